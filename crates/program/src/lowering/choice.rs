@@ -49,9 +49,4 @@ impl Lowering<'_> {
     fn rows(&self) -> Shape {
         Shape::new([(Axis::TOKEN, self.lengths.replies)])
     }
-
-    fn equal(&mut self, x: Wire, value: i128) {
-        let difference = self.linear(&[(1, x)], -value);
-        self.circuit.zeros.push(difference);
-    }
 }

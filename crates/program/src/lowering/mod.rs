@@ -77,4 +77,9 @@ impl<'p> Lowering<'p> {
     fn entrywise_product(&mut self, left: Wire, right: Wire) -> Wire {
         self.push(self.shape(left), Source::Product(left, right))
     }
+
+    fn equal(&mut self, x: Wire, value: i128) {
+        let difference = self.linear(&[(1, x)], -value);
+        self.circuit.zeros.push(difference);
+    }
 }

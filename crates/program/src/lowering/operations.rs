@@ -135,8 +135,9 @@ impl<'p> Lowering<'p> {
         let gap = self.linear(&[(-1, x), (1, max)], 0);
         let selector = self.hint(gap, Recipe::FirstZero);
         let selected = self.push(reduced, Source::Sum(selector));
-        let zeros = [self.linear(&[(1, selected)], -1), self.entrywise_product(selector, gap)];
-        self.circuit.zeros.extend(zeros);
+        self.equal(selected, 1);
+        let selected_gap = self.entrywise_product(selector, gap);
+        self.circuit.zeros.push(selected_gap);
         gap
     }
 

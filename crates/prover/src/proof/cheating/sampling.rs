@@ -87,7 +87,7 @@ fn a_candidate_added_dropped_or_swapped_is_rejected() {
         let swapped = forgery().edit(on(sign), |signs| signs.swap(rival, place(*outsider)));
         assert_eq!(swapped.verdict(), REJECTED);
     }
-    // The chosen token counts twice, with a remainder that makes up for it.
+    // The count is right if the chosen token counts twice and a rival not at all.
     let doubled = forgery().edit(on(sign), |signs| (signs[rival], signs[place(chosen)]) = (-1, 1));
     assert_eq!(doubled.verdict(), REJECTED);
 }
