@@ -34,6 +34,9 @@ Status copy(const std::string& text, char* to) { return text.copy(to, text.size(
 
 extern "C" {
 
+Status nvrtcGetNumSupportedArchs(int* count) { return *count = 1, SUCCESS; }
+Status nvrtcGetSupportedArchs(int* architectures) { return *architectures = 90, SUCCESS; }
+
 Status nvrtcCreateProgram(Program** program, const char* source, const char*, int header_count,
                           const char** headers, const char** paths) {
     std::string folder = fs::temp_directory_path() / "sworn-module-XXXXXX";

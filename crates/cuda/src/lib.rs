@@ -7,6 +7,7 @@ mod algebra;
 mod commit;
 mod fields;
 mod forward;
+pub mod groth16;
 mod runtime;
 mod sumcheck;
 mod tensor;

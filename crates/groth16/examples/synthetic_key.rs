@@ -5,9 +5,9 @@ use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
-use sworn_groth16::Cpu;
 use sworn_groth16::circom::load_proving_key;
 use sworn_groth16::synthetic::{Shape, Values, circom_bn254};
+use sworn_groth16::{Cpu, Device};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, power, folder] = &env::args().collect::<Vec<_>>()[..] else {
@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::create_dir(folder)?;
 
     let files = circom_bn254(Shape { size, public: 1, values: Values::Uniform })?;
-    let verifier = load_proving_key(&files.zkey, Cpu::detect())?.verifying_key();
+    let verifier = load_proving_key(&files.zkey, Device::Cpu(Cpu::detect()))?.verifying_key();
     fs::write(folder.join("verification_key.json"), verifier.to_json())?;
     fs::write(folder.join("circuit_final.zkey"), files.zkey)?;
     Ok(fs::write(folder.join("witness.wtns"), files.wtns)?)

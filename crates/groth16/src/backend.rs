@@ -2,46 +2,81 @@
 
 use ark_ec::short_weierstrass::{Affine, Projective};
 
-use crate::{Domain, Group, Result, Scalar};
+use crate::{Cpu, Group, Result, Scalar};
 
-/// What a key's last vector of points is to be multiplied with.
+/// Multiplies entry k by first·ratio^k.
 #[derive(Clone, Copy)]
-pub enum Quotient {
-    /// a·b − c at the coset's points. circom's keys have the division built in.
-    OnCoset,
-    /// The coefficients of the polynomial that equals (a·b − c) / (X^n − 1) on the coset.
-    Coefficients,
+pub struct Scale<F> {
+    pub first: F,
+    pub ratio: F,
 }
 
 /// Points and scalars stay where the back end put them: a key's points for all of its proofs, and
-/// a witness or a quotient for all sums of one proof.
-pub trait Backend: Send + Sync + 'static {
+/// a witness or a quotient for all steps of one proof.
+pub trait Backend: Clone + Send + Sync + 'static {
     type Bases<G: Group>: Send + Sync;
-    type Scalars<F: Scalar>;
+    type Vector<F: Scalar>;
+    /// Not in Montgomery form.
+    type Integers<F: Scalar>;
+
+    /// While the result lives, points leave room for this many scalars.
+    fn reserve<F: Scalar>(&self, _scalars: usize) -> Result<impl Sized> {
+        Ok(())
+    }
 
     /// The points are on the curve, and may repeat or be at infinity.
     fn bases<G: Group>(&self, points: Vec<Affine<G>>) -> Result<Self::Bases<G>>;
 
-    /// The integers are under the modulus, and not in Montgomery form.
-    fn scalars<F: Scalar>(&self, integers: Vec<F::BigInt>) -> Result<Self::Scalars<F>>;
+    /// They are under the modulus.
+    fn integers<F: Scalar>(&self, integers: &[F::BigInt]) -> Result<Self::Integers<F>>;
 
     /// Σ scalars[first + i]·bases[i] over all bases.
     fn msm<G: Group>(
         &self,
         bases: &Self::Bases<G>,
-        scalars: &Self::Scalars<G::ScalarField>,
+        scalars: &Self::Integers<G::ScalarField>,
         first: usize,
     ) -> Result<Projective<G>>;
 
-    /// From a polynomial's coefficients to its values on the domain, both in natural order.
-    fn ntt<F: Scalar>(&self, domain: &Domain<F>, coefficients: Vec<F>) -> Result<Vec<F>>;
+    fn upload<F: Scalar>(&self, values: Vec<F>) -> Result<Self::Vector<F>>;
 
-    /// Six or seven transforms, as one step so that their vectors need not leave the device.
-    /// `sides` are the values of a, b and c on the domain. All vectors are in natural order.
-    fn quotient<F: Scalar>(
+    fn download<F: Scalar>(&self, vector: Self::Vector<F>) -> Result<Vec<F>>;
+
+    /// Entry k becomes Σ vector[j]·root^(j·k), and is then scaled. The root's order is the length.
+    fn transform<F: Scalar>(
         &self,
-        domain: &Domain<F>,
-        sides: [Vec<F>; 3],
-        form: Quotient,
-    ) -> Result<Self::Scalars<F>>;
+        vector: &mut Self::Vector<F>,
+        root: F,
+        scale: Option<Scale<F>>,
+    ) -> Result<()>;
+
+    /// a·b − c, entry by entry.
+    fn product_minus<F: Scalar>(&self, sides: [Self::Vector<F>; 3]) -> Result<Self::Vector<F>>;
+
+    fn to_integers<F: Scalar>(&self, vector: Self::Vector<F>) -> Result<Self::Integers<F>>;
+
+    /// Waits for the steps so far, so that their time is counted as theirs.
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A back end that is chosen at run time.
+#[derive(Clone, Debug)]
+pub enum Device {
+    Cpu(Cpu),
+    #[cfg(feature = "cuda")]
+    Gpu(crate::Gpu),
+}
+
+/// Evaluates `$body` with `$backend` as the back end in a [`Device`].
+#[macro_export]
+macro_rules! on_device {
+    ($device:expr, $backend:ident => $body:expr) => {
+        match $device {
+            $crate::Device::Cpu($backend) => $body,
+            #[cfg(feature = "cuda")]
+            $crate::Device::Gpu($backend) => $body,
+        }
+    };
 }

@@ -3,27 +3,21 @@
 use std::time::Instant;
 
 use ark_ec::short_weierstrass::SWCurveConfig;
-use ark_ff::{AdditiveGroup, PrimeField, UniformRand};
+use ark_ff::{AdditiveGroup, UniformRand};
 
 use crate::circom::{Witness, load_proving_key};
 use crate::synthetic::{self, ChallengeFiles, CircomFiles, Shape, Values, dot, fixed_rng};
-use crate::{Backend, Bls12_381, Bn254, Cpu, Curve, Domain, Error, Mnt4, Mnt6, Result, challenge};
+use crate::{
+    Backend, Bls12_381, Bn254, Cpu, Curve, CurveName, Device, Domain, Error, Mnt4, Mnt6, Result,
+    challenge, on_device,
+};
 
-#[derive(Clone, Copy)]
-pub enum CurveName {
-    Bn254,
-    Bls12_381,
-    Mnt4,
-    Mnt6,
-}
-
-#[derive(Clone, Copy)]
 pub struct Setting {
     pub curve: CurveName,
     /// Of the domain and the witness, or of the sum. At least 2.
     pub size: usize,
     pub values: Values,
-    pub cpu: Cpu,
+    pub device: Device,
 }
 
 /// Does the work once and checks it. The seconds that it returns are the work's alone.
@@ -31,28 +25,28 @@ pub type Job = Box<dyn Fn() -> Result<f64>>;
 
 macro_rules! on_curve {
     ($function:ident($setting:ident)) => {
-        match $setting.curve {
-            CurveName::Bn254 => $function::<Bn254>($setting),
-            CurveName::Bls12_381 => $function::<Bls12_381>($setting),
-            CurveName::Mnt4 => $function::<Mnt4>($setting),
-            CurveName::Mnt6 => $function::<Mnt6>($setting),
-        }
+        on_device!($setting.device.clone(), backend => match $setting.curve {
+            CurveName::Bn254 => $function::<Bn254>($setting, backend),
+            CurveName::Bls12_381 => $function::<Bls12_381>($setting, backend),
+            CurveName::Mnt4 => $function::<Mnt4>($setting, backend),
+            CurveName::Mnt6 => $function::<Mnt6>($setting, backend),
+        })
     };
 }
 
 /// From a witness or an input to the result, with the key loaded.
-pub fn proof(Setting { curve, size, values, cpu }: Setting) -> Result<Job> {
+pub fn proof(Setting { curve, size, values, device }: Setting) -> Result<Job> {
     let shape = Shape { size, public: 1, values };
     match curve {
-        CurveName::Bn254 => circom_proof(synthetic::circom_bn254(shape)?, cpu),
-        CurveName::Bls12_381 => circom_proof(synthetic::circom_bls12_381(shape)?, cpu),
+        CurveName::Bn254 => circom_proof(synthetic::circom_bn254(shape)?, device),
+        CurveName::Bls12_381 => circom_proof(synthetic::circom_bls12_381(shape)?, device),
         CurveName::Mnt4 => {
             let files = synthetic::challenge_mnt4(size, size, values)?;
-            Ok(challenge_proof(challenge::load_mnt4(&files.parameters, cpu)?, files))
+            Ok(challenge_proof(challenge::load_mnt4(&files.parameters, device)?, files))
         }
         CurveName::Mnt6 => {
             let files = synthetic::challenge_mnt6(size, size, values)?;
-            Ok(challenge_proof(challenge::load_mnt6(&files.parameters, cpu)?, files))
+            Ok(challenge_proof(challenge::load_mnt6(&files.parameters, device)?, files))
         }
     }
 }
@@ -62,15 +56,18 @@ pub fn msm(setting: Setting) -> Result<Job> {
     on_curve!(msm_on(setting))
 }
 
-/// One forward transform, in natural order.
+/// One forward transform in natural order, with its vector loaded.
 pub fn ntt(setting: Setting) -> Result<Job> {
     on_curve!(ntt_on(setting))
 }
 
-fn circom_proof(files: CircomFiles, cpu: Cpu) -> Result<Job> {
-    let (key, witness) = (load_proving_key(&files.zkey, cpu)?, Witness::read(&files.wtns)?);
+fn circom_proof(files: CircomFiles, device: Device) -> Result<Job> {
+    let (key, witness) = (load_proving_key(&files.zkey, device)?, Witness::read(&files.wtns)?);
     // The check is part of every proof.
-    Ok(Box::new(move || timed(|| key.prove(&witness).map_err(|_| Error::WrongResult), |_| true)))
+    Ok(Box::new(move || match timed(|| key.prove(&witness), |_| true) {
+        Err(Error::Unsatisfied) => Err(Error::WrongResult),
+        seconds => seconds,
+    }))
 }
 
 fn challenge_proof(loaded: Box<dyn challenge::Parameters>, files: ChallengeFiles) -> Job {
@@ -78,25 +75,28 @@ fn challenge_proof(loaded: Box<dyn challenge::Parameters>, files: ChallengeFiles
     Box::new(move || timed(|| loaded.compute(&input), |found| *found == output))
 }
 
-fn msm_on<E: Curve>(Setting { size, values, cpu, .. }: Setting) -> Result<Job> {
+fn msm_on<E: Curve>(Setting { size, values, .. }: Setting, backend: impl Backend) -> Result<Job> {
     let rng = &mut fixed_rng();
     let (logarithms, scalars) = (synthetic::logarithms(size, rng), values.draw::<E::Fr>(size, rng));
     let wanted = E::G1::GENERATOR * dot(&logarithms, &scalars);
-    let bases = cpu.bases(Cpu::detect().multiples::<E::G1>(&logarithms))?;
-    let scalars =
-        cpu.scalars::<E::Fr>(scalars.iter().map(|value| value.into_bigint()).collect())?;
-    Ok(Box::new(move || timed(|| cpu.msm::<E::G1>(&bases, &scalars, 0), |found| *found == wanted)))
+    let scalars = backend.to_integers(backend.upload(scalars)?)?;
+    let bases = backend.bases(Cpu::detect().multiples::<E::G1>(&logarithms))?;
+    Ok(Box::new(move || timed(|| backend.msm(&bases, &scalars, 0), |found| *found == wanted)))
 }
 
 /// The coefficients and the values must give one polynomial at a random point.
-fn ntt_on<E: Curve>(Setting { size, values, cpu, .. }: Setting) -> Result<Job> {
+fn ntt_on<E: Curve>(Setting { size, values, .. }: Setting, backend: impl Backend) -> Result<Job> {
     let (domain, rng) = (Domain::new::<E>(size as u64)?, &mut fixed_rng());
     let (coefficients, at) = (values.draw::<E::Fr>(size, rng), E::Fr::rand(rng));
     let wanted = coefficients.iter().rev().fold(E::Fr::ZERO, |sum, next| sum * at + next);
     let basis = synthetic::lagrange(&domain, at);
     Ok(Box::new(move || {
-        let coefficients = coefficients.clone();
-        timed(|| cpu.ntt(&domain, coefficients), |values| dot(values, &basis) == wanted)
+        let mut vector = backend.upload(coefficients.clone())?;
+        backend.wait()?;
+        let transform = || backend.transform(&mut vector, domain.root, None).and(backend.wait());
+        let seconds = timed(transform, |()| true)?;
+        let is_right = dot(&backend.download(vector)?, &basis) == wanted;
+        is_right.then_some(seconds).ok_or(Error::WrongResult)
     }))
 }
 

@@ -4,24 +4,23 @@
 //! is the quotient of the three sides of the constraints, which the input holds.
 
 use ark_ec::CurveGroup;
-use ark_ff::PrimeField;
 use tracing::info_span;
 
 use crate::encoding::{self, element_bytes, point_bytes};
 use crate::error::{ensure, malformed};
-use crate::{Backend, Cpu, Curve, Domain, Mnt4, Mnt6, Prime, Quotient, Result, parallel};
+use crate::{Backend, Curve, Device, Domain, Mnt4, Mnt6, Prime, Quotient, Result, on_device};
 
 pub trait Parameters: Send + Sync {
     /// From an INPUT file to its OUTPUT file.
     fn compute(&self, input: &[u8]) -> Result<Vec<u8>>;
 }
 
-pub fn load_mnt4(file: &[u8], cpu: Cpu) -> Result<Box<dyn Parameters>> {
-    Ok(Box::new(Loaded::<Mnt4, _>::new(file, cpu)?))
+pub fn load_mnt4(file: &[u8], device: Device) -> Result<Box<dyn Parameters>> {
+    on_device!(device, backend => Ok(Box::new(Loaded::<Mnt4, _>::new(file, backend)?)))
 }
 
-pub fn load_mnt6(file: &[u8], cpu: Cpu) -> Result<Box<dyn Parameters>> {
-    Ok(Box::new(Loaded::<Mnt6, _>::new(file, cpu)?))
+pub fn load_mnt6(file: &[u8], device: Device) -> Result<Box<dyn Parameters>> {
+    on_device!(device, backend => Ok(Box::new(Loaded::<Mnt6, _>::new(file, backend)?)))
 }
 
 struct Loaded<E: Curve, B: Backend> {
@@ -72,6 +71,7 @@ impl<E: Curve, B: Backend> Loaded<E, B> {
         let (b1, rest) = rest.split_at((m + 1) * g1);
         let (b2, rest) = rest.split_at((m + 1) * g2);
         let (l, t) = rest.split_at((m - 1) * g1);
+        let _room = backend.reserve::<E::Fr>((m + 1).max(Quotient::MOST_VECTORS * domain.size))?;
         Ok(Self {
             domain,
             variables: m + 1,
@@ -80,7 +80,7 @@ impl<E: Curve, B: Backend> Loaded<E, B> {
             b2: backend.bases(encoding::points(b2, "B2")?)?,
             l: backend.bases(encoding::points(l, "L")?)?,
             t: backend.bases(encoding::points(t, "T")?)?,
-            backend,
+            backend: backend.clone(),
         })
     }
 
@@ -103,17 +103,16 @@ impl<E: Curve, B: Backend> Loaded<E, B> {
                 malformed!("entry {at} of {name} is not under the modulus; the file is damaged")
             })
         };
-        let w = next("w", self.variables)?;
         Ok(Input {
-            witness: parallel::map(w.len(), |at| w[at].into_bigint()),
+            witness: next("w", self.variables)?,
             sides: [next("ca", n)?, next("cb", n)?, next("cc", n)?],
             r: next("r", 1)?[0],
         })
     }
 }
 
-struct Input<F: PrimeField> {
-    witness: Vec<F::BigInt>,
+struct Input<F> {
+    witness: Vec<F>,
     sides: [Vec<F>; 3],
     r: F,
 }
@@ -121,13 +120,15 @@ struct Input<F: PrimeField> {
 impl<E: Curve, B: Backend> Parameters for Loaded<E, B> {
     fn compute(&self, input: &[u8]) -> Result<Vec<u8>> {
         let (backend, Input { witness, sides, r }) = (&self.backend, self.read(input)?);
-        let w = backend.scalars(witness)?;
-        let h = info_span!("quotient")
-            .in_scope(|| backend.quotient(&self.domain, sides, Quotient::Coefficients))?;
+        let w =
+            info_span!("load input").in_scope(|| backend.to_integers(backend.upload(witness)?))?;
         let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w, 0))?;
         let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w, 0))?;
         let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w, 0))?;
         let l = info_span!("L").in_scope(|| backend.msm(&self.l, &w, 2))?;
+        drop(w);
+        let h =
+            backend.to_integers(Quotient::Coefficients.compute(backend, &self.domain, sides)?)?;
         let t = info_span!("T").in_scope(|| backend.msm(&self.t, &h, 0))?;
 
         let _phase = info_span!("output").entered();

@@ -12,6 +12,11 @@ pub trait Prime: PrimeField {
     fn from_montgomery(words: Self::BigInt) -> Self;
 
     fn montgomery(&self) -> Self::BigInt;
+
+    /// Of their Montgomery forms.
+    fn words(values: &[Self]) -> &[u64];
+
+    fn integer_words(integers: &[Self::BigInt]) -> &[u64];
 }
 
 impl<P: MontConfig<N>, const N: usize> Prime for Fp<MontBackend<P, N>, N> {
@@ -22,17 +27,37 @@ impl<P: MontConfig<N>, const N: usize> Prime for Fp<MontBackend<P, N>, N> {
     fn montgomery(&self) -> BigInt<N> {
         self.0
     }
+
+    fn words(values: &[Self]) -> &[u64] {
+        const { assert!(size_of::<Self>() == 8 * N) };
+        // SAFETY: an element holds N words, and has no room for anything else.
+        unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), N * values.len()) }
+    }
+
+    fn integer_words(integers: &[BigInt<N>]) -> &[u64] {
+        const { assert!(size_of::<BigInt<N>>() == 8 * N) };
+        // SAFETY: an integer holds N words, and has no room for anything else.
+        unsafe { std::slice::from_raw_parts(integers.as_ptr().cast(), N * integers.len()) }
+    }
 }
 
 /// A scalar field for which every back end has kernels.
-pub trait Scalar: Prime + FieldKernels {}
-
-impl<F: Prime + FieldKernels> Scalar for F {}
+pub trait Scalar: Prime + FieldKernels {
+    const CURVE: CurveName;
+}
 
 /// A G1 or G2 for which every back end has kernels.
 pub trait Group: SWCurveConfig<BaseField: Element, ScalarField: Scalar> + GroupKernels {}
 
 impl<G: SWCurveConfig<BaseField: Element, ScalarField: Scalar> + GroupKernels> Group for G {}
+
+#[derive(Clone, Copy)]
+pub enum CurveName {
+    Bn254,
+    Bls12_381,
+    Mnt4,
+    Mnt6,
+}
 
 pub trait Curve: 'static {
     type Fr: Scalar;
@@ -50,6 +75,10 @@ pub trait Curve: 'static {
 macro_rules! curves {
     ($($curve:ident $source:ident $name:literal $root_base:literal $fives:literal,)*) => {$(
         pub struct $curve;
+
+        impl Scalar for $source::Fr {
+            const CURVE: CurveName = CurveName::$curve;
+        }
 
         impl Curve for $curve {
             type Fr = $source::Fr;

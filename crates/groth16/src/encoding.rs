@@ -46,6 +46,9 @@ pub trait Element: Field {
     fn read(bytes: &[u8]) -> Option<Self>;
 
     fn write(&self, file: &mut Vec<u8>);
+
+    /// Fills them with what `write` writes.
+    fn store(&self, words: &mut [u64]);
 }
 
 impl<P: Prime, F: Field<BasePrimeField = P>> Element for F {
@@ -56,6 +59,13 @@ impl<P: Prime, F: Field<BasePrimeField = P>> Element for F {
 
     fn write(&self, file: &mut Vec<u8>) {
         self.to_base_prime_field_elements().for_each(|part| write_integer(file, part.montgomery()));
+    }
+
+    fn store(&self, words: &mut [u64]) {
+        let places = words.chunks_exact_mut(P::BigInt::NUM_LIMBS);
+        for (place, part) in places.zip(self.to_base_prime_field_elements()) {
+            place.copy_from_slice(part.montgomery().as_ref());
+        }
     }
 }
 

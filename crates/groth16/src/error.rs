@@ -16,8 +16,9 @@ pub enum Error {
          circuit or is damaged"
     )]
     Unsatisfied,
-    #[error("Groth16 has no GPU back end yet")]
-    NoGpu,
+    #[cfg(feature = "cuda")]
+    #[error(transparent)]
+    Device(#[from] sworn_backend::Error),
     #[error("the system gives no random numbers to blind the proof with: {0}")]
     Randomness(getrandom::Error),
     #[error("the benchmark's result is wrong; this is faulty hardware, or a bug in Sworn")]

@@ -13,12 +13,18 @@ mod curves;
 mod domain;
 mod encoding;
 mod error;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod parallel;
+mod quotient;
 pub mod synthetic;
 
-pub use backend::{Backend, Quotient};
+pub use backend::{Backend, Device, Scale};
 pub use cpu::Cpu;
-pub use curves::{Bls12_381, Bn254, Curve, Group, Mnt4, Mnt6, Prime, Scalar};
+pub use curves::{Bls12_381, Bn254, Curve, CurveName, Group, Mnt4, Mnt6, Prime, Scalar};
 pub use domain::Domain;
 pub use encoding::map;
 pub use error::{Error, Result};
+#[cfg(feature = "cuda")]
+pub use gpu::Gpu;
+pub use quotient::Quotient;

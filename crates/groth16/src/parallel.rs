@@ -39,3 +39,16 @@ pub fn map_in_tasks_of<T: Send>(
     unsafe { values.set_len(count) };
     values
 }
+
+/// Runs `here` on this thread, and `elsewhere` on rayon's.
+pub fn meanwhile<A, B: Send>(
+    here: impl FnOnce() -> A,
+    elsewhere: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    let mut other = None;
+    let own = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| other = Some(elsewhere()));
+        here()
+    });
+    (own, other.expect("the scope has ended"))
+}

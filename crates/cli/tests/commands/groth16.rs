@@ -124,7 +124,7 @@ fn compute_writes_the_output_and_prints_each_phase() {
         let printed = folder.run(&format!("groth16 {curve} compute params input out")).succeeds();
         assert!(folder.read("out") == folder.read("wanted"));
         let phases: Vec<_> = printed.lines().map(|line| line.split_once(':').unwrap().0).collect();
-        let wanted = "load parameters,load input,quotient,A,B1,B2,L,T,output,total";
+        let wanted = "load parameters,load input,A,B1,B2,L,quotient,T,output,total";
         assert_eq!(phases.join(","), wanted);
     }
 }
@@ -141,14 +141,6 @@ fn preprocess_and_a_failed_computation_change_no_file() {
     run("MNT4753 compute params input ./input").fails("also named as another");
     run("MNT4753 compute params input params").fails("also named as another");
     assert!(folder.files() == before);
-}
-
-#[test]
-fn asking_for_cuda_says_that_there_is_no_gpu_back_end() {
-    for line in ["prove", "bench", "MNT4753 preprocess p", "MNT6753 compute p i o"] {
-        let run = Folder::empty().run(&format!("groth16 {line} --device cuda"));
-        run.fails("Groth16 has no GPU back end yet");
-    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use sworn_backend::Result;
@@ -28,9 +29,9 @@ pub fn compile_kernels(architecture: u32) -> Result<()> {
 }
 
 /// Each module's path with its cubin, or with the reason why it does not compile.
-pub fn cubins(architecture: u32) -> Result<Vec<(&'static str, Cubin)>> {
+pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static str, Cubin)>> {
     let (mut cubins, mut missing) = (Vec::new(), Vec::new());
-    for module in sources::modules() {
+    for module in modules {
         match read(&path(&module, architecture)) {
             Some(cubin) => cubins.push((module.path, Ok(cubin))),
             None => missing.push(module),
@@ -42,8 +43,8 @@ pub fn cubins(architecture: u32) -> Result<Vec<(&'static str, Cubin)>> {
     if !compiler::is_present() {
         return Err(CudaError::NoCompiler.into());
     }
-    tracing::info!("compiling the GPU kernels for sm_{architecture}; this happens once");
-    cubins.par_extend(missing.par_iter().with_max_len(1).map(|module| {
+    tracing::info!("compiling GPU kernels for sm_{architecture}; this happens once");
+    let compile = |module: &Module| {
         let cubin = compiler::compile(module, architecture);
         if let Ok(cubin) = &cubin
             && let Err(error) = write(&path(module, architecture), cubin)
@@ -51,8 +52,20 @@ pub fn cubins(architecture: u32) -> Result<Vec<(&'static str, Cubin)>> {
             tracing::warn!("{error}");
         }
         (module.path, cubin)
-    }));
-    Ok(cubins)
+    };
+    // Not on rayon's threads: they may be waiting for a lock that the caller holds.
+    let (queue, cubins) = (Mutex::new(missing.iter()), Mutex::new(cubins));
+    let next = || queue.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..rayon::current_num_threads().min(missing.len()) {
+            scope.spawn(|| {
+                for compiled in std::iter::from_fn(next).map(compile) {
+                    cubins.lock().unwrap().push(compiled);
+                }
+            });
+        }
+    });
+    Ok(cubins.into_inner().unwrap())
 }
 
 fn path(module: &Module, architecture: u32) -> PathBuf {

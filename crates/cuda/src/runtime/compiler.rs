@@ -24,6 +24,19 @@ pub fn is_present() -> bool {
     unsafe { sys::is_culib_present() }
 }
 
+/// NVRTC must be present.
+pub fn check_architecture(architecture: u32) -> Result<(), CudaError> {
+    let mut count = 0;
+    // SAFETY: the library is present, and the list has the length that it asked for.
+    let known = unsafe {
+        sys::nvrtcGetNumSupportedArchs(&mut count);
+        let mut known = vec![0; count as usize];
+        sys::nvrtcGetSupportedArchs(known.as_mut_ptr());
+        known
+    };
+    known.contains(&(architecture as i32)).then_some(()).ok_or(CudaError::OldCompiler(architecture))
+}
+
 pub fn compile(module: &Module, architecture: u32) -> Result<Vec<u8>, CudaError> {
     if !is_present() {
         return Err(CudaError::NoCompiler);

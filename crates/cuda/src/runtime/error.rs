@@ -19,6 +19,8 @@ pub enum CudaError {
          LD_LIBRARY_PATH"
     )]
     NoCompiler,
+    #[error("NVRTC (libnvrtc) does not know this GPU's architecture, sm_{0}; update it")]
+    OldCompiler(u32),
     #[error("NVRTC could not compile {module} for sm_{architecture}:\n{log}")]
     Compilation { module: String, architecture: u32, log: String },
     #[error("the kernel cache {path} cannot be written ({cause}); set SWORN_CACHE_DIR")]

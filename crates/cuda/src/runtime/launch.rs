@@ -11,7 +11,9 @@ use sworn_backend::Result;
 
 use super::device::{Device, Handle};
 use super::error::{Check, CudaError};
-use super::{Cuda, cache};
+use super::{Cuda, cache, compiler, sources};
+
+const MOST_THREADS_A_MULTIPROCESSOR: usize = 2048;
 
 /// Names `KERNEL name(const __grid_constant__ Arguments arguments)` in a module such as
 /// `"forward/linear.cu"`. `A` is the `#[repr(C)]` twin of that one parameter.
@@ -83,15 +85,14 @@ pub struct Modules {
 
 impl Modules {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let cubins = cache::cubins(device.architecture)?;
-        // A compiler that does not know the device fails on every module: say so at the start.
-        if cubins.iter().all(|(_, cubin)| cubin.is_err())
-            && let Some((_, Err(error))) = cubins.first()
-        {
-            return Err(error.clone().into());
-        }
-        let modules = cubins.into_iter().map(|(path, cubin)| (path, Module::Compiled(cubin)));
-        let loaded = Loaded { modules: modules.collect(), functions: HashMap::new() };
+        // What would stop every kernel shows now, while the caller can still turn to the CPU.
+        let modules = if compiler::is_present() {
+            compiler::check_architecture(device.architecture)?;
+            HashMap::new()
+        } else {
+            compile_family("", device)?.collect()
+        };
+        let loaded = Loaded { modules, functions: HashMap::new() };
         Ok(Self { device: Arc::clone(device), loaded: Mutex::new(loaded) })
     }
 
@@ -100,6 +101,9 @@ impl Modules {
         let function = match functions.entry((kernel.module, kernel.name)) {
             std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
             std::collections::hash_map::Entry::Vacant(entry) => {
+                if !modules.contains_key(kernel.module) {
+                    modules.extend(compile_family(sources::family(kernel.module), &self.device)?);
+                }
                 let module = modules.get_mut(kernel.module).expect("kernels name a source file");
                 let handle = Handle(self.find(module.load(kernel.module)?, kernel)?);
                 entry.insert(Function { handle, shared_limit: 0 })
@@ -132,6 +136,16 @@ impl Modules {
         }
         Ok(function)
     }
+}
+
+fn compile_family(
+    family: &str,
+    device: &Device,
+) -> Result<impl Iterator<Item = (&'static str, Module)>> {
+    let mut modules = sources::modules();
+    modules.retain(|module| sources::family(module.path) == family);
+    let cubins = cache::cubins(modules, device.architecture)?;
+    Ok(cubins.into_iter().map(|(path, cubin)| (path, Module::Compiled(cubin))))
 }
 
 impl Module {
@@ -201,12 +215,29 @@ impl Cuda {
         let mut launch = || {
             let (list, extra) = (&raw mut parameter, null_mut());
             // SAFETY: the caller vouches for the kernel, and the driver copies the parameter.
-            let code = unsafe { sys::cuLaunchKernelEx(&configuration, function, list, extra) };
+            let start = || unsafe { sys::cuLaunchKernelEx(&configuration, function, list, extra) };
+            let mut code = start();
+            // The threads' stacks come from outside the pool, which may be holding free memory.
+            if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                self.heap.release_all()?;
+                code = start();
+            }
+            if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                return Err(self.heap.out_of_memory(self.stack_bytes(function)));
+            }
             Ok(code.check(format_args!("launch {}", kernel.name))?)
         };
         match &self.profile {
             Some(profile) => profile.time(kernel.name, launch),
             None => launch(),
         }
+    }
+
+    /// The driver sets a stack aside for each thread that the device could hold.
+    fn stack_bytes(&self, function: sys::CUfunction) -> usize {
+        let (mut bytes, local) = (0, sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+        // SAFETY: the function is loaded, and the driver writes one integer.
+        unsafe { sys::cuFuncGetAttribute(&mut bytes, local, function) };
+        bytes as usize * MOST_THREADS_A_MULTIPROCESSOR * self.multiprocessors()
     }
 }

@@ -160,7 +160,7 @@ impl Heap {
         }
     }
 
-    fn out_of_memory(&self, needed: usize) -> Error {
+    pub fn out_of_memory(&self, needed: usize) -> Error {
         Error::OutOfMemory { device: self.device.name.clone(), needed: needed as u64 }
     }
 
@@ -187,6 +187,10 @@ impl Heap {
         Ok(unsafe { sys::cuMemPoolTrimTo(self.pool.0, 0) }.check("release memory")?)
     }
 
+    pub fn release_all(&self) -> Result<()> {
+        self.release(&mut self.state.lock().unwrap())
+    }
+
     fn pool_bytes(&self, attribute: PoolAttribute) -> Result<u64> {
         let mut bytes = 0u64;
         // SAFETY: the attributes that count bytes have 64 bits.
@@ -199,7 +203,7 @@ impl Heap {
 impl Drop for Heap {
     fn drop(&mut self) {
         // After a failed kernel the context is lost, and its memory with it.
-        self.release(&mut self.state.lock().unwrap()).ok();
+        self.release_all().ok();
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Cuda {
 }
 
 impl Cuda {
-    /// Opens the GPU and compiles the kernels that are not cached, or says what is missing.
+    /// Opens the GPU, or says what is missing. Kernels are compiled when they are first needed.
     pub fn new() -> Result<Self> {
         let device = Arc::new(device::Device::open()?);
         let heap = Arc::new(memory::Heap::new(&device)?);

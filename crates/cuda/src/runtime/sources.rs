@@ -17,6 +17,13 @@ pub struct Module {
     pub headers: BTreeMap<&'static str, &'static str>,
 }
 
+/// Modules of one family are compiled together, when the first of their kernels is launched. Each
+/// folder of Groth16's is one, and all other modules are another.
+pub fn family(path: &str) -> &str {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    if folder.starts_with("groth16") { folder } else { "" }
+}
+
 pub fn modules() -> Vec<Module> {
     let (mut modules, mut folders) = (Vec::new(), vec![&KERNELS]);
     while let Some(folder) = folders.pop() {

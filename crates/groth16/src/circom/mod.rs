@@ -11,6 +11,7 @@ mod zkey;
 
 use ark_ec::pairing::Pairing;
 use ark_ec::short_weierstrass::Affine;
+use ark_ff::{BigInt, PrimeField};
 
 pub use container::binary_kind;
 pub use json::{Proof, PublicSignals};
@@ -20,7 +21,10 @@ pub use witness::Witness;
 
 use crate::{Bls12_381, Bn254, Curve};
 
-pub trait CircomCurve: Curve {
+/// A signal's value on either curve.
+type Integer = BigInt<4>;
+
+pub trait CircomCurve: Curve<Fr: PrimeField<BigInt = Integer>> {
     type Pairing: Pairing<G1Affine = Affine<Self::G1>, G2Affine = Affine<Self::G2>>;
 
     /// What snarkjs writes, and then what else it reads.

@@ -11,7 +11,7 @@ use super::number::Number;
 use super::zkey::{self, Zkey};
 use super::{CircomCurve, Proof, PublicSignals, VerifyingKey, Witness};
 use crate::error::malformed;
-use crate::{Backend, Bls12_381, Bn254, Cpu, Error, Quotient, Result};
+use crate::{Backend, Bls12_381, Bn254, Device, Error, Quotient, Result, on_device, parallel};
 
 pub trait ProvingKey: Send + Sync {
     /// The proof has passed the key's own verifying part.
@@ -21,13 +21,13 @@ pub trait ProvingKey: Send + Sync {
 }
 
 /// From a .zkey file.
-pub fn load_proving_key(file: &[u8], cpu: Cpu) -> Result<Box<dyn ProvingKey>> {
+pub fn load_proving_key(file: &[u8], device: Device) -> Result<Box<dyn ProvingKey>> {
     let _phase = info_span!("load key").entered();
     let container = zkey::open(file)?;
     if zkey::is_on::<Bn254>(&container)? {
-        Ok(Box::new(Zkey::<Bn254, _>::read(&container, cpu)?))
+        on_device!(device, backend => Ok(Box::new(Zkey::<Bn254, _>::read(&container, backend)?)))
     } else if zkey::is_on::<Bls12_381>(&container)? {
-        Ok(Box::new(Zkey::<Bls12_381, _>::read(&container, cpu)?))
+        on_device!(device, backend => Ok(Box::new(Zkey::<Bls12_381, _>::read(&container, backend)?)))
     } else {
         Err(malformed!("its curve is not BN254 or BLS12-381"))
     }
@@ -40,14 +40,19 @@ impl<E: CircomCurve, B: Backend> ProvingKey for Zkey<E, B> {
         let first_private = verifier.inputs.len();
         let public = PublicSignals(witness[1..first_private].iter().map(Number::new).collect());
 
-        let sides = info_span!("constraints").in_scope(|| self.matrices.sides(&witness));
-        let w = backend.scalars(witness)?;
-        let h = info_span!("quotient")
-            .in_scope(|| backend.quotient(&self.domain, sides, Quotient::OnCoset))?;
-        let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w, 0))?;
-        let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w, 0))?;
-        let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w, 0))?;
-        let c = info_span!("C").in_scope(|| backend.msm(&self.c, &w, first_private))?;
+        let w = info_span!("load witness").in_scope(|| backend.integers(witness))?;
+        let sums = move || -> Result<_> {
+            let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w, 0))?;
+            let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w, 0))?;
+            let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w, 0))?;
+            let c = info_span!("C").in_scope(|| backend.msm(&self.c, &w, first_private))?;
+            Ok((a, b1, b2, c))
+        };
+        // The host has nothing else to do while a GPU sums.
+        let (sums, sides) = info_span!("constraints")
+            .in_scope(|| parallel::meanwhile(sums, || self.matrices.sides(witness)));
+        let (a, b1, b2, c) = sums?;
+        let h = backend.to_integers(Quotient::OnCoset.compute(backend, &self.domain, sides)?)?;
         let h = info_span!("H").in_scope(|| backend.msm(&self.h, &h, 0))?;
 
         let _phase = info_span!("blind and check").entered();

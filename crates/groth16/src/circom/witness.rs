@@ -1,17 +1,13 @@
 //! A .wtns file: every signal's value, as a plain integer.
 
-use ark_ff::PrimeField;
-
 use super::container::{Container, Reader, is_modulus};
+use super::{CircomCurve, Integer};
 use crate::error::{ensure, malformed};
-use crate::{Bls12_381, Bn254, Curve, Error, Result, encoding};
-
-/// Of a scalar on either curve.
-const VALUE_BYTES: usize = 32;
+use crate::{Bls12_381, Bn254, Error, Result, encoding};
 
 pub struct Witness {
     curve: &'static str,
-    values: Vec<u8>,
+    values: Vec<Integer>,
 }
 
 impl Witness {
@@ -29,29 +25,21 @@ impl Witness {
         }
     }
 
-    fn new<E: Curve>(values: &[u8]) -> Result<Self> {
-        let values = values.to_vec();
-        let mut integers = values.chunks(VALUE_BYTES).map(encoding::integer::<E::Fr>);
-        let is_first_one = integers.next() == Some(Some(1_u8.into()));
-        ensure!(is_first_one, "its first value is not the constant 1");
-        if let Some(at) = integers.position(|integer| integer.is_none()) {
-            return Err(malformed!("its value {} is not under the modulus", at + 1));
-        }
+    fn new<E: CircomCurve>(bytes: &[u8]) -> Result<Self> {
+        let values = encoding::records(bytes, size_of::<Integer>(), encoding::integer::<E::Fr>)
+            .map_err(|at| malformed!("its value {at} is not under the modulus"))?;
+        ensure!(values.first() == Some(&Integer::one()), "its first value is not the constant 1");
         Ok(Self { curve: E::NAME, values })
     }
 
-    pub(super) fn integers<E: Curve>(
-        &self,
-        signals: usize,
-    ) -> Result<Vec<<E::Fr as PrimeField>::BigInt>> {
-        let (curve, count) = (self.curve, self.values.len() / VALUE_BYTES);
+    pub(super) fn integers<E: CircomCurve>(&self, signals: usize) -> Result<&[Integer]> {
+        let (curve, count) = (self.curve, self.values.len());
         let difference = if curve != E::NAME {
             format!("it is on {curve}, and the key is on {}", E::NAME)
         } else if count != signals {
             format!("it has {count} values, and the key's circuit has {signals} signals")
         } else {
-            let integers = self.values.chunks(VALUE_BYTES).map(encoding::integer::<E::Fr>);
-            return Ok(integers.map(|integer| integer.expect("it was checked")).collect());
+            return Ok(&self.values);
         };
         Err(Error::OtherCircuit(difference))
     }

@@ -10,7 +10,7 @@ use super::matrices::Matrices;
 use super::verify::Verifier;
 use crate::encoding::{self, point_bytes};
 use crate::error::{ensure, malformed};
-use crate::{Backend, Domain, Group, Result};
+use crate::{Backend, Domain, Group, Quotient, Result};
 
 type Fq<E> = <<<E as crate::Curve>::G1 as ark_ec::CurveConfig>::BaseField as Field>::BasePrimeField;
 
@@ -65,6 +65,8 @@ impl<E: CircomCurve, B: Backend> Zkey<E, B> {
         let b2 = container.records(7, signals, g2)?;
         let c = container.records(8, signals - public - 1, g1)?;
         let h = container.records(9, size, g1)?;
+        let scalars = (signals as usize).max(Quotient::MOST_VECTORS * domain.size);
+        let _room = backend.reserve::<E::Fr>(scalars)?;
         Ok(Self {
             signals: signals as usize,
             domain,
@@ -77,7 +79,7 @@ impl<E: CircomCurve, B: Backend> Zkey<E, B> {
             b2: backend.bases(encoding::points(b2, "B2")?)?,
             c: backend.bases(encoding::points(c, "C")?)?,
             h: backend.bases(encoding::points(h, "H")?)?,
-            backend,
+            backend: backend.clone(),
         })
     }
 }

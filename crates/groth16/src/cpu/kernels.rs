@@ -5,9 +5,9 @@ use ark_ff::PrimeField;
 use {ark_bls12_381 as bls, ark_bn254 as bn, ark_mnt4_753 as mnt4, ark_mnt6_753 as mnt6};
 
 use super::adder::{Adder, BatchAdder};
-use super::ntt::{self, Scale};
 use super::packed::{Cubic, Ifma, Portable, Quadratic};
-use super::{Cpu, msm};
+use super::{Cpu, msm, ntt};
+use crate::Scale;
 
 pub type Integer<G> = <<G as ark_ec::CurveConfig>::ScalarField as PrimeField>::BigInt;
 

@@ -13,9 +13,8 @@ mod tests;
 use ark_ec::short_weierstrass::{Affine, Projective};
 
 pub use kernels::{FieldKernels, GroupKernels};
-use ntt::Scale;
 
-use crate::{Backend, Domain, Group, Quotient, Result, Scalar, parallel};
+use crate::{Backend, Group, Result, Scalar, Scale, parallel};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
@@ -42,52 +41,49 @@ impl Cpu {
 
 impl Backend for Cpu {
     type Bases<G: Group> = Vec<Affine<G>>;
-    type Scalars<F: Scalar> = Vec<F::BigInt>;
+    type Vector<F: Scalar> = Vec<F>;
+    type Integers<F: Scalar> = Vec<F::BigInt>;
 
     fn bases<G: Group>(&self, points: Vec<Affine<G>>) -> Result<Self::Bases<G>> {
         Ok(points)
     }
 
-    fn scalars<F: Scalar>(&self, integers: Vec<F::BigInt>) -> Result<Self::Scalars<F>> {
-        Ok(integers)
+    fn integers<F: Scalar>(&self, integers: &[F::BigInt]) -> Result<Self::Integers<F>> {
+        Ok(integers.to_vec())
     }
 
     fn msm<G: Group>(
         &self,
         bases: &Self::Bases<G>,
-        scalars: &Self::Scalars<G::ScalarField>,
+        scalars: &Self::Integers<G::ScalarField>,
         first: usize,
     ) -> Result<Projective<G>> {
         Ok(G::msm_on(*self, bases, &scalars[first..][..bases.len()]))
     }
 
-    fn ntt<F: Scalar>(&self, domain: &Domain<F>, mut values: Vec<F>) -> Result<Vec<F>> {
-        F::transform(*self, &mut values, domain.root, None);
+    fn upload<F: Scalar>(&self, values: Vec<F>) -> Result<Vec<F>> {
         Ok(values)
     }
 
-    fn quotient<F: Scalar>(
+    fn download<F: Scalar>(&self, vector: Vec<F>) -> Result<Vec<F>> {
+        Ok(vector)
+    }
+
+    fn transform<F: Scalar>(
         &self,
-        domain: &Domain<F>,
-        mut sides: [Vec<F>; 3],
-        form: Quotient,
-    ) -> Result<Self::Scalars<F>> {
-        let inverse = |value: F| value.inverse().expect("a domain's constants are not zero");
-        let (inverse_root, inverse_size) =
-            (inverse(domain.root), inverse(F::from(domain.size as u64)));
-        for side in &mut sides {
-            let onto_coset = Scale { first: inverse_size, ratio: domain.shift };
-            F::transform(*self, side, inverse_root, Some(onto_coset));
-            F::transform(*self, side, domain.root, None);
-        }
-        let [a, b, c] = &sides;
-        let mut values = parallel::map(domain.size, |at| a[at] * b[at] - c[at]);
-        drop(sides);
-        if let Quotient::Coefficients = form {
-            let first = inverse_size * inverse(domain.vanishing(domain.shift));
-            let off_coset = Scale { first, ratio: inverse(domain.shift) };
-            F::transform(*self, &mut values, inverse_root, Some(off_coset));
-        }
-        Ok(parallel::map(domain.size, |at| values[at].into_bigint()))
+        vector: &mut Vec<F>,
+        root: F,
+        scale: Option<Scale<F>>,
+    ) -> Result<()> {
+        F::transform(*self, vector, root, scale);
+        Ok(())
+    }
+
+    fn product_minus<F: Scalar>(&self, [a, b, c]: [Vec<F>; 3]) -> Result<Vec<F>> {
+        Ok(parallel::map(a.len(), |at| a[at] * b[at] - c[at]))
+    }
+
+    fn to_integers<F: Scalar>(&self, vector: Vec<F>) -> Result<Self::Integers<F>> {
+        Ok(parallel::map(vector.len(), |at| vector[at].into_bigint()))
     }
 }

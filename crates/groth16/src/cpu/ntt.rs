@@ -7,14 +7,7 @@ use ark_ff::Field;
 
 use super::packed::{LANES, Packed, lanes};
 use crate::domain::powers;
-use crate::parallel;
-
-/// Multiplies entry k by first·ratio^k.
-#[derive(Clone, Copy)]
-pub struct Scale<F> {
-    pub first: F,
-    pub ratio: F,
-}
+use crate::{Scale, parallel};
 
 /// Entry k becomes Σ values[j]·root^(j·k), and is then scaled.
 pub fn transform<P: Packed>(

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use sworn_groth16::challenge::{Parameters, load_mnt4, load_mnt6};
 use sworn_groth16::synthetic::{ChallengeFiles, Values, challenge_mnt4, challenge_mnt6};
-use sworn_groth16::{Cpu, Result};
+use sworn_groth16::{Device, Result};
 
-use crate::support::{assert_fails, cpus};
+use crate::support::{assert_fails, devices, fastest};
 
-type Loader = fn(&[u8], Cpu) -> Result<Box<dyn Parameters>>;
+type Loader = fn(&[u8], Device) -> Result<Box<dyn Parameters>>;
 
-fn compute(load: Loader, files: &ChallengeFiles, cpu: Cpu) -> Result<Vec<u8>> {
-    load(&files.parameters, cpu)?.compute(&files.input)
+fn compute(load: Loader, files: &ChallengeFiles, device: Device) -> Result<Vec<u8>> {
+    load(&files.parameters, device)?.compute(&files.input)
 }
 
 #[test]
@@ -28,8 +28,9 @@ fn outputs_equal_those_of_libsnark() {
         let read = |name| fs::read(folder.join(format!("{curve}-{name}"))).unwrap();
         let [parameters, input, output] = ["parameters", "input", "output"].map(read);
         let files = ChallengeFiles { parameters, input, output };
-        for cpu in cpus() {
-            assert!(compute(load, &files, cpu).unwrap() == files.output, "{curve} on {cpu:?}");
+        for device in devices() {
+            let output = compute(load, &files, device.clone()).unwrap();
+            assert!(output == files.output, "{curve} on {device:?}");
         }
     }
 }
@@ -39,18 +40,18 @@ fn outputs_equal_those_of_libsnark() {
 fn any_m_goes_with_any_domain() {
     for (size, m) in [(1, 1), (2, 31), (64, 2), (8, 33)] {
         let files = challenge_mnt4(size, m, Values::Uniform).unwrap();
-        assert!(compute(load_mnt4, &files, Cpu::detect()).unwrap() == files.output, "{size}, {m}");
+        assert!(compute(load_mnt4, &files, fastest()).unwrap() == files.output, "{size}, {m}");
     }
     for (size, m) in [(5, 1), (20, 33), (50, 3), (400, 65)] {
         let files = challenge_mnt6(size, m, Values::Bits).unwrap();
-        assert!(compute(load_mnt6, &files, Cpu::detect()).unwrap() == files.output, "{size}, {m}");
+        assert!(compute(load_mnt6, &files, fastest()).unwrap() == files.output, "{size}, {m}");
     }
 }
 
 fn edited(edit: impl FnOnce(&mut ChallengeFiles)) -> Result<bool> {
     let mut files = challenge_mnt4(2, 2, Values::Uniform).unwrap();
     edit(&mut files);
-    Ok(compute(load_mnt4, &files, Cpu::detect())? == files.output)
+    Ok(compute(load_mnt4, &files, fastest())? == files.output)
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn damaged_files_are_refused_with_the_cause() {
     assert_fails(edited(|files| files.input.truncate(959)), "truncated");
     assert_fails(edited(|files| files.input[4 * 96 + 95] = 0xff), "entry 1 of ca is not under");
     let no_variables = [vec![0; 16], vec![0; 192 + 384]].concat();
-    assert_fails(load_mnt4(&no_variables, Cpu::detect()), "m is 0");
+    assert_fails(load_mnt4(&no_variables, fastest()), "m is 0");
     let files = challenge_mnt6(2, 2, Values::Uniform).unwrap();
-    assert_fails(compute(load_mnt4, &files, Cpu::detect()), "that of parameters for MNT6753");
+    assert_fails(compute(load_mnt4, &files, fastest()), "that of parameters for MNT6753");
 }

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::io::{Seek, SeekFrom, Write};
 
 use serde_json::Value;
-use sworn_groth16::Cpu;
 use sworn_groth16::circom::{Witness, load_proving_key, load_verifying_key};
 use sworn_groth16::synthetic::{CircomFiles, Shape, Values, circom_bls12_381, circom_bn254};
 
-use crate::support::{MAKERS, SMALL, assert_fails, cpus, load, prove};
+use crate::support::{MAKERS, SMALL, assert_fails, devices, load, prove};
 
 /// Where a BN254 key's header has its counts, and where its points follow.
 const COUNTS: usize = 2 * (4 + 32);
@@ -43,9 +42,10 @@ fn small() -> CircomFiles {
 fn proofs_verify_for_every_shape_of_circuit() {
     let shapes = [(2, 0), (2, 1), (16, 15), (64, 0), (256, 3)];
     for (make, (size, public)) in MAKERS.into_iter().flat_map(|make| shapes.map(|s| (make, s))) {
-        for (cpu, values) in cpus().into_iter().zip([Values::Uniform, Values::Bits]) {
+        let both = [Values::Uniform, Values::Bits].into_iter().cycle();
+        for (device, values) in devices().into_iter().zip(both) {
             let files = make(Shape { size, public, values }).unwrap();
-            let key = load_proving_key(&files.zkey, cpu).unwrap();
+            let key = load_proving_key(&files.zkey, device).unwrap();
             let (proof, signals) = key.prove(&Witness::read(&files.wtns).unwrap()).unwrap();
             let verifier = load_verifying_key(key.verifying_key().to_json().as_bytes()).unwrap();
             verifier.verify(&signals, &proof).unwrap();
@@ -170,7 +170,7 @@ fn a_key_whose_points_are_misplaced_gives_no_proof() {
     let CircomFiles { zkey, wtns } = small();
     for id in 5..=9 {
         let zkey = with_section(&zkey, id, |points| points.rotate_left(128));
-        let key = load_proving_key(&zkey, Cpu::detect()).unwrap();
+        let key = load(&zkey).unwrap();
         assert_fails(key.prove(&Witness::read(&wtns).unwrap()), "fails the key's own check");
     }
 }

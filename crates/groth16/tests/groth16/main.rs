@@ -1,6 +1,7 @@
 //! One binary, so that arkworks' curves are compiled once.
 
 mod challenge;
+mod gpu;
 mod keys;
 mod msm;
 mod ntt;

@@ -1,12 +1,12 @@
-//! Sums of points against arkworks, in all eight groups and with both kinds of arithmetic.
+//! Sums of points against arkworks, in all eight groups and on every device.
 
 use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
 use ark_ec::{CurveGroup, VariableBaseMSM};
 use ark_ff::{AdditiveGroup, PrimeField, UniformRand};
 use rayon::ThreadPoolBuilder;
-use sworn_groth16::{Backend, Bls12_381, Bn254, Cpu, Curve, Group, Mnt4, Mnt6};
+use sworn_groth16::{Backend, Bls12_381, Bn254, Curve, Device, Group, Mnt4, Mnt6, on_device};
 
-use crate::support::{cpus, rng};
+use crate::support::{devices, rng};
 
 type G1 = <Bn254 as Curve>::G1;
 type Fr = <Bn254 as Curve>::Fr;
@@ -14,10 +14,16 @@ type Fr = <Bn254 as Curve>::Fr;
 /// The base is this multiple of the generator.
 type Term<F> = (i8, F);
 
-fn sum<G: Group>(cpu: Cpu, bases: &[Affine<G>], scalars: &[G::ScalarField]) -> Projective<G> {
-    let integers = scalars.iter().map(|scalar| scalar.into_bigint()).collect();
-    let scalars = cpu.scalars::<G::ScalarField>(integers).unwrap();
-    cpu.msm::<G>(&cpu.bases(bases.to_vec()).unwrap(), &scalars, 0).unwrap()
+fn sum<G: Group>(
+    device: &Device,
+    bases: &[Affine<G>],
+    scalars: &[G::ScalarField],
+) -> Projective<G> {
+    let integers: Vec<_> = scalars.iter().map(|scalar| scalar.into_bigint()).collect();
+    on_device!(device, backend => {
+        let scalars = backend.integers::<G::ScalarField>(&integers).unwrap();
+        backend.msm::<G>(&backend.bases(bases.to_vec()).unwrap(), &scalars, 0).unwrap()
+    })
 }
 
 /// So few distinct points make equal and opposite ones meet in every bucket, as sums too.
@@ -49,8 +55,8 @@ fn check<G: Group>() {
             terms.iter().map(|(k, s)| G::ScalarField::from(*k) * s).sum();
         let wanted = G::GENERATOR * logarithm;
         let (bases, scalars): (Vec<_>, Vec<_>) = terms.iter().map(|(k, s)| (base(*k), *s)).unzip();
-        for cpu in cpus() {
-            assert!(sum(cpu, &bases, &scalars) == wanted, "{name} on {cpu:?}");
+        for device in devices() {
+            assert!(sum(&device, &bases, &scalars) == wanted, "{name} on {device:?}");
         }
     }
 }
@@ -87,10 +93,12 @@ fn large_sums_match_arkworks_on_any_number_of_threads() {
     for count in [1, 7, 1000, bases.len()] {
         let (bases, scalars) = (&bases[..count], &scalars[..count]);
         let wanted = Projective::msm(bases, scalars).unwrap();
-        for (threads, cpu) in [1, 3, 64].into_iter().flat_map(|n| cpus().map(|cpu| (n, cpu))) {
+        for threads in [1, 3, 64] {
             let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            let found = pool.install(|| sum(cpu, bases, scalars));
-            assert_eq!(found, wanted, "{count} terms on {threads} threads of {cpu:?}");
+            for device in devices() {
+                let found = pool.install(|| sum(&device, bases, scalars));
+                assert_eq!(found, wanted, "{count} terms on {threads} threads of {device:?}");
+            }
         }
     }
 }

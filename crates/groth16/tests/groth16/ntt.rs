@@ -1,23 +1,35 @@
 //! Transforms and quotients against their definition and against arkworks.
 
-use ark_ff::{AdditiveGroup, Field, PrimeField, UniformRand};
+use ark_ff::{AdditiveGroup, Field, UniformRand};
 use ark_poly::{EvaluationDomain, GeneralEvaluationDomain, MixedRadixEvaluationDomain};
-use sworn_groth16::{Backend, Bls12_381, Bn254, Curve, Domain, Mnt4, Mnt6, Quotient};
+use sworn_groth16::{
+    Backend, Bls12_381, Bn254, Curve, Device, Domain, Mnt4, Mnt6, Quotient, Scalar, on_device,
+};
 
-use crate::support::{assert_fails, cpus, rng};
+use crate::support::{assert_fails, devices, rng};
+
+fn transform<F: Scalar>(device: &Device, values: &[F], root: F) -> Vec<F> {
+    on_device!(device, backend => {
+        let mut vector = backend.upload(values.to_vec()).unwrap();
+        backend.transform(&mut vector, root, None).unwrap();
+        backend.download(vector).unwrap()
+    })
+}
 
 fn check_definition<E: Curve>(sizes: &[usize]) {
     for &size in sizes {
         let (domain, rng) = (Domain::new::<E>(size as u64).unwrap(), &mut rng());
         let mut coefficients: Vec<_> = (0..size).map(|_| E::Fr::rand(rng)).collect();
         coefficients[size / 2] = -E::Fr::ONE;
-        let [plain, fast] = cpus().map(|cpu| cpu.ntt(&domain, coefficients.clone()).unwrap());
-        assert!(plain == fast, "size {size}");
+        let mut results =
+            devices().into_iter().map(|on| transform(&on, &coefficients, domain.root));
+        let plain = results.next().unwrap();
+        assert!(results.all(|fast| fast == plain), "size {size}");
         // An odd step meets rows and columns of every kind.
         for at in (0..size).rev().step_by((size / 32) | 1) {
             let point = domain.root.pow([at as u64]);
             let wanted = coefficients.iter().rev().fold(E::Fr::ZERO, |sum, c| sum * point + c);
-            assert_eq!(fast[at], wanted, "entry {at} of {size}");
+            assert_eq!(plain[at], wanted, "entry {at} of {size}");
         }
     }
 }
@@ -42,10 +54,11 @@ fn check_quotient<E: Curve>(domain: Domain<E::Fr>, plain: impl EvaluationDomain<
     let coefficients = coset.ifft(&values).into_iter().map(|value| value * factor).collect();
 
     for (form, wanted) in [(Quotient::OnCoset, values), (Quotient::Coefficients, coefficients)] {
-        let wanted: Vec<_> = wanted.into_iter().map(PrimeField::into_bigint).collect();
-        for cpu in cpus() {
-            let found = cpu.quotient(&domain, sides.clone(), form).unwrap();
-            assert!(found == wanted, "size {} on {cpu:?}", domain.size);
+        for device in devices() {
+            let found = on_device!(&device, backend => {
+                backend.download(form.compute(backend, &domain, sides.clone()).unwrap()).unwrap()
+            });
+            assert!(found == wanted, "size {} on {device:?}", domain.size);
         }
     }
 }

@@ -1,21 +1,37 @@
 //! What several tests need.
 
 use std::fmt::Debug;
+use std::io::Write;
+use std::sync::LazyLock;
 
 use ark_std::rand::SeedableRng;
 use ark_std::rand::rngs::StdRng;
 use sworn_groth16::circom::{Proof, ProvingKey, PublicSignals, Witness, load_proving_key};
 use sworn_groth16::synthetic::{self, CircomFiles, Shape, Values};
-use sworn_groth16::{Cpu, Error, Result};
+use sworn_groth16::{Cpu, Device, Error, Gpu, Result};
 
 pub type Maker = fn(Shape) -> Result<CircomFiles>;
 
 pub const MAKERS: [Maker; 2] = [synthetic::circom_bn254, synthetic::circom_bls12_381];
 pub const SMALL: Shape = Shape { size: 16, public: 2, values: Values::Uniform };
 
-/// They are the same on a processor with no AVX-512 IFMA.
-pub fn cpus() -> [Cpu; 2] {
-    [Cpu::portable(), Cpu::detect()]
+/// Says once why tests are skipped. It avoids `eprintln!`, which the harness would hide.
+pub fn gpu() -> Option<Gpu> {
+    static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| {
+        let say = |error: &_| _ = writeln!(std::io::stderr(), "skipping GPU tests: {error}");
+        Gpu::open().inspect_err(say).ok()
+    });
+    GPU.clone()
+}
+
+/// The plainest comes first. The first two are the same on a processor with no AVX-512 IFMA.
+pub fn devices() -> Vec<Device> {
+    let cpus = [Cpu::portable(), Cpu::detect()].map(Device::Cpu);
+    cpus.into_iter().chain(gpu().map(Device::Gpu)).collect()
+}
+
+pub fn fastest() -> Device {
+    devices().pop().unwrap()
 }
 
 pub fn rng() -> StdRng {
@@ -23,7 +39,7 @@ pub fn rng() -> StdRng {
 }
 
 pub fn load(zkey: &[u8]) -> Result<Box<dyn ProvingKey>> {
-    load_proving_key(zkey, Cpu::detect())
+    load_proving_key(zkey, fastest())
 }
 
 pub fn prove(zkey: &[u8], wtns: &[u8]) -> Result<(Proof, PublicSignals)> {

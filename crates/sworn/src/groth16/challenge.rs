@@ -23,12 +23,12 @@ pub struct ChallengeParameters {
 }
 
 impl ChallengeParameters {
-    /// The file is not needed afterwards. Only the CPU is supported so far.
+    /// The file is not needed afterwards.
     pub fn open(curve: ChallengeCurve, path: impl AsRef<Path>, device: &Device) -> Result<Self> {
-        let (path, cpu) = (path.as_ref(), backend(device)?);
+        let (path, backend) = (path.as_ref(), backend(device)?);
         let loaded = read_mapped(path, |file| match curve {
-            ChallengeCurve::Mnt4753 => challenge::load_mnt4(file, cpu),
-            ChallengeCurve::Mnt6753 => challenge::load_mnt6(file, cpu),
+            ChallengeCurve::Mnt4753 => challenge::load_mnt4(file, backend),
+            ChallengeCurve::Mnt6753 => challenge::load_mnt6(file, backend),
         })?;
         Ok(Self { loaded, path: path.into() })
     }

@@ -28,14 +28,22 @@ use std::path::Path;
 pub use challenge::{ChallengeCurve, ChallengeParameters};
 pub use prove::{ProvingKey, Witness};
 pub use save::ProofFiles;
-use sworn_groth16::Cpu;
 pub use verify::{Proof, PublicSignals, VerifyingKey};
 
 use crate::{Cause, Device, Error, Rejection, Result};
 
-fn backend(device: &Device) -> Result<Cpu> {
-    let missing = || Error::NoCuda(sworn_groth16::Error::NoGpu.into());
-    device.is_cpu().then(Cpu::detect).ok_or_else(missing)
+/// For `sworn groth16 bench` too, and not part of the API. A key outlives the device that it was
+/// opened on, so it gets a stream of its own.
+#[doc(hidden)]
+pub fn backend(device: &Device) -> Result<sworn_groth16::Device> {
+    match device.is_cpu() {
+        #[cfg(feature = "cuda")]
+        false => {
+            let gpu = sworn_groth16::Gpu::open().map_err(|cause| Error::NoCuda(cause.into()))?;
+            Ok(sworn_groth16::Device::Gpu(gpu))
+        }
+        _ => Ok(sworn_groth16::Device::Cpu(sworn_groth16::Cpu::detect())),
+    }
 }
 
 fn read_mapped<T>(path: &Path, read: impl FnOnce(&[u8]) -> sworn_groth16::Result<T>) -> Result<T> {

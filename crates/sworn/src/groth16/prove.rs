@@ -11,10 +11,10 @@ use crate::{Device, Result};
 pub struct ProvingKey(Box<dyn circom::ProvingKey>);
 
 impl ProvingKey {
-    /// The file is not needed afterwards. Only the CPU is supported so far.
+    /// The file is not needed afterwards.
     pub fn open(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
-        let cpu = backend(device)?;
-        read_mapped(path.as_ref(), |file| circom::load_proving_key(file, cpu)).map(Self)
+        let backend = backend(device)?;
+        read_mapped(path.as_ref(), |file| circom::load_proving_key(file, backend)).map(Self)
     }
 
     /// Each proof has fresh blinding, and has passed the key's own verifying part.

@@ -4,8 +4,8 @@ use std::num::NonZero;
 
 use clap::ValueEnum;
 use serde_json::json;
-use sworn_groth16::Cpu;
-use sworn_groth16::bench::{self, CurveName, Setting};
+use sworn_groth16::CurveName;
+use sworn_groth16::bench::{self, Setting};
 use sworn_groth16::synthetic::Values;
 
 use crate::arguments::DeviceOption;
@@ -71,7 +71,8 @@ fn name(value: impl ValueEnum) -> String {
 }
 
 pub fn run(options: Options, output: Output) -> Result<()> {
-    let device = super::open(options.device)?.name();
+    let device = options.device.open()?;
+    let (backend, device) = (sworn::groth16::backend(&device)?, device.name());
     let curve = match options.curve {
         Curve::Bn254 => CurveName::Bn254,
         Curve::Bls12_381 => CurveName::Bls12_381,
@@ -79,7 +80,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         Curve::Mnt6753 => CurveName::Mnt6,
     };
     let values = if options.bits { Values::Bits } else { Values::Uniform };
-    let setting = Setting { curve, size: options.size, values, cpu: Cpu::detect() };
+    let setting = Setting { curve, size: options.size, values, device: backend };
     let job = tracing::info_span!("make the data").in_scope(|| match options.work {
         Work::Proof => bench::proof(setting),
         Work::Msm => bench::msm(setting),

@@ -39,7 +39,7 @@ pub fn run(curve: ChallengeCurve, command: Command, output: Output) -> Result<()
         Command::Compute { options, input, output } => (options, Some((input, output))),
         Command::Preprocess(options) => (options, None),
     };
-    let device = super::open(options.device)?;
+    let device = options.device.open()?;
     let timed = time(|| {
         let parameters = ChallengeParameters::open(curve, &options.params, &device)?;
         job.map_or(Ok(()), |(input, output)| parameters.compute(input, output))

@@ -43,7 +43,7 @@ pub struct VerifyOptions {
 }
 
 pub fn prove(options: ProveOptions, output: Output) -> Result<()> {
-    let device = super::open(options.device)?;
+    let device = options.device.open()?;
     let files = ProofFiles::create(&options.proof, &options.public)?;
     let timed = time(|| {
         // The witness is the smaller file, so its faults show first.

@@ -4,13 +4,10 @@ mod bench;
 mod challenge;
 mod circom;
 
-use sworn::Device;
 use sworn::groth16::ChallengeCurve;
 
-use crate::arguments::{DeviceName, DeviceOption};
 use crate::error::Result;
 use crate::output::Output;
-use crate::progress;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,15 +33,4 @@ pub fn run(command: Command, output: Output) -> Result<()> {
         Command::Mnt6753(command) => challenge::run(ChallengeCurve::Mnt6753, command, output),
         Command::Bench(options) => bench::run(options, output),
     }
-}
-
-/// No GPU is looked for, since none could be used.
-fn open(option: DeviceOption) -> Result<Device> {
-    let missing = sworn_groth16::Error::NoGpu;
-    match option.device {
-        DeviceName::Cuda => return Err(sworn::Error::NoCuda(missing.into()).into()),
-        DeviceName::Auto => progress::note(&format!("device: cpu, since {missing}")),
-        DeviceName::Cpu => {}
-    }
-    Ok(Device::cpu())
 }

@@ -1,0 +1,9 @@
+#include "groth16/element.cuh"
+#include "groth16/primes.cuh"
+
+struct Group {
+    using Field = Element<Mnt6753Coordinates>;
+    static DEVICE Field a() { return Field::monomial<11>(); }
+};
+
+#include "groth16/buckets.cuh"
