@@ -57,7 +57,9 @@ pub trait Forward: Sized + Send + Sync {
     /// Waits for all work, then returns and clears the lowest label that had a fault.
     fn take_fault(&self) -> Result<Option<Label>>;
 
-    fn upload(&self, values: &[i128], output: &Output) -> Result<Tensor<Self>>;
+    fn upload<T>(&self, values: &[T], output: &Output) -> Result<Tensor<Self>>
+    where
+        T: Copy + Into<i128> + Sync;
 
     fn upload_weight(&self, weight: &Weight, shape: &Shape) -> Result<Tensor<Self>>;
 

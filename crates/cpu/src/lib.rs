@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `forward` | the integer model |
 //! | `commit`, `evaluate`, `sumcheck` | the proof: commitments, weighted sums, trees and rounds |
+//! | `along_axis` | sums of field tensors, over any field |
 //! | `field`, `curve` | arithmetic on lanes |
 //! | `tensor`, `pool`, `parallel` | storage, memory and threads |
 //! | `simd` | lanes, and all code that is specific to a processor |
@@ -15,6 +16,7 @@
 //! one on the same large value (rust-lang/rust#155241).
 
 mod algebra;
+mod along_axis;
 mod commit;
 mod curve;
 mod evaluate;
@@ -28,6 +30,7 @@ mod tensor;
 
 use std::sync::Mutex;
 
+pub use along_axis::add_dots_along;
 use pool::Pool;
 use simd::Isa;
 use sworn_backend::Label;

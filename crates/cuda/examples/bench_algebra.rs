@@ -58,8 +58,7 @@ impl Bench {
         mut entry: impl FnMut(&mut ChaCha8Rng) -> i64,
     ) -> Result<Vec<Tensor<Cuda>>> {
         let mut random = ChaCha8Rng::seed_from_u64(1);
-        let values: Vec<_> =
-            (0..shape.entries() + DISTINCT).map(|_| entry(&mut random).into()).collect();
+        let values: Vec<_> = (0..shape.entries() + DISTINCT).map(|_| entry(&mut random)).collect();
         let bounds = Interval::new(-1 << (bits - 1), (1 << (bits - 1)) - 1);
         let output = Output { shape: shape.clone(), bounds, label: Label::default() };
         let upload = |start| self.cuda.upload(&values[start..][..shape.entries()], &output);

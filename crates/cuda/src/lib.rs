@@ -8,8 +8,12 @@ mod commit;
 mod fields;
 mod forward;
 pub mod groth16;
+#[cfg(feature = "koala-bear")]
+mod koala_bear;
 mod runtime;
 mod sumcheck;
 mod tensor;
 
+#[cfg(feature = "koala-bear")]
+pub use koala_bear::KoalaBearArray;
 pub use runtime::{Cuda, compile_kernels};

@@ -74,5 +74,6 @@ fn attention(
     }
     let sums = sums(nodes, &weights, at_max)?;
     let weighed = nodes.einsum(&weights, &v, [&rows[..], &[columns]].concat())?;
+    let weighed = nodes.committed(&weighed)?;
     nodes.rounded_quotient(&weighed, &sums, v.interval)
 }

@@ -176,6 +176,11 @@ impl Nodes {
         self.push(op, x.axes.clone(), interval)
     }
 
+    /// x itself, committed. Each use of a tensor that is not costs the sumchecks that define it.
+    pub fn committed(&mut self, x: &Value) -> Result<Value> {
+        self.divide_within(x, 1, x.interval)
+    }
+
     /// −1 where x is negative, and 0 elsewhere.
     pub fn sign(&mut self, x: &Value) -> Result<Value> {
         self.divide_within(x, 1 << (x.interval.signed_bits() - 1), Interval::new(-1, 0))

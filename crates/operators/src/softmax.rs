@@ -64,6 +64,8 @@ impl Softmax {
 
         let mut factors = Vec::new();
         for (place, (&base, &theta)) in middle.iter().zip(&digits.thetas).enumerate() {
+            // A table that ends where the digit's range does also proves that range.
+            let rows = i128::from(base).min(1 << (rest.interval.signed_bits() - 1).min(20));
             let mut digit = rest.clone();
             if place + 1 < middle.len() || digits.high > 0 {
                 rest = nodes.divide(&rest, base.into())?;
@@ -72,7 +74,7 @@ impl Softmax {
             let row = |x| {
                 libm::round(f64::from(theta) * libm::exp(-(below as f64) * x as f64 / unit)) as i32
             };
-            factors.push(nodes.look_up(&digit, 0, base as usize, row)?);
+            factors.push(nodes.look_up(&digit, 0, rows as usize, row)?);
             below *= i128::from(base);
         }
         if digits.high > 0 {
@@ -144,5 +146,5 @@ impl Builder {
 /// Each row holds its maximum, so no sum is zero.
 pub(crate) fn sums(nodes: &mut Nodes, exponentials: &Value, at_max: i128) -> Result<Value> {
     let sums = nodes.sum(exponentials)?;
-    Ok(sums.clone().within(at_max, sums.interval.high))
+    nodes.committed(&sums.clone().within(at_max, sums.interval.high))
 }

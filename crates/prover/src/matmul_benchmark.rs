@@ -8,6 +8,7 @@ use sworn_math::field::{self, HALF, dot_integers};
 use sworn_math::multilinear::eq_table;
 use sworn_math::{Axis, Interval, Scalar, Shape, Tiling, variables_for};
 use sworn_verifier::plan::{Cube, Point};
+use sworn_verifier::protocol::round_factors;
 
 use crate::randomness::ScalarStream;
 use crate::sumcheck::Sumcheck;
@@ -50,9 +51,7 @@ impl MatrixPairs {
         };
         let int32 = Interval::new(i32::MIN.into(), i32::MAX.into());
         let upload = |matrices: &[Vec<i32>], axes| -> Result<Vec<_>> {
-            let widened =
-                matrices.iter().map(|all| Vec::from_iter(all.iter().map(|x| i128::from(*x))));
-            widened.map(|entries| Ok(backend.upload(&entries, &output(axes, int32))?)).collect()
+            matrices.iter().map(|all| Ok(backend.upload(all, &output(axes, int32))?)).collect()
         };
         let (left, right) =
             (upload(&self.left, [ROWS, INNER])?, upload(&self.right, [INNER, COLUMNS])?);
@@ -86,11 +85,11 @@ impl MatrixPairs {
         let contract =
             |stack: &[Tensor<B>], weights: &[_]| backend.contract(&Vec::from_iter(stack), weights);
         let weights = [rows, columns];
-        let evaluated = contract(products, &weights)?;
-        let claim = backend.download_sum(&Vec::from_iter(
-            eq_table(&point.stack, copies).into_iter().zip(&evaluated),
-        ))?[0];
         let (left, right) = (contract(left, &weights[..1])?, contract(right, &weights[1..])?);
+        // A GPU gives each result a thread, so the products keep their columns until the end.
+        let by_column = contract(products, &weights[..1])?;
+        let stack = eq_table(&point.stack, copies).into_iter().zip(&by_column);
+        let claim = field::dot(&backend.download_sum(&Vec::from_iter(stack))?, &weights[1].1);
         let factors =
             left.iter().zip(&right).map(|(left, right)| [left, right].map(Operand::Fields));
         let mut sumcheck = Sumcheck::product(backend, &Vec::from_iter(factors), &cube, &z)?;
@@ -104,8 +103,8 @@ impl MatrixPairs {
 
         // The verifier evaluates the factors itself, on the host.
         let mut claim = claim * point.axes[&INNER].iter().product::<Scalar>();
-        for (([linear, quadratic], r), z) in rounds.into_iter().zip(&end).zip(&z) {
-            claim += linear * (*r - z) + quadratic * (*r * r - z);
+        for ((round, r), z) in rounds.iter().zip(&end).zip(&z) {
+            claim += field::dot(round, &round_factors(*r, *z));
         }
         let end = cube.point(&end).1;
         let (along_inner, [(_, rows), (_, columns)]) = (end.weights(inner.dims[0]), weights);

@@ -94,6 +94,9 @@ pub enum Error {
     Build(#[from] crate::operators::BuildError),
     #[error("the tensor `{name}` {problem}")]
     Values { name: String, problem: crate::operators::ValueError },
+    #[cfg(feature = "tensors")]
+    #[error(transparent)]
+    Tensor(#[from] crate::tensors::TensorError),
 
     #[error("CUDA cannot be used: {0}")]
     NoCuda(Cause),

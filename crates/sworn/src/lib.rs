@@ -36,7 +36,7 @@
 //! ```
 //!
 //! With `default-features = false` only that second half is built. The features are `prover`,
-//! `cuda`, `hub` (downloads) and `groth16` (the module of that name).
+//! `cuda`, `hub` (downloads), and `groth16` and `tensors` (the modules of those names).
 //!
 //! [`operators`] proves programs of your own over tensors.
 //!
@@ -58,6 +58,8 @@ pub mod operators;
 #[cfg(feature = "prover")]
 mod owner;
 mod proof;
+#[cfg(feature = "tensors")]
+pub mod tensors;
 mod text;
 mod verify;
 

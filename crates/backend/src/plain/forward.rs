@@ -54,8 +54,12 @@ impl Forward for Plain {
         Ok(self.fault.lock().unwrap().take())
     }
 
-    fn upload(&self, values: &[i128], output: &Output) -> Result<Integers> {
-        self.store(values.iter().copied().map(Some), output)
+    fn upload<T: Copy + Into<i128> + Sync>(
+        &self,
+        values: &[T],
+        output: &Output,
+    ) -> Result<Integers> {
+        self.store(values.iter().map(|value| Some((*value).into())), output)
     }
 
     fn upload_weight(&self, weight: &Weight, shape: &Shape) -> Result<Integers> {

@@ -16,7 +16,7 @@ pub fn take_fault<B: Forward>(backend: &B) {
 
 fn the_lowest_label_is_kept_until_it_is_taken<B: Forward>(backend: &B) {
     for (stage, node, value) in
-        [(3, 1, 200), (2, 9, -129), (1, 1, 127), (2, 4, 1 << 64), (5, 0, 128)]
+        [(3, 1, 200), (2, 9, -129), (1, 1, 127), (2, 4, 1_i128 << 64), (5, 0, 128)]
     {
         let output = Output { shape: shape("d2"), bounds: signed(8), label: Label { stage, node } };
         backend.upload(&[0, value], &output).unwrap();

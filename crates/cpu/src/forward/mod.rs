@@ -45,9 +45,14 @@ impl Forward for Cpu {
         Ok(self.fault.lock().expect("no thread panicked with the fault").take())
     }
 
-    fn upload(&self, values: &[i128], output: &Output) -> Result<Integers> {
-        self.produce_runs(output, 1, |start, out, _| {
-            out.copy_from_slice(&values[start..][..out.len()]);
+    fn upload<T: Copy + Into<i128> + Sync>(
+        &self,
+        values: &[T],
+        output: &Output,
+    ) -> Result<Integers> {
+        self.produce_runs(output, 1, |start, out: &mut [i128], _| {
+            let values = &values[start..][..out.len()];
+            out.iter_mut().zip(values).for_each(|(entry, value)| *entry = (*value).into());
         })
     }
 

@@ -98,7 +98,7 @@ mod tests {
 
     fn commitments<B: Algebra>(backend: &B, generators: &B::Generators) -> Vec<Encoding> {
         let shape = Shape::new([(Axis(2), 254)]);
-        let values: Vec<_> = (0..127).flat_map(|bit| [1 << bit, !(1 << bit)]).collect();
+        let values: Vec<i128> = (0..127).flat_map(|bit| [1 << bit, !(1 << bit)]).collect();
         let output =
             Output { shape: shape.clone(), bounds: Interval::ALL, label: Label::default() };
         let (tensor, tiling) = (backend.upload(&values, &output).unwrap(), Tiling::new(&shape, 4));

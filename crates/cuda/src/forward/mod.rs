@@ -44,7 +44,11 @@ impl Forward for Cuda {
         transfer::take_fault(self)
     }
 
-    fn upload(&self, values: &[i128], output: &Output) -> Result<Integers> {
+    fn upload<T: Copy + Into<i128> + Sync>(
+        &self,
+        values: &[T],
+        output: &Output,
+    ) -> Result<Integers> {
         transfer::upload(self, values, output)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 use sworn_backend::{Label, Output, Result, Tensor, Weight};
 use sworn_math::Shape;
 
@@ -10,6 +11,8 @@ use super::target::{decode, encode};
 use crate::Cuda;
 use crate::runtime::DeviceArray;
 use crate::tensor::{Buffer, Scaling, Storage};
+
+const PARALLEL_LEN: usize = 1 << 16;
 
 pub fn take_fault(cuda: &Cuda) -> Result<Option<Label>> {
     // SAFETY: the array has one word.
@@ -20,17 +23,26 @@ pub fn take_fault(cuda: &Cuda) -> Result<Option<Label>> {
     Ok(decode(on_device.min(cuda.upload_fault.swap(u64::MAX, Ordering::Relaxed))))
 }
 
-pub fn upload(cuda: &Cuda, values: &[i128], output: &Output) -> Result<Tensor<Cuda>> {
-    fn narrowed<T: Pod>(
+pub fn upload(
+    cuda: &Cuda,
+    values: &[impl Copy + Into<i128> + Sync],
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
+    fn narrowed<T: Pod + Send>(
         cuda: &Cuda,
-        values: &[i128],
-        narrow: impl Fn(i128) -> T,
+        values: &[impl Copy + Into<i128> + Sync],
+        narrow: impl Fn(i128) -> T + Sync,
     ) -> Result<DeviceArray<u8>> {
-        let values: Vec<_> = values.iter().map(|&value| narrow(value)).collect();
+        let values: Vec<_> = values
+            .par_iter()
+            .with_min_len(PARALLEL_LEN)
+            .map(|&value| narrow(value.into()))
+            .collect();
         cuda.to_device(bytemuck::cast_slice(&values))
     }
     assert_eq!(values.len(), output.shape.entries());
-    if !values.iter().all(|&value| output.bounds.contains(value)) {
+    let fits = |run: &[_]| run.iter().all(|value| output.bounds.contains(Into::into(*value)));
+    if !values.par_chunks(PARALLEL_LEN).all(fits) {
         cuda.upload_fault.fetch_min(encode(output.label), Ordering::Relaxed);
     }
     let storage = Storage::holding(output.bounds);
@@ -39,7 +51,7 @@ pub fn upload(cuda: &Cuda, values: &[i128], output: &Output) -> Result<Tensor<Cu
         Storage::I16 => narrowed(cuda, values, |value| value as i16),
         Storage::I32 => narrowed(cuda, values, |value| value as i32),
         Storage::I64 => narrowed(cuda, values, |value| value as i64),
-        _ => cuda.to_device(bytemuck::cast_slice(values)),
+        _ => narrowed(cuda, values, |value| value),
     }?;
     Ok(output.tensor(Buffer { bytes, storage, scaling: None }))
 }

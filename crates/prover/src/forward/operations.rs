@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Bits, Comparison, Function, Label, Output, Reduction, Tensor};
 use sworn_program::circuit::{Circuit, Hint, Lengths, Recipe, Source, Wire};
-use zeroize::Zeroizing;
 
 use super::{Pass, Tensors, bounds, kept, sampling};
 use crate::Result;
@@ -26,10 +25,7 @@ impl<B: Algebra> Pass<'_, B> {
             bounds: bounds::expected(program, circuit, wire, |wire| at(wire).bounds),
             label: Label { stage: stage as u32, node: definition.node as u32 },
         };
-        let upload = |values: &[i64]| {
-            let values = values[..output.shape.entries()].iter().map(|value| i128::from(*value));
-            backend.upload(&Zeroizing::new(values.collect::<Vec<_>>()), &output)
-        };
+        let upload = |values: &[i64]| backend.upload(&values[..output.shape.entries()], &output);
         Ok(match definition.source {
             Source::Input => self.checked(input.expect("a stage comes before"), &output)?,
             Source::Weight(slot) => {
@@ -97,8 +93,7 @@ impl<B: Algebra> Pass<'_, B> {
         let kind = self.prover.program().graph().stages[output.label.stage as usize];
         let name = (kind, output.label.node as usize);
         if !self.public.contains_key(&name) {
-            let values: Vec<_> = values().into_iter().map(i128::from).collect();
-            self.public.insert(name, self.prover.backend.upload(&values, output)?);
+            self.public.insert(name, self.prover.backend.upload(&values(), output)?);
         }
         Ok(self.public[&name].clone())
     }

@@ -18,7 +18,7 @@ pub(super) fn noise_lead<B: Forward>(
     output: &Output,
 ) -> Result<Tensor<B>> {
     let (first, ids) = (tokens.len() - output.shape.dims[0].len, output.shape.dims[1].len);
-    let leads = |at| noise::leads(seed, at, ids, tokens[at]).into_iter().map(i128::from);
+    let leads = |at| noise::leads(seed, at, ids, tokens[at]);
     let mut uploads = chunks(&output.shape).map(|(rows, shape)| {
         let values: Vec<_> = rows.into_par_iter().flat_map_iter(|row| leads(first + row)).collect();
         backend.upload(&values, &Output { shape, ..output.clone() })

@@ -36,8 +36,14 @@ impl Device {
         self.0.name()
     }
 
-    #[cfg(feature = "groth16")]
+    #[cfg(any(feature = "groth16", feature = "tensors"))]
     pub(crate) fn is_cpu(&self) -> bool {
-        (&*self.0 as &dyn std::any::Any).is::<sworn_cpu::Cpu>()
+        self.backend::<sworn_cpu::Cpu>().is_some()
+    }
+
+    /// The back end, if it has this type.
+    #[cfg(any(feature = "groth16", feature = "tensors"))]
+    pub(crate) fn backend<B: 'static>(&self) -> Option<&B> {
+        (&*self.0 as &dyn std::any::Any).downcast_ref()
     }
 }

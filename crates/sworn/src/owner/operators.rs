@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use sworn_backend::Weight;
 use sworn_math::Interval;
 use sworn_program::Flow;
@@ -144,7 +145,8 @@ fn in_declared_order<'a>(
         if entries.len() != expected {
             return Err(error(name, ValueError::Length { expected, found: entries.len() }));
         }
-        let outside = entries.iter().position(|entry| !interval.contains((*entry).into()));
+        let is_outside = |entry: &i64| !interval.contains((*entry).into());
+        let outside = entries.par_iter().with_min_len(1 << 16).position_first(is_outside);
         outside.map_or(Ok(entries), |index| Err(error(name, ValueError::OutOfRange { index })))
     };
     declared.iter().map(find).collect()

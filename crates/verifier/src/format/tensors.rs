@@ -1,8 +1,8 @@
 //! What the proof of a tensor program claims.
 
 use serde::{Deserialize, Serialize};
-use sworn_program::Decoding;
 use sworn_program::circuit::Lengths;
+use sworn_program::{Decoding, Flow};
 
 use super::statement::{check_model_and_nonce, require};
 use super::{Instance, Kind, Provable};
@@ -28,11 +28,14 @@ impl Provable for TensorStatement {
             self.public.len() == program.public_entries(),
             "it has too few or too many values",
         )?;
-        program.ports().into_iter().filter(|port| port.is_public()).try_for_each(|port| {
-            let mut entries = self.public[port.entries].iter();
-            let is_in_range = entries.all(|entry| port.interval.contains((*entry).into()));
-            require(is_in_range, "a public input is outside its range")
-        })
+        // An output may be any i64.
+        program.ports().into_iter().filter(|port| port.flow == Flow::PublicInput).try_for_each(
+            |port| {
+                let mut entries = self.public[port.entries].iter();
+                let is_in_range = entries.all(|entry| port.interval.contains((*entry).into()));
+                require(is_in_range, "a public input is outside its range")
+            },
+        )
     }
 
     fn instance(&self) -> Instance<'_> {

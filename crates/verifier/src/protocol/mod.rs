@@ -14,6 +14,7 @@ use std::collections::HashMap;
 
 pub use inner_product::{fold_form, fold_shares};
 pub use row_terms::RowTerm;
+pub use sumcheck::round_factors;
 use sworn_math::Encoding;
 
 use self::ledger::Ledger;

@@ -22,8 +22,14 @@ pub(super) fn verify<C: Channel>(
         let [linear, quadratic] = masking.receive(request)?;
         // With z = 0 the claim is h(0) already, and would not give the prover h's other terms.
         let r = if *z == ZERO { ZERO } else { masking.challenge() };
-        claim += &linear * (r - z) + &quadratic * (r * r - z);
+        let [of_linear, of_quadratic] = round_factors(r, *z);
+        claim += &linear * of_linear + &quadratic * of_quadratic;
         point.push(r);
     }
     Ok((point, claim))
+}
+
+/// The next claim, h(r), is this round's plus h's coefficients of X and X² times these.
+pub fn round_factors(r: Scalar, z: Scalar) -> [Scalar; 2] {
+    [r - z, r * r - z]
 }

@@ -65,7 +65,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
     }
 
     /// Accounts for the term factor · tensor(point).
-    fn reduce(&mut self, wire: Wire, factor: Scalar, mut point: Point) -> Result<(), C::Error> {
+    fn reduce(&mut self, wire: Wire, factor: Scalar, point: Point) -> Result<(), C::Error> {
         let shape = self.shape(wire);
         let instance = self.segment.plan.instance;
         let chosen = |row| public::by_ids(shape, instance.chosen(), &point, row);
@@ -111,12 +111,9 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                 let (scale, point) = point.summing(self.shape(x));
                 self.add(x, factor * scale, &point);
             }
-            Source::Earlier(x) => {
-                let rows = point.axes.remove(&Axis::EARLIER).expect("the tensor has this axis");
-                point.axes.insert(Axis::TOKEN, rows);
-                self.add(x, factor, &point);
+            Source::Earlier(x) | Source::View(x) => {
+                self.add(x, factor, &point.renamed(shape, self.shape(x)));
             }
-            Source::View(x) => self.add(x, factor, &point.renamed(shape, self.shape(x))),
             Source::Gather(x, slices) => {
                 let mut weights = vec![ZERO; self.shape(x).dims[0].len];
                 let ids = slices.ids(instance.tokens, instance.lengths);

@@ -1,0 +1,83 @@
+//! Shares a sum along an axis out among threads, so that each warp reads adjacent memory.
+
+const WARP: usize = 32;
+const MOST_THREADS: usize = 128;
+/// A row that needs no more threads than this is not cut.
+const MOST_LANES: usize = 64;
+/// A block reads each scalar for at least so many threads' results, where there are that many.
+const LEAST_WIDTH: usize = 4;
+/// Terms are shared out until each multiprocessor has so many blocks, or threads so few steps.
+const BLOCKS: usize = 10;
+const LEAST_STEPS: usize = 8;
+/// Keeps a share's term numbers within 32 bits.
+const LONGEST_SHARE: usize = 1 << 30;
+
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// The side of a thread's square that lies in one aligned vector, if any does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packed {
+    None,
+    Terms,
+    Results,
+}
+
+/// A block is `groups` × `depth` × `lanes` threads, of which the middle pick terms.
+#[derive(Debug)]
+pub struct Plan {
+    pub packed: Packed,
+    pub groups: usize,
+    pub depth: usize,
+    pub lanes: usize,
+    /// For each share.
+    pub blocks: usize,
+    pub shares: usize,
+    pub share_len: usize,
+}
+
+impl Plan {
+    /// No length is zero.
+    pub fn new([outer, len, inner]: [usize; 3], is_base: bool, multiprocessors: usize) -> Self {
+        let side = if is_base { 4 } else { 2 };
+        let packed = match inner {
+            _ if !is_base => Packed::None,
+            1 if len.is_multiple_of(side) => Packed::Terms,
+            _ if inner.is_multiple_of(side) => Packed::Results,
+            _ => Packed::None,
+        };
+        let (turns, steps) = ((outer * inner).div_ceil(side), len.div_ceil(side));
+        // A thread's results are in one row, or else in as many different outer slices.
+        let is_in_one_row = packed == Packed::Results || outer < side;
+        let across = if is_in_one_row { inner.div_ceil(side) } else { inner };
+        let lanes = if across <= MOST_LANES { across } else { WARP };
+        let all_groups = turns.div_ceil(lanes);
+
+        // Vectors do not stay in the caches, so a warp should read a short run of terms at once.
+        // Single words do, and there several steps make up for the cost of joining the sums.
+        let is_in_words = is_base && packed == Packed::None;
+        let in_warp = steps.div_ceil(4).max(if is_in_words {
+            1
+        } else {
+            steps.min(knob("K_SHORT", WARP / 2))
+        });
+        let (all_blocks, most_cuts) =
+            (multiprocessors * knob("K_BLOCKS", BLOCKS), steps / knob("K_STEPS", LEAST_STEPS));
+        let filling = (all_blocks * MOST_THREADS / turns).min(most_cuts);
+        let deepest =
+            MOST_THREADS / lanes / all_groups.min(knob("K_WIDTH", LEAST_WIDTH).div_ceil(lanes));
+        let depth = evened(steps, filling.max(in_warp.min(WARP / lanes)).clamp(1, deepest));
+        let groups = evened(all_groups, MOST_THREADS / (depth * lanes));
+        let blocks = all_groups.div_ceil(groups);
+        let shares = (all_blocks / blocks).min(most_cuts / depth).max(1);
+        let share_len = len.div_ceil(shares).min(LONGEST_SHARE).next_multiple_of(depth * side);
+        let shares = len.div_ceil(share_len);
+        Self { packed, groups, depth, lanes, blocks, shares, share_len }
+    }
+}
+
+/// The shortest run that covers `count` in as few runs as `longest` does.
+fn evened(count: usize, longest: usize) -> usize {
+    count.div_ceil(count.div_ceil(longest))
+}
