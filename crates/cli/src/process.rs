@@ -3,18 +3,20 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::{self, Write};
 use std::panic;
-use std::process::{self, ExitCode};
+use std::process;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::error::FAILED;
 use crate::escape;
 
 /// Files are written atomically, so a sudden end has nothing to clean up, only to explain.
-pub fn explain_sudden_ends(main: fn() -> ExitCode) -> ExitCode {
+pub fn explain_sudden_ends(main: impl FnOnce() -> u8 + panic::UnwindSafe) -> u8 {
     static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
     let last_panic = || LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
     // A panic that the library turns into an error prints nothing.
     panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string().replace('\n', " ")));
+    IS_COMMAND.store(true, Ordering::Relaxed);
     #[cfg(unix)]
     explain_signals();
     panic::catch_unwind(main).unwrap_or_else(|_| {
@@ -55,11 +57,14 @@ pub fn fail(message: std::fmt::Arguments) -> ! {
 /// The system's allocator, which fails with a message and Sworn's exit code in place of an abort.
 struct Explained;
 
+/// The Python package has this allocator too, and there only the command may end the process.
+static IS_COMMAND: AtomicBool = AtomicBool::new(false);
+
 #[global_allocator]
 static ALLOCATOR: Explained = Explained;
 
 fn granted(memory: *mut u8, bytes: usize) -> *mut u8 {
-    if memory.is_null() {
+    if memory.is_null() && IS_COMMAND.load(Ordering::Relaxed) {
         fail(format_args!(
             "out of memory: the system refused {bytes} more bytes; free some memory, or prove \
              with a lower --max-memory"

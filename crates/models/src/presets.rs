@@ -4,7 +4,7 @@ use crate::tensors::Random;
 use crate::{Architecture, Model, Precision, Result};
 
 /// A name and its `config.json`.
-pub const SHAPES: [(&str, &str); 9] = [
+pub const SHAPES: [(&str, &str); 10] = [
     ("gpt2", r#"{"model_type": "gpt2"}"#),
     (
         "smollm2-135m",
@@ -30,6 +30,15 @@ pub const SHAPES: [(&str, &str); 9] = [
         r#"{"model_type": "llama", "vocab_size": 128256, "max_position_embeddings": 131072,
             "num_hidden_layers": 32, "hidden_size": 4096, "intermediate_size": 14336,
             "num_attention_heads": 32, "num_key_value_heads": 8, "rms_norm_eps": 1e-5,
+            "rope_theta": 500000,
+            "rope_scaling": {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1,
+                "high_freq_factor": 4, "original_max_position_embeddings": 8192}}"#,
+    ),
+    (
+        "llama-3.1-70b",
+        r#"{"model_type": "llama", "vocab_size": 128256, "max_position_embeddings": 131072,
+            "num_hidden_layers": 80, "hidden_size": 8192, "intermediate_size": 28672,
+            "num_attention_heads": 64, "num_key_value_heads": 8, "rms_norm_eps": 1e-5,
             "rope_theta": 500000,
             "rope_scaling": {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1,
                 "high_freq_factor": 4, "original_max_position_embeddings": 8192}}"#,
@@ -82,6 +91,14 @@ pub const TINY_OTHERS: [&str; 5] = [
         "num_hidden_layers": 2, "hidden_size": 20, "intermediate_size": 28,
         "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6}"#,
 ];
+
+/// One of these configurations, with another number of blocks.
+pub fn with_blocks(preset: &str, blocks: usize) -> String {
+    let mut config: serde_json::Value = serde_json::from_str(preset).expect("a preset is JSON");
+    let field = if config["model_type"] == "gpt2" { "n_layer" } else { "num_hidden_layers" };
+    config[field] = blocks.into();
+    config.to_string()
+}
 
 /// A model of any configuration, with seeded random tensors.
 pub fn random(

@@ -26,11 +26,14 @@ fn tiny_models_stay_in_range_and_answer_variously() {
 #[test]
 fn real_shapes_have_one_kind_of_block_and_their_models_sizes() {
     // Millions, with the head counted apart from the embedding.
-    let sizes: [_; SHAPES.len()] = [163, 162, 6738, 13015, 8029, 163, 1418, 13110, 32763];
+    let sizes: [_; SHAPES.len()] = [163, 162, 6738, 13015, 8029, 70552, 163, 1418, 13110, 32763];
     for ((name, config), millions) in SHAPES.into_iter().zip(sizes) {
         let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
         assert_eq!(architecture.program().graph().kinds.len(), 3, "{name}");
         assert_eq!(architecture.program().parameters() / 1_000_000, millions, "{name}");
+        let cut =
+            Architecture::compile(&presets::with_blocks(config, 3), None, Precision::STANDARD);
+        assert_eq!(cut.unwrap().program().stages(), 5, "{name}");
     }
 }
 

@@ -14,7 +14,7 @@ impl<B: Algebra> Prover<B> {
     pub fn evaluate(&mut self, statement: &mut TensorStatement, private: &[i64]) -> Result<()> {
         let _span = tracing::info_span!("evaluate").entered();
         statement.check(self.key.commitment())?;
-        self.keep_weights(1)?;
+        self.keep_weights(self.stages())?;
         let circuit = self.program().lower(0, Lengths::NONE, Decoding::Greedy, u32::MAX);
         let mut outputs = self.program().ports();
         outputs.retain(|port| port.flow == Flow::Output);

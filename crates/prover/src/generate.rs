@@ -1,6 +1,6 @@
 //! Decoding with a cache of earlier rows.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use sworn_backend::{Algebra, Tensor};
@@ -20,6 +20,13 @@ pub struct Request {
     pub ignore_eos: bool,
     pub decoding: Decoding,
     pub nonce: Option<String>,
+}
+
+/// A stand-in for the longest answer that a statement's request can have, to plan memory for.
+pub fn longest(statement: &Statement) -> Statement {
+    let mut longest = Statement { ignore_eos: true, ..statement.clone() };
+    longest.tokens.resize(longest.prompt_len + longest.max_new_tokens, 0);
+    longest
 }
 
 impl<B: Algebra> Prover<B> {
@@ -44,12 +51,12 @@ impl<B: Algebra> Prover<B> {
         };
         statement.check_request(commitment)?;
         let longest = statement.prompt_len + statement.max_new_tokens;
-        self.keep_weights(self.stages_kept_in_decoding(longest))?;
+        self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;
 
-        let mut decoder = self.decoder();
+        let mut decoder = Decoder::new();
         while statement.stop(commitment).is_none() {
-            let logits = decoder.extend(&statement.tokens[decoder.past..])?;
-            let token = self.choose(&statement, &logits)?;
+            let logits = decoder.extend(self, &statement.tokens[decoder.past..])?;
+            let token = self.choose(statement.decoding, &logits, statement.tokens.len())?;
             statement.tokens.push(token);
             if on_token(token).is_break() {
                 break;
@@ -60,52 +67,56 @@ impl<B: Algebra> Prover<B> {
 
     /// The logits after each of the pieces, from one run of cached decoding.
     pub fn logits(&mut self, pieces: &[&[u32]]) -> Result<Vec<Vec<i128>>> {
-        let mut decoder = self.decoder();
-        pieces.iter().map(|piece| decoder.extend(piece)).collect()
+        let mut decoder = Decoder::new();
+        pieces.iter().map(|piece| decoder.extend(self, piece)).collect()
     }
 
-    fn decoder(&self) -> Decoder<'_, B> {
-        Decoder { prover: self, cache: Cache::new(), past: 0 }
-    }
-
-    fn choose(&self, statement: &Statement, logits: &[i128]) -> Result<u32> {
+    /// The token at a position of the text.
+    pub(crate) fn choose(&self, rule: Decoding, logits: &[i128], position: usize) -> Result<u32> {
         let program = self.program();
-        statement.decoding.choose(program.graph(), logits, statement.tokens.len()).ok_or_else(
-            || {
-                let stage = program.stage_name(program.stages() - 1);
-                Error::OutOfRange { stage, tensor: "the best logit's lead".into() }
-            },
-        )
+        rule.choose(program.graph(), logits, position).ok_or_else(|| {
+            let stage = program.stage_name(program.stages() - 1);
+            Error::OutOfRange { stage, tensor: "the best logit's lead".into() }
+        })
     }
 }
 
-struct Decoder<'a, B: Algebra> {
-    prover: &'a Prover<B>,
+pub(crate) struct Decoder<B: Algebra> {
     cache: Cache<B>,
-    past: usize,
+    /// The rows so far.
+    pub past: usize,
 }
 
-impl<B: Algebra> Decoder<'_, B> {
-    /// Adds rows, and returns the logits of the last.
-    fn extend(&mut self, tokens: &[u32]) -> Result<Vec<i128>> {
-        let (early, last) = tokens.split_at((tokens.len() - 1) / PROMPT_ROWS * PROMPT_ROWS);
-        let stages = self.prover.program().stages();
-        for piece in early.chunks(PROMPT_ROWS) {
-            self.run(piece, stages - 1)?;
-        }
-        let logits = self.run(last, stages)?;
-        Ok(self.prover.backend.download(&logits)?)
+impl<B: Algebra> Decoder<B> {
+    pub fn new() -> Self {
+        Self { cache: Cache::new(), past: 0 }
     }
 
-    /// The output of the first `stages` stages.
-    fn run(&mut self, tokens: &[u32], stages: usize) -> Result<Tensor<B>> {
+    /// Adds rows, and returns the logits of the last.
+    fn extend(&mut self, prover: &Prover<B>, tokens: &[u32]) -> Result<Vec<i128>> {
+        let (early, last) = tokens.split_at((tokens.len() - 1) / PROMPT_ROWS * PROMPT_ROWS);
+        for piece in early.chunks(PROMPT_ROWS) {
+            self.run(prover, piece, 0..prover.program().stages() - 1, None)?;
+        }
+        let logits = self.run(prover, last, prover.stages(), None)?;
+        Ok(prover.backend.download(&logits)?)
+    }
+
+    /// Adds rows to these stages alone. `stream` is the output of the stage before them.
+    pub fn run(
+        &mut self,
+        prover: &Prover<B>,
+        tokens: &[u32],
+        stages: Range<usize>,
+        mut stream: Option<Tensor<B>>,
+    ) -> Result<Tensor<B>> {
         let lengths = Lengths { past: self.past, rows: tokens.len(), replies: 1 };
-        let mut pass = Pass::new(self.prover, tokens, lengths, Some(&mut self.cache));
-        let embedded = pass.output(0, None)?;
-        let output =
-            (1..stages).try_fold(embedded, |input, stage| pass.output(stage, Some(&input)))?;
+        let mut pass = Pass::new(prover, tokens, lengths, Some(&mut self.cache));
+        for stage in stages {
+            stream = Some(pass.output(stage, stream.as_ref())?);
+        }
         pass.finish()?;
         self.past += tokens.len();
-        Ok(output)
+        Ok(stream.expect("there is a stage or an input"))
     }
 }

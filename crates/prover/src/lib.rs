@@ -1,12 +1,15 @@
 //! Keys, generation and proving, written once over a back end.
 //!
 //! [`KeyWriter`] commits to weights. [`Prover::load`] joins a key to a device, where
-//! [`Prover::generate`] decodes a text and [`Prover::prove`] proves it.
+//! [`Prover::generate`] decodes a text and [`Prover::prove`] proves it. [`crew`] does both on
+//! several devices.
 
+pub mod crew;
 mod error;
 mod evaluate;
 mod forward;
 mod generate;
+mod interrupt;
 mod key;
 mod matmul_benchmark;
 mod planner;
@@ -19,7 +22,8 @@ mod sumcheck;
 mod tests;
 
 pub use error::{Error, Result};
-pub use generate::Request;
+pub use generate::{Request, longest};
+pub use interrupt::Interrupt;
 pub use key::{Blinding, Key, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
 pub use prover::Prover;

@@ -1,5 +1,7 @@
 //! A key's weights and tables on a device.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
@@ -8,14 +10,14 @@ use sworn_math::{Axis, Interval, Shape};
 use sworn_program::Program;
 use sworn_verifier::{Statement, generators};
 
-use crate::{Key, Result};
+use crate::{Interrupt, Key, Result};
 
 /// It runs one generation or proof at a time, since a device keeps one record of faults.
 pub struct Prover<B: Algebra> {
     pub(crate) backend: B,
     pub(crate) key: Arc<Key>,
-    /// Those of the first stages. The others go to the device each time that they are needed.
-    pub(crate) weights: Vec<Vec<Tensor<B>>>,
+    /// Those of some stages. The others go to the device each time that they are needed.
+    pub(crate) weights: BTreeMap<usize, Vec<Tensor<B>>>,
     /// With every row written out.
     pub(crate) tables: Vec<Tensor<B>>,
     /// What was free before any weight was loaded, or the limit that was set.
@@ -34,7 +36,8 @@ impl<B: Algebra> Prover<B> {
             backend.upload(&rows, &Output { shape, bounds, label: Label::default() })
         });
         let tables = tables.collect::<sworn_backend::Result<_>>()?;
-        Ok(Self { backend, key, weights: vec![], tables, memory, generators: Mutex::default() })
+        let (weights, generators) = Default::default();
+        Ok(Self { backend, key, weights, tables, memory, generators })
     }
 
     /// Keeps later work within so many bytes of the device, the weights included.
@@ -47,7 +50,7 @@ impl<B: Algebra> Prover<B> {
     pub fn prepare(&mut self, statement: &Statement) -> Result<()> {
         let layout = self.layout(statement)?;
         self.generators(1 << layout.row_bits.max(self.key.commitment().row_bits()))?;
-        self.keep_weights(self.stages_kept_in_decoding(statement.tokens.len()))
+        self.keep_weights(self.stages_kept_in_decoding(statement.tokens.len(), self.stages()))
     }
 
     pub fn backend(&self) -> &B {
@@ -62,19 +65,31 @@ impl<B: Algebra> Prover<B> {
         self.key.commitment().program()
     }
 
-    /// Leaves the weights of exactly the first `stages` stages on the device.
-    pub(crate) fn keep_weights(&mut self, stages: usize) -> Result<()> {
-        self.weights.truncate(stages);
-        for stage in self.weights.len()..stages {
-            let shapes = self.program().weight_shapes(stage).into_iter().enumerate();
-            let weights = shapes.map(|(slot, shape)| self.weight(stage, slot, &shape));
-            self.weights.push(weights.collect::<Result<_>>()?);
+    pub(crate) fn stages(&self) -> Range<usize> {
+        0..self.program().stages()
+    }
+
+    /// An interrupted pass leaves no fault for the next one to find.
+    pub(crate) fn check_interrupt(&self) -> Result<()> {
+        Interrupt::check().inspect_err(|_| drop(self.backend.take_fault()))
+    }
+
+    /// Leaves the weights of exactly these stages on the device.
+    pub(crate) fn keep_weights(&mut self, stages: Range<usize>) -> Result<()> {
+        self.weights.retain(|stage, _| stages.contains(stage));
+        for stage in stages {
+            if !self.weights.contains_key(&stage) {
+                self.check_interrupt()?;
+                let shapes = self.program().weight_shapes(stage).into_iter().enumerate();
+                let weights = shapes.map(|(slot, shape)| self.weight(stage, slot, &shape));
+                self.weights.insert(stage, weights.collect::<Result<_>>()?);
+            }
         }
         Ok(())
     }
 
     pub(crate) fn weight(&self, stage: usize, slot: usize, shape: &Shape) -> Result<Tensor<B>> {
-        if let Some(weights) = self.weights.get(stage) {
+        if let Some(weights) = self.weights.get(&stage) {
             return Ok(weights[slot].clone());
         }
         let _span = tracing::info_span!("load").entered();

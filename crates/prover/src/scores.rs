@@ -40,7 +40,8 @@ impl<B: Algebra> Prover<B> {
     pub fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
         let _span = tracing::info_span!("evaluate").entered();
         let lens = windows.iter().map(|window| window.len());
-        self.keep_weights(self.stages_kept_in_decoding(lens.clone().fold(1, usize::max)))?;
+        let longest = lens.clone().fold(1, usize::max);
+        self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;
         let total: usize = lens.map(|len| len.saturating_sub(1)).sum();
         let mut scores = Scores::default();
         for window in windows {

@@ -69,6 +69,9 @@ pub use commitment::Commitment;
 pub use error::{Cause, Error, Rejection, Result};
 pub use files::FileKind;
 #[cfg(feature = "prover")]
+#[doc(hidden)]
+pub use owner::internal;
+#[cfg(feature = "prover")]
 pub use owner::{CommitOptions, Device, Evaluation, Key, Model, Prover, RangeUse, Request, commit};
 pub use proof::{Claim, Proof};
 pub use sworn_verifier::{Decoding, ModelId, Sampling, Stop};

@@ -21,6 +21,9 @@ pub struct Options {
     /// The model whose shape the random weights take
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Model::shapes()))]
     shape: String,
+    /// Give the model so many blocks, to time a part of one that is too large for the device
+    #[arg(long, value_name = "N")]
+    blocks: Option<NonZero<u16>>,
     /// The prompt's length; a list gives one run for each, all under one commitment
     #[arg(long, value_name = "P", value_delimiter = ',', required = true)]
     prompt_tokens: Vec<NonZero<u32>>,
@@ -37,6 +40,13 @@ pub struct Options {
 }
 
 impl Options {
+    fn model(&self, context: Option<usize>) -> sworn::Result<Model> {
+        match self.blocks {
+            Some(count) => sworn::internal::random_blocks(&self.shape, count.get().into(), context),
+            None => Model::random(&self.shape, context),
+        }
+    }
+
     fn lengths(&self) -> Result<Vec<(usize, usize)>> {
         let (prompts, replies) = (&self.prompt_tokens, &self.new_tokens);
         if prompts.len() != replies.len() && prompts.len().min(replies.len()) > 1 {
@@ -61,10 +71,10 @@ struct Bench {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let lengths = options.lengths()?;
-    let mut model = Model::random(&options.shape, None)?;
+    let mut model = options.model(None)?;
     let longest = lengths.iter().map(|(prompt, reply)| prompt + reply).max();
     if longest > Some(model.context()) {
-        model = Model::random(&options.shape, longest)?;
+        model = options.model(longest)?;
     }
     let device = options.device.open()?;
     let device_name = device.name();
@@ -89,6 +99,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     };
     let lines = Lines::default()
         .field("shape", format_args!("{}, with random weights", bench.shape))
+        .field("blocks", bench.prover.commitment().blocks())
         .field("device", &bench.device)
         .field("commit", breakdown(bench.commit_seconds, &bench.commit_phases))
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
@@ -141,6 +152,7 @@ impl Bench {
             .field("peak", peaks.collect::<Vec<_>>().join(", "));
         let json = json!({
             "shape": self.shape,
+            "blocks": self.prover.commitment().blocks(),
             "device": self.device,
             "threads": rayon::current_num_threads(),
             "prompt_tokens": prompt,

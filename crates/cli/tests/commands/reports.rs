@@ -66,10 +66,21 @@ fn bench_reports_each_length_with_phases_that_add_up_and_writes_no_file() {
 }
 
 #[test]
+fn bench_gives_a_shape_another_number_of_blocks() {
+    let [own, one] = ["", "--blocks 1"].map(|blocks| {
+        let line = format!("bench --shape tiny --prompt-tokens 2 --new-tokens 1 --json {blocks}");
+        Folder::empty().run(&line).json()
+    });
+    assert!(own["blocks"] == 2 && one["blocks"] == 1);
+    assert!(one["keys"].as_u64() < own["keys"].as_u64());
+}
+
+#[test]
 fn bench_refuses_what_it_cannot_run() {
     let refusals = [
         ("--shape gpt5 --prompt-tokens 1 --new-tokens 1", "llama-3.1-8b"),
         ("--shape llama-2-13b --prompt-tokens 4096 --new-tokens 1", "from 2 to 4096"),
+        ("--shape tiny --blocks 5000 --prompt-tokens 1 --new-tokens 1", "5000"),
         ("--shape tiny --prompt-tokens 1,2 --new-tokens 1,2,3", "as many of each"),
         ("--shape tiny --prompt-tokens 1 --new-tokens 1 --max-memory 1M", "this proof needs"),
     ];

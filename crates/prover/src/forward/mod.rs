@@ -60,6 +60,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
     ) -> Result<Tensors<B>> {
         let mut tensors = vec![None; circuit.tensors.len()];
         for step in &schedule.steps {
+            self.prover.check_interrupt()?;
             tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, &tensors, input)?);
             step.frees.iter().for_each(|wire| tensors[*wire] = None);
         }

@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 use super::{ALIGNMENT, Blinders, Key, fits};
 use crate::prover::prepare_generators;
-use crate::{Error, Randomness, Result};
+use crate::{Error, Interrupt, Randomness, Result};
 
 #[derive(Clone, Copy)]
 pub enum Blinding {
@@ -66,6 +66,7 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
     }
 
     pub fn push(&mut self, weight: &Weight) -> Result<()> {
+        Interrupt::check()?;
         let (stage, slot, shape) = self.remaining.next().expect("the program has another weight");
         if !fits(weight, &shape) {
             return Err(Error::WeightShape { stage: self.program.stage_name(stage), slot });
@@ -95,6 +96,7 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
     /// Ends the key, and returns the commitment's file.
     pub fn finish(mut self, description: &Description) -> Result<Vec<u8>> {
         assert!(self.next_weight().is_none(), "every weight has been pushed");
+        Interrupt::check()?;
         let commitment = Commitment::encode(description, self.program, self.row_bits, &self.rows);
         Commitment::from_bytes(&commitment)?;
 

@@ -3,6 +3,7 @@
 //! A layout is public, so these follow from the program alone, never from the weights' values.
 
 use std::collections::BTreeMap;
+use std::ops;
 
 use sworn_math::Interval;
 use sworn_program::circuit::{Circuit, Source, TableId};
@@ -60,6 +61,11 @@ impl Stage {
         Self { keys: columns.map(|shape| shape.entries()).sum(), ..stage }
     }
 
+    /// In keys. A proof passes over the weights too, at about a key's time for every 32 bytes.
+    pub fn cost(&self) -> usize {
+        self.keys + self.weights / 32
+    }
+
     pub fn all(program: &Program, kinds: &Kinds) -> Vec<Self> {
         let mut all = vec![Self::default(); program.stages()];
         for (kind, (circuit, stages)) in kinds.iter().enumerate() {
@@ -77,6 +83,7 @@ pub(super) enum Weights {
     Streamed,
 }
 
+/// That of one device, which proves a run of stages.
 pub(super) struct Memory {
     pub stages: Vec<Stage>,
     weights: Weights,
@@ -87,8 +94,14 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn new(program: &Program, kinds: &Kinds, row_bits: usize, weights: Weights) -> Self {
-        let stages = Stage::all(program, kinds);
+    pub fn new(
+        program: &Program,
+        kinds: &Kinds,
+        row_bits: usize,
+        weights: Weights,
+        share: ops::Range<usize>,
+    ) -> Self {
+        let stages = Stage::all(program, kinds)[share].to_vec();
         let tables = kinds.iter().flat_map(|(circuit, _)| &circuit.lookups).map(|lookup| {
             let bits = match lookup.table {
                 TableId::Range { bits } => bits,

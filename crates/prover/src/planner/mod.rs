@@ -2,14 +2,16 @@
 
 mod costs;
 mod memory;
+mod shares;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
 use sworn_backend::{Algebra, GENERATORS_SHARES, MOST_GENERATORS_BYTES};
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
+use sworn_verifier::plan::Plan;
 use sworn_verifier::{Decoding, Instance, Layout, Provable, Statement};
 
 use crate::generate::PROMPT_ROWS;
@@ -21,20 +23,49 @@ const HOST_TREE_BITS: RangeInclusive<usize> = 22..=25;
 const DEVICE_TREE_BITS: usize = 29;
 /// Where memory is short.
 const LEAST_TREE_BITS: usize = 14;
+/// For comparing stages before there is a layout.
+const USUAL_DIGIT_BITS: usize = 18;
 
 /// The circuit of each kind, and its stages.
 type Kinds<'a> = Vec<(Circuit<'a>, Vec<usize>)>;
 
+/// The stages of a run of segments.
+pub(crate) fn stages_of(layout: &Layout, segments: &Range<usize>) -> Range<usize> {
+    layout.stages(segments.start).start..layout.stages(segments.end - 1).end
+}
+
 impl<B: Algebra> Prover<B> {
     /// A layout that fits in the memory at hand.
     pub fn layout(&self, statement: &impl Provable) -> Result<Layout> {
+        self.layout_of_shares(statement, &[self.stages()])
+    }
+
+    /// A run of stages for each worker. It fails if they would not fit devices like this one.
+    pub(crate) fn shares(
+        &self,
+        statement: &Statement,
+        workers: usize,
+    ) -> Result<Vec<Range<usize>>> {
+        statement.check(self.key.commitment())?;
+        let kinds = self.kinds(statement.lengths(), statement.decoding, USUAL_DIGIT_BITS);
+        let costs: Vec<_> = Stage::all(self.program(), &kinds).iter().map(Stage::cost).collect();
+        let shares = shares::divide(&costs, workers);
+        self.layout_of_shares(statement, &shares).map(|_| shares)
+    }
+
+    /// A layout for a device like this one for each run of stages.
+    pub(crate) fn layout_of_shares(
+        &self,
+        statement: &impl Provable,
+        shares: &[Range<usize>],
+    ) -> Result<Layout> {
         let _span = tracing::info_span!("layout").entered();
         statement.check(self.key.commitment())?;
         let instance = statement.instance();
         let with = |weights| -> Result<Layout> {
             // Digits' tables are paid for once a segment, and the segments depend on the digits.
-            let first = self.fit(instance, weights, 1)?;
-            Ok(self.fit(instance, weights, first.segments.len()).unwrap_or(first))
+            let first = self.fit(instance, shares, weights, shares.len())?;
+            Ok(self.fit(instance, shares, weights, first.segments.len()).unwrap_or(first))
         };
         // Streaming three stages' weights costs about as much as one more segment.
         let streaming_cost = self.program().stages().div_ceil(3);
@@ -53,28 +84,31 @@ impl<B: Algebra> Prover<B> {
         costs::keys(&self.kinds(statement.lengths(), statement.decoding, layout.digit_bits)) as u64
     }
 
-    pub(crate) fn stages_kept_in_proof(&self, instance: Instance, layout: &Layout) -> usize {
-        let memory = self.memory_of(instance, layout, Weights::Kept);
-        let fits = (0..layout.segments.len()).all(|index| {
-            memory.needed(&memory.stages[layout.stages(index)], layout.tree_bits) <= self.usable()
+    pub(crate) fn stages_kept_in_proof(&self, plan: &Plan, segments: Range<usize>) -> Range<usize> {
+        let memory = self.memory_of(plan, &segments, Weights::Kept);
+        let mut rest = &memory.stages[..];
+        let fits = plan.layout.segments[segments.clone()].iter().all(|len| {
+            let stages = rest.split_off(..*len).expect("the segments have these stages");
+            memory.needed(stages, plan.layout.tree_bits) <= self.usable()
         });
-        if fits { memory.stages.len() } else { 0 }
+        if fits { stages_of(plan.layout, &segments) } else { 0..0 }
     }
 
     pub(crate) fn has_room_beside_first_witness(
         &self,
-        instance: Instance,
-        layout: &Layout,
+        plan: &Plan,
+        segments: Range<usize>,
     ) -> bool {
         let weights = if self.weights.is_empty() { Weights::Streamed } else { Weights::Kept };
-        let memory = self.memory_of(instance, layout, weights);
-        layout.segments.len() == 1
-            || memory.needed_past(&memory.stages[layout.stages(0)]) <= self.usable()
+        let memory = self.memory_of(plan, &segments, weights);
+        let first = &memory.stages[..plan.layout.segments[segments.start]];
+        segments.len() == 1 || memory.needed_past(first) <= self.usable()
     }
 
-    fn memory_of(&self, instance: Instance, layout: &Layout, weights: Weights) -> Memory {
+    fn memory_of(&self, plan: &Plan, segments: &Range<usize>, weights: Weights) -> Memory {
+        let Plan { instance, layout, .. } = plan;
         let kinds = self.kinds(instance.lengths, instance.decoding, layout.digit_bits);
-        Memory::new(self.program(), &kinds, layout.row_bits, weights)
+        Memory::new(self.program(), &kinds, layout.row_bits, weights, stages_of(layout, segments))
     }
 
     fn is_host(&self) -> bool {
@@ -90,12 +124,17 @@ impl<B: Algebra> Prover<B> {
         if self.is_host() { 0 } else { share.min(MOST_GENERATORS_BYTES) }
     }
 
-    /// How many stages' weights fit beside the cache and one stage's work, for so long a text.
-    pub(crate) fn stages_kept_in_decoding(&self, tokens: usize) -> usize {
+    /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
+    /// long a text.
+    pub(crate) fn stages_kept_in_decoding(
+        &self,
+        tokens: usize,
+        share: Range<usize>,
+    ) -> Range<usize> {
         let rows = tokens.min(PROMPT_ROWS);
         let kinds =
             self.kinds(Lengths { past: tokens - rows, rows, replies: 1 }, Decoding::Greedy, 128);
-        let stages = Stage::all(self.program(), &kinds);
+        let stages = &Stage::all(self.program(), &kinds)[share.clone()];
         let work = stages.iter().map(|stage| stage.witness + stage.weights).fold(0, usize::max);
         // A cache that grows has spare room.
         let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
@@ -103,10 +142,16 @@ impl<B: Algebra> Prover<B> {
             taken += stage.weights;
             taken <= self.usable()
         };
-        stages.iter().take_while(fits).count()
+        share.start..share.start + stages.iter().take_while(fits).count()
     }
 
-    fn fit(&self, instance: Instance, weights: Weights, segments: usize) -> Result<Layout> {
+    fn fit(
+        &self,
+        instance: Instance,
+        shares: &[Range<usize>],
+        weights: Weights,
+        segments: usize,
+    ) -> Result<Layout> {
         let kinds = |digit_bits| self.kinds(instance.lengths, instance.decoding, digit_bits);
         let digit_cost = |bits: &usize| costs::digit_cost(&kinds(*bits), segments);
         let digit_bits = Layout::DIGIT_BITS.min_by_key(digit_cost).expect("widths exist");
@@ -114,16 +159,23 @@ impl<B: Algebra> Prover<B> {
         let key_bits = variables_for(costs::keys(&kinds));
         let row_bits = self.key.commitment().row_bits().max(key_bits / 2).min(17);
 
-        let memory = Memory::new(self.program(), &kinds, row_bits, weights);
-        let a_third =
-            variables_for(memory.room(self.usable()) / 3 / LEAF_BYTES + 1).saturating_sub(1);
+        let memory = |share: &Range<usize>| {
+            Memory::new(self.program(), &kinds, row_bits, weights, share.clone())
+        };
+        let memories: Vec<_> = shares.iter().map(memory).collect();
+        let room = memories.iter().map(|memory| memory.room(self.usable())).min().unwrap_or(0);
+        let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
         let on_host =
             key_bits.saturating_sub(2).clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end());
         let wanted = if self.is_host() { on_host } else { DEVICE_TREE_BITS };
-        let mut fitting = (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS))
-            .filter_map(|bits| Some((bits, memory.segments(bits, self.usable())?)));
+        let mut fitting =
+            (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS)).filter_map(|bits| {
+                let segments = memories.iter().map(|memory| memory.segments(bits, self.usable()));
+                Some((bits, segments.collect::<Option<Vec<_>>>()?.concat()))
+            });
         let (tree_bits, segments) = fitting.next_back().ok_or_else(|| {
-            let least = memory.least(LEAST_TREE_BITS);
+            let least =
+                memories.iter().map(|memory| memory.least(LEAST_TREE_BITS)).fold(0, usize::max);
             let needed = least + self.generators_bytes(least.div_ceil(GENERATORS_SHARES - 1));
             let (needed, available) = (needed as u64, self.memory as u64);
             Error::TooLittleMemory { device: self.backend.name(), needed, available }

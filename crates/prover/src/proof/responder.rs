@@ -126,6 +126,7 @@ impl<B: Algebra> Channel for Responder<'_, B> {
 
     fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>> {
         let prover = self.prover;
+        prover.check_interrupt()?;
         let points = match request {
             Points::Boundaries => self.boundaries.points.clone(),
             Points::Witness => self.commit_witness()?,
@@ -162,6 +163,7 @@ impl<B: Algebra> Channel for Responder<'_, B> {
     }
 
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>> {
+        self.prover.check_interrupt()?;
         let backend = &self.prover.backend;
         let values = match request {
             Secrets::Root { tree, alpha, beta } => {

@@ -2,10 +2,12 @@
 
 mod agreement;
 mod completeness;
+mod crews;
 mod devices;
 pub mod every_operation;
 mod fixtures;
 mod hiding;
+mod interrupts;
 mod key_files;
 mod planning;
 mod random_programs;

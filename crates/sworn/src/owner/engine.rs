@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use sworn_backend::{Algebra, Weight};
 use sworn_program::Program;
+use sworn_prover::crew::Worker;
 use sworn_prover::{
     Blinding, Key, KeyWriter, MatrixPairs, Prover, Randomness, Request, Result, Scores,
 };
@@ -24,6 +25,9 @@ pub(super) type Committed = std::result::Result<Vec<u8>, CommitError>;
 
 /// The weight of a stage and a slot.
 type Weights<'a> = &'a dyn Fn(usize, usize) -> std::result::Result<Weight, sworn_models::Error>;
+
+/// A worker of a crew, from an order to its reply.
+pub(super) type Obey = Box<dyn FnMut(&[u8]) -> Result<Vec<u8>> + Send>;
 
 pub(super) trait Backend: std::any::Any + Send + Sync {
     fn name(&self) -> String;
@@ -62,6 +66,7 @@ pub(super) trait Engine: Send {
         private: &[i64],
     ) -> Result<Vec<u8>>;
     fn score(&mut self, windows: &[&[u32]]) -> Result<Scores>;
+    fn into_worker(self: Box<Self>) -> Obey;
 }
 
 trait Profiled: Algebra<Generators: Send + Sync> + 'static {
@@ -143,6 +148,11 @@ impl<B: Profiled> Engine for Prover<B> {
 
     fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
         Prover::score(self, windows)
+    }
+
+    fn into_worker(self: Box<Self>) -> Obey {
+        let mut worker = Worker::new(*self, Randomness::System);
+        Box::new(move |order| worker.obey(order))
     }
 
     fn prove(&mut self, statement: &Statement, layout: &Layout) -> Result<Vec<u8>> {

@@ -139,6 +139,7 @@ impl Snapshot {
         let (mut draft, mut done, total) = (draft(&path)?, 0, body.content_length());
         let mut reader = body.into_reader();
         loop {
+            sworn_prover::Interrupt::check().map_err(Error::prover)?;
             let copied = io::copy(&mut reader.by_ref().take(PROGRESS_BYTES), draft.file());
             match copied.map_err(|cause| failed(&self.id, format!("{name}: {cause}")))? {
                 0 => return draft.finish(true).map(|()| true),

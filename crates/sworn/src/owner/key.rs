@@ -10,7 +10,7 @@ use crate::{Commitment, Error, Result};
 /// A model's integer weights, the seed that hides them, and its commitment.
 pub struct Key {
     pub(super) inner: Arc<sworn_prover::Key>,
-    commitment: Commitment,
+    pub(super) commitment: Arc<Commitment>,
 }
 
 impl Key {
@@ -21,7 +21,7 @@ impl Key {
 
     pub(super) fn new(inner: sworn_prover::Key) -> Result<Self> {
         let commitment = Commitment::from_bytes(inner.commitment_bytes())?;
-        Ok(Self { inner: Arc::new(inner), commitment })
+        Ok(Self { inner: Arc::new(inner), commitment: Arc::new(commitment) })
     }
 
     /// What was published with this key.

@@ -10,6 +10,7 @@ mod evaluation;
 mod folder;
 #[cfg(feature = "hub")]
 mod hub;
+pub mod internal;
 mod key;
 mod memory_file;
 mod model;

@@ -49,16 +49,13 @@ impl Model {
 
     /// A real model's shape with seeded random weights and no tokenizer, for benchmarks.
     pub fn random(shape: &str, context: Option<usize>) -> Result<Self> {
-        let Some((_, config)) = shapes().find(|(name, _)| *name == shape) else {
-            return Err(Error::UnknownShape {
-                name: shape.into(),
-                known: Self::shapes().join(", "),
-            });
-        };
-        let inner = presets::random(config, context, Precision::STANDARD, 0).map_err(refused)?;
+        Self::of_config(config_of(shape)?.into(), context)
+    }
+
+    pub(super) fn of_config(config: String, context: Option<usize>) -> Result<Self> {
+        let inner = presets::random(&config, context, Precision::STANDARD, 0).map_err(refused)?;
         let compiler = sworn_models::COMPILER.into();
-        let description = Description { compiler, config: config.into(), ..Description::default() };
-        Ok(Self { inner, description })
+        Ok(Self { inner, description: Description { compiler, config, ..Description::default() } })
     }
 
     /// The most tokens in a prompt and its completion together.
@@ -74,6 +71,11 @@ impl Model {
 
 fn shapes() -> impl Iterator<Item = (&'static str, &'static str)> {
     presets::SHAPES.into_iter().chain([("tiny", presets::TINY_LLAMA)])
+}
+
+pub(super) fn config_of(shape: &str) -> Result<&'static str> {
+    let unknown = || Error::UnknownShape { name: shape.into(), known: Model::shapes().join(", ") };
+    shapes().find(|(name, _)| *name == shape).map(|(_, config)| config).ok_or_else(unknown)
 }
 
 /// The folder's configuration, as text and compiled.

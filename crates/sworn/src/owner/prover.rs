@@ -16,8 +16,8 @@ const OVERHEAD_BYTES: u64 = 160 << 20;
 /// A key's weights on a device.
 pub struct Prover {
     key: Key,
-    engine: Box<dyn Engine>,
-    max_memory: u64,
+    pub(super) engine: Box<dyn Engine>,
+    pub(super) max_memory: u64,
 }
 
 impl Prover {
@@ -43,10 +43,8 @@ impl Prover {
     /// Fails at once if the longest answer to this request could not be proved in the memory at
     /// hand, and does the set-up that the first proof would otherwise do.
     pub fn prepare(&mut self, request: &Request) -> Result<()> {
-        let mut longest = request.statement(self.commitment())?;
-        longest.ignore_eos = true;
-        longest.tokens.resize(longest.prompt_len + longest.max_new_tokens, 0);
-        self.engine.prepare(&longest).map_err(|error| self.explain(error))
+        let longest = sworn_prover::longest(&request.statement(self.commitment())?);
+        self.engine.prepare(&longest).map_err(|error| explain(error, self.max_memory))
     }
 
     /// Answers a request. `on_text` gets the completion in pieces, as it is decoded.
@@ -71,7 +69,8 @@ impl Prover {
     /// [`verify`](crate::verify) the proof before you hand it on.
     pub fn prove(&mut self, answer: &Answer) -> Result<Proof> {
         let _span = tracing::info_span!("prove").entered();
-        let layout = self.engine.layout(&answer.statement).map_err(|error| self.explain(error))?;
+        let layout = self.engine.layout(&answer.statement);
+        let layout = layout.map_err(|error| explain(error, self.max_memory))?;
         self.engine.prove(&answer.statement, &layout).map(Proof::from_bytes).map_err(Error::prover)
     }
 
@@ -95,14 +94,14 @@ impl Prover {
     pub fn peak_device_bytes(&self) -> Option<u64> {
         self.engine.peak_bytes()
     }
+}
 
-    fn explain(&self, error: sworn_prover::Error) -> Error {
-        match error {
-            sworn_prover::Error::TooLittleMemory { device, needed, available } => {
-                let available = self.max_memory.min(available + OVERHEAD_BYTES);
-                Error::TooLittleMemory { device, needed: needed + OVERHEAD_BYTES, available }
-            }
-            other => Error::prover(other),
+pub(super) fn explain(error: sworn_prover::Error, max_memory: u64) -> Error {
+    match error {
+        sworn_prover::Error::TooLittleMemory { device, needed, available } => {
+            let available = max_memory.min(available + OVERHEAD_BYTES);
+            Error::TooLittleMemory { device, needed: needed + OVERHEAD_BYTES, available }
         }
+        other => Error::prover(other),
     }
 }

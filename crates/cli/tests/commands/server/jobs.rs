@@ -95,6 +95,21 @@ fn a_stored_job_fails_if_the_model_does_not_repeat_it_or_it_has_had_its_attempts
 }
 
 #[test]
+fn a_proof_that_does_not_verify_is_never_served() {
+    let folder = chat_model();
+    // The first weight changes by one step under its commitment, as on faulty hardware.
+    let mut key = folder.read("m.key");
+    key[64] ^= 1;
+    let (hashed, checksum) = key.split_last_chunk_mut().unwrap();
+    *checksum = blake3::hash(hashed).into();
+    folder.write("m.key", key);
+
+    let (_server, client) = start(&folder, "");
+    let response = client.post(COMPLETIONS, &json!({"prompt": [1, 2], "max_tokens": 1})).json();
+    client.proof_after(&response, &[202]).fails(500, "proof_failed");
+}
+
+#[test]
 fn an_expired_proof_is_gone_and_its_room_is_freed() {
     let (folder, request) = (chat_model(), json!({"prompt": PROMPT}));
     let (server, client) = start(&folder, "--keep-proofs 1");

@@ -6,7 +6,7 @@ use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use super::{CHAT, COMPLETIONS, PATIENCE, chat_model, command, spawn, start, with};
+use super::{CHAT, COMPLETIONS, PATIENCE, chat_model, command, spawn, start, text_of, with};
 use crate::support::{Folder, MODEL, PROMPT, Run};
 
 #[test]
@@ -134,21 +134,55 @@ fn the_api_key_guards_every_route_but_the_health_check() {
     }
 }
 
-#[test]
-fn only_the_log_names_a_tensor_that_left_its_range() {
-    let folder = Folder::with_checkpoint(MODEL);
+/// Changes a tensor of the checkpoint, as the bits of its half-precision values.
+fn edit_tensor(folder: &Folder, name: &str, edit: impl Fn(usize, u16) -> u16) {
     let mut file = folder.read("model/model.safetensors");
     let start = 8 + usize::from_le_bytes(file[..8].try_into().unwrap());
     let header: Value = serde_json::from_slice(&file[8..start]).unwrap();
-    for name in ["ln_2.weight", "mlp.c_fc.weight", "mlp.c_proj.weight"] {
-        let offsets = &header[format!("transformer.h.0.{name}")]["data_offsets"];
-        let [from, to]: [usize; 2] = serde_json::from_value(offsets.clone()).unwrap();
-        // This makes each half-precision value about 128, with its own sign.
-        for high in file[start + from..start + to].iter_mut().skip(1).step_by(2) {
-            *high = *high & 0x80 | 0x58;
-        }
+    let offsets = &header[format!("transformer.{name}.weight")]["data_offsets"];
+    let [from, to]: [usize; 2] = serde_json::from_value(offsets.clone()).unwrap();
+    for (at, value) in file[start + from..start + to].as_chunks_mut().0.iter_mut().enumerate() {
+        *value = edit(at, u16::from_le_bytes(*value)).to_le_bytes();
     }
     folder.write("model/model.safetensors", file);
+}
+
+#[test]
+fn an_error_in_mid_stream_is_its_last_event_and_leaves_no_job() {
+    let (one, sixty_four, two_eighty, width) = (0x3c00, 0x5400, 0x5c60, 18);
+    let folder = Folder::with_checkpoint(MODEL);
+    // Row 6 alone lies along the first feature, so that its norm is √17 there. A value takes 280
+    // times that, which passes its limit of 1,024.
+    let set = |name, index, new| {
+        edit_tensor(&folder, name, |at, old| if at == index { new } else { old })
+    };
+    set("wpe", 6 * width, sixty_four);
+    set("h.0.ln_1", 0, one);
+    set("h.0.attn.c_attn", 2 * width, two_eighty);
+    folder.edit_json("model/generation_config.json", |all| all["eos_token_id"] = json!([]));
+    folder.run("commit model -o m").succeeds();
+
+    let (_server, client) = start(&folder, "--queue 1");
+    let request = json!({"prompt": "a", "stream": true, "max_tokens": 9});
+    let stream = client.post(COMPLETIONS, &request).text();
+    let events = stream.split_terminator("\n\n").map(|frame| &frame["data: ".len()..]);
+    let events: Vec<Value> = events.map(|event| serde_json::from_str(event).unwrap()).collect();
+    let (last, chunks) = events.split_last().unwrap();
+    assert!(last["error"]["code"] == "internal_error" && !stream.contains("range"), "{stream}");
+    assert!(!text_of(chunks).is_empty());
+    assert!(chunks.iter().all(|chunk| chunk["choices"][0]["finish_reason"].is_null()));
+    client.proof_after(&chunks[0], &[]).fails(404, "proof_not_found");
+    // The one place in the queue is free again.
+    client.post(COMPLETIONS, &json!({"prompt": "a", "max_tokens": 1})).json();
+}
+
+#[test]
+fn only_the_log_names_a_tensor_that_left_its_range() {
+    let folder = Folder::with_checkpoint(MODEL);
+    for name in ["h.0.ln_2", "h.0.mlp.c_fc", "h.0.mlp.c_proj"] {
+        // This makes each value about 128, with its own sign.
+        edit_tensor(&folder, name, |_, value| value & 0x80ff | 0x5800);
+    }
     folder.run("commit model -o m").succeeds();
     let log = File::create(folder.path("log")).unwrap();
     let (_server, client) = spawn(command(&folder, "").stderr(log));

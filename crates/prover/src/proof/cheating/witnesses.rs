@@ -215,15 +215,15 @@ fn a_proof_made_with_any_weight_changed_by_one_step_is_rejected() {
         let statement = generate(&mut prover, 3, 1);
         for stage in [0, 2, 3] {
             for slot in 0..model.weights[stage].len() {
-                let honest = prover.weights[stage][slot].clone();
+                let honest = prover.weights[&stage][slot].clone();
                 let mut entries = model.weights[stage][slot].entries();
                 // The text need not even read this entry.
                 *entries.last_mut().unwrap() += 1;
-                prover.weights[stage][slot] =
+                prover.weights.get_mut(&stage).unwrap()[slot] =
                     super::forgery::upload(&prover, &entries, honest.shape.clone());
                 let verdict = Forgery::new(&prover, &statement).with_its_own_last_token().verdict();
                 assert_eq!(verdict, Err(Rejection::Openings), "weight {slot} of stage {stage}");
-                prover.weights[stage][slot] = honest;
+                prover.weights.get_mut(&stage).unwrap()[slot] = honest;
             }
         }
     }

@@ -1,0 +1,74 @@
+//! The `sworn` command. `docs/cli.md` is its manual.
+
+mod arguments;
+mod commands;
+mod error;
+mod escape;
+mod output;
+mod phases;
+mod process;
+mod progress;
+mod prompt;
+mod request;
+mod sampling;
+
+use std::ffi::OsString;
+use std::num::NonZero;
+
+use clap::Parser;
+use serde_json::json;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use crate::commands::Command;
+use crate::error::{Error, FAILED, REJECTED, Result};
+pub use crate::escape::visible;
+use crate::output::{Lines, Output};
+
+/// Zero-knowledge proofs that a text is exactly what a committed language model wrote.
+#[derive(Parser)]
+#[command(name = "sworn", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+    /// How many CPU threads to use [default: all]
+    #[arg(long, global = true, value_name = "N", value_parser = arguments::threads)]
+    threads: Option<NonZero<usize>>,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 success, 1 proof rejected, 2 anything else.";
+
+/// Takes the process over, and returns its exit code. The first argument is the program's name.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    process::explain_sudden_ends(|| run_and_report(Cli::parse_from(arguments)))
+}
+
+fn run_and_report(cli: Cli) -> u8 {
+    let output = Output { is_json: cli.json };
+    let subscriber = tracing_subscriber::registry().with(LevelFilter::INFO);
+    subscriber.with(phases::Timer).with(progress::Display).init();
+
+    let Err(error) = run(cli, output) else { return 0 };
+    let is_rejection = matches!(error, Error::Sworn(sworn::Error::Rejected(_)));
+    if let Error::Sworn(sworn::Error::ChatRefused { reason }) = &error {
+        progress::note("error: the model's chat template refuses these messages");
+        Lines::default().text("it says", reason).note();
+    } else {
+        progress::note(&format!("{}: {error}", if is_rejection { "rejected" } else { "error" }));
+    }
+    if output.is_json {
+        // If standard output is what failed, the note has said so.
+        let _ = output.json(&json!({ "error": error.to_string(), "rejected": is_rejection }));
+    }
+    if is_rejection { REJECTED } else { FAILED }
+}
+
+fn run(cli: Cli, output: Output) -> Result<()> {
+    let threads = cli.threads.map_or(0, NonZero::get);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+    cli.command.run(output)
+}

@@ -1,0 +1,40 @@
+//! An interrupt stops the work, and leaves the prover fit for more.
+
+use std::ops::ControlFlow;
+
+use sworn_verifier::plan::Plan;
+use sworn_verifier::{Decoding, Provable};
+
+use super::support::{Device, FAMILIES, Model, SEEDED, generate, layout, prove, request, verdict};
+use crate::{Blinding, Error, Interrupt, KeyWriter};
+
+fn raise() {
+    let interrupt = Interrupt::default();
+    interrupt.raise();
+    interrupt.watch();
+}
+
+#[test]
+fn an_interrupt_stops_a_generation_a_proof_and_a_commitment() {
+    let model = Model::tiny(FAMILIES[0], 1);
+    let (mut prover, layout) = (model.prover(), layout(&model.program));
+    let statement = generate(&mut prover, 3, 2);
+    let key = prover.key.clone();
+    let plan = Plan::new(key.commitment(), &statement, &layout).unwrap();
+    let begun = prover.begin(&plan, 0..1, &[], None, SEEDED).unwrap();
+
+    let generated = prover.generate(request(3, 2, Decoding::Greedy), |_| {
+        raise();
+        ControlFlow::Continue(())
+    });
+    assert!(matches!(generated, Err(Error::Interrupted)));
+    let proved = prover.finish(&plan, statement.transcript(&layout), &[], begun, SEEDED);
+    assert!(matches!(proved, Err(Error::Interrupted)));
+    let device = Device::new();
+    let mut writer = KeyWriter::new(&device, &model.program, Blinding::Public, vec![]).unwrap();
+    assert!(matches!(writer.push(&model.weights[0][0]), Err(Error::Interrupted)));
+
+    Interrupt::default().watch();
+    let proof = prove(&mut prover, &statement);
+    assert_eq!(verdict(&prover, &proof), Ok(statement));
+}

@@ -1,0 +1,142 @@
+//! Committing, and a key that goes to its device on first use.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use sworn::{CommitOptions, Device, Model, Prover, internal};
+
+use crate::background;
+use crate::errors::{Failure, Result};
+use crate::request::Options;
+use crate::verify::{Commitment, Fields, checked};
+
+/// `_key.Hardware`, whose values Python has checked.
+#[derive(FromPyObject)]
+pub struct Hardware {
+    device: String,
+    pub threads: Option<usize>,
+    max_memory: Option<u64>,
+}
+
+impl Hardware {
+    fn open(&self) -> Result<Device> {
+        Ok(match self.device.as_str() {
+            "cpu" => Device::cpu(),
+            "cuda" => Device::cuda()?,
+            _ => Device::cuda().unwrap_or_else(|_| Device::cpu()),
+        })
+    }
+
+    /// With the device's name.
+    pub fn load(&self, key: sworn::Key) -> Result<(Prover, String)> {
+        let device = self.open()?;
+        let name = device.name();
+        Ok((Prover::new(key, device)?.with_max_memory(self.max_memory), name))
+    }
+}
+
+#[pyfunction]
+pub fn commit(
+    py: Python,
+    model: PathBuf,
+    name: PathBuf,
+    settings: (Option<String>, Option<usize>, bool, bool),
+    hardware: Hardware,
+) -> PyResult<()> {
+    let (revision, context, public, force) = settings;
+    background::run(py, hardware.threads, move || {
+        let options = CommitOptions { public, force };
+        options.check_destination(&name)?;
+        let device = hardware.open()?;
+        let model = match revision {
+            Some(_) if model.exists() => {
+                let problem = "is on this disk, and a revision is for an id on the Hub";
+                return Err(Failure::Request(format!("{} {problem}", model.display())));
+            }
+            Some(revision) => Model::download(&model.to_string_lossy(), &revision, context)?,
+            None => Model::open(model, context)?,
+        };
+        Ok(sworn::commit(&model, name, options, &device).map(drop)?)
+    })
+}
+
+#[pyclass(frozen, module = "sworn._native")]
+pub struct Key(Arc<Shared>);
+
+struct Shared {
+    key: sworn::Key,
+    hardware: Hardware,
+    loaded: Mutex<Option<(Prover, String)>>,
+}
+
+impl Shared {
+    /// Calls from several threads take turns.
+    fn with_prover<T>(&self, work: impl FnOnce(&mut Prover, &str) -> Result<T>) -> Result<T> {
+        let mut slot = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        // It is out of its place meanwhile, so a panic drops it and the next call loads another.
+        let load = || self.hardware.load(internal::share(&self.key));
+        let (mut prover, device) = slot.take().map_or_else(load, Ok)?;
+        let outcome = work(&mut prover, &device);
+        *slot = Some((prover, device));
+        outcome
+    }
+}
+
+impl Drop for Shared {
+    /// Freeing a GPU's memory makes its context current, so that too needs another thread.
+    fn drop(&mut self) {
+        if let Some(loaded) = self.loaded.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            let _ = std::thread::Builder::new().spawn(|| drop(loaded)).map(|thread| thread.join());
+        }
+    }
+}
+
+#[pymethods]
+impl Key {
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf, hardware: Hardware) -> PyResult<(Self, Commitment)> {
+        background::run(py, hardware.threads, move || {
+            let key = sworn::Key::open(path)?;
+            let commitment = Commitment(internal::commitment(&key));
+            Ok((Self(Arc::new(Shared { key, hardware, loaded: Mutex::default() })), commitment))
+        })
+    }
+
+    fn device(&self, py: Python) -> PyResult<String> {
+        let shared = Arc::clone(&self.0);
+        let threads = shared.hardware.threads;
+        background::run(py, threads, move || shared.with_prover(|_, device| Ok(device.into())))
+    }
+
+    fn generate(
+        &self,
+        py: Python,
+        request: &str,
+        on_text: Option<&Bound<PyAny>>,
+    ) -> PyResult<Fields> {
+        let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
+            request.check(shared.key.commitment())?;
+            shared.with_prover(|prover, _| Ok(Fields::of(&prover.generate(&request, report)?)))
+        })
+    }
+
+    fn prove(
+        &self,
+        py: Python,
+        request: &str,
+        on_text: Option<&Bound<PyAny>>,
+    ) -> PyResult<Vec<u8>> {
+        let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
+            request.check(shared.key.commitment())?;
+            let proof = shared.with_prover(|prover, _| {
+                prover.prepare(&request)?;
+                let answer = prover.generate(&request, report)?;
+                Ok(prover.prove(&answer)?)
+            })?;
+            checked(shared.key.commitment(), proof)
+        })
+    }
+}

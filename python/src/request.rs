@@ -1,0 +1,68 @@
+//! The JSON that `_request.py` writes, as a request or as what a proof must state.
+
+use serde::Deserialize;
+use sworn::{Decoding, Expected, Message, Prompt, Request, Sampling};
+
+use crate::errors::{Failure, Result};
+
+pub const MILLION: f64 = 1e6;
+
+#[derive(Deserialize)]
+pub struct Options {
+    text: Option<String>,
+    ids: Option<Vec<u32>>,
+    messages: Option<Vec<Message>>,
+    max_new_tokens: Option<usize>,
+    ignore_eos: bool,
+    temperature: Option<f64>,
+    seed: Option<u64>,
+    top_k: Option<u32>,
+    nonce: Option<String>,
+}
+
+impl Options {
+    pub fn parse(json: &str) -> Result<Self> {
+        // By way of a value, since a line and a column of this JSON would mean nothing to a user.
+        let options = serde_json::from_str(json).and_then(serde_json::from_value);
+        options.map_err(|cause| Failure::Request(cause.to_string()))
+    }
+
+    pub fn expected(self, completion: Option<String>) -> Expected {
+        let Self { max_new_tokens, ignore_eos, seed, top_k, nonce, .. } = self;
+        let prompt = self.text.map(Prompt::Text).or(self.ids.map(Prompt::Ids));
+        Expected {
+            prompt: prompt.or(self.messages.map(Prompt::Chat)),
+            completion,
+            max_new_tokens,
+            ignore_eos,
+            temperature_millionths: self.temperature.map(|known| (known * MILLION).round() as u32),
+            seed,
+            top_k,
+            nonce,
+        }
+    }
+
+    pub fn request(self) -> Result<Request> {
+        let refuse = |problem: &str| Failure::Request(problem.into());
+        let wanted = self.expected(None);
+        let mut request = Request::new(wanted.prompt.ok_or_else(|| refuse("there is no prompt"))?);
+        request.max_new_tokens = wanted.max_new_tokens;
+        request.ignore_eos = wanted.ignore_eos;
+        request.nonce = wanted.nonce;
+        request.decoding = match (wanted.temperature_millionths, wanted.seed, wanted.top_k) {
+            (Some(0), ..) | (None, None, None) => Decoding::Greedy,
+            (Some(temperature_millionths), Some(seed), top_k) => {
+                Decoding::Sample(Sampling { temperature_millionths, seed, top_k })
+            }
+            (None, ..) => {
+                return Err(refuse(
+                    "seed and top_k are for sampling; add a temperature, such as 1",
+                ));
+            }
+            (_, None, _) => {
+                return Err(refuse("sampling needs a seed, which the requester should choose"));
+            }
+        };
+        Ok(request)
+    }
+}

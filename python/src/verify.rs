@@ -1,0 +1,116 @@
+//! Commitments, proofs' files and answers.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use sworn::{Answer, Decoding, Expected, Proof, Stop};
+
+use crate::background;
+use crate::errors::{Failure, Result};
+use crate::request::{MILLION, Options};
+
+#[pyclass(frozen, module = "sworn._native")]
+pub struct Commitment(pub Arc<sworn::Commitment>);
+
+#[pymethods]
+impl Commitment {
+    #[staticmethod]
+    fn parse(py: Python, data: &[u8]) -> PyResult<Self> {
+        let data = data.to_vec();
+        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::from_bytes(&data)?.into())))
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::open(path)?.into())))
+    }
+
+    fn model_id(&self) -> String {
+        self.0.id().to_string()
+    }
+
+    fn context(&self) -> usize {
+        self.0.context()
+    }
+
+    fn stages(&self) -> usize {
+        self.0.blocks() + 2
+    }
+
+    fn verify(
+        &self,
+        py: Python,
+        proof: &[u8],
+        expected: &str,
+        completion: Option<String>,
+    ) -> PyResult<Fields> {
+        let (commitment, proof) = (Arc::clone(&self.0), Proof::from_bytes(proof.into()));
+        let expected = Options::parse(expected)?.expected(completion);
+        background::run(py, None, move || {
+            Ok(Fields::of(&sworn::verify(&commitment, &proof, &expected)?))
+        })
+    }
+}
+
+/// A proof that does not verify may not hide the weights, so none leaves without this.
+pub fn checked(commitment: &sworn::Commitment, proof: Proof) -> Result<Vec<u8>> {
+    sworn::verify(commitment, &proof, &Expected::default()).map_err(Failure::Faulty)?;
+    Ok(proof.as_bytes().to_vec())
+}
+
+#[pyfunction]
+pub fn read_proof(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
+    background::run(py, Some(1), move || Ok(Proof::open(path)?.as_bytes().to_vec()))
+}
+
+#[pyfunction]
+pub fn save_proof(py: Python, proof: &[u8], path: PathBuf) -> PyResult<()> {
+    let proof = Proof::from_bytes(proof.into());
+    background::run(py, Some(1), move || Ok(proof.save(path)?))
+}
+
+/// Those of `sworn.Answer`, as a dictionary.
+#[derive(IntoPyObject)]
+pub struct Fields {
+    model_id: String,
+    prompt: Option<String>,
+    completion: Option<String>,
+    reply: Option<String>,
+    prompt_ids: Vec<u32>,
+    completion_ids: Vec<u32>,
+    stop: &'static str,
+    max_new_tokens: usize,
+    ignore_eos: bool,
+    temperature: Option<f64>,
+    seed: Option<u64>,
+    top_k: Option<u32>,
+    nonce: Option<String>,
+}
+
+impl Fields {
+    pub fn of(answer: &Answer) -> Self {
+        let sampling = match answer.decoding() {
+            Decoding::Greedy => None,
+            Decoding::Sample(sampling) => Some(sampling),
+        };
+        Self {
+            model_id: answer.model_id().to_string(),
+            prompt: answer.prompt().map(Into::into),
+            completion: answer.completion().map(Into::into),
+            reply: answer.reply().map(Into::into),
+            prompt_ids: answer.prompt_ids().into(),
+            completion_ids: answer.completion_ids().into(),
+            stop: match answer.stop() {
+                Stop::EndToken => "eos",
+                Stop::Limit => "limit",
+            },
+            max_new_tokens: answer.max_new_tokens(),
+            ignore_eos: answer.ignore_eos(),
+            temperature: sampling.map(|known| f64::from(known.temperature_millionths) / MILLION),
+            seed: sampling.map(|known| known.seed),
+            top_k: sampling.and_then(|known| known.top_k),
+            nonce: answer.nonce().map(Into::into),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+"""What a model's owner does: commit, generate and prove."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+
+from . import _native, _nvrtc, _request
+from ._errors import RequestError
+from ._request import FilePath, Options, Prompt
+from ._verify import Answer, Commitment, Proof
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: Device
+    threads: int | None
+    max_memory: int | None
+
+    def __post_init__(self) -> None:
+        if self.device not in get_args(Device):
+            raise RequestError(f"device must be 'auto', 'cpu' or 'cuda': {self.device!r}")
+        _request.whole("threads", self.threads, 1, 12)
+        _request.whole("max_memory, in bytes,", self.max_memory, 1, 64)
+
+    def ready(self) -> Hardware:
+        """For use in this process."""
+        if self.device != "cpu":
+            _nvrtc.load()
+        return self
+
+
+class Key:
+    """The secret half of a committed model. Its weights go to the device on first use."""
+
+    def __init__(self, path: FilePath, hardware: Hardware) -> None:
+        """Private: use `Key.load` or `sworn.commit`."""
+        self._native, commitment = _native.Key.load(path, hardware.ready())
+        self._commitment = Commitment._of(commitment)
+        self._path = Path(path).absolute()
+        self._hardware = hardware
+
+    @classmethod
+    def load(
+        cls,
+        path: FilePath,
+        *,
+        device: Device = "auto",
+        threads: int | None = None,
+        max_memory: int | None = None,
+    ) -> Key:
+        """Maps and checks a key's file. `max_memory` is in bytes, the weights included."""
+        return cls(path, Hardware(device, threads, max_memory))
+
+    @property
+    def commitment(self) -> Commitment:
+        """What was published with this key."""
+        return self._commitment
+
+    @property
+    def device(self) -> str:
+        """The name of the device that does the work. Asking opens it."""
+        return self._native.device()
+
+    def generate(
+        self,
+        prompt: Prompt,
+        *,
+        on_text: Callable[[str], object] | None = None,
+        **options: Unpack[Options],
+    ) -> Answer:
+        """The model's answer, with no proof. `on_text` gets the completion in pieces."""
+        return Answer(**self._native.generate(_request.encode(prompt, options), on_text))
+
+    def prove(
+        self,
+        prompt: Prompt,
+        *,
+        on_text: Callable[[str], object] | None = None,
+        **options: Unpack[Options],
+    ) -> Proof:
+        """Generates the same answer, proves it, and verifies the proof before it returns it."""
+        return Proof(self._native.prove(_request.encode(prompt, options), on_text))
+
+    def __repr__(self) -> str:
+        return f"<sworn.Key of model {self.commitment.model_id}>"
+
+
+def commit(
+    model: FilePath,
+    name: FilePath,
+    *,
+    revision: str | None = None,
+    context: int | None = None,
+    public: bool = False,
+    force: bool = False,
+    device: Device = "auto",
+    threads: int | None = None,
+    max_memory: int | None = None,
+) -> Key:
+    """Writes NAME.commitment (publish it) and NAME.key (keep it secret), and loads the key.
+
+    `model` is a checkpoint's folder, or else an id on the Hugging Face Hub. The last three options
+    are those of `Key.load`.
+    """
+    name, hardware = os.fspath(name), Hardware(device, threads, max_memory)
+    if name.replace(os.sep, "/").rpartition("/")[2] in ("", ".", ".."):
+        raise RequestError(f"{name!r} names a folder; end it with a name, as in 'out/gpt2'")
+    settings = (revision, _request.whole("context", context, 1, 32), public, force)
+    _native.commit(model, name, settings, hardware.ready())
+    return Key(f"{name}.key", hardware)

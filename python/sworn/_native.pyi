@@ -1,0 +1,63 @@
+from collections.abc import Callable
+from typing import Any, final
+
+from ._key import Hardware
+from ._request import FilePath
+
+__all__ = [
+    "VERSION",
+    "Commitment",
+    "Job",
+    "Key",
+    "Worker",
+    "commit",
+    "main",
+    "read_proof",
+    "save_proof",
+]
+
+VERSION: str
+
+@final
+class Commitment:
+    @staticmethod
+    def parse(data: bytes) -> Commitment: ...
+    @staticmethod
+    def load(path: FilePath) -> Commitment: ...
+    def model_id(self) -> str: ...
+    def context(self) -> int: ...
+    def stages(self) -> int: ...
+    def verify(self, proof: bytes, expected: str, completion: str | None) -> dict[str, Any]: ...
+
+@final
+class Key:
+    @staticmethod
+    def load(path: FilePath, hardware: Hardware) -> tuple[Key, Commitment]: ...
+    def device(self) -> str: ...
+    def generate(self, request: str, on_text: Callable[[str], object] | None) -> dict[str, Any]: ...
+    def prove(self, request: str, on_text: Callable[[str], object] | None) -> bytes: ...
+
+@final
+class Job:
+    @staticmethod
+    def check(commitment: Commitment, request: str) -> Job: ...
+    def max_new_tokens(self) -> int: ...
+    def prove(
+        self, workers: int, ask: Callable[[str, list[tuple[int, bytes]]], list[bytes]]
+    ) -> bytes: ...
+
+@final
+class Worker:
+    @staticmethod
+    def load(path: FilePath, hardware: Hardware) -> Worker: ...
+    def obey(self, order: bytes) -> bytes: ...
+
+def commit(
+    model: FilePath,
+    name: FilePath,
+    settings: tuple[str | None, int | None, bool, bool],
+    hardware: Hardware,
+) -> None: ...
+def read_proof(path: FilePath) -> bytes: ...
+def save_proof(proof: bytes, path: FilePath) -> None: ...
+def main(arguments: list[str]) -> int: ...

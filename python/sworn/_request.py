@@ -1,0 +1,98 @@
+"""Checks a prompt and its options, and writes them as the JSON that the native half reads."""
+
+import json
+import numbers
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+from ._errors import RequestError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Messages: TypeAlias = Iterable[Mapping[str, Any]]
+Prompt: TypeAlias = str | Iterable[int] | Messages
+
+
+class Options(TypedDict, total=False):
+    """As on the command line."""
+
+    chat: bool
+    system: str | None
+    max_new_tokens: int | None
+    ignore_eos: bool
+    temperature: float | None
+    seed: int | None
+    top_k: int | None
+    nonce: str | None
+
+
+def encode(prompt: Prompt | None, options: Options) -> str:
+    return json.dumps(fields(prompt, options))
+
+
+def fields(prompt: Prompt | None, options: Options) -> dict[str, Any]:
+    known = Options.__annotations__
+    for name in options.keys() - known.keys():
+        raise RequestError(f"{name!r} cannot be proved; the options are {', '.join(known)}")
+    system = options.get("system")
+    if options.get("chat") or system is not None:
+        if not isinstance(prompt, str):
+            raise RequestError("chat and system are for a prompt that is one string")
+        before = [] if system is None else [{"role": "system", "content": system}]
+        prompt = [*before, {"role": "user", "content": prompt}]
+    return _prompt(prompt) | {
+        "max_new_tokens": whole("max_new_tokens", options.get("max_new_tokens"), 1, 32),
+        "ignore_eos": bool(options.get("ignore_eos")),
+        "temperature": _temperature(options.get("temperature")),
+        "seed": whole("seed", options.get("seed"), 0, 64),
+        "top_k": whole("top_k", options.get("top_k"), 1, 32),
+        "nonce": text("nonce", options.get("nonce")),
+    }
+
+
+def whole(name: str, value: int | None, least: int, bits: int) -> int | None:
+    """It takes NumPy's integers too."""
+    if value is None:
+        return None
+    try:
+        if not isinstance(value, bool) and least <= (number := operator.index(value)) < 2**bits:
+            return number
+    except TypeError:
+        pass
+    raise RequestError(f"{name} must be a whole number from {least} to {2**bits - 1}: {value!r}")
+
+
+def text(name: str, value: str | None) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise RequestError(f"{name} must be a string, not {type(value).__name__}")
+    try:
+        (value or "").encode()
+    except UnicodeEncodeError as error:
+        raise RequestError(f"{name} has a lone surrogate at index {error.start}") from None
+    return value
+
+
+def _temperature(value: float | None) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, numbers.Real) and (value == 0 or 0.001 <= value <= 100):
+        return float(value)
+    raise RequestError(f"temperature must be from 0.001 to 100, or 0 for greedy: {value!r}")
+
+
+def _prompt(prompt: Prompt | None) -> dict[str, Any]:
+    if prompt is None or isinstance(prompt, str):
+        return {"text": text("the prompt", prompt)}
+    if isinstance(prompt, bytes | bytearray | Mapping) or not isinstance(prompt, Iterable):
+        kind = type(prompt).__name__
+        raise RequestError(f"a prompt is a string, or a list of token ids or messages, not {kind}")
+    items: list[Any] = list(prompt)
+    if not items or not all(isinstance(item, Mapping) for item in items):
+        return {"ids": [whole("a token id", item, 0, 32) for item in items]}
+    try:
+        written = json.dumps(items, default=dict, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise RequestError(f"the messages are not JSON: {error}") from None
+    text("the messages' JSON", written)
+    return {"messages": json.loads(written)}

@@ -1,0 +1,122 @@
+"""Commitments, proofs, and what a proof establishes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import TYPE_CHECKING, Literal
+
+from . import _native, _request
+from ._request import FilePath, Options, Prompt
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Commitment:
+    """The public half of a committed model. Get it from its owner, not along with a proof."""
+
+    def __init__(self, data: bytes) -> None:
+        """Checks a commitment's bytes."""
+        self._native = _native.Commitment.parse(_as_bytes(data))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Commitment:
+        """Reads and checks a commitment's file."""
+        return cls._of(_native.Commitment.load(path))
+
+    @classmethod
+    def _of(cls, native: _native.Commitment) -> Commitment:
+        commitment = cls.__new__(cls)
+        commitment._native = native
+        return commitment
+
+    @property
+    def model_id(self) -> str:
+        """The hash of its bytes, which every proof names."""
+        return self._native.model_id()
+
+    @property
+    def context(self) -> int:
+        """The most tokens in a prompt and its completion together."""
+        return self._native.context()
+
+    def __repr__(self) -> str:
+        return f"<sworn.Commitment of model {self.model_id}>"
+
+
+class Proof:
+    """Bytes that claim to be a proof. Only `verify` says whether they are one."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = _as_bytes(data)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Proof:
+        """Reads a proof's file."""
+        return cls(_native.read_proof(path))
+
+    def save(self, path: FilePath) -> None:
+        """Writes the file atomically. It may replace an older proof, but no key or commitment."""
+        _native.save_proof(self._data, path)
+
+    def __bytes__(self) -> bytes:
+        return self._data
+
+    def __repr__(self) -> str:
+        return f"<sworn.Proof of {len(self._data)} bytes>"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A request and its completion. The texts are None if the model has no tokenizer."""
+
+    model_id: str
+    prompt: str | None
+    completion: str | None
+    reply: str | None
+    """The completion without the end token that stopped it."""
+    prompt_ids: list[int]
+    completion_ids: list[int]
+    stop: Literal["eos", "limit"]
+    max_new_tokens: int
+    ignore_eos: bool
+    temperature: float | None
+    seed: int | None
+    top_k: int | None
+    nonce: str | None
+    proof: Proof | None = field(default=None, compare=False)
+    """What established it. Only `Key.generate` gives none."""
+
+
+def verify(
+    commitment: Commitment | bytes | FilePath,
+    proof: Proof | bytes | FilePath,
+    prompt: Prompt | None = None,
+    *,
+    completion: str | None = None,
+    **options: Unpack[Options],
+) -> Answer:
+    """The answer that the proof establishes for this commitment, or else raises `Rejected`.
+
+    Each option that is given must equal the proof's. With a prompt, the proof must also be greedy
+    and honour the end token, unless the options say otherwise.
+    """
+    expected = _request.encode(prompt, options)
+    native = as_commitment(commitment)._native
+    if not isinstance(proof, Proof):
+        proof = Proof.load(proof) if isinstance(proof, str | PathLike) else Proof(proof)
+    fields = native.verify(bytes(proof), expected, _request.text("completion", completion))
+    return Answer(**fields, proof=proof)
+
+
+def as_commitment(given: Commitment | bytes | FilePath) -> Commitment:
+    if isinstance(given, Commitment):
+        return given
+    return Commitment.load(given) if isinstance(given, str | PathLike) else Commitment(given)
+
+
+def _as_bytes(data: bytes) -> bytes:
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(f"bytes are needed, not {type(data).__name__}; to read a file, use `load`")
+    return bytes(data)
