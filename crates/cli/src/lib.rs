@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod error;
 mod escape;
+mod examples;
 mod output;
 mod phases;
 mod process;
@@ -15,7 +16,7 @@ mod sampling;
 use std::ffi::OsString;
 use std::num::NonZero;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use serde_json::json;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::layer::SubscriberExt;
@@ -44,7 +45,14 @@ const EXIT_CODES: &str = "Exit codes: 0 success, 1 proof rejected, 2 anything el
 
 /// Takes the process over, and returns its exit code. The first argument is the program's name.
 pub fn main(arguments: Vec<OsString>) -> u8 {
-    process::explain_sudden_ends(|| run_and_report(Cli::parse_from(arguments)))
+    process::explain_sudden_ends(|| {
+        let cli = Cli::from_arg_matches(&command().get_matches_from(arguments));
+        run_and_report(cli.unwrap_or_else(|error| error.exit()))
+    })
+}
+
+fn command() -> clap::Command {
+    examples::add(Cli::command(), "sworn")
 }
 
 fn run_and_report(cli: Cli) -> u8 {

@@ -53,6 +53,11 @@ impl Cpu {
         Self::with(Isa::Portable)
     }
 
+    /// Their name, unless they are the portable ones.
+    pub fn vector_instructions(&self) -> Option<&'static str> {
+        (!matches!(self.isa, Isa::Portable)).then(|| self.isa.name())
+    }
+
     fn with(isa: Isa) -> Self {
         Self { isa, fault: Mutex::default(), pool: Pool::default() }
     }

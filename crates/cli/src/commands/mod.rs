@@ -2,7 +2,9 @@
 
 mod bench;
 mod commit;
+mod completions;
 mod demo;
+mod doctor;
 mod eval;
 mod generate;
 mod groth16;
@@ -40,6 +42,10 @@ pub enum Command {
     /// Groth16: prove and verify with circom's files, or run the SNARK challenge's prover
     #[command(subcommand)]
     Groth16(groth16::Command),
+    /// Say what this machine has for proving, and how to get what is missing
+    Doctor,
+    /// Print a script that makes a shell complete these commands
+    Completions(completions::Options),
 }
 
 impl Command {
@@ -56,6 +62,8 @@ impl Command {
             Self::MatmulBm(options) => matmul_bm::run(options, output),
             Self::Demo(options) => demo::run(options, output),
             Self::Groth16(command) => groth16::run(command, output),
+            Self::Doctor => doctor::run(output),
+            Self::Completions(options) => completions::run(options, output),
         }
     }
 }

@@ -10,6 +10,7 @@ mod files;
 mod groth16;
 mod hostile;
 mod hub;
+mod machine;
 mod operators;
 mod reports;
 mod requests;

@@ -68,19 +68,23 @@ pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static s
     Ok(cubins.into_inner().unwrap())
 }
 
+pub fn folder() -> PathBuf {
+    let root = match std::env::var_os("SWORN_CACHE_DIR") {
+        Some(folder) => folder.into(),
+        None => dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("sworn"),
+    };
+    root.join("kernels")
+}
+
 fn path(module: &Module, architecture: u32) -> PathBuf {
     let options = compiler::options(architecture).join(" ");
     let mut hasher = blake3::Hasher::new();
     for text in [&options, module.source].iter().chain(module.headers.values()) {
         hasher.update(blake3::hash(text.as_bytes()).as_bytes());
     }
-    let root = match std::env::var_os("SWORN_CACHE_DIR") {
-        Some(folder) => folder.into(),
-        None => dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("sworn"),
-    };
     let name = module.path.trim_end_matches(".cu").replace('/', "-");
     let key = &hasher.finalize().to_hex()[..32];
-    root.join("kernels").join(format!("{name}-sm_{architecture}-{key}.cubin"))
+    folder().join(format!("{name}-sm_{architecture}-{key}.cubin"))
 }
 
 /// A file ends in its cubin's hash, because the driver trusts the lengths in a cubin.

@@ -24,6 +24,15 @@ pub fn is_present() -> bool {
     unsafe { sys::is_culib_present() }
 }
 
+/// The major and the minor number.
+pub fn version() -> Result<(i32, i32), CudaError> {
+    is_present().then_some(()).ok_or(CudaError::NoCompiler)?;
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: the library is present, and it writes two integers.
+    unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
+    Ok((major, minor))
+}
+
 /// NVRTC must be present.
 pub fn check_architecture(architecture: u32) -> Result<(), CudaError> {
     let mut count = 0;

@@ -32,7 +32,13 @@ pub struct Device {
 
 impl Device {
     pub fn open() -> Result<Self> {
-        let driver_version = start_driver()?;
+        let driver_version = driver_version()?;
+        // SAFETY: the library is present.
+        match unsafe { sys::cuInit(0) } {
+            CUresult::CUDA_ERROR_NO_DEVICE => return Err(CudaError::NoDevice.into()),
+            CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(CudaError::NoDriver.into()),
+            code => code.check("start")?,
+        }
         let (mut ordinal, mut name) = (0, [0u8; 256]);
         // SAFETY: the driver is started, and it writes to locals, within the given length.
         unsafe {
@@ -95,27 +101,20 @@ impl Drop for Device {
     }
 }
 
-fn start_driver() -> Result<i32> {
+/// 1000 × major + 10 × minor.
+pub(super) fn driver_version() -> std::result::Result<i32, CudaError> {
     // SAFETY: loading NVIDIA's library has no precondition.
     if !unsafe { sys::is_culib_present() } {
-        return Err(CudaError::NoDriver.into());
+        return Err(CudaError::NoDriver);
     }
     let mut version = 0;
-    // SAFETY: the library is present, and every version of it has these two functions.
-    let started = unsafe {
-        sys::cuDriverGetVersion(&mut version);
-        sys::cuInit(0)
-    };
-    match started {
-        CUresult::CUDA_ERROR_NO_DEVICE => return Err(CudaError::NoDevice.into()),
-        CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(CudaError::NoDriver.into()),
-        code => code.check("start")?,
+    // SAFETY: the library is present, and every version of it has this function.
+    match unsafe { sys::cuDriverGetVersion(&mut version) } {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(CudaError::NoDriver),
+        // The bindings panic on a function that an old driver lacks.
+        CUresult::CUDA_SUCCESS if version < 12_000 => Err(CudaError::OldDriver(version)),
+        code => code.check("start").map(|()| version),
     }
-    // The bindings panic on a function that an old driver lacks.
-    if version < 12_000 {
-        return Err(CudaError::OldDriver(version).into());
-    }
-    Ok(version)
 }
 
 /// A place in the stream.

@@ -5,7 +5,7 @@ use sworn_backend::Error;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CudaError {
-    #[error("no NVIDIA driver was found (its library, libcuda, does not load)")]
+    #[error("no NVIDIA driver was found (libcuda does not load); with one, nvidia-smi works")]
     NoDriver,
     #[error("the NVIDIA driver supports CUDA {}.{}, and 12.0 is needed; update it", .0 / 1000, .0 % 1000 / 10)]
     OldDriver(i32),
@@ -21,6 +21,8 @@ pub enum CudaError {
     NoCompiler,
     #[error("NVRTC (libnvrtc) does not know this GPU's architecture, sm_{0}; update it")]
     OldCompiler(u32),
+    #[error("NVRTC is newer than the driver; update the driver, or use the NVRTC of CUDA {0}")]
+    NewCompiler(i32),
     #[error("NVRTC could not compile {module} for sm_{architecture}:\n{log}")]
     Compilation { module: String, architecture: u32, log: String },
     #[error("the kernel cache {path} cannot be written ({cause}); set SWORN_CACHE_DIR")]

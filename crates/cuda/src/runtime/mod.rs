@@ -11,6 +11,7 @@ mod launch;
 mod memory;
 mod profile;
 mod sources;
+mod survey;
 mod transfer;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use sworn_backend::Result;
 pub use cache::compile_kernels;
 pub(crate) use launch::{Grid, Kernel};
 pub(crate) use memory::{DeviceArray, Pointer};
+pub use survey::Survey;
 
 /// One GPU: the first that `CUDA_VISIBLE_DEVICES` leaves visible.
 pub struct Cuda {

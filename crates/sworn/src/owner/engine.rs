@@ -32,6 +32,8 @@ pub(super) type Obey = Box<dyn FnMut(&[u8]) -> Result<Vec<u8>> + Send>;
 pub(super) trait Backend: std::any::Any + Send + Sync {
     fn name(&self) -> String;
 
+    fn free_bytes(&self) -> Result<u64>;
+
     /// Writes the key, and returns the commitment's file. It holds one weight at a time.
     fn commit(
         &self,
@@ -88,6 +90,10 @@ impl Profiled for sworn_cuda::Cuda {
 impl<B: Profiled> Backend for B {
     fn name(&self) -> String {
         sworn_backend::Forward::name(self)
+    }
+
+    fn free_bytes(&self) -> Result<u64> {
+        Ok(sworn_backend::Forward::free_bytes(self)?)
     }
 
     fn commit(

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+#[cfg(feature = "cuda")]
+pub use sworn_cuda::Survey;
 use sworn_models::presets;
 pub use sworn_prover::Interrupt;
 pub use sworn_prover::crew::{Crew, Step};
@@ -10,10 +12,20 @@ use sworn_verifier::Statement;
 use super::engine::Obey;
 use super::model::config_of;
 use super::prover::explain;
-use crate::{Commitment, Key, Model, Proof, Prover, Request, Result};
+use crate::{Commitment, Device, Error, Key, Model, Proof, Prover, Request, Result};
 
 /// The errors of a [`Crew`] must convert from this.
 pub type CrewError = sworn_prover::Error;
+
+/// The name of those that [`Device::cpu`] uses, if it has any.
+pub fn vector_instructions() -> Option<&'static str> {
+    sworn_cpu::Cpu::new().vector_instructions()
+}
+
+/// What a prover on this device would plan with.
+pub fn free_bytes(device: &Device) -> Result<u64> {
+    device.0.free_bytes().map_err(Error::prover)
+}
 
 /// Another handle to the same map.
 pub fn share(key: &Key) -> Key {

@@ -1,0 +1,46 @@
+//! What this machine has of all that a GPU needs, each part on its own.
+
+use std::path::PathBuf;
+
+use sworn_backend::Result;
+
+use super::device::{self, Device};
+use super::error::CudaError;
+use super::{cache, compiler};
+
+/// An error says how to get the part.
+pub struct Survey {
+    /// The newest CUDA that it supports.
+    pub driver: Result<String>,
+    /// Its name and compute capability. Without a driver it is unknown.
+    pub gpu: Option<Result<String>>,
+    /// NVRTC's version.
+    pub compiler: Result<String>,
+    pub cache: PathBuf,
+}
+
+impl Survey {
+    pub fn take() -> Self {
+        let driver = device::driver_version();
+        let gpu = driver.is_ok().then(Device::open);
+        let compiler = compiler::version().and_then(|(major, minor)| {
+            if let Some(Ok(gpu)) = &gpu {
+                compiler::check_architecture(gpu.architecture)?;
+            }
+            match driver {
+                Ok(driver) if driver / 1000 < major => Err(CudaError::NewCompiler(driver / 1000)),
+                _ => Ok(format!("version {major}.{minor}")),
+            }
+        });
+        let describe = |Device { name, architecture, .. }: &Device| {
+            format!("{name}, compute capability {}.{}", architecture / 10, architecture % 10)
+        };
+        let driver = driver.map(|version| format!("CUDA {}.{}", version / 1000, version % 1000 / 10));
+        Self {
+            driver: driver.map_err(Into::into),
+            gpu: gpu.map(|gpu| gpu.map(|gpu| describe(&gpu))),
+            compiler: compiler.map_err(Into::into),
+            cache: cache::folder(),
+        }
+    }
+}
