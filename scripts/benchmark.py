@@ -117,7 +117,8 @@ def main() -> int:
 
     sworn = arguments.sworn
     if sworn is None:
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+        build = ["cargo", "build", "--release", "--locked", "--bin", "sworn"]
+        subprocess.run(build, cwd=ROOT, check=True)
         sworn = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "sworn"
     sworn = sworn.resolve()
 

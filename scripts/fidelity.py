@@ -18,7 +18,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 PERPLEXITY_CHANGE = 0.0005
@@ -64,6 +63,10 @@ def fullest(report: dict[str, Any]) -> str:
 
 def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]:
     """The perplexity in float32, and each position's top token."""
+    # Here, so that `ranges` runs without it.
+    import torch
+
+    torch.set_grad_enabled(False)
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
     surprise, best = 0.0, []
     for tokens in torch.tensor(ids).split(window):
@@ -148,7 +151,6 @@ def main() -> int:
     probing.add_argument("--tokens", type=int, default=1024, help="the other texts' length")
     options = parser.parse_args()
 
-    torch.set_grad_enabled(False)
     with tempfile.TemporaryDirectory() as folder:
         model = Committed(options.sworn, Path(folder))
         model.run("commit", options.model, "-o", model.key.with_suffix(""))

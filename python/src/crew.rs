@@ -11,12 +11,12 @@ use crate::background;
 use crate::errors::{Failure, Result};
 use crate::key::Hardware;
 use crate::request::Options;
-use crate::verify::{Commitment, checked};
+use crate::verify::Commitment;
 
 /// A request that fits its model.
 #[pyclass(module = "sworn._native")]
 pub struct Job {
-    commitment: Arc<sworn::Commitment>,
+    commitment: sworn::Commitment,
     inner: internal::Job,
 }
 
@@ -24,8 +24,7 @@ pub struct Job {
 impl Job {
     #[staticmethod]
     fn check(py: Python, commitment: &Commitment, request: &str) -> PyResult<Self> {
-        let (commitment, request) =
-            (Arc::clone(&commitment.0), Options::parse(request)?.request()?);
+        let (commitment, request) = (commitment.0.clone(), Options::parse(request)?.request()?);
         background::run(py, Some(1), move || {
             Ok(Self { inner: internal::Job::new(&commitment, &request)?, commitment })
         })
@@ -38,8 +37,11 @@ impl Job {
     /// Another call after a failure keeps the tokens so far, and nothing else.
     fn prove(&mut self, py: Python, workers: usize, ask: Bound<PyAny>) -> PyResult<Vec<u8>> {
         let proof = self.inner.prove(&self.commitment, &mut Carrier { workers, ask })?;
-        let commitment = Arc::clone(&self.commitment);
-        background::run(py, None, move || checked(&commitment, proof))
+        let commitment = self.commitment.clone();
+        background::run(py, None, move || {
+            internal::check_new(&commitment, &proof)?;
+            Ok(proof.as_bytes().to_vec())
+        })
     }
 }
 

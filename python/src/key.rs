@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use sworn::{CommitOptions, Device, Model, Prover, internal};
+use sworn::{CommitOptions, Device, Model, ModelOptions, Prover};
 
 use crate::background;
-use crate::errors::{Failure, Result};
+use crate::errors::Result;
 use crate::request::Options;
-use crate::verify::{Commitment, Fields, checked};
+use crate::verify::{Commitment, Fields};
 
 /// `_key.Hardware`, whose values Python has checked.
 #[derive(FromPyObject)]
@@ -32,8 +32,18 @@ impl Hardware {
     pub fn load(&self, key: sworn::Key) -> Result<(Prover, String)> {
         let device = self.open()?;
         let name = device.name();
-        Ok((Prover::new(key, device)?.with_max_memory(self.max_memory), name))
+        Ok((Prover::new(key, device)?.with_max_memory(self.max_memory.unwrap_or(u64::MAX)), name))
     }
+}
+
+/// By name, since `public` taken for `force` would publish a commitment that hides nothing.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Settings {
+    revision: Option<String>,
+    context: Option<usize>,
+    public: bool,
+    force: bool,
 }
 
 #[pyfunction]
@@ -41,23 +51,16 @@ pub fn commit(
     py: Python,
     model: PathBuf,
     name: PathBuf,
-    settings: (Option<String>, Option<usize>, bool, bool),
+    settings: Settings,
     hardware: Hardware,
 ) -> PyResult<()> {
-    let (revision, context, public, force) = settings;
+    let (mut how, mut which) = (CommitOptions::default(), ModelOptions::default());
+    (which.revision, which.context) = (settings.revision, settings.context);
+    (how.public, how.force) = (settings.public, settings.force);
     background::run(py, hardware.threads, move || {
-        let options = CommitOptions { public, force };
-        options.check_destination(&name)?;
+        how.check_destination(&name)?;
         let device = hardware.open()?;
-        let model = match revision {
-            Some(_) if model.exists() => {
-                let problem = "is on this disk, and a revision is for an id on the Hub";
-                return Err(Failure::Request(format!("{} {problem}", model.display())));
-            }
-            Some(revision) => Model::download(&model.to_string_lossy(), &revision, context)?,
-            None => Model::open(model, context)?,
-        };
-        Ok(sworn::commit(&model, name, options, &device).map(drop)?)
+        Ok(sworn::commit(&Model::open(model, &which)?, name, &how, &device).map(drop)?)
     })
 }
 
@@ -75,7 +78,7 @@ impl Shared {
     fn with_prover<T>(&self, work: impl FnOnce(&mut Prover, &str) -> Result<T>) -> Result<T> {
         let mut slot = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         // It is out of its place meanwhile, so a panic drops it and the next call loads another.
-        let load = || self.hardware.load(internal::share(&self.key));
+        let load = || self.hardware.load(self.key.clone());
         let (mut prover, device) = slot.take().map_or_else(load, Ok)?;
         let outcome = work(&mut prover, &device);
         *slot = Some((prover, device));
@@ -98,7 +101,7 @@ impl Key {
     fn load(py: Python, path: PathBuf, hardware: Hardware) -> PyResult<(Self, Commitment)> {
         background::run(py, hardware.threads, move || {
             let key = sworn::Key::open(path)?;
-            let commitment = Commitment(internal::commitment(&key));
+            let commitment = Commitment(key.commitment().clone());
             Ok((Self(Arc::new(Shared { key, hardware, loaded: Mutex::default() })), commitment))
         })
     }
@@ -131,12 +134,11 @@ impl Key {
         let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
         background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
             request.check(shared.key.commitment())?;
-            let proof = shared.with_prover(|prover, _| {
+            shared.with_prover(|prover, _| {
                 prover.prepare(&request)?;
                 let answer = prover.generate(&request, report)?;
-                Ok(prover.prove(&answer)?)
-            })?;
-            checked(shared.key.commitment(), proof)
+                Ok(prover.prove(&answer)?.as_bytes().to_vec())
+            })
         })
     }
 }

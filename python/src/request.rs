@@ -1,11 +1,9 @@
 //! The JSON that `_request.py` writes, as a request or as what a proof must state.
 
 use serde::Deserialize;
-use sworn::{Decoding, Expected, Message, Prompt, Request, Sampling};
+use sworn::{Decoding, Expected, Message, Prompt, Request};
 
 use crate::errors::{Failure, Result};
-
-pub const MILLION: f64 = 1e6;
 
 #[derive(Deserialize)]
 pub struct Options {
@@ -28,18 +26,16 @@ impl Options {
     }
 
     pub fn expected(self, completion: Option<String>) -> Expected {
-        let Self { max_new_tokens, ignore_eos, seed, top_k, nonce, .. } = self;
-        let prompt = self.text.map(Prompt::Text).or(self.ids.map(Prompt::Ids));
-        Expected {
-            prompt: prompt.or(self.messages.map(Prompt::Chat)),
-            completion,
-            max_new_tokens,
-            ignore_eos,
-            temperature_millionths: self.temperature.map(|known| (known * MILLION).round() as u32),
-            seed,
-            top_k,
-            nonce,
-        }
+        let (mut expected, ids) = (Expected::default(), self.ids.map(Prompt::Ids));
+        expected.prompt = self.text.map(Prompt::Text).or(ids).or(self.messages.map(Prompt::Chat));
+        expected.completion = completion;
+        expected.max_new_tokens = self.max_new_tokens;
+        expected.ignore_eos = self.ignore_eos;
+        expected.temperature = self.temperature;
+        expected.seed = self.seed;
+        expected.top_k = self.top_k;
+        expected.nonce = self.nonce;
+        expected
     }
 
     pub fn request(self) -> Result<Request> {
@@ -49,11 +45,9 @@ impl Options {
         request.max_new_tokens = wanted.max_new_tokens;
         request.ignore_eos = wanted.ignore_eos;
         request.nonce = wanted.nonce;
-        request.decoding = match (wanted.temperature_millionths, wanted.seed, wanted.top_k) {
-            (Some(0), ..) | (None, None, None) => Decoding::Greedy,
-            (Some(temperature_millionths), Some(seed), top_k) => {
-                Decoding::Sample(Sampling { temperature_millionths, seed, top_k })
-            }
+        request.decoding = match (wanted.temperature, wanted.seed, wanted.top_k) {
+            (Some(0.0), ..) | (None, None, None) => Decoding::GREEDY,
+            (Some(temperature), Some(seed), top_k) => Decoding::sampled(temperature, seed, top_k)?,
             (None, ..) => {
                 return Err(refuse(
                     "seed and top_k are for sampling; add a temperature, such as 1",

@@ -1,29 +1,27 @@
 //! Commitments, proofs' files and answers.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use pyo3::prelude::*;
-use sworn::{Answer, Decoding, Expected, Proof, Stop};
+use sworn::{Answer, Proof};
 
 use crate::background;
-use crate::errors::{Failure, Result};
-use crate::request::{MILLION, Options};
+use crate::request::Options;
 
 #[pyclass(frozen, module = "sworn._native")]
-pub struct Commitment(pub Arc<sworn::Commitment>);
+pub struct Commitment(pub sworn::Commitment);
 
 #[pymethods]
 impl Commitment {
     #[staticmethod]
     fn parse(py: Python, data: &[u8]) -> PyResult<Self> {
         let data = data.to_vec();
-        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::from_bytes(&data)?.into())))
+        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::from_bytes(&data)?)))
     }
 
     #[staticmethod]
     fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::open(path)?.into())))
+        background::run(py, Some(1), move || Ok(Self(sworn::Commitment::open(path)?)))
     }
 
     fn model_id(&self) -> String {
@@ -45,18 +43,12 @@ impl Commitment {
         expected: &str,
         completion: Option<String>,
     ) -> PyResult<Fields> {
-        let (commitment, proof) = (Arc::clone(&self.0), Proof::from_bytes(proof.into()));
+        let (commitment, proof) = (self.0.clone(), Proof::from_bytes(proof.into()));
         let expected = Options::parse(expected)?.expected(completion);
         background::run(py, None, move || {
             Ok(Fields::of(&sworn::verify(&commitment, &proof, &expected)?))
         })
     }
-}
-
-/// A proof that does not verify may not hide the weights, so none leaves without this.
-pub fn checked(commitment: &sworn::Commitment, proof: Proof) -> Result<Vec<u8>> {
-    sworn::verify(commitment, &proof, &Expected::default()).map_err(Failure::Faulty)?;
-    Ok(proof.as_bytes().to_vec())
 }
 
 #[pyfunction]
@@ -90,10 +82,6 @@ pub struct Fields {
 
 impl Fields {
     pub fn of(answer: &Answer) -> Self {
-        let sampling = match answer.decoding() {
-            Decoding::Greedy => None,
-            Decoding::Sample(sampling) => Some(sampling),
-        };
         Self {
             model_id: answer.model_id().to_string(),
             prompt: answer.prompt().map(Into::into),
@@ -101,15 +89,12 @@ impl Fields {
             reply: answer.reply().map(Into::into),
             prompt_ids: answer.prompt_ids().into(),
             completion_ids: answer.completion_ids().into(),
-            stop: match answer.stop() {
-                Stop::EndToken => "eos",
-                Stop::Limit => "limit",
-            },
+            stop: answer.stop().name(),
             max_new_tokens: answer.max_new_tokens(),
             ignore_eos: answer.ignore_eos(),
-            temperature: sampling.map(|known| f64::from(known.temperature_millionths) / MILLION),
-            seed: sampling.map(|known| known.seed),
-            top_k: sampling.and_then(|known| known.top_k),
+            temperature: answer.decoding().temperature(),
+            seed: answer.decoding().seed(),
+            top_k: answer.decoding().top_k(),
             nonce: answer.nonce().map(Into::into),
         }
     }

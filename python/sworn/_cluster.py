@@ -20,12 +20,12 @@ _KNOWN_RAY = "2.61"
 
 def join(address: str | None) -> None:
     """Starts a local Ray if there is no address. Nothing here contacts any other host."""
-    is_local = address in (None, "local")
-    if is_local and not ray.__version__.startswith(f"{_KNOWN_RAY}."):
+    if not ray.__version__.startswith(f"{_KNOWN_RAY}."):
         raise DeviceError(
-            f"Sworn starts only Ray {_KNOWN_RAY}, and this is {ray.__version__}; install that, "
-            "give an address, or call ray.init yourself first"
+            f"Sworn starts and joins only Ray {_KNOWN_RAY}, and this is {ray.__version__}; install "
+            "that, or call ray.init yourself first"
         )
+    is_local = address in (None, "local")
     with (
         # With clusters on, Ray finds its address by way of a public name server, and listens on
         # every interface. The variable is for its child processes.

@@ -15,6 +15,7 @@ from ._errors import DeviceError, Error, ProverError, RequestError
 from ._key import Hardware, Key
 
 ATTEMPTS = 3
+START_SECONDS = 300
 
 _log = logging.getLogger("sworn.ray")
 
@@ -58,6 +59,16 @@ class Crew:
         )(Worker)
         self.actors: list[Any] = [actor.remote(plan) for _ in range(plan.workers)]
 
+    def wait_for_start(self) -> None:
+        """On a cluster that is in use, an actor would wait for its resources for ever."""
+        pending = [actor.__ray_ready__.remote() for actor in self.actors]
+        ready, _ = ray.wait(pending, num_returns=len(pending), timeout=START_SECONDS)
+        if len(ready) < len(pending):
+            raise DeviceError(
+                f"only {len(ready)} of {len(pending)} workers started in {START_SECONDS} s; if the "
+                "cluster is in use, ask for fewer workers or threads"
+            )
+
     def ask(self, step: str, orders: list[tuple[int, bytes]]) -> list[bytes]:
         start = time.monotonic()
         pending = [self.actors[worker].obey.remote(order) for worker, order in orders]
@@ -68,8 +79,8 @@ class Crew:
 
 _lock = threading.Lock()
 _crew: Crew | None = None
-# The address by which `prove` joined Ray, if it did.
-_joined: str | None = None
+# The address by which `prove` last joined Ray, and the session that this began.
+_joined: tuple[str, str] | None = None
 
 
 def prove(key: Key, job: _native.Job, address: str | None, workers: int | None) -> bytes:
@@ -77,8 +88,8 @@ def prove(key: Key, job: _native.Job, address: str | None, workers: int | None) 
     with _lock:
         if not ray.is_initialized():
             _cluster.join(address)
-            _joined = address or "local"
-        elif address not in (None, _joined):
+            _joined = (address or "local", _session())
+        elif address is not None and _joined != (address, _session()):
             raise RequestError(
                 "this process has joined a Ray already; leave out the address to use that one, or "
                 "call ray.shutdown first"
@@ -86,6 +97,7 @@ def prove(key: Key, job: _native.Job, address: str | None, workers: int | None) 
         for _ in range(ATTEMPTS):
             crew = _hire(key, workers)
             try:
+                crew.wait_for_start()
                 return job.prove(len(crew.actors), crew.ask)
             except BaseException as error:
                 # The others may be hours from the end of their orders.
@@ -100,11 +112,9 @@ def prove(key: Key, job: _native.Job, address: str | None, workers: int | None) 
 
 
 def shutdown() -> None:
-    global _joined
     with _lock:
         _dismiss()
-        if _joined is not None:
-            _joined = None
+        if _joined is not None and ray.is_initialized() and _joined[1] == _session():
             ray.shutdown()
 
 

@@ -112,8 +112,7 @@ def commit(
     are those of `Key.load`.
     """
     name, hardware = os.fspath(name), Hardware(device, threads, max_memory)
-    if name.replace(os.sep, "/").rpartition("/")[2] in ("", ".", ".."):
-        raise RequestError(f"{name!r} names a folder; end it with a name, as in 'out/gpt2'")
-    settings = (revision, _request.whole("context", context, 1, 32), public, force)
+    context = _request.whole("context", context, 1, 32)
+    settings = {"revision": revision, "context": context, "public": public, "force": force}
     _native.commit(model, name, settings, hardware.ready())
     return Key(f"{name}.key", hardware)

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, final
 
 from ._key import Hardware
@@ -55,7 +55,7 @@ class Worker:
 def commit(
     model: FilePath,
     name: FilePath,
-    settings: tuple[str | None, int | None, bool, bool],
+    settings: Mapping[str, object],
     hardware: Hardware,
 ) -> None: ...
 def read_proof(path: FilePath) -> bytes: ...

@@ -132,7 +132,7 @@ def test_each_failure_has_its_type(folder, proof, tmp_path):
         sworn.verify(b"no commitment", proof)
     with pytest.raises(sworn.ModelError, match="bert"):
         sworn.commit(checkpoint(tmp_path / "b", model_type="bert"), tmp_path / "m", device="cpu")
-    with pytest.raises(sworn.DeviceError, match="raise max_memory"):
+    with pytest.raises(sworn.DeviceError, match=r"limit \(max_memory\)"):
         sworn.Key.load(folder / "m.key", device="cpu", max_memory=1).prove("a")
     with pytest.raises(sworn.RequestError, match="device must be"):
         sworn.Key.load(folder / "m.key", device="gpu")

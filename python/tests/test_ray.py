@@ -107,6 +107,16 @@ def test_what_this_ray_cannot_give_is_refused(folder, key):
         sworn.ray.prove(key, PROMPT, address=ray.get_runtime_context().gcs_address)
 
 
+def test_a_cluster_that_is_in_use_ends_in_an_error(key, monkeypatch):
+    _crew._dismiss()
+    other = ray.remote(num_cpus=2)(type("Other", (), {})).remote()
+    ray.get(other.__ray_ready__.remote())
+    monkeypatch.setattr(_crew, "START_SECONDS", 1)
+    with pytest.raises(sworn.DeviceError, match="only 0 of 2 workers started"):
+        sworn.ray.prove(key, PROMPT)
+    ray.kill(other)
+
+
 def test_an_unknown_version_is_not_started(monkeypatch):
     monkeypatch.setattr(ray, "__version__", "2.610.0")
     with pytest.raises(sworn.DeviceError, match=r"this is 2\.610\.0"):
@@ -121,6 +131,9 @@ def test_the_manuals_examples_start_a_ray_and_join_one(folder, key, tmp_path):
     assert python(tmp_path, local).strip()
     _cluster.join(None)
     try:
+        # This one is not Sworn's to end.
+        sworn.ray.shutdown()
+        assert ray.is_initialized()
         python(tmp_path, cluster, RAY_ADDRESS=ray.get_runtime_context().gcs_address)
     finally:
         ray.shutdown()

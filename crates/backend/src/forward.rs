@@ -42,6 +42,9 @@ pub enum Comparison {
 pub trait Forward: Sized + Send + Sync {
     type Buffer: Send + Sync;
 
+    /// Whether it is a device apart from the host, with memory of its own.
+    const HAS_OWN_MEMORY: bool = false;
+
     /// The device's name, for people.
     fn name(&self) -> String;
 
@@ -52,7 +55,9 @@ pub trait Forward: Sized + Send + Sync {
     fn limit_memory(&self, _bytes: u64) {}
 
     /// The most bytes that were allocated at once, for a device with memory of its own.
-    fn peak_bytes(&self) -> Option<u64>;
+    fn peak_bytes(&self) -> Option<u64> {
+        None
+    }
 
     /// Waits for all work, then returns and clears the lowest label that had a fault.
     fn take_fault(&self) -> Result<Option<Label>>;

@@ -62,7 +62,7 @@ impl Weight {
         Self::Wide { values: shared(values) }
     }
 
-    /// Bounds that are found without reading a whole matrix.
+    /// Bounds that are found without reading a scaled matrix.
     pub fn bounds(&self) -> Interval {
         match self {
             Self::Scaled { multipliers, .. } => {
@@ -70,7 +70,9 @@ impl Weight {
                 Interval::around(multipliers.iter().map(|&multiplier| multiplier.into()))
                     .times(Interval::new(i16::MIN.into(), i16::MAX.into()))
             }
-            Self::Wide { .. } => Interval::around(self.entries()),
+            Self::Wide { values } => Interval::around(
+                bytemuck::cast_slice::<u8, i64>(values).iter().map(|&value| value.into()),
+            ),
         }
     }
 

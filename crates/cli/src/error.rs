@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use sworn::internal::FileKind;
+
 pub const REJECTED: u8 = 1;
 pub const FAILED: u8 = 2;
 
@@ -10,7 +12,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(transparent)]
+    #[error("{0}{option}", option = option_for(.0))]
     Sworn(#[from] sworn::Error),
     #[error(transparent)]
     Server(#[from] sworn_server::Error),
@@ -20,8 +22,14 @@ pub enum Error {
     Output(#[from] io::Error),
     #[error("cannot start the threads ({0}); free some memory, or lower --threads")]
     Threads(#[from] rayon::ThreadPoolBuildError),
-    #[error("{path} is a {found}, and a {wanted} is needed here")]
-    WrongFile { path: PathBuf, found: &'static str, wanted: &'static str },
+    #[error("cannot read {path}: {cause}")]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("{path} is a {}, and a {} is needed here", found.name(), wanted.name())]
+    WrongFile { path: PathBuf, found: FileKind, wanted: FileKind },
+    #[error("{0} is not a Sworn commitment, key or proof")]
+    UnknownFile(PathBuf),
+    #[error("{0} is the proof of a tensor program, which the library's `operators` reads")]
+    TensorProof(PathBuf),
     #[error(
         r#"{path} is not a list of messages such as [{{"role": "user", "content": "Hi"}}]: {cause}"#
     )]
@@ -30,21 +38,25 @@ pub enum Error {
     NoTemperature,
     #[error("sampling needs a --seed: any number, which the requester should choose")]
     NoSeed,
-    #[error("`{0}` names a folder; end it with a name for the two files, as in `-o out/gpt2`")]
-    NoName(String),
-    #[error("{0} is on this disk, and --revision is for an id on the Hub; leave one of them out")]
-    RevisionOfFolder(PathBuf),
+    #[error("--size cannot be used: {0}")]
+    Size(sworn_groth16::Error),
+    #[error(transparent)]
+    Groth16(#[from] sworn_groth16::Error),
     #[error(
         "--prompt-tokens has {0} values and --new-tokens has {1}; give as many of each, or one"
     )]
     UnpairedLengths(usize, usize),
     #[error("{path} has {bytes} bytes, and {rows} × {columns} int32 values have {}", 4 * rows * columns)]
     MatrixLength { path: PathBuf, bytes: u64, rows: usize, columns: usize },
-    #[error(
-        "the new proof does not verify ({0}), so it was not kept; this is faulty hardware, or a \
-         bug in Sworn"
-    )]
-    BadProof(sworn::Error),
     #[error("a proof with a changed token was accepted; this is a bug in Sworn")]
     ForgeryAccepted,
+}
+
+/// The option for the way out that a message ends with.
+fn option_for(error: &sworn::Error) -> &'static str {
+    match error {
+        sworn::Error::Exists(_) => " (--force)",
+        sworn::Error::TooLittleMemory { .. } => " (--max-memory)",
+        _ => "",
+    }
 }

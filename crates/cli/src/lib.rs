@@ -5,11 +5,15 @@ mod commands;
 mod error;
 mod escape;
 mod examples;
+mod files;
+mod memory;
 mod output;
 mod phases;
 mod process;
 mod progress;
 mod prompt;
+#[cfg(test)]
+mod released;
 mod request;
 mod sampling;
 
@@ -52,7 +56,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
 }
 
 fn command() -> clap::Command {
-    examples::add(Cli::command(), "sworn")
+    examples::add(Cli::command().mut_subcommands(sampling::refuse_unproved), "sworn")
 }
 
 fn run_and_report(cli: Cli) -> u8 {
@@ -62,7 +66,7 @@ fn run_and_report(cli: Cli) -> u8 {
 
     let Err(error) = run(cli, output) else { return 0 };
     let is_rejection = matches!(error, Error::Sworn(sworn::Error::Rejected(_)));
-    if let Error::Sworn(sworn::Error::ChatRefused { reason }) = &error {
+    if let Error::Sworn(sworn::Error::ChatRefused { reason, .. }) = &error {
         progress::note("error: the model's chat template refuses these messages");
         Lines::default().text("it says", reason).note();
     } else {

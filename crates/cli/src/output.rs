@@ -7,7 +7,6 @@ use console::Term;
 use serde_json::{Value, json};
 use sworn::{Answer, Decoding, Stop};
 
-use crate::sampling::temperature;
 use crate::{escape, progress};
 
 const LABEL_COLUMNS: usize = 12;
@@ -87,10 +86,7 @@ impl Lines {
         let lines = self.field("model", answer.model_id());
         let lines = tokens(lines, "prompt", answer.prompt(), prompt);
         let lines = tokens(lines, "completion", answer.completion(), completion);
-        let stop = match answer.stop() {
-            Stop::EndToken => "at the end token",
-            Stop::Limit => "at the limit",
-        };
+        let stop = if answer.stop() == Stop::Limit { "at the limit" } else { "at the end token" };
         lines
             .field("tokens", format_args!("{} + {}", prompt.len(), completion.len()))
             .rule(answer.decoding(), answer.ignore_eos(), answer.max_new_tokens())
@@ -100,11 +96,10 @@ impl Lines {
 
     pub fn rule(self, decoding: Decoding, ignore_eos: bool, limit: usize) -> Self {
         let verb = if ignore_eos { "ignoring" } else { "honouring" };
-        let rule = match decoding {
-            Decoding::Greedy => "greedy".into(),
-            Decoding::Sample(sampling) => {
-                let top_k = sampling.top_k.map(|count| format!(", top-k {count}"));
-                let (temperature, seed) = (temperature(sampling), sampling.seed);
+        let rule = match decoding.temperature().zip(decoding.seed()) {
+            None => "greedy".into(),
+            Some((temperature, seed)) => {
+                let top_k = decoding.top_k().map(|count| format!(", top-k {count}"));
                 format!("temperature {temperature}, seed {seed}{}", top_k.unwrap_or_default())
             }
         };
@@ -124,10 +119,7 @@ pub fn answer_json(answer: &Answer) -> Value {
         "prompt_ids": answer.prompt_ids(),
         "completion": answer.completion(),
         "completion_ids": answer.completion_ids(),
-        "stop": match answer.stop() {
-            Stop::EndToken => "eos",
-            Stop::Limit => "limit",
-        },
+        "stop": answer.stop().name(),
         "max_new_tokens": answer.max_new_tokens(),
         "ignore_eos": answer.ignore_eos(),
         "nonce": answer.nonce(),
@@ -136,13 +128,9 @@ pub fn answer_json(answer: &Answer) -> Value {
 }
 
 pub fn with_decoding(mut json: Value, decoding: Decoding) -> Value {
-    let (name, sampling) = match decoding {
-        Decoding::Greedy => ("greedy", None),
-        Decoding::Sample(sampling) => ("sampled", Some(sampling)),
-    };
-    json["decoding"] = name.into();
-    json["temperature"] = sampling.map(temperature).into();
-    json["seed"] = sampling.map(|sampling| sampling.seed).into();
-    json["top_k"] = sampling.and_then(|sampling| sampling.top_k).into();
+    json["decoding"] = if decoding == Decoding::GREEDY { "greedy" } else { "sampled" }.into();
+    json["temperature"] = decoding.temperature().into();
+    json["seed"] = decoding.seed().into();
+    json["top_k"] = decoding.top_k().into();
     json
 }

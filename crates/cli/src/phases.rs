@@ -4,11 +4,15 @@ use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use serde_json::{Map, Value};
 use tracing::span::Id;
 use tracing::{Metadata, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
+
+/// Phases that stand in for reading a checkpoint and for writing a key.
+pub const FILE_PHASES: [&str; 3] = ["random floats", "write key", "read key"];
 
 /// Each phase's seconds, without those of the phases within it, in order of appearance.
 #[derive(Default)]
@@ -33,7 +37,7 @@ pub struct Timed<T> {
     pub phases: Phases,
 }
 
-pub fn time<T>(work: impl FnOnce() -> sworn::Result<T>) -> sworn::Result<Timed<T>> {
+pub fn time<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<Timed<T>, E> {
     clock().phases = Phases::default();
     let start = Instant::now();
     let value = work()?;
@@ -101,4 +105,21 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Timer {
             clock.open.remove(depth);
         }
     }
+}
+
+pub fn breakdown(seconds: f64, phases: &Phases) -> String {
+    let list = |is_counted: bool| {
+        let chosen = phases.0.iter().filter(|(name, _)| FILE_PHASES.contains(name) != is_counted);
+        let parts: Vec<_> = chosen.map(|(name, seconds)| format!("{name} {seconds:.3}")).collect();
+        parts.join(", ")
+    };
+    match list(false).as_str() {
+        "" if phases.0.is_empty() => format!("{seconds:.3} s"),
+        "" => format!("{seconds:.3} s ({})", list(true)),
+        left_out => format!("{seconds:.3} s ({}; not counted: {left_out})", list(true)),
+    }
+}
+
+pub fn by_name(phases: &Phases) -> Map<String, Value> {
+    phases.0.iter().map(|&(name, seconds)| (name.into(), seconds.into())).collect()
 }

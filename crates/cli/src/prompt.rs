@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 use sworn::{Message, Prompt};
 
-use crate::arguments::{read_document, read_text};
 use crate::error::{Error, Result};
+use crate::files::{read_document, read_text};
 
 #[derive(Args)]
 #[command(

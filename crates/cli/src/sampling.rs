@@ -1,11 +1,9 @@
 //! The options of the decoding rule.
 
-use clap::{Arg, Args, value_parser};
-use sworn::{Decoding, Sampling};
+use clap::{Arg, Args, Command, value_parser};
+use sworn::Decoding;
 
 use crate::error::{Error, Result};
-
-const MILLION: f64 = 1e6;
 
 /// Other programs' options, which must not be mistaken for typing errors.
 const UNPROVED: [&str; 7] = [
@@ -19,11 +17,10 @@ const UNPROVED: [&str; 7] = [
 ];
 
 #[derive(Args)]
-#[command(args = UNPROVED.map(refused))]
 pub struct SamplingOptions {
     /// Draw each token at this temperature, from 0.001 to 100; 0 is greedy
-    #[arg(long, value_name = "T", value_parser = millionths, allow_negative_numbers = true)]
-    pub temperature: Option<u32>,
+    #[arg(long, value_name = "T", value_parser = temperature, allow_negative_numbers = true)]
+    pub temperature: Option<f64>,
     /// The seed of the draws, which the requester should choose
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seed: Option<u64>,
@@ -36,10 +33,10 @@ pub struct SamplingOptions {
 impl SamplingOptions {
     pub fn decoding(self) -> Result<Decoding> {
         match self {
-            Self { temperature: Some(0), .. }
-            | Self { temperature: None, seed: None, top_k: None } => Ok(Decoding::Greedy),
-            Self { temperature: Some(temperature_millionths), seed: Some(seed), top_k } => {
-                Ok(Decoding::Sample(Sampling { temperature_millionths, seed, top_k }))
+            Self { temperature: Some(0.0), .. }
+            | Self { temperature: None, seed: None, top_k: None } => Ok(Decoding::GREEDY),
+            Self { temperature: Some(temperature), seed: Some(seed), top_k } => {
+                Ok(Decoding::sampled(temperature, seed, top_k)?)
             }
             Self { temperature: None, .. } => Err(Error::NoTemperature),
             Self { seed: None, .. } => Err(Error::NoSeed),
@@ -47,15 +44,15 @@ impl SamplingOptions {
     }
 }
 
-pub fn temperature(sampling: Sampling) -> f64 {
-    f64::from(sampling.temperature_millionths) / MILLION
+fn temperature(text: &str) -> std::result::Result<f64, &'static str> {
+    let value = text.parse().ok().filter(|value| Decoding::sampled(*value, 0, None).is_ok());
+    value.ok_or("write a number from 0.001 to 100, such as 0.7, or 0 for greedy decoding")
 }
 
-fn millionths(text: &str) -> std::result::Result<u32, &'static str> {
-    match text.parse() {
-        Ok(value @ (0.0 | 0.001..=100.0)) => Ok(f64::round(value * MILLION) as u32),
-        _ => Err("write a number from 0.001 to 100, such as 0.7, or 0 for greedy decoding"),
-    }
+/// Only for parsing: a shell would complete these too, though they are hidden.
+pub fn refuse_unproved(command: Command) -> Command {
+    let samples = command.get_arguments().any(|argument| argument.get_id() == "temperature");
+    if samples { command.args(UNPROVED.map(refused)) } else { command }
 }
 
 fn refused(name: &'static str) -> Arg {

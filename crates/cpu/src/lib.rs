@@ -1,7 +1,8 @@
 //! The back end for CPUs.
 //!
-//! Each kernel is written once, and compiled both for any processor and for AVX-512 with IFMA and
-//! VNNI. [`Cpu::new`] picks one at run time. Work is shared among the threads of rayon's pool.
+//! Each kernel is written once, and compiled for any processor and for AVX-512 with IFMA and VNNI,
+//! and the forward pass for AVX2 too. [`Cpu::new`] picks one at run time. Work is shared among the
+//! threads of rayon's pool.
 //!
 //! | module | job |
 //! |---|---|
@@ -53,9 +54,14 @@ impl Cpu {
         Self::with(Isa::Portable)
     }
 
-    /// Their name, unless they are the portable ones.
-    pub fn vector_instructions(&self) -> Option<&'static str> {
-        (!matches!(self.isa, Isa::Portable)).then(|| self.isa.name())
+    /// One for each set of instructions that this processor has, from the portable to the fastest.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Isa::available().map(Self::with)
+    }
+
+    /// Whether field arithmetic is on vectors too.
+    pub fn has_wide_lanes(&self) -> bool {
+        simd::with_lanes!(self.isa, L => <L as simd::Lanes>::WIDTH > 1)
     }
 
     fn with(isa: Isa) -> Self {

@@ -1,4 +1,4 @@
-//! Both sets of kernels agree with the plain back end.
+//! Each set of kernels agrees with the plain back end.
 
 use sworn_cpu::Cpu;
 
@@ -14,6 +14,13 @@ mod fastest {
 
     sworn_conformance::forward_tests!(threaded(Cpu::new()));
     sworn_conformance::algebra_tests!(threaded(Cpu::new()));
+}
+
+/// It has only the forward pass of its own, and is otherwise tested above where it is the fastest.
+mod between {
+    use super::*;
+
+    sworn_conformance::forward_tests!(Cpu::all().nth(1).and_then(threaded));
 }
 
 mod portable {

@@ -43,7 +43,7 @@ macro_rules! assert_agree {
     ($case:expr, |$backend:ident| $body:expr) => {{
         let $backend = &Plain::default();
         let expected = $body;
-        for $backend in &[Cpu::new(), Cpu::portable()] {
+        for $backend in &Vec::from_iter(Cpu::all()) {
             assert!($body == expected, "{:?}", $case);
         }
     }};
@@ -152,7 +152,7 @@ fn products_of_the_lowest_limbs_and_weights_match_plain() {
 
 #[test]
 fn an_invalid_generator_is_an_error() {
-    for backend in [Cpu::new(), Cpu::portable()] {
+    for backend in Cpu::all() {
         assert!(backend.generators(&[[0; 32]; 9], &[0; 32]).is_ok());
         assert!(backend.generators(&[[0; 32], [1; 32]], &[0; 32]).is_err());
         assert!(backend.generators(&[[0; 32]], &[1; 32]).is_err());

@@ -3,7 +3,6 @@
 mod support;
 
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -41,7 +40,7 @@ fn files<B: Algebra>(
     let mut prover = Prover::load(backend, Arc::clone(&key)).unwrap();
     let prompt = (0..11).map(|at| at * at % 31).collect();
     let request = Request { prompt, max_new_tokens: 7, ignore_eos: true, decoding, nonce: None };
-    let statement = prover.generate(request, |_| ControlFlow::Continue(())).unwrap();
+    let statement = prover.generate(request, |_| ()).unwrap();
     let proof = prover.prove(&statement, layout, SEEDED).unwrap();
     sworn_verifier::verify(key.commitment(), &proof).unwrap();
     (file, proof)

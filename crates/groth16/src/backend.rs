@@ -70,13 +70,24 @@ pub enum Device {
 }
 
 /// Evaluates `$body` with `$backend` as the back end in a [`Device`].
+#[cfg(feature = "cuda")]
 #[macro_export]
 macro_rules! on_device {
     ($device:expr, $backend:ident => $body:expr) => {
         match $device {
             $crate::Device::Cpu($backend) => $body,
-            #[cfg(feature = "cuda")]
             $crate::Device::Gpu($backend) => $body,
+        }
+    };
+}
+
+/// A feature that is tested inside a macro would be its caller's.
+#[cfg(not(feature = "cuda"))]
+#[macro_export]
+macro_rules! on_device {
+    ($device:expr, $backend:ident => $body:expr) => {
+        match $device {
+            $crate::Device::Cpu($backend) => $body,
         }
     };
 }

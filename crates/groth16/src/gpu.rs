@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective};
-use ark_ff::{AdditiveGroup, Field, Zero};
+use ark_ff::{AdditiveGroup, Field, PrimeField, Zero};
 use sworn_backend::Forward;
 use sworn_cuda::Cuda;
 use sworn_cuda::groth16::{self as device, Bases, Summand, Vector};
@@ -74,7 +74,10 @@ impl Backend for Gpu {
     ) -> Result<Projective<G>> {
         let mut summands = bases.sum(&self.0, scalars, first)?;
         summands.sort_by_key(|summand| summand.shift);
-        let tasks: Vec<_> = summands.chunks(SUMMANDS_A_TASK).collect();
+        // A short chain stays on this thread: rayon's may be busy with the constraints.
+        let is_short = G::ScalarField::MODULUS_BIT_SIZE <= 256;
+        let size = if is_short { usize::MAX } else { SUMMANDS_A_TASK };
+        let tasks: Vec<_> = summands.chunks(size).collect();
         let parts = parallel::map_in_tasks_of(1, tasks.len(), |at| {
             horner(tasks[at].iter().map(|summand| (summand.shift, point::<G>(summand))))
         });

@@ -48,6 +48,12 @@ impl Program {
     }
 }
 
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Builder").finish_non_exhaustive()
+    }
+}
+
 impl Default for Builder {
     fn default() -> Self {
         static BUILDERS: AtomicU64 = AtomicU64::new(0);

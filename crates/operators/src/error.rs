@@ -6,10 +6,13 @@
 #[expect(missing_docs, reason = "each variant's message describes it")]
 pub enum BuildError {
     #[error("{operator} cannot take the shapes {shapes:?}: {rule}")]
+    #[non_exhaustive]
     Shape { operator: &'static str, shapes: Vec<Vec<usize>>, rule: &'static str },
     #[error("`{operator}` could need {bits} bits, and may have {limit}; rescale or narrow earlier")]
+    #[non_exhaustive]
     TooWide { operator: &'static str, bits: u32, limit: u32 },
     #[error("{name} must be {rule}")]
+    #[non_exhaustive]
     Parameter { name: &'static str, rule: &'static str },
     #[error("{0:?} is taken, or is not a name of 1 to 64 printable ASCII characters")]
     Name(String),

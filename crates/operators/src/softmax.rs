@@ -14,6 +14,7 @@ const MOST_BASE: u32 = 1 << 20;
 /// the product of the bases under digit k. Digit k maps through the table
 /// round(θ_k · exp(−B_k · digit / (γ·√d))), and the exponential is the product of those.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Softmax {
     /// γ: an input of this size stands for 1. In attention it is γ_Q · γ_K.
     pub input_scale: f64,
@@ -24,6 +25,7 @@ pub struct Softmax {
 
 /// The digits of a [`Softmax`]. Where a distance does not fit them, there is no proof.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Digits {
     /// b_0 … b_(K−1), each from 2 to 2^20.
     pub bases: Vec<u32>,
@@ -35,10 +37,22 @@ pub struct Digits {
     pub thetas: Vec<u32>,
 }
 
+impl Digits {
+    /// With b_0 … b_(K−1), L, M and each θ.
+    pub fn new(bases: &[u32], low: usize, high: usize, thetas: &[u32]) -> Self {
+        Self { bases: bases.into(), low, high, thetas: thetas.into() }
+    }
+}
+
 impl Softmax {
     /// With the default digits.
     pub fn new(input_scale: f64) -> Self {
         Self { input_scale, digits: None }
+    }
+
+    /// With your own digits.
+    pub fn with_digits(input_scale: f64, digits: Digits) -> Self {
+        Self { input_scale, digits: Some(digits) }
     }
 
     /// The exponential of each entry less its row's maximum, and what that is at the maximum.

@@ -1,8 +1,8 @@
 //! Runs a tensor program.
 
 use sworn_backend::Algebra;
+use sworn_program::Flow;
 use sworn_program::circuit::Lengths;
-use sworn_program::{Decoding, Flow};
 use sworn_verifier::{Provable, TensorStatement};
 
 use crate::forward::{Pass, Schedule, kept};
@@ -15,7 +15,7 @@ impl<B: Algebra> Prover<B> {
         let _span = tracing::info_span!("evaluate").entered();
         statement.check(self.key.commitment())?;
         self.keep_weights(self.stages())?;
-        let circuit = self.program().lower(0, Lengths::NONE, Decoding::Greedy, u32::MAX);
+        let circuit = self.program().lower_for_values(0, Lengths::NONE);
         let mut outputs = self.program().ports();
         outputs.retain(|port| port.flow == Flow::Output);
         let schedule =

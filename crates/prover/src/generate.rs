@@ -1,6 +1,6 @@
 //! Decoding with a cache of earlier rows.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
 use sworn_backend::{Algebra, Tensor};
@@ -30,12 +30,11 @@ pub fn longest(statement: &Statement) -> Statement {
 }
 
 impl<B: Algebra> Prover<B> {
-    /// Decodes until the text must stop, and tells `on_token` of each new token. If that breaks,
-    /// the statement is returned as far as it got, and cannot be proved.
+    /// Decodes until the text must stop, and tells `on_token` of each new token.
     pub fn generate(
         &mut self,
         request: Request,
-        mut on_token: impl FnMut(u32) -> ControlFlow<()>,
+        mut on_token: impl FnMut(u32),
     ) -> Result<Statement> {
         let _span = tracing::info_span!("generate").entered();
         let key = Arc::clone(&self.key);
@@ -58,9 +57,7 @@ impl<B: Algebra> Prover<B> {
             let logits = decoder.extend(self, &statement.tokens[decoder.past..])?;
             let token = self.choose(statement.decoding, &logits, statement.tokens.len())?;
             statement.tokens.push(token);
-            if on_token(token).is_break() {
-                break;
-            }
+            on_token(token);
         }
         Ok(statement)
     }

@@ -69,17 +69,14 @@ impl<B: Algebra> Prover<B> {
         0..self.program().stages()
     }
 
-    /// An interrupted pass leaves no fault for the next one to find.
-    pub(crate) fn check_interrupt(&self) -> Result<()> {
-        Interrupt::check().inspect_err(|_| drop(self.backend.take_fault()))
-    }
-
-    /// Leaves the weights of exactly these stages on the device.
+    /// Leaves the weights of exactly these stages on the device. All work starts with this.
     pub(crate) fn keep_weights(&mut self, stages: Range<usize>) -> Result<()> {
+        // Work that ended in another error may have left a fault.
+        self.backend.take_fault()?;
         self.weights.retain(|stage, _| stages.contains(stage));
         for stage in stages {
             if !self.weights.contains_key(&stage) {
-                self.check_interrupt()?;
+                Interrupt::check()?;
                 let shapes = self.program().weight_shapes(stage).into_iter().enumerate();
                 let weights = shapes.map(|(slot, shape)| self.weight(stage, slot, &shape));
                 self.weights.insert(stage, weights.collect::<Result<_>>()?);

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Bits, Label, Output, Reduction, Tensor};
 use sworn_math::Interval;
+use sworn_program::Op;
 use sworn_program::circuit::Lengths;
-use sworn_program::{Decoding, Op};
 
 use crate::forward::{Cache, Pass, Schedule, kept};
 use crate::{Error, Prover, Result};
@@ -70,7 +70,7 @@ impl<B: Algebra> Prover<B> {
         let mut pass = Pass::new(self, tokens, lengths, Some(cache));
         let mut stream = None;
         for stage in 0..program.stages() {
-            let circuit = program.lower(stage, lengths, Decoding::Greedy, u32::MAX);
+            let circuit = program.lower_for_values(stage, lengths);
             let nodes = program.stage(stage).nodes.iter().zip(circuit.results.iter().copied());
             let rounded = nodes.filter(|(node, _)| is_rounded(&node.op));
             let wires = rounded.clone().map(|(_, wire)| wire).chain([circuit.output()]);

@@ -38,7 +38,10 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
     let order = move || -> Result<_> {
         let Parameters { request, is_streamed, wants_usage } =
             Parameters::read(&body, endpoint, &shared)?;
-        shared.orders.send(Order { place, request, events }).map_err(Failure::internal)?;
+        shared
+            .orders
+            .send(Order { place, request, is_streamed, events })
+            .map_err(Failure::internal)?;
         Ok((is_streamed, wants_usage))
     };
     let (is_streamed, wants_usage) = tokio::task::spawn_blocking(order).await??;
@@ -64,7 +67,7 @@ fn streamed(mut chunks: Chunks, first: Event, mut inbox: UnboundedReceiver<Event
 }
 
 async fn read_body(http: Request) -> Result<Bytes> {
-    // No web page can send this type to a server on loopback without that server's consent.
+    // No web page of another origin can send this type without the server's consent.
     let kind = http.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
     let kind = kind.and_then(|kind| kind.split(';').next()).unwrap_or_default();
     if !kind.trim().eq_ignore_ascii_case("application/json") {

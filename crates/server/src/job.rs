@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use sworn::{Answer, Cause, Decoding, Prover, Request};
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Job {
     prompt_ids: Vec<u32>,
     completion_ids: Vec<u32>,
     max_new_tokens: usize,
-    decoding: Decoding,
+    temperature: Option<f64>,
+    seed: Option<u64>,
+    top_k: Option<u32>,
     nonce: Option<String>,
 }
 
@@ -18,7 +20,9 @@ impl Job {
             prompt_ids: answer.prompt_ids().to_vec(),
             completion_ids: answer.completion_ids().to_vec(),
             max_new_tokens: answer.max_new_tokens(),
-            decoding: answer.decoding(),
+            temperature: answer.decoding().temperature(),
+            seed: answer.decoding().seed(),
+            top_k: answer.decoding().top_k(),
             nonce: answer.nonce().map(Into::into),
         }
     }
@@ -27,10 +31,12 @@ impl Job {
     pub fn replay(&self, prover: &mut Prover) -> Result<Answer, Cause> {
         let mut request = Request::new(self.prompt_ids.clone());
         request.max_new_tokens = Some(self.max_new_tokens);
-        request.decoding = self.decoding;
+        if let Some((temperature, seed)) = self.temperature.zip(self.seed) {
+            request.decoding = Decoding::sampled(temperature, seed, self.top_k)?;
+        }
         request.nonce = self.nonce.clone();
         let answer = prover.generate(&request, |_| ())?;
-        if Self::of(&answer) != *self {
+        if answer.completion_ids() != self.completion_ids {
             return Err("the model does not repeat the tokens that were sent".into());
         }
         Ok(answer)

@@ -41,11 +41,13 @@ pub struct Settings {
     pub api_key: Option<String>,
     /// The largest token limit that a request may state.
     pub max_tokens: usize,
+    /// Refuse to sample, since sampled answers show logits.
+    pub greedy_only: bool,
     /// The most requests that are admitted and not yet proved.
     pub queue: usize,
     /// How long a proof is served, from when it is made.
     pub keep_proofs: Duration,
-    pub max_memory: Option<u64>,
+    pub max_memory: u64,
 }
 
 /// What the routes and the worker both see.
@@ -75,7 +77,7 @@ impl Server {
         let address = listener.local_addr().map_err(unusable)?;
         let (orders, inbox) = mpsc::channel();
         let shared = Arc::new(Shared {
-            commitment: Commitment::from_bytes(key.commitment_bytes())?,
+            commitment: key.commitment().clone(),
             commitment_bytes: key.commitment_bytes().to_vec().into(),
             started: unix_seconds(),
             store: Store::open(&settings.data, key.commitment().id())?,

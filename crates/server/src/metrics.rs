@@ -45,6 +45,7 @@ impl Metrics {
         self.counts().failed_proofs += 1.0;
     }
 
+    /// Times are in whole seconds, since a request's exact time follows its activations.
     pub fn render(&self, queued: usize) -> String {
         let counts = self.counts();
         let mut text = heading("responses_total", "HTTP responses.");
@@ -53,12 +54,20 @@ impl Metrics {
         }
         for (name, help, value) in [
             ("queue", "Requests that are admitted and not yet proved.", queued as f64),
-            ("answers_total", "Answers that were generated and stored.", counts.answers),
+            ("answers_total", "Answers that were generated.", counts.answers),
             ("prompt_tokens_total", "Their prompts' tokens.", counts.prompt_tokens),
             ("completion_tokens_total", "Their generated tokens.", counts.completion_tokens),
-            ("generate_seconds_total", "Time spent generating them.", counts.generate_seconds),
+            (
+                "generate_seconds_total",
+                "Time spent generating them.",
+                counts.generate_seconds.floor(),
+            ),
             ("proofs_total", "Proofs that were made and verified.", counts.proofs),
-            ("prove_seconds_total", "Time spent making and verifying them.", counts.prove_seconds),
+            (
+                "prove_seconds_total",
+                "Time spent making and verifying them.",
+                counts.prove_seconds.floor(),
+            ),
             ("failed_proofs_total", "Answers that were given up.", counts.failed_proofs),
         ] {
             text += &format!("{}sworn_{name} {value}\n", heading(name, help));

@@ -3,12 +3,10 @@
 use axum::http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use sworn::{Decoding, Error, Message, Prompt, Request, Sampling};
+use sworn::{Decoding, Error, Message, Prompt, Request};
 
 use crate::failure::{Failure, Result};
 use crate::{Shared, seed};
-
-pub const MILLION: f64 = 1e6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Endpoint {
@@ -38,6 +36,9 @@ impl Parameters {
         (limit_name, request.max_new_tokens) = fields.token_limit(shared.settings.max_tokens)?;
         request.nonce = fields.take("nonce", "a string")?;
         request.decoding = fields.decoding(&request)?;
+        if shared.settings.greedy_only && request.decoding != Decoding::GREEDY {
+            return Err(Failure::invalid("temperature", "must be 0 on this server"));
+        }
         let is_streamed = fields.take("stream", "true or false")?.unwrap_or(false);
         let options = fields.take::<Map<String, Value>>("stream_options", "an object")?;
         let wants_usage = options.is_some_and(|all| all.get("include_usage") == Some(&json!(true)));
@@ -129,16 +130,10 @@ impl Fields {
     fn decoding(&mut self, request: &Request) -> Result<Decoding> {
         let seed = self.take("seed", "a whole number from 0 to 2^64 − 1")?;
         let top_k = self.take::<std::num::NonZeroU32>("top_k", "a whole number from 1")?;
-        match self.take::<f64>("temperature", "a number")? {
-            None | Some(0.0) => Ok(Decoding::Greedy),
-            Some(temperature @ 0.001..=100.0) => Ok(Decoding::Sample(Sampling {
-                temperature_millionths: (temperature * MILLION).round() as u32,
-                seed: seed
-                    .unwrap_or_else(|| seed::derive(&request.prompt, request.nonce.as_deref())),
-                top_k: top_k.map(Into::into),
-            })),
-            Some(_) => Err(Failure::invalid("temperature", "must be 0, or from 0.001 to 100")),
-        }
+        let temperature = self.take("temperature", "a number")?.unwrap_or(0.0);
+        let seed = seed.unwrap_or_else(|| seed::derive(&request.prompt, request.nonce.as_deref()));
+        Decoding::sampled(temperature, seed, top_k.map(Into::into))
+            .map_err(|_| Failure::invalid("temperature", "must be 0, or from 0.001 to 100"))
     }
 
     fn refuse_the_rest(self) -> Result<()> {
@@ -160,7 +155,8 @@ fn is_neutral(name: &str, value: &Value) -> bool {
         "top_p" | "n" | "best_of" | "repetition_penalty" => value.as_f64() == Some(1.0),
         "frequency_penalty" | "presence_penalty" | "min_p" => value.as_f64() == Some(0.0),
         "logprobs" | "echo" | "store" => *value == false,
-        "stop" | "tools" => *value == json!([]),
+        "stop" => *value == json!([]) || *value == "",
+        "tools" => *value == json!([]),
         "logit_bias" => *value == json!({}),
         "response_format" => *value == json!({ "type": "text" }),
         _ => false,

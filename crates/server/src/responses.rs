@@ -3,9 +3,9 @@
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use sworn::{Answer, Decoding, Stop};
+use sworn::{Answer, Stop};
 
-use crate::parameters::{Endpoint, MILLION};
+use crate::parameters::Endpoint;
 use crate::worker::Event;
 
 pub fn json(value: &Value) -> Response {
@@ -42,8 +42,8 @@ impl Envelope {
         let Self { endpoint, id, model, created } = self;
         let object = if *endpoint == Endpoint::Chat { chat_object } else { "text_completion" };
         choice["finish_reason"] = json!(finished.map(|answer| match answer.stop() {
-            Stop::EndToken => "stop",
             Stop::Limit => "length",
+            _ => "stop",
         }));
         let mut all = json!({
             "id": id, "object": object, "created": created, "model": model, "choices": [choice],
@@ -118,17 +118,13 @@ fn usage(answer: &Answer) -> Value {
 
 /// What the proof will state, but for the prompt.
 fn statement(answer: &Answer) -> Value {
-    let sampling = match answer.decoding() {
-        Decoding::Greedy => None,
-        Decoding::Sample(sampling) => Some(sampling),
-    };
     json!({
         "model_id": answer.model_id().to_string(),
         "completion_ids": answer.completion_ids(),
         "max_new_tokens": answer.max_new_tokens(),
-        "temperature": sampling.map(|known| f64::from(known.temperature_millionths) / MILLION),
-        "seed": sampling.map(|known| known.seed),
-        "top_k": sampling.and_then(|known| known.top_k),
+        "temperature": answer.decoding().temperature(),
+        "seed": answer.decoding().seed(),
+        "top_k": answer.decoding().top_k(),
         "nonce": answer.nonce(),
     })
 }

@@ -1,10 +1,12 @@
 //! The routes, and the API key that guards them.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
+use axum::http::uri::Authority;
 use axum::http::{StatusCode, Uri, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
@@ -16,7 +18,7 @@ use tokio::net::TcpListener;
 use crate::failure::{Failure, Result};
 use crate::parameters::Endpoint;
 use crate::store::Outcome;
-use crate::{Shared, completions, responses};
+use crate::{Settings, Shared, completions, responses};
 
 const HEALTH: &str = "/healthz";
 const BYTES: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/octet-stream")];
@@ -51,18 +53,37 @@ pub async fn serve(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()>
 }
 
 async fn guard(State(shared): Context, http: Request, next: Next) -> Response {
-    let is_allowed = match &shared.settings.api_key {
-        Some(key) if http.uri().path() != HEALTH => has_key(&http, key),
-        _ => true,
-    };
-    let response = if is_allowed {
-        next.run(http).await
-    } else {
-        let message = "send this server's API key, as `Authorization: Bearer KEY`";
-        Failure::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message).into_response()
+    let response = match refusal(&shared.settings, &http) {
+        Some(failure) => failure.into_response(),
+        None => next.run(http).await,
     };
     shared.metrics.count_response(response.status());
     response
+}
+
+fn refusal(settings: &Settings, http: &Request) -> Option<Failure> {
+    match &settings.api_key {
+        _ if http.uri().path() == HEALTH => None,
+        Some(key) if !has_key(http, key) => {
+            let message = "send this server's API key, as `Authorization: Bearer KEY`";
+            Some(Failure::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message))
+        }
+        // A web page can have its own name resolve to loopback, and is then of the same origin.
+        None if settings.address.ip().is_loopback() && has_foreign_name(http) => {
+            let message = "this server has no API key, so the `Host` must be localhost or an IP";
+            Some(Failure::new(StatusCode::FORBIDDEN, "unknown_host", message))
+        }
+        _ => None,
+    }
+}
+
+fn has_foreign_name(http: &Request) -> bool {
+    let is_local = |authority: Authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok()
+    };
+    let host = http.headers().get(header::HOST);
+    host.is_some_and(|host| !Authority::try_from(host.as_bytes()).is_ok_and(is_local))
 }
 
 fn has_key(http: &Request, key: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Jobs and proofs in SQLite. Each change is on disk when its call returns.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, OpenOptions};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -21,6 +21,7 @@ const SCHEMA: &str = "
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = TRUNCATE;
     PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = ON;
     BEGIN EXCLUSIVE;
     CREATE TABLE IF NOT EXISTS model (id TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS jobs (
@@ -43,15 +44,20 @@ pub struct Store(Mutex<Connection>);
 impl Store {
     pub fn open(folder: &Path, model: ModelId) -> std::result::Result<Self, Error> {
         let unusable = |cause: sworn::Cause| Error::Data { path: folder.into(), cause };
-        let mut builder = DirBuilder::new();
-        // It holds users' prompts.
+        let (mut builder, mut options) = (DirBuilder::new(), OpenOptions::new());
+        // It holds users' prompts. SQLite gives its journal the database's mode.
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let path = folder.join("jobs.sqlite");
         builder.recursive(true).create(folder).map_err(|cause| unusable(cause.into()))?;
+        options.create(true).append(true).open(&path).map_err(|cause| unusable(cause.into()))?;
 
         let model = model.to_string();
         let connect = || -> Result<(String, Connection)> {
-            let connection = Connection::open(folder.join("jobs.sqlite"))?;
+            let connection = Connection::open(&path)?;
             // Long enough for a server that was just killed to let go.
             connection.busy_timeout(Duration::from_secs(1))?;
             connection.execute_batch(SCHEMA)?;

@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use sworn::{Answer, Cause, Expected, Proof, Prover, Request};
+use sworn::{Answer, Cause, Proof, Prover, Request};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::failure::Failure;
@@ -23,6 +23,7 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Order {
     pub place: Place,
     pub request: Request,
+    pub is_streamed: bool,
     /// The token limit bounds it, so a slow reader never holds up the device.
     pub events: UnboundedSender<Event>,
 }
@@ -76,13 +77,17 @@ impl Worker {
         }
     }
 
-    fn serve(&mut self, Order { place, request, events }: Order) {
+    fn serve(&mut self, Order { place, request, is_streamed, events }: Order) {
         if events.is_closed() {
             return;
         }
-        // A client that leaves now has the id, and may still fetch the proof.
         let send = |event| drop(events.send(event));
-        match self.answer(&place.id, &request, |text| send(Event::Text(text))) {
+        let answer = self.answer(&request, |text| send(Event::Text(text)));
+        // A stream's client has had the id since the first piece, and may still fetch the proof.
+        if !is_streamed && events.is_closed() {
+            return;
+        }
+        match answer.and_then(|answer| self.store(&place.id, &answer).map(|()| answer)) {
             Ok(answer) => {
                 self.backlog.push_back((place, Unproved::Fresh(Box::new(answer.clone()))));
                 send(Event::Done(Box::new(answer)));
@@ -94,12 +99,7 @@ impl Worker {
         }
     }
 
-    fn answer(
-        &mut self,
-        id: &str,
-        request: &Request,
-        on_text: impl Fn(String),
-    ) -> Result<Answer, Failure> {
+    fn answer(&mut self, request: &Request, on_text: impl Fn(String)) -> Result<Answer, Failure> {
         self.prover.prepare(request).map_err(|error| match error {
             sworn::Error::TooLittleMemory { .. } => {
                 tracing::warn!("a request was refused: {error}");
@@ -116,11 +116,13 @@ impl Worker {
             held.replace(text.to_owned()).into_iter().for_each(&on_text);
         });
         let answer = generated.map_err(Failure::internal)?;
-        let seconds = start.elapsed();
-        let job = serde_json::to_string(&Job::of(&answer)).map_err(Failure::internal)?;
-        self.shared.store.add(id, &job).map_err(Failure::internal)?;
-        self.shared.metrics.count_answer(&answer, seconds);
+        self.shared.metrics.count_answer(&answer, start.elapsed());
         Ok(answer)
+    }
+
+    fn store(&self, id: &str, answer: &Answer) -> Result<(), Failure> {
+        let job = serde_json::to_string(&Job::of(answer)).map_err(Failure::internal)?;
+        self.shared.store.add(id, &job).map_err(Failure::internal)
     }
 
     fn attempt(&mut self, place: Place, unproved: Unproved) {
@@ -149,9 +151,6 @@ impl Worker {
             Unproved::Stored(job) => &serde_json::from_str::<Job>(job)?.replay(&mut self.prover)?,
         };
         let proof = self.prover.prove(answer)?;
-        if sworn::verify(self.prover.commitment(), &proof, &Expected::default())? != *answer {
-            return Err("the proof is of another answer".into());
-        }
         if proof.as_bytes().len() > PROOF_BYTES {
             return Err("the proof is too large to store".into());
         }

@@ -40,7 +40,7 @@ fn proven_class(pixels: [i64; 9]) -> sworn::Result<&'static str> {
     let published = key.commitment().as_bytes().to_vec();
     let (_, proof) = Prover::new(key, Device::cpu())?.prove(&[("pixels", &pixels)], None)?;
 
-    let commitment = Commitment::from_bytes(published)?;
+    let commitment = Commitment::from_bytes(&published)?;
     let statement = verify(&commitment, &proof)?;
     assert!(commitment.is_of(&network()?) && statement.values["pixels"] == pixels);
     Ok(CLASSES[statement.values["class"][0] as usize])

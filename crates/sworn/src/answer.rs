@@ -2,7 +2,7 @@
 
 use sworn_verifier::{Provable, Statement};
 
-use crate::{Commitment, Decoding, Error, Message, ModelId, Result, Stop};
+use crate::{Commitment, Decoding, Error, Message, ModelId, Result};
 
 /// What the model is asked to continue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,26 @@ impl From<Vec<Message>> for Prompt {
     }
 }
 
+/// Why a completion goes no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// Its last token is an end token.
+    EndToken,
+    /// It has as many tokens as it may.
+    Limit,
+}
+
+impl Stop {
+    /// `eos` or `limit`, as in the command's JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::EndToken => "eos",
+            Self::Limit => "limit",
+        }
+    }
+}
+
 /// A request and its completion: all that a proof states.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Answer {
@@ -47,7 +67,11 @@ pub struct Answer {
 impl Answer {
     pub(crate) fn new(commitment: &Commitment, statement: Statement) -> Result<Self> {
         statement.check(commitment.inner()).map_err(Error::invalid)?;
-        let stop = statement.stop(commitment.inner()).expect("a checked statement has stopped");
+        let stop =
+            match statement.stop(commitment.inner()).expect("a checked statement has stopped") {
+                sworn_verifier::Stop::EndToken => Stop::EndToken,
+                sworn_verifier::Stop::Limit => Stop::Limit,
+            };
         let decode = |left_out: usize| {
             let tokens = &statement.tokens[..statement.tokens.len() - left_out];
             let tokenizer = commitment.tokenizer();
@@ -60,10 +84,13 @@ impl Answer {
 
     /// The model that answered.
     pub fn model_id(&self) -> ModelId {
-        self.statement.model_id
+        ModelId(self.statement.model_id)
     }
 
     /// The prompt's tokens as text, special ones too, if the model has a tokenizer.
+    ///
+    /// Many lists of ids have one text, and an id that the tokenizer lacks has none. Only an
+    /// [`Expected`](crate::Expected) prompt fixes the ids.
     pub fn prompt(&self) -> Option<&str> {
         self.text.as_ref().map(|(prompt, _)| prompt.as_str())
     }
@@ -90,7 +117,7 @@ impl Answer {
 
     /// The rule that chose each token.
     pub fn decoding(&self) -> Decoding {
-        self.statement.decoding
+        Decoding(self.statement.decoding)
     }
 
     /// Why the completion goes no further.

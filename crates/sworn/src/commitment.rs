@@ -1,6 +1,7 @@
 //! The public half of a committed model.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::text::{Definition, PROMPT_BYTES, Tokenizer};
 use crate::{Error, ModelId, Prompt, Result, chat, files};
@@ -8,11 +9,14 @@ use crate::{Error, ModelId, Prompt, Result, chat, files};
 pub(crate) const CONFIG_BYTES: usize = 1 << 18;
 const COMPILER_BYTES: usize = 256;
 
-/// A model's program, its tokenizer, and hiding commitments to its weights.
+/// A model's program, its tokenizer, and hiding commitments to its weights. Clones share them.
+#[derive(Clone)]
 pub struct Commitment {
-    inner: sworn_verifier::Commitment,
-    tokenizer: Option<Tokenizer>,
+    inner: Arc<sworn_verifier::Commitment>,
+    tokenizer: Option<Arc<Tokenizer>>,
 }
+
+debug_by_name!(Commitment);
 
 impl Commitment {
     /// A larger file is refused before it is read.
@@ -42,12 +46,12 @@ impl Commitment {
         }
         let definition = (!tokenizer.is_empty()).then(|| Definition::parse(tokenizer));
         let tokenizer = definition.map(|parsed| Tokenizer::new(parsed?)).transpose()?;
-        Ok(Self { inner, tokenizer })
+        Ok(Self { inner: Arc::new(inner), tokenizer: tokenizer.map(Arc::new) })
     }
 
     /// The hash of the commitment's bytes, which every proof names.
     pub fn id(&self) -> ModelId {
-        self.inner.id()
+        ModelId(self.inner.id())
     }
 
     /// The most tokens in a prompt and its completion together.
@@ -122,6 +126,6 @@ impl Commitment {
     }
 
     pub(crate) fn tokenizer(&self) -> Option<&Tokenizer> {
-        self.tokenizer.as_ref()
+        self.tokenizer.as_deref()
     }
 }

@@ -18,37 +18,44 @@ pub enum Error {
     Rejected(#[from] Rejection),
 
     #[error("cannot read {path}: {cause}")]
+    #[non_exhaustive]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {path}: {cause}")]
+    #[non_exhaustive]
     Write { path: PathBuf, cause: io::Error },
     #[error("{path} is larger than {limit} bytes, the limit for a {kind}")]
+    #[non_exhaustive]
     TooLarge { path: PathBuf, kind: &'static str, limit: u64 },
-    #[error("{0} is not a Sworn commitment, key or proof")]
-    UnknownFile(PathBuf),
     #[error("{path} is not UTF-8 text; save it as UTF-8")]
+    #[non_exhaustive]
     NotText { path: PathBuf },
     #[error("the commitment cannot be used: {0}")]
     Commitment(Cause),
     #[error("the key {path} cannot be used: {cause}")]
+    #[non_exhaustive]
     Key { path: PathBuf, cause: Cause },
     #[error(
         "{0} exists, and a key or commitment that is lost cannot be made again; choose another \
-         name, or replace both with --force"
+         name, or replace both by force"
     )]
     Exists(PathBuf),
+    #[error("`{0}` names a folder; end it with a name for the two files, as in `out/gpt2`")]
+    NoName(PathBuf),
     #[error("{0} is a key or a commitment, which a proof never replaces; choose another name")]
     Protected(PathBuf),
 
     #[error("`{0}` is not a folder, and not a Hugging Face id such as openai-community/gpt2")]
     NoSuchModel(String),
+    #[error("{0} is on this disk, and a revision is for an id on the Hub; leave one of them out")]
+    RevisionOfFolder(PathBuf),
     #[error("cannot get {model} from the Hugging Face Hub: {cause}")]
+    #[non_exhaustive]
     Download { model: String, cause: Cause },
     #[error("{path} is malformed: {cause}")]
+    #[non_exhaustive]
     ModelFile { path: PathBuf, cause: Cause },
     #[error(transparent)]
     Model(Cause),
-    #[error("there is no shape `{name}`; the shapes are {known}")]
-    UnknownShape { name: String, known: String },
 
     #[error("the model's tokenizer cannot be used: {0}")]
     Tokenizer(String),
@@ -60,39 +67,48 @@ pub enum Error {
     ChatTemplate(String),
     /// The reason is in the words of the model's owner.
     #[error("the model's chat template refuses these messages: {reason:?}")]
+    #[non_exhaustive]
     ChatRefused { reason: String },
     #[error("the chat has {count} messages; give it from 1 to {limit}")]
+    #[non_exhaustive]
     MessageCount { count: usize, limit: usize },
     #[error("the prompt has no tokens; give it at least one")]
     EmptyPrompt,
     #[error("the prompt has the token id {id}, and this model's ids are under {vocabulary}")]
+    #[non_exhaustive]
     UnknownToken { id: u32, vocabulary: usize },
     #[error(
         "the prompt has {tokens} tokens and this model's context is {context}; shorten it by {} \
          or more",
         tokens + 1 - context
     )]
+    #[non_exhaustive]
     PromptTooLong { tokens: usize, context: usize },
     #[error(
         "a limit of {asked} new tokens does not fit: the prompt has {prompt} tokens and this \
          model's context is {context}; choose a limit from 1 to {}",
         context - prompt
     )]
+    #[non_exhaustive]
     TokenLimit { asked: usize, prompt: usize, context: usize },
     #[error("this sampling cannot be proved: {0}")]
-    Sampling(&'static str),
+    Sampling(String),
     #[error("a window of {window} tokens cannot be scored; choose one from 2 to {context}")]
+    #[non_exhaustive]
     Window { window: usize, context: usize },
     #[error("the text has fewer than two tokens, so none can be scored")]
     NothingToScore,
     #[error("the {part} has {bytes} bytes; shorten it to {limit} or fewer")]
+    #[non_exhaustive]
     TooManyBytes { part: &'static str, bytes: usize, limit: usize },
 
     #[error("{what} cannot be used: {cause}")]
+    #[non_exhaustive]
     Groth16 { what: String, cause: Cause },
     #[error(transparent)]
     Build(#[from] crate::operators::BuildError),
     #[error("the tensor `{name}` {problem}")]
+    #[non_exhaustive]
     Values { name: String, problem: crate::operators::ValueError },
     #[cfg(feature = "tensors")]
     #[error(transparent)]
@@ -102,11 +118,17 @@ pub enum Error {
     NoCuda(Cause),
     #[error(
         "this proof needs {} MiB of memory on {device}, the weights included, and {} MiB may be \
-         used; prove fewer tokens, free some memory, or raise --max-memory",
+         used; prove less at once, free some memory, or raise the memory limit",
         needed.div_ceil(1 << 20),
         available >> 20
     )]
+    #[non_exhaustive]
     TooLittleMemory { device: String, needed: u64, available: u64 },
+    #[error(
+        "the new proof does not verify ({0}), so it was not kept; this is faulty hardware, or a \
+         bug in Sworn"
+    )]
+    FaultyProof(Cause),
     /// A value left its range, or the device failed or ran out of memory.
     #[error(transparent)]
     Prover(Cause),
@@ -121,6 +143,7 @@ pub enum Rejection {
     Invalid(Cause),
     /// Its statement is not the one that was expected.
     #[error("the proof's {part} is not the expected one: {difference}")]
+    #[non_exhaustive]
     Unexpected {
         /// Such as "prompt" or "nonce".
         part: &'static str,
@@ -133,6 +156,19 @@ impl Error {
     #[cfg(feature = "prover")]
     pub(crate) fn prover(cause: impl Into<Cause>) -> Self {
         Self::Prover(cause.into())
+    }
+
+    #[cfg(feature = "prover")]
+    pub(crate) fn faulty(rejection: Self) -> Self {
+        use sworn_verifier::Rejection::TooMuchWork;
+        match rejection {
+            Self::Rejected(Rejection::Invalid(cause))
+                if cause.downcast_ref() == Some(&TooMuchWork) =>
+            {
+                Self::Prover(cause)
+            }
+            other => Self::FaultyProof(other.into()),
+        }
     }
 
     pub(crate) fn invalid(cause: impl Into<sworn_verifier::Rejection>) -> Self {

@@ -5,11 +5,11 @@
 //! ```no_run
 //! # #[cfg(feature = "prover")]
 //! # fn main() -> sworn::Result<()> {
-//! use sworn::{CommitOptions, Device, Key, Model, Prover, Request};
+//! use sworn::{CommitOptions, Device, Key, Model, ModelOptions, Prover, Request};
 //!
 //! let device = Device::cpu();
-//! let model = Model::open("openai-community/gpt2", None)?;
-//! sworn::commit(&model, "gpt2", CommitOptions::default(), &device)?;
+//! let model = Model::open("openai-community/gpt2", &ModelOptions::default())?;
+//! sworn::commit(&model, "gpt2", &CommitOptions::default(), &device)?;
 //!
 //! let mut prover = Prover::new(Key::open("gpt2.key")?, device)?;
 //! let request = Request::new("The capital of France is");
@@ -27,8 +27,7 @@
 //! use sworn::{Commitment, Expected, Proof};
 //!
 //! let (commitment, proof) = (Commitment::open("gpt2.commitment")?, Proof::open("answer.proof")?);
-//! let prompt = Some("The capital of France is".into());
-//! let expected = Expected { prompt, ..Expected::default() };
+//! let expected = Expected::for_prompt("The capital of France is");
 //! let answer = sworn::verify(&commitment, &proof, &expected)?;
 //! println!("{:?}", answer.completion());
 //! # Ok(())
@@ -43,17 +42,33 @@
 //! Long work reports itself through `tracing`: a span for each phase, and events with the fields
 //! `done` and `total`. A span with the field `parallel` is entered by many threads at once, within
 //! another phase.
+//!
+//! What these pages show keeps working in every later release. The words of messages and of spans
+//! may change, and so may all that is hidden from these pages.
 
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![warn(missing_debug_implementations, missing_docs)]
+
+/// `Debug` for types whose contents are secret or huge.
+macro_rules! debug_by_name {
+    ($($name:ident),*) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
 
 mod answer;
 mod chat;
 mod commitment;
+mod decoding;
 mod error;
 mod files;
 #[cfg(feature = "groth16")]
 pub mod groth16;
+mod model_id;
 pub mod operators;
 #[cfg(feature = "prover")]
 mod owner;
@@ -63,16 +78,18 @@ pub mod tensors;
 mod text;
 mod verify;
 
-pub use answer::{Answer, Prompt};
+pub use answer::{Answer, Prompt, Stop};
 pub use chat::Message;
 pub use commitment::Commitment;
+pub use decoding::Decoding;
 pub use error::{Cause, Error, Rejection, Result};
-pub use files::FileKind;
+pub use model_id::ModelId;
 #[cfg(feature = "prover")]
 #[doc(hidden)]
 pub use owner::internal;
 #[cfg(feature = "prover")]
-pub use owner::{CommitOptions, Device, Evaluation, Key, Model, Prover, RangeUse, Request, commit};
+pub use owner::{
+    CommitOptions, Device, Evaluation, Key, Model, ModelOptions, Prover, RangeUse, Request, commit,
+};
 pub use proof::{Claim, Proof};
-pub use sworn_verifier::{Decoding, ModelId, Sampling, Stop};
 pub use verify::{Expected, verify};

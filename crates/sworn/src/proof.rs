@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use sworn_verifier::Layout;
-
 use crate::{Decoding, Error, ModelId, Rejection, Result, files};
 
 /// The magic and the version.
@@ -12,6 +10,8 @@ const START_BYTES: u64 = 12;
 /// Bytes that claim to be a proof. Only [`verify`](crate::verify) says whether they are one.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Proof(Vec<u8>);
+
+debug_by_name!(Proof);
 
 /// What a proof says of itself. None of it has been verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,8 +25,6 @@ pub struct Claim {
     pub ignore_eos: bool,
     pub decoding: Decoding,
     pub nonce: Option<String>,
-    /// In words, the prover's choices that set the proof's cost.
-    pub layout: String,
 }
 
 impl Proof {
@@ -59,20 +57,15 @@ impl Proof {
 
     /// Reads the statement without verifying it.
     pub fn claim(&self) -> Result<Claim> {
-        let sworn_verifier::Proof { statement, layout, .. } = self.framed()?;
-        let Layout { segments, row_bits, digit_bits, tile_bits, tree_bits } = layout;
+        let statement = self.framed()?.statement;
         Ok(Claim {
-            model_id: statement.model_id,
+            model_id: ModelId(statement.model_id),
             prompt_ids: statement.prompt().to_vec(),
             completion_ids: statement.completion().to_vec(),
             max_new_tokens: statement.max_new_tokens,
             ignore_eos: statement.ignore_eos,
-            decoding: statement.decoding,
+            decoding: Decoding(statement.decoding),
             nonce: statement.nonce,
-            layout: format!(
-                "segments of {segments:?} stages, {digit_bits}-bit digits, rows of 2^{row_bits}, \
-                 tiles of 2^{tile_bits}, trees of 2^{tree_bits}"
-            ),
         })
     }
 

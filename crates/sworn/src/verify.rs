@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 
-use crate::{Answer, Commitment, Decoding, Error, Prompt, Proof, Rejection, Result};
+use crate::{Answer, Commitment, Decoding, Error, Prompt, Proof, Rejection, Result, decoding};
 
 /// What a proof must state. The default accepts any statement.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Expected {
     /// Compared as token ids. With a prompt, this describes a request, so the proof must also
     /// honour the end token unless `ignore_eos` is set, and have no temperature, seed or top-k
@@ -18,7 +19,7 @@ pub struct Expected {
     /// Insists that generation went on past end tokens.
     pub ignore_eos: bool,
     /// The temperature. Zero insists on greedy decoding, whatever `seed` and `top_k` are.
-    pub temperature_millionths: Option<u32>,
+    pub temperature: Option<f64>,
     /// The seed of sampling.
     pub seed: Option<u64>,
     /// The top-k of sampling.
@@ -37,6 +38,11 @@ pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Re
 }
 
 impl Expected {
+    /// The greedy answer to this prompt, until other fields are set.
+    pub fn for_prompt(prompt: impl Into<Prompt>) -> Self {
+        Self { prompt: Some(prompt.into()), ..Self::default() }
+    }
+
     fn check(&self, commitment: &Commitment, answer: &Answer) -> Result<()> {
         if let Some(prompt) = &self.prompt {
             let hint = match (prompt, answer.prompt()) {
@@ -64,17 +70,14 @@ impl Expected {
         }
     }
 
-    fn check_decoding(&self, decoding: Decoding) -> Result<()> {
-        let sampling = match decoding {
-            Decoding::Greedy if self.temperature_millionths == Some(0) => return Ok(()),
-            Decoding::Greedy => None,
-            Decoding::Sample(sampling) => Some(sampling),
-        };
-        let temperature = |millionths: u32| f64::from(millionths) / 1e6;
-        let proven = sampling.map(|sampling| temperature(sampling.temperature_millionths));
-        self.same_setting("temperature", proven, self.temperature_millionths.map(temperature))?;
-        self.same_setting("seed", sampling.map(|sampling| sampling.seed), self.seed)?;
-        self.same_setting("top-k", sampling.and_then(|sampling| sampling.top_k), self.top_k)
+    fn check_decoding(&self, proven: Decoding) -> Result<()> {
+        if proven == Decoding::GREEDY && self.temperature == Some(0.0) {
+            return Ok(());
+        }
+        let temperature = self.temperature.map(decoding::rounded);
+        self.same_setting("temperature", proven.temperature(), temperature)?;
+        self.same_setting("seed", proven.seed(), self.seed)?;
+        self.same_setting("top-k", proven.top_k(), self.top_k)
     }
 
     fn same_setting<T: PartialEq + Debug>(

@@ -11,9 +11,7 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 use sworn::tensors::ark_ff::PrimeField;
 use sworn::tensors::p3_field::{BasedVectorSpace, Field, PrimeCharacteristicRing};
-use sworn::tensors::{
-    DotWith, Element, KoalaBear, KoalaBearExtension, Scalar, Tensor, TensorError,
-};
+use sworn::tensors::{DotWith, Element, KoalaBear, KoalaBearExtension, Scalar, Tensor};
 use sworn::{Device, Error};
 
 /// The CPU, and then a GPU if there is one. It avoids `eprintln!`, which the harness would hide.
@@ -170,7 +168,8 @@ fn scalars_past_the_axis_are_ignored() {
 #[test]
 fn the_largest_values_do_not_overflow() {
     fn check<T: Sample + DotWith<S>, S: Factor<T>>(dim: usize) {
-        compare(&vec![T::extreme(); 3000 * 12], &[3000, 12], &[S::extreme(); 3000], dim);
+        let entries = [T::extreme()].repeat(3000 * 12);
+        compare(&entries, &[3000, 12], &[S::extreme(); 3000], dim);
     }
     for dim in 0..2 {
         for_each_pairing!(check(dim));
@@ -197,23 +196,19 @@ fn a_tensor_comes_back_as_it_went() {
 #[test]
 fn each_mistake_is_a_typed_error() {
     let problem = |result: sworn::Result<Tensor<KoalaBear>>| match result {
-        Err(Error::Tensor(problem)) => problem,
+        Err(Error::Tensor(problem)) => format!("{problem:?}"),
         other => panic!("{other:?}"),
     };
     for device in &*DEVICES {
         let ones = |len, shape| Tensor::from_host(&vec![KoalaBear::ONE; len], shape, device);
         let (matrix, pair) = (ones(6, &[2, 3]).unwrap(), ones(2, &[2]).unwrap());
-        let shape = || vec![2, 3];
         let mistakes = [
-            (ones(5, &[2, 3]), TensorError::Length { shape: shape(), expected: 6, found: 5 }),
-            (ones(0, &[0, 1 << 41]), TensorError::TooLarge(vec![0, 1 << 41])),
-            (ones(0, &[1 << 32; 2]), TensorError::TooLarge(vec![1 << 32; 2])),
-            (matrix.dot_along_dim(&pair, 2), TensorError::NoSuchAxis { shape: shape(), dim: 2 }),
-            (matrix.dot_along_dim(&matrix, 0), TensorError::NotAVector(shape())),
-            (
-                matrix.dot_along_dim(&pair, 1),
-                TensorError::TooFewScalars { dim: 1, len: 3, found: 2 },
-            ),
+            (ones(5, &[2, 3]), "Length { shape: [2, 3], expected: 6, found: 5 }"),
+            (ones(0, &[0, 1 << 41]), "TooLarge([0, 2199023255552])"),
+            (ones(0, &[1 << 32; 2]), "TooLarge([4294967296, 4294967296])"),
+            (matrix.dot_along_dim(&pair, 2), "NoSuchAxis { shape: [2, 3], dim: 2 }"),
+            (matrix.dot_along_dim(&matrix, 0), "NotAVector([2, 3])"),
+            (matrix.dot_along_dim(&pair, 1), "TooFewScalars { dim: 1, len: 3, found: 2 }"),
         ];
         mistakes.into_iter().for_each(|(result, expected)| assert_eq!(problem(result), expected));
 
@@ -223,7 +218,7 @@ fn each_mistake_is_a_typed_error() {
         if device.name() == cpu.name() {
             assert_eq!(sums.unwrap().to_host().unwrap(), [KoalaBear::TWO; 3]);
         } else {
-            assert_eq!(problem(sums), TensorError::OtherDevice);
+            assert_eq!(problem(sums), "OtherDevice");
         }
     }
 }

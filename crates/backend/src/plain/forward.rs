@@ -46,10 +46,6 @@ impl Forward for Plain {
         Ok(u64::MAX)
     }
 
-    fn peak_bytes(&self) -> Option<u64> {
-        None
-    }
-
     fn take_fault(&self) -> Result<Option<Label>> {
         Ok(self.fault.lock().unwrap().take())
     }

@@ -4,22 +4,20 @@ use std::num::NonZero;
 
 use clap::builder::PossibleValuesParser;
 use indicatif::{BinaryBytes, HumanCount};
-use serde_json::{Map, Value, json};
+use serde_json::json;
+use sworn::internal::{self, Shape};
 use sworn::{Key, Model, Prover, Request};
 
-use crate::arguments::{DeviceOption, MemoryOption};
+use crate::arguments::{self, DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::output::{Lines, Output};
-use crate::phases::{Phases, Timed, time};
-use crate::process;
-
-/// Phases that stand in for reading a checkpoint and for writing a key.
-const FILE_PHASES: [&str; 3] = ["random floats", "write key", "read key"];
+use crate::phases::{FILE_PHASES, Phases, Timed, breakdown, by_name, time};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The model whose shape the random weights take
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Model::shapes()))]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Shape::all().map(|shape| shape.name)))]
     shape: String,
     /// Give the model so many blocks, to time a part of one that is too large for the device
     #[arg(long, value_name = "N")]
@@ -31,7 +29,7 @@ pub struct Options {
     #[arg(long, value_name = "G", value_delimiter = ',', required = true)]
     new_tokens: Vec<NonZero<u32>>,
     /// Time the verifier once more, on this many threads
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = arguments::threads)]
     verify_threads: Option<NonZero<usize>>,
     #[command(flatten)]
     memory: MemoryOption,
@@ -41,10 +39,9 @@ pub struct Options {
 
 impl Options {
     fn model(&self, context: Option<usize>) -> sworn::Result<Model> {
-        match self.blocks {
-            Some(count) => sworn::internal::random_blocks(&self.shape, count.get().into(), context),
-            None => Model::random(&self.shape, context),
-        }
+        let shape = Shape::all().find(|shape| shape.name == self.shape);
+        let blocks = self.blocks.map(|count| count.get().into());
+        shape.expect("the parser takes no other name").random(blocks, context)
     }
 
     fn lengths(&self) -> Result<Vec<(usize, usize)>> {
@@ -84,7 +81,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let requests: Vec<_> =
         lengths.iter().map(|lengths| request(*lengths, key.commitment().vocabulary())).collect();
     let loaded = time(|| {
-        let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.max_memory);
+        let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.bytes());
         requests.iter().try_for_each(|request| prover.prepare(request)).map(|()| prover)
     })?;
 
@@ -120,9 +117,10 @@ impl Bench {
     fn measure(&mut self, request: &Request, output: Output) -> Result<()> {
         let prover = &mut self.prover;
         let answer = time(|| prover.generate(request, |_| ()))?;
-        let proof = time(|| prover.prove(&answer.value))?;
+        let proof = time(|| prover.prove_unchecked(&answer.value))?;
         let commitment = prover.commitment();
-        let check = || super::prove::check(commitment, &proof.value);
+        let check =
+            || time(|| internal::check_new(commitment, &proof.value)).map(|timed| timed.seconds);
         let verify_seconds = check()?;
         let (mut verify, mut verify_threads_seconds) = (format!("{verify_seconds:.3} s"), None);
         if let Some(threads) = self.verify_threads {
@@ -133,9 +131,10 @@ impl Bench {
 
         let (prompt, reply) =
             (answer.value.prompt_ids().len(), answer.value.completion_ids().len());
-        let (bytes, keys) = (proof.value.as_bytes().len(), prover.lookup_keys(&proof.value)?);
-        let (host_peak, device_peak) = (process::peak_bytes(), prover.peak_device_bytes());
-        let layout = proof.value.claim()?.layout;
+        let (bytes, keys) =
+            (proof.value.as_bytes().len(), internal::lookup_keys(prover, &proof.value)?);
+        let (host_peak, device_peak) = (memory::peak_bytes(), internal::peak_device_bytes(prover));
+        let layout = internal::layout(&proof.value)?;
         let peaks = [(host_peak, "host"), (device_peak, "device")].into_iter();
         let peaks = peaks.filter_map(|(peak, at)| Some(format!("{} {at}", BinaryBytes(peak?))));
         let lines = Lines::default()
@@ -173,21 +172,4 @@ impl Bench {
         });
         Ok(output.either(&json, &lines)?)
     }
-}
-
-pub fn breakdown(seconds: f64, phases: &Phases) -> String {
-    let list = |is_counted: bool| {
-        let chosen = phases.0.iter().filter(|(name, _)| FILE_PHASES.contains(name) != is_counted);
-        let parts: Vec<_> = chosen.map(|(name, seconds)| format!("{name} {seconds:.3}")).collect();
-        parts.join(", ")
-    };
-    match list(false).as_str() {
-        "" if phases.0.is_empty() => format!("{seconds:.3} s"),
-        "" => format!("{seconds:.3} s ({})", list(true)),
-        left_out => format!("{seconds:.3} s ({}; not counted: {left_out})", list(true)),
-    }
-}
-
-pub fn by_name(phases: &Phases) -> Map<String, Value> {
-    phases.0.iter().map(|&(name, seconds)| (name.into(), seconds.into())).collect()
 }

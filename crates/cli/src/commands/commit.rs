@@ -1,12 +1,12 @@
 //! `sworn commit`
 
-use std::path::{PathBuf, is_separator};
+use std::path::PathBuf;
 
 use serde_json::json;
-use sworn::{CommitOptions, Model};
+use sworn::{CommitOptions, Model, ModelOptions};
 
 use crate::arguments::DeviceOption;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::output::{Lines, Output};
 use crate::phases::{Timed, time};
 use crate::progress;
@@ -36,19 +36,13 @@ pub struct Options {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let Options { model, output: path, revision, context, public, force, device } = options;
-    let (name, how) = (path.display().to_string(), CommitOptions { public, force });
-    if matches!(name.rsplit(is_separator).next(), Some("" | "." | "..")) {
-        return Err(Error::NoName(name));
-    }
+    let (mut how, mut which) = (CommitOptions::default(), ModelOptions::default());
+    (how.public, how.force, which.context, which.revision) = (public, force, context, revision);
     how.check_destination(&path)?;
     let device = device.open()?;
-    let model = match revision {
-        Some(_) if model.exists() => return Err(Error::RevisionOfFolder(model)),
-        Some(revision) => Model::download(&model.to_string_lossy(), &revision, context)?,
-        None => Model::open(model, context)?,
-    };
+    let (model, name) = (Model::open(model, &which)?, path.display());
     let Timed { value: commitment, seconds, .. } =
-        time(|| sworn::commit(&model, &path, how, &device))?;
+        time(|| sworn::commit(&model, &path, &how, &device))?;
 
     if !commitment.has_tokenizer() {
         progress::note(

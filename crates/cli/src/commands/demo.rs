@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::BinaryBytes;
-use sworn::{Expected, Key, Model, Proof, Prover, Request};
+use sworn::{Expected, Key, Model, ModelOptions, Prover, Request, internal};
 
 use super::verify::{VERDICT, with_progress};
 use crate::arguments::DeviceOption;
@@ -27,7 +27,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let say = |sentence: &str| output.lines(&Lines::default().sentence(sentence));
     let device = options.device.open()?;
     say(&format!("1. The owner commits to {}.", options.model.display()))?;
-    let model = Model::open(options.model, None)?;
+    let model = Model::open(options.model, &ModelOptions::default())?;
     let key = time(|| Key::ephemeral(&model, &device))?;
     say(&format!("   Done in {:.1} s. The commitment shows nothing of the weights.", key.seconds))?;
 
@@ -37,35 +37,26 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     request.max_new_tokens = Some(NEW_TOKENS);
     prover.prepare(&request)?;
     let answer = prover.generate(&request, |_| ())?;
-    let proof = time(|| prover.prove(&answer))?;
+    let proof = time(|| prover.prove_unchecked(&answer))?;
     let size = BinaryBytes(proof.value.as_bytes().len() as u64);
     say(&format!("   Done in {:.1} s. The proof has {size}.", proof.seconds))?;
 
     say("3. Anyone checks the proof, with the commitment and no weights.")?;
     let (commitment, any) = (prover.commitment(), Expected::default());
-    let verified = with_progress(commitment, &proof.value, &any).map_err(Error::BadProof)?;
-    let lines = Lines::default().sentence("").answer(&verified).sentence(VERDICT);
+    internal::check_new(commitment, &proof.value)?;
+    let lines = Lines::default().sentence("").answer(&answer).sentence(VERDICT);
     output.lines(&lines.sentence(""))?;
 
     say("4. A forger changes the completion's first token, and the proof is checked again.")?;
-    let forgery = forge(&proof.value, commitment.vocabulary(), commitment.end_tokens());
+    let forgery = internal::forge(commitment, &proof.value)?;
     let rejection = match with_progress(commitment, &forgery, &any) {
         Err(sworn::Error::Rejected(rejection)) => rejection.to_string(),
         Err(other) => return Err(other.into()),
         Ok(_) => return Err(Error::ForgeryAccepted),
     };
-    let mut json = answer_json(&verified);
+    let mut json = answer_json(&answer);
     json["verified"] = true.into();
     json["forgery_rejected"] = rejection.as_str().into();
     Ok(output
         .either(&json, &Lines::default().sentence(format_args!("   Rejected: {rejection}.")))?)
-}
-
-/// The new token is no end token, so that nothing but the cryptography can object to it.
-fn forge(proof: &Proof, vocabulary: usize, end_tokens: &[u32]) -> Proof {
-    let mut forgery = sworn_verifier::Proof::from_bytes(proof.as_bytes()).expect("it was verified");
-    let first = &mut forgery.statement.tokens[forgery.statement.prompt_len];
-    let mut others = (*first + 1..vocabulary as u32).chain(0..*first);
-    *first = others.find(|id| !end_tokens.contains(id)).unwrap_or(*first + 1);
-    Proof::from_bytes(forgery.to_bytes())
 }

@@ -11,12 +11,14 @@ use crate::output::{Lines, Output};
 /// What was found, or else what is missing and how to get it.
 type Finding = std::result::Result<String, String>;
 
-const NO_VECTORS: &str = "AVX-512 with IFMA and VNNI, so proving on this CPU is several times \
-                          slower; Intel's Xeons have them from Ice Lake on, and AMD's from Zen 4 on";
+const VECTORS: &str = "AVX-512 with IFMA and VNNI";
+const NO_VECTORS: &str = "so proving on this CPU is several times slower; Intel's Xeons have them \
+                          from Ice Lake on, and AMD's processors from Zen 4 on";
 
 pub fn run(output: Output) -> Result<()> {
     let (cpu, gpu, survey) = (Device::cpu(), Device::cuda(), Survey::take());
-    let vectors = internal::vector_instructions().map(String::from).ok_or(NO_VECTORS.into());
+    let vectors = internal::has_wide_lanes().then(|| VECTORS.into());
+    let vectors = vectors.ok_or_else(|| format!("{VECTORS}, {NO_VECTORS}"));
     let findings = [
         ("sworn", Some(Ok(env!("CARGO_PKG_VERSION").into()))),
         ("threads", Some(Ok(rayon::current_num_threads().to_string()))),
@@ -42,7 +44,8 @@ pub fn run(output: Output) -> Result<()> {
         json.insert(name.into(), json!({ "ok": finding.is_ok(), "text": text }));
     }
     let device = gpu.unwrap_or(cpu).name();
-    let lines = lines.sentence(format_args!("Proofs are made on: {device}. Verifying needs no GPU."));
+    let lines =
+        lines.sentence(format_args!("Proofs are made on: {device}. Verifying needs no GPU."));
     json.insert("device".into(), device.into());
     Ok(output.either(&json.into(), &lines)?)
 }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use sworn::{FileKind, Key, Prover, RangeUse};
+use sworn::internal::FileKind;
+use sworn::{Key, Prover, RangeUse};
 
-use crate::arguments::{DeviceOption, expect_kind, read_document};
+use crate::arguments::DeviceOption;
 use crate::error::Result;
+use crate::files::{expect_kind, read_document};
 use crate::output::{Lines, Output};
 
 #[derive(clap::Args)]

@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use sworn::{FileKind, Key, Prover};
+use sworn::internal::FileKind;
+use sworn::{Key, Prover};
 
-use crate::arguments::{DeviceOption, expect_kind};
+use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
+use crate::files::expect_kind;
 use crate::output::{Output, answer_json, id_list, print};
 use crate::request::RequestOptions;
 use crate::{escape, process, progress};

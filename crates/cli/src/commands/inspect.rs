@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
-use sworn::{Commitment, FileKind, Key, Proof};
+use sworn::internal::{self, FileKind};
+use sworn::{Commitment, Key, Proof};
 
-use crate::arguments;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{Lines, Output, id_list, with_decoding};
 
 #[derive(clap::Args)]
@@ -17,14 +17,15 @@ pub struct Options {
 }
 
 pub fn run(Options { file }: Options, output: Output) -> Result<()> {
-    let kind = FileKind::of(&file)?;
+    let kind = FileKind::of(&file)?.ok_or_else(|| Error::UnknownFile(file.clone()))?;
     let bytes = file.metadata().map_or(0, |metadata| metadata.len());
-    let name = arguments::name(kind);
+    let name = kind.name();
     let lines = Lines::default().field("file", format_args!("{name}, {}", BinaryBytes(bytes)));
     let (mut json, lines) = match kind {
         FileKind::Commitment => commitment(&Commitment::open(&file)?, lines),
         FileKind::Key => key(&Key::open(&file)?, lines),
         FileKind::Proof => proof(&Proof::open(&file)?, lines)?,
+        FileKind::TensorProof => return Err(Error::TensorProof(file)),
     };
     json["kind"] = name.into();
     json["bytes"] = bytes.into();
@@ -78,14 +79,14 @@ fn key(key: &Key, lines: Lines) -> (Value, Lines) {
 }
 
 fn proof(proof: &Proof, lines: Lines) -> Result<(Value, Lines)> {
-    let claim = proof.claim()?;
+    let (claim, layout) = (proof.claim()?, internal::layout(proof)?);
     let lines = lines
         .field("model", claim.model_id)
         .field("prompt", format_args!("ids {}", id_list(&claim.prompt_ids)))
         .field("completion", format_args!("ids {}", id_list(&claim.completion_ids)))
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
         .nonce(claim.nonce.as_deref())
-        .field("layout", &claim.layout)
+        .field("layout", &layout)
         .sentence("This is only what the file claims. Check it with `sworn verify`.");
     let json = json!({
         "model_id": claim.model_id.to_string(),
@@ -94,7 +95,7 @@ fn proof(proof: &Proof, lines: Lines) -> Result<(Value, Lines)> {
         "max_new_tokens": claim.max_new_tokens,
         "ignore_eos": claim.ignore_eos,
         "nonce": claim.nonce,
-        "layout": claim.layout,
+        "layout": layout,
     });
     Ok((with_decoding(json, claim.decoding), lines))
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use serde_json::json;
+use sworn::internal::time_matmul_sumcheck;
 
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
@@ -42,7 +43,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let read_all = |prefix, lens| (0..num).map(|at| read(prefix, at, lens)).collect::<Result<_>>();
     let (left, right) = (read_all(&prefix_a, [dim0, dim1])?, read_all(&prefix_b, [dim1, dim2])?);
     let seconds =
-        device.open()?.time_matmul_sumcheck([dim0, dim1, dim2], left, right)?.as_secs_f64();
+        time_matmul_sumcheck(&device.open()?, [dim0, dim1, dim2], left, right)?.as_secs_f64();
     let line = Lines::default().sentence(format_args!("Matmul sumcheck time: {seconds:.6} s"));
     Ok(output.either(&json!({ "sumcheck_seconds": seconds }), &line)?)
 }
@@ -50,7 +51,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
 fn read(prefix: &OsStr, number: usize, [rows, columns]: [usize; 2]) -> Result<Vec<i32>> {
     let mut path = PathBuf::from(prefix);
     path.as_mut_os_string().push(format!("{number}.bin"));
-    let unreadable = |cause| sworn::Error::Read { path: path.clone(), cause };
+    let unreadable = |cause| Error::Read { path: path.clone(), cause };
     let check = |bytes| match bytes == 4 * rows as u64 * columns as u64 {
         true => Ok(()),
         false => Err(Error::MatrixLength { path: path.clone(), bytes, rows, columns }),

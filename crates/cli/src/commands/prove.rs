@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use indicatif::BinaryBytes;
-use sworn::{Commitment, Expected, FileKind, Key, Proof, Prover};
+use sworn::internal::{FileKind, check_new};
+use sworn::{Key, Proof, Prover};
 
-use crate::arguments::{DeviceOption, MemoryOption, expect_kind};
-use crate::error::{Error, Result};
+use crate::arguments::{DeviceOption, MemoryOption};
+use crate::error::Result;
+use crate::files::expect_kind;
 use crate::output::{Lines, Output, answer_json};
 use crate::phases::time;
 use crate::request::RequestOptions;
@@ -40,13 +42,13 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     request.check(key.commitment())?;
     let device = options.device.open()?;
     let device_name = device.name();
-    let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.max_memory);
+    let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.bytes());
     prover.prepare(&request)?;
 
     let answer = time(|| prover.generate(&request, |_| ()))?;
-    let proof = time(|| prover.prove(&answer.value))?;
+    let proof = time(|| prover.prove_unchecked(&answer.value))?;
     if !options.no_check {
-        check(prover.commitment(), &proof.value)?;
+        check_new(prover.commitment(), &proof.value)?;
     }
     proof.value.save(&options.output)?;
 
@@ -64,10 +66,4 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     json["proof_bytes"] = bytes.into();
     json["device"] = device_name.into();
     Ok(output.either(&json, &lines)?)
-}
-
-/// Verifies a proof that was just made, and returns the seconds that took.
-pub fn check(commitment: &Commitment, proof: &Proof) -> Result<f64> {
-    let verified = time(|| super::verify::with_progress(commitment, proof, &Expected::default()));
-    Ok(verified.map_err(Error::BadProof)?.seconds)
 }

@@ -7,11 +7,13 @@ use std::time::Duration;
 
 use clap::value_parser;
 use serde_json::json;
-use sworn::{FileKind, Key};
+use sworn::Key;
+use sworn::internal::FileKind;
 use sworn_server::{Server, Settings};
 
-use crate::arguments::{DeviceOption, MemoryOption, expect_kind};
+use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
+use crate::files::expect_kind;
 use crate::output::{Lines, Output};
 use crate::progress;
 
@@ -33,6 +35,9 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 2048)]
     #[arg(value_parser = value_parser!(u32).range(128..))]
     max_tokens: u32,
+    /// Refuse a temperature, since a requester who samples can work out logits
+    #[arg(long)]
+    greedy_only: bool,
     /// The most requests that may wait for an answer or a proof
     #[arg(long, value_name = "N", default_value_t = 64)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -64,9 +69,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         name: name.clone(),
         api_key,
         max_tokens: options.max_tokens as usize,
+        greedy_only: options.greedy_only,
         queue: options.queue as usize,
         keep_proofs: Duration::from_secs(options.keep_proofs.into()),
-        max_memory: options.memory.max_memory,
+        max_memory: options.memory.bytes(),
     };
     let server = Server::open(key, options.device.open()?, settings)?;
     progress::turn_off();

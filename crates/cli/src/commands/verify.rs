@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
-use sworn::{Answer, Commitment, Expected, FileKind, Proof};
+use sworn::internal::{FileKind, has_usual_prompt_ids};
+use sworn::{Answer, Commitment, Expected, Proof};
 
-use crate::arguments::{expect_kind, read_text};
 use crate::error::Result;
-use crate::output::{Lines, Output, answer_json};
+use crate::files::{expect_kind, read_text};
+use crate::output::{Lines, Output, answer_json, id_list};
 use crate::prompt::PromptOptions;
 use crate::sampling::SamplingOptions;
 
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
+const UNUSUAL: &str =
+    "Warning: the model was given these ids, which are not those of the prompt's text.";
 
 #[derive(clap::Args)]
 #[command(after_help = "Each option must equal the proof's. With a prompt, the proof must also \
@@ -39,21 +42,26 @@ pub struct Options {
 }
 
 pub fn run(options: Options, output: Output) -> Result<()> {
-    let expected = Expected {
-        prompt: options.prompt.read()?,
-        completion: options.completion_file.as_deref().map(read_text).transpose()?,
-        max_new_tokens: options.max_new_tokens,
-        ignore_eos: options.ignore_eos,
-        temperature_millionths: options.sampling.temperature,
-        seed: options.sampling.seed,
-        top_k: options.sampling.top_k,
-        nonce: options.nonce,
-    };
+    let mut expected = Expected::default();
+    expected.prompt = options.prompt.read()?;
+    expected.completion = options.completion_file.as_deref().map(read_text).transpose()?;
+    expected.max_new_tokens = options.max_new_tokens;
+    expected.ignore_eos = options.ignore_eos;
+    expected.temperature = options.sampling.temperature;
+    expected.seed = options.sampling.seed;
+    expected.top_k = options.sampling.top_k;
+    expected.nonce = options.nonce;
     let commitment = Commitment::open(expect_kind(&options.commitment, FileKind::Commitment)?)?;
     let answer = with_progress(&commitment, &Proof::open(&options.proof)?, &expected)?;
     let mut json = answer_json(&answer);
     json["verified"] = true.into();
-    Ok(output.either(&json, &Lines::default().answer(&answer).sentence(VERDICT))?)
+    let is_usual = has_usual_prompt_ids(&commitment, &answer);
+    json["usual_prompt_ids"] = is_usual.into();
+    let mut lines = Lines::default().answer(&answer);
+    if !is_usual && expected.prompt.is_none() {
+        lines = lines.field("prompt ids", id_list(answer.prompt_ids())).sentence(UNUSUAL);
+    }
+    Ok(output.either(&json, &lines.sentence(VERDICT))?)
 }
 
 pub fn with_progress(

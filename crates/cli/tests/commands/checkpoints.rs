@@ -112,7 +112,7 @@ fn a_snapshot_of_symbolic_links_is_its_files_and_a_broken_link_is_named() {
     }
     assert_eq!(public_id(&folder), id);
     for name in
-        ["tokenizer.json", "model-00002-of-00002.safetensors", "model.safetensors.index.json"]
+        ["model-00002-of-00002.safetensors", "model.safetensors.index.json", "tokenizer.json"]
     {
         fs::remove_file(folder.path("blobs").join(name)).unwrap();
         folder.run("commit model -o n").fails(&format!("{name} is a symbolic link to a file that"));
@@ -213,4 +213,22 @@ fn missing_files_are_named() {
     for model in ["./absent", "m.key"] {
         folder.run_with("commit -o n", &[model]).fails(&format!("`{model}` is not a folder"));
     }
+}
+
+#[test]
+fn what_could_never_work_is_named_before_any_weight_is_committed() {
+    let folder = Folder::with_checkpoint("gpt2-f32");
+    folder.write("model/chat_template.jinja", "{% include 'other' %}");
+    let run = folder.run("commit model -o m");
+    assert!(run.code == Some(0) && run.stderr.contains("chats will fail"), "{run:?}");
+
+    let ids = Vec::from_iter(0..65);
+    folder.edit_json("model/generation_config.json", |config| config["eos_token_id"] = ids.into());
+    folder.run("commit model -o n").fails("has over 64 ids");
+
+    std::fs::remove_file(folder.path("model/tokenizer.json")).unwrap();
+    folder.write("model/vocab.json", r#"{"a": 0}"#);
+    folder.write("model/merges.txt", "");
+    folder.write("model/tokenizer_config.json", r#"{"tokenizer_class": "CodeGenTokenizer"}"#);
+    folder.run("commit model -o n").fails("how a CodeGenTokenizer splits text");
 }

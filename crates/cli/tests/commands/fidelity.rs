@@ -119,6 +119,7 @@ fn gpt2_follows_transformers_and_its_proof_verifies() {
 }
 
 #[test]
+#[ignore = "GPT-2 covers its family, and each real model takes up to a minute"]
 fn distilgpt2_follows_transformers() {
     real_model_follows_transformers("distilbert/distilgpt2");
 }
@@ -129,10 +130,12 @@ fn pythia_follows_transformers() {
 }
 
 #[test]
-fn smollm2_follows_transformers_and_the_demo_proves_its_answer() {
+fn smollm2_follows_transformers_and_its_proof_verifies() {
     if let Some(folder) = real_model_follows_transformers("HuggingFaceTB/SmolLM2-135M-Instruct") {
         crate::chats::follow_transformers(&folder, "HuggingFaceTB/SmolLM2-135M-Instruct");
-        let shown = folder.run("demo").succeeds();
-        assert!(["\" Paris.", "Verified:", "Rejected:"].iter().all(|part| shown.contains(part)));
+        let prompt = ["--prompt", "The capital of France is"];
+        folder.run_with("prove m.key --max-new-tokens 1 --no-check -o a.proof", &prompt).succeeds();
+        let answer = folder.run_with("verify m.commitment a.proof --json", &prompt).json();
+        assert_eq!(answer["completion"], " Paris");
     }
 }

@@ -155,3 +155,13 @@ mod linux {
         assert!(folder.files().is_empty());
     }
 }
+
+#[test]
+fn a_key_that_others_can_read_is_pointed_out() {
+    let folder = Folder::committed();
+    for (mode, is_noted) in [(0o600, false), (0o644, true)] {
+        std::fs::set_permissions(folder.path("m.key"), PermissionsExt::from_mode(mode)).unwrap();
+        let run = folder.run("inspect m.key");
+        assert_eq!((run.code, run.stderr.contains("chmod 600")), (Some(0), is_noted));
+    }
+}

@@ -64,6 +64,8 @@ fn steps_that_could_blow_up_hang_or_panic_are_refused() {
         ("/model/merges", json!([["a", "b"]]), "not in its vocabulary"),
         ("/model/vocab/a", json!(0), "one id"),
         ("/model/vocab", json!({"a".repeat(1 << 20): 0}), "past the limit of 1024"),
+        ("/model/vocab", json!({}), "is empty"),
+        ("/added_tokens", json!([{"content": "a".repeat(1025)}]), "past the limit of 1024"),
         ("/added_tokens", json!(many_added), "bytes of added tokens"),
         ("/added_tokens", json!([{"content": " ", "lstrip": true, "rstrip": true}]), "white space"),
     ];
@@ -90,6 +92,29 @@ fn json_that_is_deep_or_wide_is_refused() {
     }
     folder.forge_commitment(|description, _| description.config = wide);
     inspect(&folder).fails("its configuration passes");
+    folder.forge_commitment(|description, _| description.compiler = "x".repeat(257));
+    inspect(&folder).fails("the name of its compiler");
+}
+
+#[test]
+fn a_statement_that_would_decode_to_a_huge_text_is_refused_first() {
+    let folder = Folder::with_checkpoint("llama-biased-f16");
+    folder
+        .edit_json("model/config.json", |config| config["max_position_embeddings"] = 20_000.into());
+    folder.run("commit model -o m --context 20000").succeeds();
+    folder.run("prove m.key --prompt-ids 1 --max-new-tokens 1 -o a.proof").succeeds();
+    let long = "a".repeat(1024);
+    forge_tokenizer(
+        &folder,
+        &[("/model", json!({"vocab": {long: 1}, "merges": []})), ("/added_tokens", json!([]))],
+    );
+
+    let honest = folder.read("a.proof");
+    let mut proof = Proof::from_bytes(&honest).unwrap();
+    proof.statement.tokens.splice(0..0, [1; 1 << 14]);
+    proof.statement.prompt_len += 1 << 14;
+    folder.write("a.proof", proof.to_bytes());
+    verify(&folder, "").fails("bytes in one text");
 }
 
 #[test]

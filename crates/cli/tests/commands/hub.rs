@@ -95,8 +95,8 @@ fn a_revision_that_cannot_be_had_is_named() {
     let at = |revision| commit(&folder, &format!("whole/{MODEL} --revision {revision}"), true);
     at("v2").fails("the revision");
     at("../main").fails("`../main` is not a branch");
-    commit(&folder, "model --revision main", true).fails("--revision is for an id");
-    commit(&folder, &format!("pickled/{MODEL}"), true).fails("--revision refs/pr/N");
+    commit(&folder, "model --revision main", true).fails("a revision is for an id");
+    commit(&folder, &format!("pickled/{MODEL}"), true).fails("such as refs/pr/1");
     commit(&folder, &format!("pickled/{MODEL}"), false)
         .fails("model.safetensors is not in the cache");
 }

@@ -27,9 +27,9 @@ fn the_doctor_says_what_is_missing_and_that_the_cpu_serves() {
 fn bash_completes_an_option_with_the_script() {
     let folder = Folder::empty();
     folder.write("script", folder.run("completions bash").succeeds());
-    let typed = "COMP_WORDS=(sworn prove --max-n); COMP_CWORD=2; _sworn sworn --max-n prove";
+    let typed = "COMP_WORDS=(sworn prove --top); COMP_CWORD=2; _sworn sworn --top prove";
     let mut bash = Command::new("bash");
     bash.args(["-c", &format!(r#". "$0"; {typed}; echo "${{COMPREPLY[@]}}""#)]);
-    assert_eq!(Run::of(bash.arg(folder.path("script"))).succeeds(), "--max-new-tokens\n");
+    assert_eq!(Run::of(bash.arg(folder.path("script"))).succeeds(), "--top-k\n");
     folder.run("completions csh").fails("zsh");
 }

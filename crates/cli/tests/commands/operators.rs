@@ -1,6 +1,6 @@
 //! Tensor programs through the library, and `matmul-bm`.
 
-use sworn::operators::{self, Builder, Commitment, Key, Program, Prover, ValueError};
+use sworn::operators::{self, Builder, Commitment, Key, Program, Prover};
 use sworn::{CommitOptions, Device, Error};
 
 use crate::support::Folder;
@@ -24,7 +24,7 @@ fn program() -> Program {
 fn a_saved_key_proves_for_its_own_commitment_alone() {
     let (folder, cpu) = (Folder::committed(), Device::cpu());
     let commit = |name| {
-        operators::commit(&program(), &WEIGHTS, folder.path(name), CommitOptions::default(), &cpu)
+        operators::commit(&program(), &WEIGHTS, folder.path(name), &CommitOptions::default(), &cpu)
     };
     let (own, other) = (commit("own").unwrap(), commit("other").unwrap());
     assert!(matches!(commit("own"), Err(Error::Exists(_))));
@@ -52,24 +52,24 @@ fn a_saved_key_proves_for_its_own_commitment_alone() {
 #[test]
 fn values_that_do_not_fit_are_named() {
     let problem = |error| match error {
-        Some(Error::Values { name, problem }) => (name, problem),
+        Some(Error::Values { name, problem, .. }) => (name, format!("{problem:?}")),
         other => panic!("{other:?}"),
     };
     let too_wide = Key::ephemeral(&program(), &[WEIGHTS[0], ("w", &[7, 8])], &Device::cpu());
-    assert_eq!(problem(too_wide.err()), ("w".into(), ValueError::OutOfRange { index: 1 }));
+    assert_eq!(problem(too_wide.err()), ("w".into(), "OutOfRange { index: 1 }".into()));
 
     let key = Key::ephemeral(&program(), &WEIGHTS, &Device::cpu()).unwrap();
     let mut prover = Prover::new(key, Device::cpu()).unwrap();
     let x = ("x", &[0, 0][..]);
     let mistakes = [
-        (vec![x], "secret", ValueError::Count(0)),
-        (vec![("secret", &[0, 0][..]), x, x], "x", ValueError::Count(2)),
-        (vec![x, ("y", &[0, 0])], "y", ValueError::Unknown),
-        (vec![x, ("secret", &[0])], "secret", ValueError::Length { expected: 2, found: 1 }),
-        (vec![x, ("secret", &[-129, 0])], "secret", ValueError::OutOfRange { index: 0 }),
+        (vec![x], "secret", "Count(0)"),
+        (vec![("secret", &[0, 0][..]), x, x], "x", "Count(2)"),
+        (vec![x, ("y", &[0, 0])], "y", "Unknown"),
+        (vec![x, ("secret", &[0])], "secret", "Length { expected: 2, found: 1 }"),
+        (vec![x, ("secret", &[-129, 0])], "secret", "OutOfRange { index: 0 }"),
     ];
     for (inputs, name, expected) in mistakes {
-        assert_eq!(problem(prover.prove(&inputs, None).err()), (name.into(), expected));
+        assert_eq!(problem(prover.prove(&inputs, None).err()), (name.into(), expected.into()));
     }
     let error = prover.prove(&[x, ("secret", &[127, 0])], None).unwrap_err();
     assert!(error.to_string().starts_with("`add` in the program left its"), "{error}");

@@ -1,7 +1,7 @@
 //! Sampling, as the commands and the library take it. `sworn-program` tests its distribution.
 
 use serde_json::{Value, json};
-use sworn::{Commitment, Decoding, Request, Sampling};
+use sworn::Decoding;
 
 use crate::support::Folder;
 
@@ -91,9 +91,7 @@ fn what_cannot_be_proved_is_refused_by_name() {
         }
     }
 
-    let commitment = Commitment::open(folder.path("m.commitment")).unwrap();
-    let mut request = Request::new("a");
-    request.decoding =
-        Decoding::Sample(Sampling { temperature_millionths: 999, seed: 0, top_k: None });
-    assert!(matches!(request.check(&commitment), Err(sworn::Error::Sampling(_))));
+    for (temperature, top_k) in [(0.0009, None), (-1.0, None), (f64::NAN, None), (1.0, Some(0))] {
+        assert!(matches!(Decoding::sampled(temperature, 0, top_k), Err(sworn::Error::Sampling(_))));
+    }
 }

@@ -128,3 +128,35 @@ fn a_proof_from_a_changed_weight_is_not_written_and_with_no_check_is_rejected() 
     folder.run_with(line, &["--no-check"]).succeeds();
     folder.run(VERIFY).rejects("do not match the commitments");
 }
+
+#[test]
+fn a_prompt_in_unusual_ids_is_pointed_out() {
+    let shown = |folder: &Folder, prompt: &str| {
+        let printed = folder
+            .run(&format!("prove m.key {prompt} --max-new-tokens 1 -o a.proof --json"))
+            .json();
+        let text = folder.run("verify m.commitment a.proof").succeeds();
+        let is_usual =
+            folder.run("verify m.commitment a.proof --json").json()["usual_prompt_ids"].clone();
+        assert_eq!(is_usual, !text.contains("Warning"));
+        (printed, is_usual == true)
+    };
+    for name in ["gpt2-untied-f16", "llama-biased-f16", "llama-sharded-bf16"] {
+        let folder = Folder::with_checkpoint(name);
+        folder.run("commit model -o m").succeeds();
+        assert!(shown(&folder, "--prompt the").1, "{name}");
+    }
+
+    let folder = Folder::with_checkpoint(MODEL);
+    let mut ids = Vec::new();
+    folder.edit_json("model/tokenizer.json", |tokenizer| {
+        let vocabulary = tokenizer["model"]["vocab"].as_object_mut().unwrap();
+        ids = ["t", "h", "e", "z"].map(|letter| vocabulary[letter].to_string()).into();
+        vocabulary.remove("z");
+    });
+    folder.run("commit model -o m").succeeds();
+    for (ids, text) in [(ids[..3].join(","), "the"), ([&ids[3][..], &ids[0]].join(","), "t")] {
+        let (printed, is_usual) = shown(&folder, &format!("--prompt-ids {ids}"));
+        assert!(printed["prompt"] == text && !is_usual, "{printed}");
+    }
+}

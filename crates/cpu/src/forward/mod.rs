@@ -37,10 +37,6 @@ impl Forward for Cpu {
         Ok(system.available_memory().min(allowed.unwrap_or(u64::MAX)) + self.pool.idle_bytes())
     }
 
-    fn peak_bytes(&self) -> Option<u64> {
-        None
-    }
-
     fn take_fault(&self) -> Result<Option<Label>> {
         Ok(self.fault.lock().expect("no thread panicked with the fault").take())
     }

@@ -1,6 +1,8 @@
 //! The choice of instructions, and all the code that is specific to one.
 
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod lanes;
 mod portable;
@@ -16,13 +18,13 @@ pub use prefetch::{prefetch, prefetch_past};
 macro_rules! with_lanes {
     ($isa:expr, $lanes:ident => $body:expr) => {
         match $isa {
-            $crate::simd::Isa::Portable => {
-                type $lanes = $crate::simd::Single;
-                $body
-            }
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Isa::Avx512(_) => {
                 type $lanes = $crate::simd::Eight;
+                $body
+            }
+            _ => {
+                type $lanes = $crate::simd::Single;
                 $body
             }
         }
@@ -59,21 +61,33 @@ pub const WEIGHT_ROWS: usize = 4;
 pub enum Isa {
     Portable,
     #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Detected),
+    #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Detected),
 }
 
 impl Isa {
+    /// Those that this processor has, the fastest last.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let all = [
+            Some(Self::Portable),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Detected::new().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            avx512::Detected::new().map(Self::Avx512),
+        ];
+        all.into_iter().flatten()
+    }
+
     pub fn detect() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(detected) = avx512::Detected::new() {
-            return Self::Avx512(detected);
-        }
-        Self::Portable
+        Self::available().last().unwrap_or(Self::Portable)
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "AVX2",
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => "AVX-512",
         }
@@ -84,6 +98,8 @@ impl Isa {
     pub fn vectorised<R>(self, kernel: impl FnOnce() -> R) -> R {
         match self {
             Self::Portable => kernel(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(detected) => detected.run(kernel),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(detected) => detected.run(kernel),
         }
@@ -104,6 +120,11 @@ impl Isa {
     ) {
         match self {
             Self::Portable => portable::dot_products(limbs, weights, products),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(detected) => detected.run(
+                #[inline(always)]
+                || portable::dot_products(limbs, weights, products),
+            ),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(detected) => detected.dot_products(limbs, weights, products),
         }

@@ -9,6 +9,7 @@ use super::{LOW_52, Lanes, WEIGHT_ROWS, prefetch_past};
 /// The most products that an `i32` holds, in whole vectors of any processor.
 const SEGMENT: usize = 192;
 
+#[inline(always)]
 pub fn dot_products(
     limbs: &[i16],
     weights: [&[i16]; WEIGHT_ROWS],

@@ -38,6 +38,7 @@ pub fn map(
     };
     assert!(parameter > 0, "a division by zero would never end");
     let (view, entries) = (TensorView::of(tensor), output.shape.entries());
+    assert_eq!(tensor.shape.entries(), entries);
     cuda.produce(output, Precision::I128, |target| {
         let map = Map { target, parameter, view, entries: entries as u64, function };
         // SAFETY: the tensor and the output both have `entries` entries.

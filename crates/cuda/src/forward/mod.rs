@@ -24,6 +24,8 @@ type Integers = Tensor<Cuda>;
 impl Forward for Cuda {
     type Buffer = Buffer;
 
+    const HAS_OWN_MEMORY: bool = true;
+
     fn name(&self) -> String {
         self.device.name.clone()
     }

@@ -54,6 +54,7 @@ fn along_runs(
         [outer @ .., rows] if tensor.shape.is_pairs() => (rows.len, volume(outer)),
         _ => (1, volume(others)),
     };
+    assert!([blocks * rows, tensor.shape.entries()].contains(&output.shape.entries()));
     let groups = Groups::new(cuda, blocks * rows, last.len, Neighbours::Terms);
     cuda.produce(output, precision, |target| {
         let runs = Runs {

@@ -74,6 +74,7 @@ pub fn look_up(
 ) -> Result<Tensor<Cuda>> {
     let (precision, rows) = (Precision::holding(table.bounds), table.shape.entries() as u32);
     assert!(rows > 0, "a table has a row");
+    assert_eq!(keys.shape.entries(), output.shape.entries());
     let grid = Grid::covering(keys.shape.entries().div_ceil(4), 256);
     cuda.produce(output, precision, |target| {
         let (table, keys) = (TensorView::of(table), Keys::new(keys, lowest));

@@ -69,8 +69,9 @@ impl<T: KoalaBearElement> KoalaBearArray<T> {
     ) -> Result<KoalaBearArray<S>> {
         const { assert!(size_of::<T>() <= size_of::<S>(), "the scalars' field holds the entries") };
         assert!(outer * len * inner == self.0.len() && len <= scalars.0.len());
-        let plan = Plan::new(lens, Self::DEGREE == 1, cuda.multiprocessors());
-        let name = match (Self::DEGREE, KoalaBearArray::<S>::DEGREE, plan.packed) {
+        let degrees = [Self::DEGREE, KoalaBearArray::<S>::DEGREE];
+        let plan = Plan::new(lens, degrees, cuda.multiprocessors());
+        let name = match (degrees[0], degrees[1], plan.packed) {
             (1, 1, Packed::None) => "dot_base",
             (1, 1, Packed::Terms) => "dot_base_packed_terms",
             (1, 1, Packed::Results) => "dot_base_packed_results",

@@ -4,17 +4,15 @@ const WARP: usize = 32;
 const MOST_THREADS: usize = 128;
 /// A row that needs no more threads than this is not cut.
 const MOST_LANES: usize = 64;
-/// A block reads each scalar for at least so many threads' results, where there are that many.
-const LEAST_WIDTH: usize = 4;
-/// Terms are shared out until each multiprocessor has so many blocks, or threads so few steps.
-const BLOCKS: usize = 10;
+/// A warp reads at least so many steps' terms side by side, where a vector holds them.
+const LEAST_RUN: usize = 8;
+/// Terms are shared out until each multiprocessor has so many blocks, which is about twice what it
+/// holds at once, or threads so few steps. Products of two fields need more registers.
+const BLOCKS: usize = 16;
+const MIXED_BLOCKS: usize = 10;
 const LEAST_STEPS: usize = 8;
 /// Keeps a share's term numbers within 32 bits.
 const LONGEST_SHARE: usize = 1 << 30;
-
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 /// The side of a thread's square that lies in one aligned vector, if any does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +36,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// No length is zero.
-    pub fn new([outer, len, inner]: [usize; 3], is_base: bool, multiprocessors: usize) -> Self {
+    /// No length is zero. The degrees are the entries' and the scalars'.
+    pub fn new(
+        [outer, len, inner]: [usize; 3],
+        degrees: [usize; 2],
+        multiprocessors: usize,
+    ) -> Self {
+        let is_base = degrees[0] == 1;
         let side = if is_base { 4 } else { 2 };
         let packed = match inner {
             _ if !is_base => Packed::None,
@@ -57,16 +60,11 @@ impl Plan {
         // Vectors do not stay in the caches, so a warp should read a short run of terms at once.
         // Single words do, and there several steps make up for the cost of joining the sums.
         let is_in_words = is_base && packed == Packed::None;
-        let in_warp = steps.div_ceil(4).max(if is_in_words {
-            1
-        } else {
-            steps.min(knob("K_SHORT", WARP / 2))
-        });
-        let (all_blocks, most_cuts) =
-            (multiprocessors * knob("K_BLOCKS", BLOCKS), steps / knob("K_STEPS", LEAST_STEPS));
+        let in_warp = steps.div_ceil(4).max(if is_in_words { 1 } else { steps.min(LEAST_RUN) });
+        let each = if degrees[0] == degrees[1] { BLOCKS } else { MIXED_BLOCKS };
+        let (all_blocks, most_cuts) = (multiprocessors * each, steps / LEAST_STEPS);
         let filling = (all_blocks * MOST_THREADS / turns).min(most_cuts);
-        let deepest =
-            MOST_THREADS / lanes / all_groups.min(knob("K_WIDTH", LEAST_WIDTH).div_ceil(lanes));
+        let deepest = MOST_THREADS / lanes;
         let depth = evened(steps, filling.max(in_warp.min(WARP / lanes)).clamp(1, deepest));
         let groups = evened(all_groups, MOST_THREADS / (depth * lanes));
         let blocks = all_groups.div_ceil(groups);

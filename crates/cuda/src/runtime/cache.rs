@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use rayon::prelude::*;
 use sworn_backend::Result;
 
 use super::compiler;
@@ -17,6 +16,7 @@ type Cubin = std::result::Result<Vec<u8>, CudaError>;
 ///
 /// The cache is under `SWORN_CACHE_DIR`, or else `sworn` in the user's cache directory.
 pub fn compile_kernels(architecture: u32) -> Result<()> {
+    compiler::check_architecture(architecture)?;
     let compile = |module: &Module| {
         let path = path(module, architecture);
         match read(&path) {
@@ -24,8 +24,9 @@ pub fn compile_kernels(architecture: u32) -> Result<()> {
             None => write(&path, &compiler::compile(module, architecture)?),
         }
     };
-    let outcomes: Vec<_> = sources::modules().par_iter().with_max_len(1).map(compile).collect();
-    outcomes.into_iter().try_for_each(|outcome| Ok(outcome?))
+    Ok(in_parallel(&sources::modules(), compile)
+        .into_iter()
+        .collect::<std::result::Result<_, _>>()?)
 }
 
 /// Each module's path with its cubin, or with the reason why it does not compile.
@@ -53,23 +54,24 @@ pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static s
         }
         (module.path, cubin)
     };
-    // Not on rayon's threads: they may be waiting for a lock that the caller holds.
-    let (queue, cubins) = (Mutex::new(missing.iter()), Mutex::new(cubins));
+    cubins.extend(in_parallel(&missing, compile));
+    Ok(cubins)
+}
+
+/// In any order, and not on rayon's threads: they may be waiting for a lock that the caller holds.
+fn in_parallel<T: Send>(modules: &[Module], work: impl Fn(&Module) -> T + Sync) -> Vec<T> {
+    let queue = Mutex::new(modules.iter());
     let next = || queue.lock().unwrap().next();
+    let drain = || Vec::from_iter(std::iter::from_fn(next).map(&work));
     std::thread::scope(|scope| {
-        for _ in 0..rayon::current_num_threads().min(missing.len()) {
-            scope.spawn(|| {
-                for compiled in std::iter::from_fn(next).map(compile) {
-                    cubins.lock().unwrap().push(compiled);
-                }
-            });
-        }
-    });
-    Ok(cubins.into_inner().unwrap())
+        let count = rayon::current_num_threads().min(modules.len());
+        let threads: Vec<_> = (0..count).map(|_| scope.spawn(drain)).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    })
 }
 
 pub fn folder() -> PathBuf {
-    let root = match std::env::var_os("SWORN_CACHE_DIR") {
+    let root = match std::env::var_os("SWORN_CACHE_DIR").filter(|folder| !folder.is_empty()) {
         Some(folder) => folder.into(),
         None => dirs::cache_dir().unwrap_or_else(|| ".cache".into()).join("sworn"),
     };
@@ -98,7 +100,11 @@ fn write(path: &Path, cubin: &[u8]) -> std::result::Result<(), CudaError> {
     let folder = path.parent().unwrap_or(path);
     let write = || -> std::io::Result<()> {
         std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut builder = tempfile::Builder::new();
+        // An image's cache is often filled by another user than the one who runs it.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+        let mut file = builder.tempfile_in(folder)?;
         file.write_all(cubin)?;
         file.write_all(blake3::hash(cubin).as_bytes())?;
         file.persist(path)?;

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 
 use cudarc::nvrtc::sys::{self, nvrtcResult::NVRTC_SUCCESS};
 
+use super::device::Device;
 use super::error::CudaError;
 use super::sources::Module;
 
@@ -33,8 +34,15 @@ pub fn version() -> Result<(i32, i32), CudaError> {
     Ok((major, minor))
 }
 
-/// NVRTC must be present.
+/// Whether the device and its driver can run what NVRTC makes.
+pub fn check(device: &Device) -> Result<(), CudaError> {
+    let (major, driver) = (version()?.0, device.driver_version / 1000);
+    (major <= driver).then_some(()).ok_or(CudaError::NewCompiler(driver))?;
+    check_architecture(device.architecture)
+}
+
 pub fn check_architecture(architecture: u32) -> Result<(), CudaError> {
+    version()?;
     let mut count = 0;
     // SAFETY: the library is present, and the list has the length that it asked for.
     let known = unsafe {
@@ -47,9 +55,7 @@ pub fn check_architecture(architecture: u32) -> Result<(), CudaError> {
 }
 
 pub fn compile(module: &Module, architecture: u32) -> Result<Vec<u8>, CudaError> {
-    if !is_present() {
-        return Err(CudaError::NoCompiler);
-    }
+    version()?;
     let failure = |log| CudaError::Compilation { module: module.path.into(), architecture, log };
     let program = Program::new(module).ok_or_else(|| failure("out of memory".into()))?;
     let options = Strings::new(options(architecture));

@@ -5,7 +5,7 @@ use sworn_backend::Error;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CudaError {
-    #[error("no NVIDIA driver was found (libcuda does not load); with one, nvidia-smi works")]
+    #[error("no NVIDIA driver was found (libcuda does not load); check nvidia-smi")]
     NoDriver,
     #[error("the NVIDIA driver supports CUDA {}.{}, and 12.0 is needed; update it", .0 / 1000, .0 % 1000 / 10)]
     OldDriver(i32),
@@ -19,7 +19,7 @@ pub enum CudaError {
          LD_LIBRARY_PATH"
     )]
     NoCompiler,
-    #[error("NVRTC (libnvrtc) does not know this GPU's architecture, sm_{0}; update it")]
+    #[error("NVRTC (libnvrtc) does not know the architecture sm_{0}; update it")]
     OldCompiler(u32),
     #[error("NVRTC is newer than the driver; update the driver, or use the NVRTC of CUDA {0}")]
     NewCompiler(i32),

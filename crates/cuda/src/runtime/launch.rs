@@ -1,25 +1,21 @@
-//! Loads modules on demand, and launches their kernels.
+//! Launches kernels.
 
-use std::collections::HashMap;
-use std::ffi::CString;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use cudarc::driver::sys;
 use sworn_backend::Result;
 
-use super::device::{Device, Handle};
-use super::error::{Check, CudaError};
-use super::{Cuda, cache, compiler, sources};
+use super::Cuda;
+use super::error::Check;
 
 const MOST_THREADS_A_MULTIPROCESSOR: usize = 2048;
 
 /// Names `KERNEL name(const __grid_constant__ Arguments arguments)` in a module such as
-/// `"forward/linear.cu"`. `A` is the `#[repr(C)]` twin of that one parameter.
+/// `"forward/entrywise.cu"`. `A` is the `#[repr(C)]` twin of that one parameter.
 pub struct Kernel<A> {
-    module: &'static str,
-    name: &'static str,
+    pub(super) module: &'static str,
+    pub(super) name: &'static str,
     overlaps: bool,
     arguments: PhantomData<fn(A)>,
 }
@@ -60,118 +56,6 @@ impl Grid {
 
     pub fn with_shared(self, shared_bytes: usize) -> Self {
         Self { shared_bytes, ..self }
-    }
-}
-
-enum Module {
-    Compiled(std::result::Result<Vec<u8>, CudaError>),
-    Loaded(Handle<sys::CUmodule>),
-}
-
-struct Function {
-    handle: Handle<sys::CUfunction>,
-    shared_limit: usize,
-}
-
-struct Loaded {
-    modules: HashMap<&'static str, Module>,
-    functions: HashMap<(&'static str, &'static str), Function>,
-}
-
-pub struct Modules {
-    device: Arc<Device>,
-    loaded: Mutex<Loaded>,
-}
-
-impl Modules {
-    pub fn new(device: &Arc<Device>) -> Result<Self> {
-        // What would stop every kernel shows now, while the caller can still turn to the CPU.
-        let modules = if compiler::is_present() {
-            compiler::check_architecture(device.architecture)?;
-            HashMap::new()
-        } else {
-            compile_family("", device)?.collect()
-        };
-        let loaded = Loaded { modules, functions: HashMap::new() };
-        Ok(Self { device: Arc::clone(device), loaded: Mutex::new(loaded) })
-    }
-
-    fn function<A>(&self, kernel: &Kernel<A>, shared_bytes: usize) -> Result<sys::CUfunction> {
-        let Loaded { modules, functions } = &mut *self.loaded.lock().unwrap();
-        let function = match functions.entry((kernel.module, kernel.name)) {
-            std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-            std::collections::hash_map::Entry::Vacant(entry) => {
-                if !modules.contains_key(kernel.module) {
-                    modules.extend(compile_family(sources::family(kernel.module), &self.device)?);
-                }
-                let module = modules.get_mut(kernel.module).expect("kernels name a source file");
-                let handle = Handle(self.find(module.load(kernel.module)?, kernel)?);
-                entry.insert(Function { handle, shared_limit: 0 })
-            }
-        };
-        if shared_bytes > function.shared_limit {
-            let limit = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            // SAFETY: the function's module stays loaded.
-            unsafe { sys::cuFuncSetAttribute(function.handle.0, limit, shared_bytes as i32) }
-                .check(format_args!("give {} its shared memory", kernel.name))?;
-            function.shared_limit = shared_bytes;
-        }
-        Ok(function.handle.0)
-    }
-
-    fn find<A>(&self, module: sys::CUmodule, kernel: &Kernel<A>) -> Result<sys::CUfunction> {
-        let (name, mut function) = (kernel.name, null_mut());
-        let symbol = CString::new(name).expect("names have no zero byte");
-        // SAFETY: the module is loaded, and the driver writes one handle.
-        unsafe { sys::cuModuleGetFunction(&mut function, module, symbol.as_ptr()) }
-            .check(format_args!("find the kernel {name}"))?;
-        if self.device.driver_version >= 12_040 {
-            let (mut offset, mut expected) = (0, 0);
-            // SAFETY: this driver has the function, which writes two sizes.
-            unsafe { sys::cuFuncGetParamInfo(function, 0, &mut offset, &mut expected) }
-                .check(format_args!("describe the kernel {name}"))?;
-            if expected != size_of::<A>() {
-                return Err(CudaError::Arguments { name, expected, given: size_of::<A>() }.into());
-            }
-        }
-        Ok(function)
-    }
-}
-
-fn compile_family(
-    family: &str,
-    device: &Device,
-) -> Result<impl Iterator<Item = (&'static str, Module)>> {
-    let mut modules = sources::modules();
-    modules.retain(|module| sources::family(module.path) == family);
-    let cubins = cache::cubins(modules, device.architecture)?;
-    Ok(cubins.into_iter().map(|(path, cubin)| (path, Module::Compiled(cubin))))
-}
-
-impl Module {
-    fn load(&mut self, path: &str) -> Result<sys::CUmodule> {
-        let cubin = match self {
-            Self::Loaded(handle) => return Ok(handle.0),
-            Self::Compiled(cubin) => cubin.as_ref().map_err(Clone::clone)?,
-        };
-        let mut handle = null_mut();
-        // SAFETY: the image is NVRTC's whole output, and the driver writes one handle.
-        unsafe { sys::cuModuleLoadData(&mut handle, cubin.as_ptr().cast()) }
-            .check(format_args!("load {path} (is NVRTC newer than the driver?)"))?;
-        *self = Self::Loaded(Handle(handle));
-        Ok(handle)
-    }
-}
-
-impl Drop for Modules {
-    fn drop(&mut self) {
-        self.device.synchronize().ok();
-        for module in self.loaded.lock().unwrap().modules.values() {
-            if let Module::Loaded(handle) = module {
-                // SAFETY: no kernel is running, and none can be launched any more.
-                unsafe { sys::cuModuleUnload(handle.0) };
-            }
-        }
     }
 }
 
@@ -228,7 +112,7 @@ impl Cuda {
             Ok(code.check(format_args!("launch {}", kernel.name))?)
         };
         match &self.profile {
-            Some(profile) => profile.time(kernel.name, launch),
+            Some(profile) => profile.time((kernel.module, kernel.name), launch),
             None => launch(),
         }
     }

@@ -1,6 +1,7 @@
 //! Device memory, allocated and freed in stream order.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 
@@ -123,9 +124,15 @@ impl Heap {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         let (mut pool, mut keep) = (null_mut(), u64::MAX);
         device.bind();
-        // SAFETY: the driver writes one handle, and reads the threshold as 64 bits.
+        // SAFETY: zeros are valid properties, the driver writes one handle, and it reads the
+        // threshold as 64 bits.
         unsafe {
-            sys::cuDeviceGetDefaultMemPool(&mut pool, device.ordinal).check("pool memory")?;
+            // The process's default pool is other libraries' too, so its settings are left alone.
+            let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed().assume_init();
+            properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+            properties.location.id = device.ordinal;
+            sys::cuMemPoolCreate(&mut pool, &properties).check("pool memory")?;
             let threshold = PoolAttribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast())
                 .check("pool memory")?;
@@ -134,7 +141,8 @@ impl Heap {
     }
 
     pub fn allocate<T>(self: &Arc<Self>, len: usize) -> Result<DeviceArray<T>> {
-        let bytes = block_size(len * size_of::<T>());
+        // No device has so much, and rounding up cannot wrap.
+        let bytes = block_size(len.saturating_mul(size_of::<T>()).min(1 << 62));
         let mut state = self.state.lock().unwrap();
         if state.room() < bytes {
             return Err(self.out_of_memory(bytes - state.room()));
@@ -183,7 +191,7 @@ impl Heap {
         let blocks = state.small.iter_mut().flat_map(|blocks| blocks.drain(..));
         blocks.for_each(|address| self.give_back(address));
         self.device.synchronize()?;
-        // SAFETY: the pool lives as long as the context.
+        // SAFETY: the pool lives as long as `self`.
         Ok(unsafe { sys::cuMemPoolTrimTo(self.pool.0, 0) }.check("release memory")?)
     }
 
@@ -204,6 +212,8 @@ impl Drop for Heap {
     fn drop(&mut self) {
         // After a failed kernel the context is lost, and its memory with it.
         self.release_all().ok();
+        // SAFETY: each array holds the heap alive, so none is left.
+        unsafe { sys::cuMemPoolDestroy(self.pool.0) };
     }
 }
 

@@ -9,6 +9,7 @@ mod device;
 mod error;
 mod launch;
 mod memory;
+mod modules;
 mod profile;
 mod sources;
 mod survey;
@@ -29,7 +30,7 @@ pub struct Cuda {
     pub(crate) device: Arc<device::Device>,
     heap: Arc<memory::Heap>,
     staging: transfer::Staging,
-    modules: launch::Modules,
+    modules: modules::Modules,
     profile: Option<profile::Profile>,
     /// The lowest label that had a fault in a kernel, or all ones.
     pub(crate) fault: DeviceArray<u64>,
@@ -46,7 +47,7 @@ impl Cuda {
         fault.fill_bytes(0xff)?;
         Ok(Self {
             staging: transfer::Staging::new(&device)?,
-            modules: launch::Modules::new(&device)?,
+            modules: modules::Modules::new(&device)?,
             profile: profile::Profile::from_environment(&device),
             device,
             heap,

@@ -12,6 +12,9 @@ use sworn_backend::Result;
 use super::Cuda;
 use super::device::{Device, Event};
 
+/// A kernel's module, and its name there.
+type Name = (&'static str, &'static str);
+
 /// Far more launches than the driver queues, so that settling the oldest does not wait.
 const MOST_PENDING: usize = 4096;
 
@@ -22,9 +25,9 @@ pub struct Profile {
 
 #[derive(Default)]
 struct Record {
-    pending: VecDeque<(&'static str, Event, Event)>,
+    pending: VecDeque<(Name, Event, Event)>,
     /// Launches and seconds.
-    totals: HashMap<&'static str, (u64, f64)>,
+    totals: HashMap<Name, (u64, f64)>,
 }
 
 impl Record {
@@ -42,11 +45,14 @@ impl Profile {
     pub fn from_environment(device: &Arc<Device>) -> Option<Self> {
         let wanted = std::env::var_os("SWORN_CUDA_PROFILE").is_some_and(|value| value != "0");
         // Older drivers lack the function that reads an event's time.
-        (wanted && device.driver_version >= 12_080)
-            .then(|| Self { device: Arc::clone(device), record: Mutex::default() })
+        let is_able = device.driver_version >= 12_080;
+        if wanted && !is_able {
+            tracing::warn!("SWORN_CUDA_PROFILE needs a driver for CUDA 12.8 or later");
+        }
+        (wanted && is_able).then(|| Self { device: Arc::clone(device), record: Mutex::default() })
     }
 
-    pub fn time(&self, name: &'static str, launch: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn time(&self, name: Name, launch: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut record = self.record.lock().unwrap();
         let start = Event::record(&self.device)?;
         launch()?;
@@ -60,9 +66,13 @@ impl Profile {
         let mut rows: Vec<_> = record.totals.drain().collect();
         rows.sort_by(|(_, (_, left)), (_, (_, right))| right.total_cmp(left));
         let mut table = String::new();
-        for (name, (launches, seconds)) in rows {
+        for ((module, name), (launches, seconds)) in rows {
             let (total, each) = (seconds * 1e3, seconds * 1e6 / launches as f64);
-            writeln!(table, "{name:<32} {total:>10.3} ms = {launches:>7} × {each:>9.1} µs").ok();
+            writeln!(
+                table,
+                "{name:<32} {total:>10.3} ms = {launches:>7} × {each:>9.1} µs  {module}"
+            )
+            .ok();
         }
         Ok(table)
     }

@@ -10,7 +10,7 @@ use include_dir::{Dir, include_dir};
 static KERNELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 pub struct Module {
-    /// Such as `forward/linear.cu`.
+    /// Such as `forward/entrywise.cu`.
     pub path: &'static str,
     pub source: &'static str,
     /// All that it includes, directly or not.
@@ -18,10 +18,10 @@ pub struct Module {
 }
 
 /// Modules of one family are compiled together, when the first of their kernels is launched. Each
-/// folder of Groth16's is one, and all other modules are another.
+/// folder of Groth16's is one, KoalaBear's is one, and all other modules are another.
 pub fn family(path: &str) -> &str {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    if folder.starts_with("groth16") { folder } else { "" }
+    if folder.starts_with("groth16") || folder == "koala_bear" { folder } else { "" }
 }
 
 pub fn modules() -> Vec<Module> {

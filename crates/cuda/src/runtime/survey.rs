@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use sworn_backend::Result;
 
 use super::device::{self, Device};
-use super::error::CudaError;
 use super::{cache, compiler};
 
 /// An error says how to get the part.
@@ -23,19 +22,14 @@ impl Survey {
     pub fn take() -> Self {
         let driver = device::driver_version();
         let gpu = driver.is_ok().then(Device::open);
-        let compiler = compiler::version().and_then(|(major, minor)| {
-            if let Some(Ok(gpu)) = &gpu {
-                compiler::check_architecture(gpu.architecture)?;
-            }
-            match driver {
-                Ok(driver) if driver / 1000 < major => Err(CudaError::NewCompiler(driver / 1000)),
-                _ => Ok(format!("version {major}.{minor}")),
-            }
-        });
+        let checked = if let Some(Ok(gpu)) = &gpu { compiler::check(gpu) } else { Ok(()) };
+        let compiler = checked.and(compiler::version());
+        let compiler = compiler.map(|(major, minor)| format!("version {major}.{minor}"));
         let describe = |Device { name, architecture, .. }: &Device| {
             format!("{name}, compute capability {}.{}", architecture / 10, architecture % 10)
         };
-        let driver = driver.map(|version| format!("CUDA {}.{}", version / 1000, version % 1000 / 10));
+        let driver =
+            driver.map(|version| format!("CUDA {}.{}", version / 1000, version % 1000 / 10));
         Self {
             driver: driver.map_err(Into::into),
             gpu: gpu.map(|gpu| gpu.map(|gpu| describe(&gpu))),

@@ -1,11 +1,11 @@
 //! Copies between the host and the device, through pinned memory.
 
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use cudarc::driver::sys;
 use rayon::prelude::*;
-use sworn_backend::Result;
+use sworn_backend::{Error, Result};
 
 use super::device::{Device, Event, Handle};
 use super::error::Check;
@@ -13,6 +13,8 @@ use super::{Cuda, DeviceArray, Pointer};
 
 const SLOT_BYTES: usize = 8 << 20;
 const SLOTS: usize = 3;
+/// What one thread copies of a slot.
+const PIECE_BYTES: usize = 512 << 10;
 
 /// Host memory that the device reads and writes, at the same address.
 struct Pinned {
@@ -62,12 +64,18 @@ impl Ring {
 pub struct Staging {
     uploads: Mutex<Ring>,
     downloads: Mutex<Pinned>,
+    /// The caller's own pool will not do: its threads may be waiting for the locks above.
+    copiers: rayon::ThreadPool,
 }
 
 impl Staging {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         let slots = (0..SLOTS).map(|_| Ok((Pinned::new(device)?, None))).collect::<Result<_>>()?;
+        let threads = rayon::current_num_threads().min(SLOT_BYTES / PIECE_BYTES);
+        let copiers = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(Self {
+            copiers: copiers
+                .map_err(|cause| Error::Device(format!("cannot start threads: {cause}")))?,
             uploads: Mutex::new(Ring { slots, current: 0, filled: 0 }),
             downloads: Mutex::new(Pinned::new(device)?),
         })
@@ -87,7 +95,7 @@ impl Cuda {
             // SAFETY: all three ranges have `bytes` bytes, and the ring leaves the staged one
             // alone until the device has read it.
             unsafe {
-                copy_on_host(values.as_ptr().cast::<u8>().add(done), staged, bytes);
+                self.staging.copy_on_host(values.as_ptr().cast::<u8>().add(done), staged, bytes);
                 sys::cuMemcpyHtoDAsync_v2(target, staged.cast(), bytes, self.device.bind())
             }
             .check("upload")?;
@@ -109,7 +117,11 @@ impl Cuda {
                 sys::cuMemcpyDtoHAsync_v2(pinned.start.0.cast(), source, bytes, self.device.bind())
                     .check("download")?;
                 self.synchronize()?;
-                copy_on_host(pinned.start.0, values.as_mut_ptr().cast::<u8>().add(done), bytes);
+                self.staging.copy_on_host(
+                    pinned.start.0,
+                    values.as_mut_ptr().cast::<u8>().add(done),
+                    bytes,
+                );
             }
         }
         // SAFETY: every element was written above.
@@ -142,22 +154,29 @@ impl Cuda {
     }
 }
 
-/// One thread copies at a quarter of the bus's speed, so long copies are shared out.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-unsafe fn copy_on_host(from: *const u8, to: *mut u8, bytes: usize) {
-    const PIECE: usize = 512 << 10;
-    type Byte = std::mem::MaybeUninit<u8>;
-    // SAFETY: the caller vouches for the ranges, and padding bytes are never read as values.
-    let (from, to) = unsafe {
-        let from = std::slice::from_raw_parts(from.cast::<Byte>(), bytes);
-        (from, std::slice::from_raw_parts_mut(to.cast::<Byte>(), bytes))
-    };
-    // A pool's own thread could steal a job that waits for the lock which the caller holds.
-    if bytes <= 2 * PIECE || rayon::current_thread_index().is_some() {
-        return to.copy_from_slice(from);
+impl Staging {
+    /// One thread copies at a quarter of the bus's speed, so long copies are shared out.
+    ///
+    /// # Safety
+    /// As for [`std::ptr::copy_nonoverlapping`].
+    unsafe fn copy_on_host(&self, from: *const u8, to: *mut u8, bytes: usize) {
+        type Byte = std::mem::MaybeUninit<u8>;
+        // SAFETY: the caller vouches for the ranges until this returns, which is after their last
+        // use. Padding bytes are never read as values.
+        let (from, to) = unsafe {
+            let from = std::slice::from_raw_parts(from.cast::<Byte>(), bytes);
+            (from, std::slice::from_raw_parts_mut(to.cast::<Byte>(), bytes))
+        };
+        if bytes <= 2 * PIECE_BYTES {
+            return to.copy_from_slice(from);
+        }
+        // While it waits in `install`, a thread of another pool would run that pool's jobs.
+        let (done, wait) = mpsc::channel();
+        self.copiers.spawn(move || {
+            let pieces = to.par_chunks_mut(PIECE_BYTES).zip(from.par_chunks(PIECE_BYTES));
+            pieces.for_each(|(to, from)| to.copy_from_slice(from));
+            done.send(()).expect("the caller waits");
+        });
+        wait.recv().expect("copying does not panic");
     }
-    let pieces = to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE));
-    pieces.for_each(|(to, from)| to.copy_from_slice(from));
 }

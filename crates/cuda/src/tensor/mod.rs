@@ -73,6 +73,8 @@ pub struct TensorView {
 
 impl TensorView {
     pub fn of(tensor: &Tensor<Cuda>) -> Self {
+        let Buffer { bytes, storage, .. } = &*tensor.buffer;
+        assert!(tensor.shape.entries() * storage.bytes() <= bytes.len(), "a shape fits its buffer");
         tensor.buffer.view()
     }
 }

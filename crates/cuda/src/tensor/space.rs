@@ -61,7 +61,9 @@ impl Space {
             return Self::dense(&shape.dims, readers);
         }
         let mut space = Self { rank: 2, is_pairs: 1, past: shape.past() as u32, ..Self::default() };
-        space.lens[0] = Divisor::new(shape.row_start(shape.dims[shape.rank() - 2].len));
+        let triangle = shape.row_start(shape.dims[shape.rank() - 2].len);
+        assert!(triangle.checked_mul(shape.entries()).is_some(), "a `Divisor` is exact so far");
+        space.lens[0] = Divisor::new(triangle);
         space.extended(&shape.dims, readers)
     }
 

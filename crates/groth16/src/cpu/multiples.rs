@@ -1,4 +1,6 @@
 //! Many multiples of one point, from a table of each digit's multiples.
+//!
+//! It is arkworks' `batch_mul` on our lanes, since a benchmark makes tens of millions of points.
 
 use ark_ec::CurveGroup;
 use ark_ec::short_weierstrass::{Affine, Projective};

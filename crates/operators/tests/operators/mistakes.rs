@@ -32,8 +32,8 @@ fn what_could_overflow_is_refused_and_leaves_no_trace() {
         let doubled = p.affine(x, 2, 0).unwrap();
         if makes_mistakes {
             assert!(matches!(p.matmul(x, x), Err(BuildError::TooWide { operator: "matmul", .. })));
-            let too_wide = BuildError::TooWide { operator: "output", bits: 65, limit: 64 };
-            assert_eq!(p.output("y", doubled), Err(too_wide));
+            let too_wide = p.output("y", doubled);
+            assert!(matches!(too_wide, Err(BuildError::TooWide { bits: 65, limit: 64, .. })));
         }
         p.output("y", x).unwrap();
         p.finish().unwrap().loaded().graph().clone()
@@ -46,8 +46,7 @@ fn parameters_out_of_bounds_are_named() {
     let mut p = Builder::new();
     let x = p.public_input("x", &[4], 8).unwrap();
     let mut softmax = |bases: &[u32], low, high, thetas: &[u32]| {
-        let digits = Some(Digits { bases: bases.into(), low, high, thetas: thetas.into() });
-        p.softmax(x, &Softmax { input_scale: 1.0, digits }, 1)
+        p.softmax(x, &Softmax::with_digits(1.0, Digits::new(bases, low, high, thetas)), 1)
     };
     let mut mistakes = vec![
         softmax(&[1], 0, 0, &[1]),

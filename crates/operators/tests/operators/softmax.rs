@@ -5,13 +5,12 @@ use sworn_operators::{Digits, Softmax};
 use crate::{random, run};
 
 fn with(input_scale: f64, bases: &[u32], low: usize, high: usize, thetas: &[u32]) -> Softmax {
-    let digits = Digits { bases: bases.into(), low, high, thetas: thetas.into() };
-    Softmax { input_scale, digits: Some(digits) }
+    Softmax::with_digits(input_scale, Digits::new(bases, low, high, thetas))
 }
 
 /// Digit by digit, as the documentation defines it.
 fn exponentials(row: &[i128], softmax: &Softmax, d: usize) -> Vec<i128> {
-    let Digits { bases, low, high, thetas } = softmax.digits.as_ref().unwrap();
+    let Digits { bases, low, high, thetas, .. } = softmax.digits.as_ref().unwrap();
     let exponential = |x: &i128| {
         let (distance, mut below, mut product) = (row.iter().max().unwrap() - x, 1, 1);
         for (k, base) in bases.iter().map(|base| i128::from(*base)).enumerate() {

@@ -41,8 +41,9 @@ impl Program {
             let role = Role::of(&graph, kind);
             let mut known = Vec::new();
             for (id, node) in stage.nodes.iter().enumerate() {
-                let checked = axes::infer(&graph, role, &node.op, &known)
-                    .and_then(|axes| parameters::check_node(&graph, node).map(|()| axes));
+                // The sizes come first, since inference takes time for each pair of term and axis.
+                let checked = parameters::check_node(&graph, node)
+                    .and_then(|()| axes::infer(&graph, role, &node.op, &known));
                 known.push(checked.map_err(at(format!("node {id} of kind {kind}")))?);
             }
             axes::check_output(&graph, role, stage, &known).map_err(at(format!("kind {kind}")))?;

@@ -14,6 +14,11 @@ use crate::circuit::{Circuit, Hint, Lengths, Recipe, Source, Tensor, Wire};
 use crate::{Decoding, NodeId, Program};
 
 impl Program {
+    /// A circuit to compute a stage's values with, and not to prove: no range is cut into digits.
+    pub fn lower_for_values(&self, stage: usize, lengths: Lengths) -> Circuit<'_> {
+        self.lower(stage, lengths, Decoding::Greedy, u32::MAX)
+    }
+
     /// The circuit of a stage. Ranges wider than `digit_bits` are cut into digits.
     pub fn lower(
         &self,

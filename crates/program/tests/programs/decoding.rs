@@ -38,6 +38,12 @@ fn only_the_first_largest_logit_can_be_chosen() {
 }
 
 #[test]
+fn a_tie_at_the_edge_of_the_candidates_goes_to_the_lower_id() {
+    let graph = Graph { vocabulary: 2, logit_gap_bits: 1, ..toy::graph(2, &[]) };
+    assert_one_token_at_most(17, graph, sampling(1.0, 0, Some(1)));
+}
+
+#[test]
 fn ties_go_to_the_lowest_id_and_a_lead_past_its_range_has_no_token() {
     let graph = toy::graph(3, &[]);
     assert_eq!(Decoding::Greedy.choose(&graph, &[0, 4, 4], 1), Some(1));

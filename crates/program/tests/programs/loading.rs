@@ -270,6 +270,8 @@ fn sizes_past_their_limits_are_refused() {
     assert_limit(limits::NODES, "has too many nodes", nodes);
     let terms = |count| toy::graph(2, &[linear(&vec![INPUT; count], &ROW)]);
     assert_limit(limits::TERMS, "has too many terms", terms);
+    // Before anything is done for each of them.
+    assert_block_refused(&[linear(&[INPUT; limits::TERMS + 1], &[WIDTH])], "has too many terms");
     assert_limit(limits::FREQUENCIES, "has too many frequencies", |count| with_rotation(count, 8));
     assert_limit(30, "is too precise", |bits| with_rotation(1, bits as u32));
     assert_limit(6, "has no axes or too many", |rank| {

@@ -151,7 +151,7 @@ impl<B: Algebra> Worker<B> {
     /// Those of a stage's output, which ends in a shift with a stated range.
     fn bounds(&self, stage: usize) -> Interval {
         let lengths = Lengths { past: 0, rows: 1, replies: 1 };
-        let circuit = self.prover.program().lower(stage, lengths, Decoding::Greedy, u32::MAX);
+        let circuit = self.prover.program().lower_for_values(stage, lengths);
         circuit.tensors[circuit.output()].limits
     }
 }

@@ -14,7 +14,7 @@ use sworn_program::Decoding;
 use sworn_program::circuit::{Circuit, Lengths, Wire};
 use sworn_verifier::Instance;
 
-use crate::{Error, Prover, Result};
+use crate::{Error, Interrupt, Prover, Result};
 
 /// A stage's tensors. Those that the schedule does not keep are `None`.
 pub(crate) type Tensors<B> = Vec<Option<Tensor<B>>>;
@@ -60,7 +60,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
     ) -> Result<Tensors<B>> {
         let mut tensors = vec![None; circuit.tensors.len()];
         for step in &schedule.steps {
-            self.prover.check_interrupt()?;
+            Interrupt::check()?;
             tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, &tensors, input)?);
             step.frees.iter().for_each(|wire| tensors[*wire] = None);
         }
@@ -71,7 +71,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
     pub fn output(&mut self, stage: usize, input: Option<&Tensor<B>>) -> Result<Tensor<B>> {
         let program = self.prover.program();
         let lowered = self.outputs.entry(program.graph().stages[stage]).or_insert_with(|| {
-            let circuit = program.lower(stage, self.instance.lengths, Decoding::Greedy, u32::MAX);
+            let circuit = program.lower_for_values(stage, self.instance.lengths);
             let schedule = Schedule::for_output(&circuit);
             Rc::new((circuit, schedule))
         });

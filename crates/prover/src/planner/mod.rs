@@ -111,17 +111,13 @@ impl<B: Algebra> Prover<B> {
         Memory::new(self.program(), &kinds, layout.row_bits, weights, stages_of(layout, segments))
     }
 
-    fn is_host(&self) -> bool {
-        self.backend.peak_bytes().is_none()
-    }
-
     /// The memory that is left beside the generators.
     fn usable(&self) -> usize {
         self.memory - self.generators_bytes(self.memory / GENERATORS_SHARES)
     }
 
     fn generators_bytes(&self, share: usize) -> usize {
-        if self.is_host() { 0 } else { share.min(MOST_GENERATORS_BYTES) }
+        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES) } else { 0 }
     }
 
     /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
@@ -167,7 +163,7 @@ impl<B: Algebra> Prover<B> {
         let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
         let on_host =
             key_bits.saturating_sub(2).clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end());
-        let wanted = if self.is_host() { on_host } else { DEVICE_TREE_BITS };
+        let wanted = if B::HAS_OWN_MEMORY { DEVICE_TREE_BITS } else { on_host };
         let mut fitting =
             (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS)).filter_map(|bits| {
                 let segments = memories.iter().map(|memory| memory.segments(bits, self.usable()));
@@ -184,7 +180,7 @@ impl<B: Algebra> Prover<B> {
             segments,
             row_bits,
             digit_bits,
-            tile_bits: costs::tile_bits(&kinds, self.is_host()),
+            tile_bits: costs::tile_bits(&kinds, !B::HAS_OWN_MEMORY),
             tree_bits,
         })
     }

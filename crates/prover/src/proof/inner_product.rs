@@ -15,9 +15,9 @@ const PARALLEL_LEN: usize = 1024;
 pub(super) struct InnerProduct {
     x: SecretScalars,
     /// The mask r, and after the challenge r + e·x.
-    z: SecretScalars,
+    pub z: SecretScalars,
     /// Those of x and r.
-    blinders: Zeroizing<[Scalar; 2]>,
+    pub blinders: Zeroizing<[Scalar; 2]>,
     form: Vec<Scalar>,
     /// How much of each generator in a run is in the folded generator.
     shares: Vec<Scalar>,

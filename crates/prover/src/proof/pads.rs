@@ -27,8 +27,9 @@ impl Pads {
         secrets: &mut ScalarStream,
     ) -> Result<Vec<Encoding>> {
         let (block, blinder) = (secrets.take(plan.pad_block_len()), secrets.one());
-        let before = vec![ZERO; (1 << plan.width_bits()) + self.values.len()];
-        let placed = Zeroizing::new([&before[..], &block].concat());
+        let start = (1 << plan.width_bits()) + self.values.len();
+        let mut placed = Zeroizing::new(vec![ZERO; start + block.len()]);
+        placed[start..].copy_from_slice(&block);
         // Growing in place could leave an old copy behind.
         self.values = Zeroizing::new([&self.values[..], &block].concat());
         self.blinders = Zeroizing::new([&self.blinders[..], &[blinder]].concat());

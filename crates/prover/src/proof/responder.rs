@@ -17,7 +17,7 @@ use super::pads::Pads;
 use super::{Rows, Witness};
 use crate::randomness::{ScalarStream, SecretScalars};
 use crate::sumcheck::{FractionTree, Sumcheck};
-use crate::{Error, Prover, Result};
+use crate::{Error, Interrupt, Prover, Result};
 
 const IN_ORDER: &str = "the protocol makes its requests in order";
 
@@ -25,16 +25,16 @@ pub(super) struct Responder<'a, B: Algebra> {
     pub prover: &'a Prover<B>,
     pub segment: &'a Segment<'a>,
     pub witness: &'a Witness<B>,
-    boundaries: &'a Rows,
+    pub boundaries: &'a Rows,
     transcript: Transcript,
     messages: Vec<u8>,
     secrets: ScalarStream,
     pub pads: Pads,
-    blinders: HashMap<Committed, SecretScalars>,
+    pub blinders: HashMap<Committed, SecretScalars>,
     pub tree: Option<FractionTree<B>>,
     pub sumcheck: Option<Sumcheck<B>>,
     pub opening: Option<Opening<B>>,
-    inner_product: Option<InnerProduct>,
+    pub inner_product: Option<InnerProduct>,
     phase: Option<(&'static str, EnteredSpan)>,
 }
 
@@ -126,9 +126,9 @@ impl<B: Algebra> Channel for Responder<'_, B> {
 
     fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>> {
         let prover = self.prover;
-        prover.check_interrupt()?;
+        Interrupt::check()?;
         let points = match request {
-            Points::Boundaries => self.boundaries.points.clone(),
+            Points::Boundaries => unreachable!("the boundaries come before the segments"),
             Points::Witness => self.commit_witness()?,
             Points::Pads => {
                 self.pads.commit_block(prover, &self.segment.plan, &mut self.secrets)?
@@ -163,7 +163,7 @@ impl<B: Algebra> Channel for Responder<'_, B> {
     }
 
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>> {
-        self.prover.check_interrupt()?;
+        Interrupt::check()?;
         let backend = &self.prover.backend;
         let values = match request {
             Secrets::Root { tree, alpha, beta } => {

@@ -1,7 +1,6 @@
 //! The verifier's fixtures are seeded proofs. After a change of format, run these tests with
 //! `SWORN_WRITE_FIXTURES=1`.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use sworn_backend::plain::Plain;
@@ -36,7 +35,7 @@ fn a_models_files_are_the_stored_ones() {
     assert_stored("toy.proof", &prover.prove(&greedy, &layout(&[4, 1]), SEEDED).unwrap());
     let sampling = Sampling { temperature_millionths: 700_000, seed: 1, top_k: Some(3) };
     let request = request(2, 3, Decoding::Sample(sampling));
-    let sampled = prover.generate(request, |_| ControlFlow::Continue(())).unwrap();
+    let sampled = prover.generate(request, |_| ()).unwrap();
     // With its blocks of pads, the inner product folds to exactly the longest that is sent.
     let layout = Layout { row_bits: 10, ..layout(&[5]) };
     assert_stored("sampled.proof", &prover.prove(&sampled, &layout, SEEDED).unwrap());

@@ -1,6 +1,5 @@
 //! Tiny committed models, and short ways to generate and prove with them.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -89,7 +88,7 @@ pub fn try_generate(
     max_new_tokens: usize,
 ) -> crate::Result<Statement> {
     let request = request(prompt_len, max_new_tokens, Decoding::Greedy);
-    prover.generate(request, |_| ControlFlow::Continue(()))
+    prover.generate(request, |_| ())
 }
 
 pub fn request(prompt_len: usize, max_new_tokens: usize, decoding: Decoding) -> Request {

@@ -10,12 +10,10 @@ const ONE: i64 = 1 << 16;
 
 /// Q, K and V are private, so each proof commits to them. The output is public.
 fn program(tokens: usize, d: usize) -> sworn::Result<Program> {
-    let (bases, thetas) = (vec![1 << 8, 1 << 20, 1 << 20], vec![1 << 18, 1 << 22]);
-    let digits = Some(Digits { bases, low: 1, high: 0, thetas });
+    let digits = Digits::new(&[1 << 8, 1 << 20, 1 << 20], 1, 0, &[1 << 18, 1 << 22]);
     let mut builder = Builder::new();
     let [q, k, v] = ["q", "k", "v"].map(|name| builder.private_input(name, &[tokens, d], 20));
-    let y =
-        builder.attention([q?, k?, v?], &Softmax { input_scale: (ONE * ONE) as f64, digits })?;
+    let y = builder.attention([q?, k?, v?], &Softmax::with_digits((ONE * ONE) as f64, digits))?;
     builder.output("y", y)?;
     Ok(builder.finish()?)
 }
@@ -28,7 +26,8 @@ pub fn run(device: Device, tokens: usize, d: usize) -> Result<()> {
 
     let key = Key::ephemeral(&program(tokens, d)?, &[], &device)?;
     let (mut prover, mut proof) = (Prover::new(key, device)?, Vec::new());
-    let mut prove = || seconds(|| Ok(prover.prove(&inputs, None).map(|(_, own)| proof = own)?));
+    let mut prove =
+        || seconds(|| Ok(prover.prove_unchecked(&inputs, None).map(|(_, own)| proof = own)?));
     let (first, proving) = (prove()?, median(prove)?);
     let verifying = median(|| seconds(|| Ok(verify(prover.commitment(), &proof).map(drop)?)))?;
     let [first, proving, verifying] = [first, proving, verifying].map(|seconds| seconds * 1e3);

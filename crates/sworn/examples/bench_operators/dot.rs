@@ -118,35 +118,6 @@ impl Bench<'_> {
         };
         let bytes = size_of_val(entries) + (shape[0] + shape[1]) * size_of::<S>();
         let share = |seconds| (bytes * self.calls) as f64 / seconds / self.copy;
-        if let Ok(list) = std::env::var("SWEEP") {
-            for (n, line) in std::fs::read_to_string(list)?.lines().enumerate() {
-                let pairs: Vec<_> = line.split(' ').map(|p| p.split_once('=').unwrap()).collect();
-                for (k, v) in &pairs {
-                    unsafe { std::env::set_var(k, v) }
-                }
-                for dim in 0..2 {
-                    let t = || {
-                        seconds(|| {
-                            for m in matrices.iter().cycle().take(8) {
-                                m.dot_along_dim(scalars, dim)?;
-                            }
-                            Ok(first.to_host().map(drop)?)
-                        })
-                    };
-                    eprintln!(
-                        "S {} {} {} {} {dim} {n} {:.3}",
-                        size_of::<T>(),
-                        size_of::<S>(),
-                        shape[0],
-                        shape[1],
-                        share(t()?.min(t()?) * 2.5)
-                    );
-                }
-                for (k, _) in &pairs {
-                    unsafe { std::env::remove_var(k) }
-                }
-            }
-        }
         let measure = |dim| median(|| seconds(|| queue_and_wait(dim))).map(share);
         Ok([measure(0)?, measure(1)?])
     }

@@ -11,6 +11,7 @@ use rand::RngExt;
 use rand::distr::{Distribution, StandardUniform};
 use rand::rngs::SmallRng;
 use sworn::Device;
+use sworn::internal::time_matmul_sumcheck;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -48,7 +49,7 @@ fn main() -> Result<()> {
 /// What `sworn matmul-bm` prints, for uniform int32.
 fn matmul(device: &Device, count: usize, lens @ [m, k, n]: [usize; 3]) -> Result<()> {
     let [left, right] = [m * k, k * n].map(|len| Vec::from_iter((0..count).map(|_| uniform(len))));
-    let run = || Ok(device.time_matmul_sumcheck(lens, left.clone(), right.clone())?.as_secs_f64());
+    let run = || Ok(time_matmul_sumcheck(device, lens, left.clone(), right.clone())?.as_secs_f64());
     println!("matmul-bm {count} {m} {k} {n}: {:.3} ms", median(run)? * 1e3);
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 /// It deserialises from OpenAI's form. Parts of text are joined by line breaks. Other parts are
 /// refused, and so is any other field, such as `tool_calls`, unless it is null or an empty list.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "Map<String, Value>")]
+#[serde(try_from = "Fields")]
 #[non_exhaustive]
 pub struct Message {
     /// Such as `system`, `user` or `assistant`. The template decides what each means.
@@ -40,10 +40,14 @@ impl Message {
     }
 }
 
-impl TryFrom<Map<String, Value>> for Message {
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Fields(Map<String, Value>);
+
+impl TryFrom<Fields> for Message {
     type Error = String;
 
-    fn try_from(mut fields: Map<String, Value>) -> Result<Self, String> {
+    fn try_from(Fields(mut fields): Fields) -> Result<Self, String> {
         fields.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
         let [role, content, name] = ["role", "content", "name"].map(|name| fields.remove(name));
         if let Some(field) = fields.keys().next() {

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use sworn_groth16::challenge;
 
-use super::{backend, read_mapped, save};
+use super::device::backend;
+use super::{read_mapped, save};
 use crate::{Device, Result};
 
 /// The challenge's files do not say which curve they are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ChallengeCurve {
     /// With G2 over a quadratic extension.
     Mnt4753,
@@ -21,6 +23,8 @@ pub struct ChallengeParameters {
     loaded: Box<dyn challenge::Parameters>,
     path: PathBuf,
 }
+
+debug_by_name!(ChallengeParameters);
 
 impl ChallengeParameters {
     /// The file is not needed afterwards.

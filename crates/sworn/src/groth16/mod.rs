@@ -18,8 +18,9 @@
 //! ```
 
 mod challenge;
+pub(crate) mod device;
 mod prove;
-mod save;
+pub(crate) mod save;
 mod verify;
 
 use std::fmt::Display;
@@ -27,24 +28,9 @@ use std::path::Path;
 
 pub use challenge::{ChallengeCurve, ChallengeParameters};
 pub use prove::{ProvingKey, Witness};
-pub use save::ProofFiles;
 pub use verify::{Proof, PublicSignals, VerifyingKey};
 
-use crate::{Cause, Device, Error, Rejection, Result};
-
-/// For `sworn groth16 bench` too, and not part of the API. A key outlives the device that it was
-/// opened on, so it gets a stream of its own.
-#[doc(hidden)]
-pub fn backend(device: &Device) -> Result<sworn_groth16::Device> {
-    match device.is_cpu() {
-        #[cfg(feature = "cuda")]
-        false => {
-            let gpu = sworn_groth16::Gpu::open().map_err(|cause| Error::NoCuda(cause.into()))?;
-            Ok(sworn_groth16::Device::Gpu(gpu))
-        }
-        _ => Ok(sworn_groth16::Device::Cpu(sworn_groth16::Cpu::detect())),
-    }
-}
+use crate::{Cause, Error, Rejection, Result};
 
 fn read_mapped<T>(path: &Path, read: impl FnOnce(&[u8]) -> sworn_groth16::Result<T>) -> Result<T> {
     let file =

@@ -4,11 +4,14 @@ use std::path::Path;
 
 use sworn_groth16::circom;
 
-use super::{Proof, PublicSignals, VerifyingKey, about, backend, read_mapped};
+use super::device::backend;
+use super::{Proof, PublicSignals, VerifyingKey, about, read_mapped};
 use crate::{Device, Result};
 
 /// A `.zkey` file, checked and loaded on a device.
 pub struct ProvingKey(Box<dyn circom::ProvingKey>);
+
+debug_by_name!(ProvingKey);
 
 impl ProvingKey {
     /// The file is not needed afterwards.
@@ -31,6 +34,8 @@ impl ProvingKey {
 
 /// The value of each of a circuit's signals.
 pub struct Witness(circom::Witness);
+
+debug_by_name!(Witness);
 
 impl Witness {
     /// Reads a `.wtns` file.

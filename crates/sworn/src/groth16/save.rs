@@ -10,6 +10,8 @@ use crate::{Error, Result, files};
 /// Where a proof and its public signals will go. Dropping it leaves nothing behind.
 pub struct ProofFiles([Draft; 2]);
 
+debug_by_name!(ProofFiles);
+
 impl ProofFiles {
     /// Fails now if the files cannot be written, so that no proving time is lost on that. They may
     /// replace older ones, but no key, witness or circuit.

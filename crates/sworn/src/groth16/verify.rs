@@ -16,6 +16,8 @@ const KEY_BYTES: u64 = 64 << 20;
 /// What checks a circuit's proofs.
 pub struct VerifyingKey(pub(super) Box<dyn circom::VerifyingKey>);
 
+debug_by_name!(VerifyingKey);
+
 impl VerifyingKey {
     /// Reads what `snarkjs zkey export verificationkey` writes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {

@@ -20,7 +20,7 @@
 //! let published = key.commitment().as_bytes().to_vec();
 //! let (_, proof) = Prover::new(key, Device::cpu())?.prove(&[("x", &[3, 4, 5])], None)?;
 //!
-//! let commitment = Commitment::from_bytes(published)?;
+//! let commitment = Commitment::from_bytes(&published)?;
 //! assert!(commitment.is_of(&program));
 //! let statement = verify(&commitment, &proof)?;
 //! assert_eq!(statement.values["x"], [3, 4, 5]);
@@ -73,7 +73,9 @@ pub enum ValueError {
     #[error("must be given once, and was given {0} times")]
     Count(usize),
     #[error("has {found} entries, and its shape has {expected}")]
+    #[non_exhaustive]
     Length { expected: usize, found: usize },
     #[error("has an entry outside its declared width, at index {index}")]
+    #[non_exhaustive]
     OutOfRange { index: usize },
 }

@@ -14,22 +14,24 @@ pub struct Commitment {
     bytes: Vec<u8>,
 }
 
+debug_by_name!(Commitment);
+
 impl Commitment {
     /// Reads and checks a commitment's file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(files::read(path.as_ref(), "commitment", crate::Commitment::MAX_BYTES)?)
+        Self::from_bytes(&files::read(path.as_ref(), "commitment", crate::Commitment::MAX_BYTES)?)
     }
 
     /// Checks a commitment's bytes.
-    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        let inner = sworn_verifier::Commitment::from_bytes(&bytes);
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let inner = sworn_verifier::Commitment::from_bytes(bytes);
         let inner = inner.map_err(|cause| Error::Commitment(cause.into()))?;
         if inner.program().graph().is_model() {
             return Err(Error::Commitment(
                 "it is of a language model, not a tensor program".into(),
             ));
         }
-        Ok(Self { inner, bytes })
+        Ok(Self { inner, bytes: bytes.into() })
     }
 
     /// The file's contents.
@@ -39,7 +41,7 @@ impl Commitment {
 
     /// The hash of the commitment's bytes, which every proof names.
     pub fn id(&self) -> ModelId {
-        self.inner.id()
+        ModelId(self.inner.id())
     }
 
     /// Whether this is the program that was committed. A proof says nothing of any other.

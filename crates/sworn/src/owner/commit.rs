@@ -1,7 +1,7 @@
 //! Commits to a model's weights.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use sworn_prover::{Blinding, Randomness};
 
@@ -12,7 +12,8 @@ use super::model::refused;
 use crate::{Commitment, Device, Error, Key, Model, Result};
 
 /// How to [`commit`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct CommitOptions {
     /// Hide nothing, so that anyone with the checkpoint can recompute the model's id.
     pub public: bool,
@@ -22,11 +23,14 @@ pub struct CommitOptions {
 
 impl CommitOptions {
     /// Fails if [`commit`] could not write under this name, so that no time is lost on it.
-    pub fn check_destination(self, name: impl AsRef<Path>) -> Result<()> {
+    pub fn check_destination(&self, name: impl AsRef<Path>) -> Result<()> {
         self.drafts(name.as_ref()).map(drop)
     }
 
-    fn drafts(self, name: &Path) -> Result<[(PathBuf, Draft); 2]> {
+    fn drafts(&self, name: &Path) -> Result<[(PathBuf, Draft); 2]> {
+        if matches!(name.to_string_lossy().rsplit(is_separator).next(), Some("" | "." | "..")) {
+            return Err(Error::NoName(name.into()));
+        }
         let draft = |suffix: &str, readers| {
             let mut path = name.as_os_str().to_owned();
             path.push(suffix);
@@ -44,7 +48,7 @@ impl CommitOptions {
 pub fn commit(
     model: &Model,
     name: impl AsRef<Path>,
-    options: CommitOptions,
+    options: &CommitOptions,
     device: &Device,
 ) -> Result<Commitment> {
     write_files(name.as_ref(), options, key_writer(model, device), Commitment::from_bytes)
@@ -72,7 +76,7 @@ fn key_writer(
 /// `open` checks the commitment before any file gets its name.
 pub(super) fn write_files<C>(
     name: &Path,
-    options: CommitOptions,
+    options: &CommitOptions,
     write: impl FnOnce(Blinding, &mut dyn Write) -> Committed,
     open: impl FnOnce(&[u8]) -> Result<C>,
 ) -> Result<C> {

@@ -8,9 +8,9 @@ use serde_json::Value;
 use sworn_verifier::Description;
 
 use super::{chat_template, folder, tokenizer_files};
-use crate::Result;
 use crate::commitment::CONFIG_BYTES;
 use crate::text::{Definition, Tokenizer};
+use crate::{Error, Message, Result, chat};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
@@ -44,7 +44,7 @@ pub(super) fn read(folder: &Path, config: String) -> Result<Description> {
         compiler: sworn_models::COMPILER.into(),
         config,
         tokenizer: tokenizer(folder)?.unwrap_or_default(),
-        chat_template: chat_template::read(folder)?,
+        chat_template: chat_template::read(folder)?.inspect(|template| try_out(template)),
         end_tokens: end_tokens(folder)?,
     })
 }
@@ -57,11 +57,25 @@ fn tokenizer(folder: &Path) -> Result<Option<String>> {
     Ok(Some(json))
 }
 
+/// The model is of use without chats, so its owner is only warned.
+fn try_out(template: &str) {
+    if let Err(error @ Error::ChatTemplate(_)) =
+        chat::render(template, &[Message::new("user", "Hi")])
+    {
+        tracing::warn!("{error}; chats will fail, and plain prompts will work");
+    }
+}
+
 fn end_tokens(folder: &Path) -> Result<Vec<u32>> {
     for name in [GENERATION_CONFIG, CONFIG] {
-        let generation: Option<Generation> = folder::optional_json(&folder.join(name))?;
+        let path = folder.join(name);
+        let generation: Option<Generation> = folder::optional_json(&path)?;
         match generation.and_then(|generation| generation.eos_token_id) {
             Some(Ids::One(id)) => return Ok(vec![id]),
+            Some(Ids::Several(ids)) if ids.len() > Description::END_TOKENS => {
+                let cause = format!("`eos_token_id` has over {} ids", Description::END_TOKENS);
+                return Err(Error::ModelFile { path, cause: cause.into() });
+            }
             Some(Ids::Several(ids)) => return Ok(ids),
             None => {}
         }
@@ -69,6 +83,9 @@ fn end_tokens(folder: &Path) -> Result<Vec<u32>> {
     Ok(vec![])
 }
 
+/// Any crate of a build can make serde_json keep the order of keys, and no model's id may follow that.
 fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("what was read as JSON can be written as JSON")
+    let mut value = serde_json::to_value(value).expect("what was read as JSON is JSON");
+    value.sort_all_objects();
+    value.to_string()
 }

@@ -5,6 +5,8 @@ use super::engine::Backend;
 /// The CPU, on rayon's threads, or one GPU.
 pub struct Device(pub(super) Box<dyn Backend>);
 
+debug_by_name!(Device);
+
 impl Device {
     /// The CPU, with the widest vector instructions that it has.
     pub fn cpu() -> Self {
@@ -16,19 +18,6 @@ impl Device {
     pub fn cuda() -> crate::Result<Self> {
         let cuda = sworn_cuda::Cuda::new().map_err(|cause| crate::Error::NoCuda(cause.into()))?;
         Ok(Self(Box::new(cuda)))
-    }
-
-    /// For `sworn matmul-bm`, and not part of the API.
-    #[doc(hidden)]
-    pub fn time_matmul_sumcheck(
-        &self,
-        lens: [usize; 3],
-        left: Vec<Vec<i32>>,
-        right: Vec<Vec<i32>>,
-    ) -> crate::Result<std::time::Duration> {
-        self.0
-            .prove_products(&sworn_prover::MatrixPairs { lens, left, right })
-            .map_err(crate::Error::prover)
     }
 
     /// For people.

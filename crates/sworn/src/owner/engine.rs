@@ -1,7 +1,6 @@
 //! The prover behind trait objects, so that the public types name no back end.
 
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,11 +54,7 @@ pub(super) trait Engine: Send {
     fn prepare(&mut self, statement: &Statement) -> Result<()>;
     fn layout(&self, statement: &Statement) -> Result<Layout>;
     fn keys(&self, statement: &Statement, layout: &Layout) -> u64;
-    fn generate(
-        &mut self,
-        request: Request,
-        on_token: &mut dyn FnMut(u32) -> ControlFlow<()>,
-    ) -> Result<Statement>;
+    fn generate(&mut self, request: Request, on_token: &mut dyn FnMut(u32)) -> Result<Statement>;
     fn prove(&mut self, statement: &Statement, layout: &Layout) -> Result<Vec<u8>>;
     /// Fills in the outputs, and proves them.
     fn prove_tensors(
@@ -144,11 +139,7 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::keys(self, statement, layout)
     }
 
-    fn generate(
-        &mut self,
-        request: Request,
-        on_token: &mut dyn FnMut(u32) -> ControlFlow<()>,
-    ) -> Result<Statement> {
+    fn generate(&mut self, request: Request, on_token: &mut dyn FnMut(u32)) -> Result<Statement> {
         Prover::generate(self, request, on_token).inspect(|_| self.backend().log_profile())
     }
 

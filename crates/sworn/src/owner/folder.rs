@@ -12,8 +12,7 @@ use crate::{Error, Result, files};
 /// Without the byte-order mark that some editors add.
 pub(super) fn text(path: &Path, limit: usize) -> Result<String> {
     sworn_models::refuse_stand_in(path).map_err(refused)?;
-    let bytes = files::read(path, "file of this name", limit as u64)?;
-    let text = String::from_utf8(bytes).map_err(|_| Error::NotText { path: path.into() })?;
+    let text = files::read_text(path, "file of this name", limit as u64)?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 

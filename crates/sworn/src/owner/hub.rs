@@ -24,11 +24,11 @@ use crate::{Cause, Error, Result};
 const PATIENCE: Duration = Duration::from_secs(300);
 const PROGRESS_BYTES: u64 = 1 << 20;
 const NO_SAFETENSORS: &str = "pickled and GGUF weights are not read, so choose a revision with \
-    safetensors (the Hub's own conversions are pull requests: --revision refs/pr/N), or load the \
+    safetensors (the Hub's own conversions are pull requests, such as refs/pr/1), or load the \
     model in transformers and commit what `save_pretrained` writes";
 
 /// Whether a text has the form `name` or `owner/name`.
-pub(super) fn is_id(text: &str) -> bool {
+fn is_id(text: &str) -> bool {
     text.split('/').count() <= 2 && is_path_of_names(text)
 }
 
@@ -74,7 +74,10 @@ impl Snapshot {
         };
         let (commit, agent) = match (resolve(id, revision), known.clone()) {
             (Ok((commit, agent)), _) => (commit, Ok(agent)),
-            (Err(cause), Some(commit)) if is_hash(&commit) => (commit, Err(cause)),
+            (Err(cause), Some(commit)) if is_hash(&commit) => {
+                tracing::info!("only the cached files of {id} are used, since {cause}");
+                (commit, Err(cause))
+            }
             (Err(cause), _) => {
                 return Err(failed(id, format!("it is not in the cache, and {cause}")));
             }
@@ -94,14 +97,18 @@ impl Snapshot {
         &self.folder
     }
 
-    /// Gets the tokenizer and the weights.
-    pub fn complete(&self) -> Result<()> {
+    /// The tokenizer, the chat template and the end tokens, where it has them.
+    pub fn fetch_description(&self) -> Result<()> {
         let fetch_all =
             |names: &[&str]| names.iter().try_for_each(|name| self.fetch(name).map(drop));
         fetch_all(&[GENERATION_CONFIG, SETTINGS, CHAT_TEMPLATE, SPECIAL_TOKENS])?;
         if !self.fetch(TOKENIZER)? {
             fetch_all(&OLDER_FILES)?;
         }
+        Ok(())
+    }
+
+    pub fn fetch_weights(&self) -> Result<()> {
         if self.fetch(WHOLE_FILE)? {
             return Ok(());
         }
@@ -113,7 +120,7 @@ impl Snapshot {
     }
 
     fn require(&self, name: &str) -> Result<()> {
-        let missing = || self.lacks(name, "choose another with --revision");
+        let missing = || self.lacks(name, "choose another revision");
         self.fetch(name)?.then_some(()).ok_or_else(missing)
     }
 
@@ -166,7 +173,8 @@ fn resolve(id: &str, revision: &str) -> std::result::Result<(String, Agent), Cau
         .user_agent(concat!("sworn/", env!("CARGO_PKG_VERSION")))
         .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
         .timeout_connect(Some(PATIENCE / 10))
-        .timeout_recv_response(Some(PATIENCE));
+        .timeout_recv_response(Some(PATIENCE))
+        .timeout_per_read(Some(PATIENCE));
     let agent = config.build().into();
     let revision = revision.replace('/', "%2F");
     let response = request(&agent, Method::HEAD, id, &revision, CONFIG).map_err(explain)?;

@@ -7,11 +7,14 @@ use std::sync::Arc;
 
 use crate::{Commitment, Error, Result};
 
-/// A model's integer weights, the seed that hides them, and its commitment.
+/// A model's integer weights, the seed that hides them, and its commitment. Clones share them.
+#[derive(Clone)]
 pub struct Key {
     pub(super) inner: Arc<sworn_prover::Key>,
-    pub(super) commitment: Arc<Commitment>,
+    commitment: Commitment,
 }
+
+debug_by_name!(Key);
 
 impl Key {
     /// Maps a key's file, and checks every byte of it against its checksum.
@@ -21,7 +24,7 @@ impl Key {
 
     pub(super) fn new(inner: sworn_prover::Key) -> Result<Self> {
         let commitment = Commitment::from_bytes(inner.commitment_bytes())?;
-        Ok(Self { inner: Arc::new(inner), commitment: Arc::new(commitment) })
+        Ok(Self { inner: Arc::new(inner), commitment })
     }
 
     /// What was published with this key.
@@ -43,11 +46,21 @@ impl Key {
 pub(super) fn read_key(path: &Path) -> Result<sworn_prover::Key> {
     let _span = tracing::info_span!("read key").entered();
     let unreadable = |cause| Error::Read { path: path.into(), cause };
-    if !path.metadata().map_err(unreadable)?.is_file() {
+    let metadata = path.metadata().map_err(unreadable)?;
+    if !metadata.is_file() {
         return Err(unreadable(io::Error::other("it is not a plain file")));
     }
-    sworn_prover::Key::open(&File::open(path).map_err(unreadable)?).map_err(|error| match error {
+    let key = sworn_prover::Key::open(&File::open(path).map_err(unreadable)?);
+    let key = key.map_err(|error| match error {
         sworn_prover::Error::Io(cause) => unreadable(cause),
         cause => Error::Key { path: path.into(), cause: cause.into() },
-    })
+    })?;
+    #[cfg(unix)]
+    if !key.is_public() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o066 != 0 {
+        tracing::warn!(
+            "other users have access to the key {}; run chmod 600 on it",
+            path.display()
+        );
+    }
+    Ok(key)
 }

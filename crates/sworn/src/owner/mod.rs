@@ -7,6 +7,7 @@ mod device;
 pub(crate) mod draft;
 mod engine;
 mod evaluation;
+mod file_kind;
 mod folder;
 #[cfg(feature = "hub")]
 mod hub;
@@ -25,6 +26,6 @@ pub use commit::{CommitOptions, commit};
 pub use device::Device;
 pub use evaluation::{Evaluation, RangeUse};
 pub use key::Key;
-pub use model::Model;
+pub use model::{Model, ModelOptions};
 pub use prover::Prover;
 pub use request::Request;

@@ -15,7 +15,8 @@ use zeroize::Zeroizing;
 use super::commit::{key_in_memory, write_files};
 use super::engine::{Committed, Engine};
 use super::key::read_key;
-use crate::operators::{Commitment, Program, Statement, ValueError};
+use super::prover::explain;
+use crate::operators::{Commitment, Program, Statement, ValueError, verify};
 use crate::{CommitOptions, Device, Error, Result};
 
 /// Each tensor's name, and its entries in row-major order.
@@ -26,11 +27,11 @@ pub fn commit(
     program: &Program,
     weights: &[(&str, &[i64])],
     name: impl AsRef<Path>,
-    options: CommitOptions,
+    options: &CommitOptions,
     device: &Device,
 ) -> Result<Commitment> {
     let write = key_writer(program, weights, device)?;
-    write_files(name.as_ref(), options, write, |bytes| Commitment::from_bytes(bytes.into()))
+    write_files(name.as_ref(), options, write, Commitment::from_bytes)
 }
 
 fn key_writer(
@@ -54,6 +55,8 @@ pub struct Key {
     commitment: Commitment,
 }
 
+debug_by_name!(Key);
+
 impl Key {
     /// Maps a key's file, and checks every byte of it against its checksum.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -72,7 +75,7 @@ impl Key {
     }
 
     fn new(inner: sworn_prover::Key) -> Result<Self> {
-        let commitment = Commitment::from_bytes(inner.commitment_bytes().into())?;
+        let commitment = Commitment::from_bytes(inner.commitment_bytes())?;
         Ok(Self { inner: Arc::new(inner), commitment })
     }
 
@@ -86,13 +89,19 @@ impl Key {
 pub struct Prover {
     key: Key,
     engine: Box<dyn Engine>,
+    /// Room for the private inputs. A large buffer's first use costs more than its copy does.
+    private: Zeroizing<Vec<i64>>,
 }
+
+debug_by_name!(Prover);
 
 impl Prover {
     /// The weights go to the device on first use.
     pub fn new(key: Key, device: Device) -> Result<Self> {
         let engine = device.0.load(Arc::clone(&key.inner)).map_err(Error::prover)?;
-        Ok(Self { key, engine })
+        let ports = key.inner.commitment().program().ports();
+        let hidden = ports.iter().filter(|port| !port.is_public()).map(|port| port.entries.len());
+        Ok(Self { private: Zeroizing::new(vec![0; hidden.sum()]), key, engine })
     }
 
     /// What the proofs verify against.
@@ -100,9 +109,20 @@ impl Prover {
         self.key.commitment()
     }
 
-    /// Runs the program on its public and private inputs, and returns the statement and its proof.
-    /// To rule out faulty hardware, [`verify`](crate::operators::verify) it before you hand it on.
+    /// Runs the program on its public and private inputs, and returns the statement and its proof,
+    /// which it has verified.
     pub fn prove(
+        &mut self,
+        inputs: &[(&str, &[i64])],
+        nonce: Option<&str>,
+    ) -> Result<(Statement, Vec<u8>)> {
+        let (_, proof) = self.prove_unchecked(inputs, nonce)?;
+        Ok((verify(self.commitment(), &proof).map_err(Error::faulty)?, proof))
+    }
+
+    /// The same with no check. After a fault of the hardware, a proof that does not verify can show
+    /// secrets, so [`verify`] it before you hand it on.
+    pub fn prove_unchecked(
         &mut self,
         inputs: &[(&str, &[i64])],
         nonce: Option<&str>,
@@ -114,15 +134,15 @@ impl Prover {
         let inputs = in_declared_order(declared.collect(), inputs)?;
 
         let mut public = vec![0; program.public_entries()];
-        let hidden = ports.iter().filter(|port| !port.is_public()).map(|port| port.entries.len());
-        let mut private = Zeroizing::new(vec![0; hidden.sum()]);
         for (port, entries) in ports.into_iter().zip(inputs) {
-            let all = if port.is_public() { &mut public } else { &mut *private };
+            let all = if port.is_public() { &mut public } else { &mut *self.private };
             all[port.entries].copy_from_slice(entries);
         }
-        let (model_id, nonce) = (self.commitment().id(), nonce.map(String::from));
+        let (model_id, nonce) = (self.commitment().id().0, nonce.map(String::from));
         let mut statement = TensorStatement { model_id, public, nonce };
-        let proof = self.engine.prove_tensors(&mut statement, &private).map_err(Error::prover)?;
+        let proof = self.engine.prove_tensors(&mut statement, &self.private);
+        self.private.fill(0);
+        let proof = proof.map_err(|error| explain(error, u64::MAX))?;
         Ok((self.commitment().by_name(statement), proof))
     }
 }

@@ -1,14 +1,13 @@
 //! Generates answers and proves them.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use sworn_verifier::{Provable, Statement};
+use sworn_verifier::Statement;
 
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
 use super::stream::TextStream;
-use crate::{Answer, Commitment, Device, Error, Key, Proof, Request, Result};
+use crate::{Answer, Commitment, Device, Error, Expected, Key, Proof, Request, Result};
 
 /// What a process holds beside the weights and the proof: code, tokenizer, tables and generators.
 const OVERHEAD_BYTES: u64 = 160 << 20;
@@ -20,6 +19,8 @@ pub struct Prover {
     pub(super) max_memory: u64,
 }
 
+debug_by_name!(Prover);
+
 impl Prover {
     /// The weights go to the device on first use, or block by block if they do not fit.
     pub fn new(key: Key, device: Device) -> Result<Self> {
@@ -28,9 +29,10 @@ impl Prover {
     }
 
     /// Keeps proofs within so many bytes of the device's memory, the weights included. They always
-    /// stay within what is free. Less memory makes a proof larger and slower.
-    pub fn with_max_memory(mut self, bytes: Option<u64>) -> Self {
-        self.max_memory = self.max_memory.min(bytes.unwrap_or(u64::MAX));
+    /// stay within what is free, and within any earlier limit. Less memory makes a proof larger and
+    /// slower.
+    pub fn with_max_memory(mut self, bytes: u64) -> Self {
+        self.max_memory = self.max_memory.min(bytes);
         self.engine.limit_memory(self.max_memory.saturating_sub(OVERHEAD_BYTES));
         self
     }
@@ -59,15 +61,20 @@ impl Prover {
             done += 1;
             tracing::info!(done, total = max_new_tokens);
             stream.as_mut().and_then(|stream| stream.push(token)).inspect(|text| on_text(text));
-            ControlFlow::Continue(())
         });
         stream.and_then(TextStream::finish).inspect(|text| on_text(text));
         Answer::new(commitment, statement.map_err(Error::prover)?)
     }
 
-    /// Proves an answer that [`generate`](Self::generate) gave. To rule out faulty hardware,
-    /// [`verify`](crate::verify) the proof before you hand it on.
+    /// Proves an answer that [`generate`](Self::generate) gave, and verifies the proof.
     pub fn prove(&mut self, answer: &Answer) -> Result<Proof> {
+        let proof = self.prove_unchecked(answer)?;
+        check_new(self.commitment(), &proof).map(|()| proof)
+    }
+
+    /// The same with no check. After a fault of the hardware, a proof that does not verify can show
+    /// weights, so [`verify`](crate::verify) it before you hand it on.
+    pub fn prove_unchecked(&mut self, answer: &Answer) -> Result<Proof> {
         let _span = tracing::info_span!("prove").entered();
         let layout = self.engine.layout(&answer.statement);
         let layout = layout.map_err(|error| explain(error, self.max_memory))?;
@@ -81,19 +88,12 @@ impl Prover {
         let scores = self.engine.score(&ids.chunks(window).collect::<Vec<_>>());
         Ok(Evaluation::new(self.commitment(), window, scores.map_err(Error::prover)?))
     }
+}
 
-    /// How many lookup keys one of this model's proofs has, which is what its cost follows.
-    pub fn lookup_keys(&self, proof: &Proof) -> Result<u64> {
-        let sworn_verifier::Proof { statement, layout, .. } = proof.framed()?;
-        let commitment = self.commitment().inner();
-        let checked = statement.check(commitment).and(layout.check(commitment.program()));
-        checked.map(|()| self.engine.keys(&statement, &layout)).map_err(Error::invalid)
-    }
-
-    /// The most bytes that were in use at once, on a device with memory of its own.
-    pub fn peak_device_bytes(&self) -> Option<u64> {
-        self.engine.peak_bytes()
-    }
+/// For a proof that was just made.
+pub fn check_new(commitment: &Commitment, proof: &Proof) -> Result<()> {
+    let _span = tracing::info_span!("verify").entered();
+    crate::verify(commitment, proof, &Expected::default()).map(drop).map_err(Error::faulty)
 }
 
 pub(super) fn explain(error: sworn_prover::Error, max_memory: u64) -> Error {

@@ -17,8 +17,7 @@ pub struct Request {
     pub max_new_tokens: Option<usize>,
     /// Go on past end tokens.
     pub ignore_eos: bool,
-    /// Greedy by default. A temperature is from 0.001 to 100, and a top-k at least 1. The
-    /// requester should choose the seed: a prover who chose it could try many.
+    /// Greedy by default.
     pub decoding: Decoding,
     /// Any text. It goes into the statement, and has no effect on the completion.
     pub nonce: Option<String>,
@@ -31,7 +30,7 @@ impl Request {
             prompt: prompt.into(),
             max_new_tokens: None,
             ignore_eos: false,
-            decoding: Decoding::Greedy,
+            decoding: Decoding::GREEDY,
             nonce: None,
         }
     }
@@ -64,14 +63,13 @@ impl Request {
         if bytes > limit {
             return Err(Error::TooManyBytes { part: "nonce", bytes, limit });
         }
-        self.decoding.check().map_err(Error::Sampling)?;
         Ok(Statement {
-            model_id: commitment.id(),
+            model_id: commitment.inner().id(),
             tokens,
             prompt_len: prompt,
             max_new_tokens: asked,
             ignore_eos: self.ignore_eos,
-            decoding: self.decoding,
+            decoding: self.decoding.0,
             nonce: self.nonce.clone(),
         })
     }

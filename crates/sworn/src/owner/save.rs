@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::draft::{Draft, Readers};
-use crate::{Error, FileKind, Proof, Result};
+use super::file_kind::FileKind;
+use crate::{Error, Proof, Result};
 
 impl Proof {
     /// Fails if [`save`](Self::save) would be refused, so that no proving time is lost on it.
@@ -22,8 +23,8 @@ impl Proof {
 fn draft(path: &Path) -> Result<Draft> {
     let draft = Draft::new(path, Readers::Anyone)?;
     match path.exists().then(|| FileKind::of(path)) {
-        Some(Ok(FileKind::Key | FileKind::Commitment)) => Err(Error::Protected(path.into())),
-        Some(Err(unreadable @ Error::Read { .. })) => Err(unreadable),
+        Some(Ok(Some(FileKind::Key | FileKind::Commitment))) => Err(Error::Protected(path.into())),
+        Some(Err(unreadable)) => Err(unreadable),
         _ => Ok(draft),
     }
 }

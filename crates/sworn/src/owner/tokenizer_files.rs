@@ -61,6 +61,13 @@ pub(super) fn read(folder: &Path) -> Result<Option<Definition>> {
             settings.tokenizer_class.get_or_insert_with(|| "GPT2Tokenizer".into());
             settings.assign_roles(folder, &mut definition)?;
             settings.set_steps(family, &mut definition);
+            if definition.pre_tokenizer.0.is_null() {
+                return Err(Error::Tokenizer(format!(
+                    "only transformers knows how a {} splits text; load it there, and commit the \
+                     tokenizer.json that `save_pretrained` writes",
+                    settings.tokenizer_class.unwrap_or_default()
+                )));
+            }
             return Ok(Some(definition));
         }
     };

@@ -19,6 +19,8 @@ impl<T: Contracted<S>, S> DotWith<S> for T {}
 /// One or more entries. The element type and the kind of device determine what it holds.
 pub struct Array(Box<dyn Any + Send + Sync>);
 
+debug_by_name!(Array);
+
 impl Array {
     pub(super) fn new(contents: impl Any + Send + Sync) -> Self {
         Self(Box::new(contents))

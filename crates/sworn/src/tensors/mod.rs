@@ -75,12 +75,15 @@ pub enum TensorError {
     #[error("the shape {0:?} is too large: its lengths other than 0 multiply to more than 2^40")]
     TooLarge(Vec<usize>),
     #[error("{found} values were given, and the shape {shape:?} has {expected}")]
+    #[non_exhaustive]
     Length { shape: Vec<usize>, expected: usize, found: usize },
     #[error("a tensor of the shape {shape:?} has no axis {dim}; axes count from 0")]
+    #[non_exhaustive]
     NoSuchAxis { shape: Vec<usize>, dim: usize },
     #[error("the scalars have the shape {0:?}; give them as a tensor with one axis")]
     NotAVector(Vec<usize>),
     #[error("axis {dim} has {len} entries, and there are only {found} scalars")]
+    #[non_exhaustive]
     TooFewScalars { dim: usize, len: usize, found: usize },
     #[error("the tensor and the scalars are on different devices; use one `Device` for both")]
     OtherDevice,

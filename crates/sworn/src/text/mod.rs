@@ -62,6 +62,17 @@ impl Tokenizer {
         Ok((prompt, completion))
     }
 
+    /// Whether these are the ids of their own text, as a chat's or as a plain prompt's.
+    #[cfg(feature = "prover")]
+    pub fn is_usual(&self, ids: &[u32]) -> bool {
+        let encoded =
+            |ids| self.decode(ids).and_then(|text| self.encode(&text, "prompt", PROMPT_BYTES));
+        let is_whole = || encoded(ids).is_ok_and(|again| again == ids);
+        // The text after a first special token can start with a space that the tokenizer added.
+        let rest = ids.get(1..).unwrap_or_default();
+        is_whole() || encoded(rest).is_ok_and(|again| self.template.around(&again) == ids)
+    }
+
     /// Special tokens are shown.
     fn decode(&self, ids: &[u32]) -> Result<String> {
         guarded("it cannot decode these tokens", || self.inner.decode(ids, false))

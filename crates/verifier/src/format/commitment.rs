@@ -12,7 +12,6 @@ use crate::FormatError;
 
 const DESCRIPTION_BYTES: u64 = 64 << 20;
 const PROGRAM_BYTES: u64 = 8 << 20;
-const END_TOKENS: usize = 64;
 
 /// The hash of a commitment's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +34,10 @@ pub struct Description {
     pub tokenizer: String,
     pub chat_template: Option<String>,
     pub end_tokens: Vec<u32>,
+}
+
+impl Description {
+    pub const END_TOKENS: usize = 64;
 }
 
 pub struct Commitment {
@@ -69,7 +72,7 @@ impl Commitment {
         check_size("whole", file.len(), Self::MAX_BYTES)?;
         let mut cursor = Self::KIND.open(file)?;
         let description: Description = cursor.value("description", DESCRIPTION_BYTES)?;
-        if description.end_tokens.len() > END_TOKENS {
+        if description.end_tokens.len() > Description::END_TOKENS {
             return Err(FormatError::Malformed { part: "list of end tokens" });
         }
         let program = Program::load(cursor.value("program", PROGRAM_BYTES)?)?;

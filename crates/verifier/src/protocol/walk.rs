@@ -19,7 +19,8 @@ pub(super) fn verify<C: Channel>(
     let mut walk = Walk { segment, index, stack, ledger, masking };
     for wire in (0..stack.circuit.tensors.len()).rev() {
         for (point, factor) in walk.ledger.take(index, wire) {
-            walk.masking.spend(256 + public_work(&stack.circuit.tensors[wire]))?;
+            let tensor = &stack.circuit.tensors[wire];
+            walk.masking.spend(256 + public_work(tensor) + kept(tensor, stack.stages.len()))?;
             walk.reduce(wire, factor, point)?;
         }
     }
@@ -39,6 +40,17 @@ fn public_work(tensor: &Tensor) -> usize {
         Source::Chosen | Source::BelowChosen => 32 * tensor.shape.dims[0].len,
         Source::Linear { terms, .. } => (1 + terms.len()) * Point::work_of_ones(&tensor.shape),
         _ => 0,
+    }
+}
+
+/// What a claim on the tensor leaves in the ledger, in units of 2.5 bytes.
+fn kept(tensor: &Tensor, copies: usize) -> usize {
+    const POINT: usize = 768;
+    match &tensor.source {
+        Source::Input | Source::Hint(_) | Source::Private { .. } | Source::Weight(_) => {
+            POINT + 32 * copies
+        }
+        source => POINT * source.operands().len(),
     }
 }
 

@@ -32,5 +32,5 @@ fn each_stored_proof_costs_what_it_did() {
         cost(&pairs().0, Proof::from_bytes(pairs().1).unwrap()),
         cost(&Commitment::from_bytes(tensors::COMMITMENT).unwrap(), of_tensors.unwrap()),
     ];
-    assert_eq!(costs, [325_598, 345_605, 270_688, 174_408]);
+    assert_eq!(costs, [464_990, 509_701, 361_888, 345_912]);
 }

@@ -9,10 +9,9 @@ use sworn_groth16::bench::{self, Setting};
 use sworn_groth16::synthetic::Values;
 
 use crate::arguments::DeviceOption;
-use crate::commands::bench::{breakdown, by_name};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{Lines, Output};
-use crate::phases::{Timed, time};
+use crate::phases::{Timed, breakdown, by_name, time};
 
 const LARGEST_POWER: u32 = 26;
 
@@ -72,7 +71,7 @@ fn name(value: impl ValueEnum) -> String {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let device = options.device.open()?;
-    let (backend, device) = (sworn::groth16::backend(&device)?, device.name());
+    let (backend, device) = (sworn::internal::groth16_backend(&device)?, device.name());
     let curve = match options.curve {
         Curve::Bn254 => CurveName::Bn254,
         Curve::Bls12_381 => CurveName::Bls12_381,
@@ -86,11 +85,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         Work::Msm => bench::msm(setting),
         Work::Ntt => bench::ntt(setting),
     });
-    let job =
-        job.map_err(|cause| sworn::Error::Groth16 { what: "--size".into(), cause: cause.into() })?;
+    let job = job.map_err(Error::Size)?;
 
-    let run = |_| time(|| job().map_err(|cause| sworn::Error::Prover(cause.into())));
-    let runs = (0..options.runs.get()).map(run).collect::<sworn::Result<Vec<_>>>()?;
+    let runs = (0..options.runs.get()).map(|_| time(&job));
+    let runs = runs.collect::<sworn_groth16::Result<Vec<_>>>()?;
     let fastest = runs.iter().min_by(|a, b| a.value.total_cmp(&b.value));
     let Timed { value: seconds, phases, .. } = fastest.expect("there is a run");
 

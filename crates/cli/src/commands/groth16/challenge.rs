@@ -6,10 +6,9 @@ use serde_json::json;
 use sworn::groth16::{ChallengeCurve, ChallengeParameters};
 
 use crate::arguments::DeviceOption;
-use crate::commands::bench::by_name;
 use crate::error::Result;
 use crate::output::{Lines, Output};
-use crate::phases::time;
+use crate::phases::{by_name, time};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

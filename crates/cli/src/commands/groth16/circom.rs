@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use sworn::groth16::{Proof, ProofFiles, ProvingKey, PublicSignals, VerifyingKey, Witness};
+use sworn::groth16::{Proof, ProvingKey, PublicSignals, VerifyingKey, Witness};
+use sworn::internal::ProofFiles;
 
 use crate::arguments::DeviceOption;
-use crate::commands::bench::by_name;
 use crate::error::Result;
 use crate::output::{Lines, Output};
-use crate::phases::time;
+use crate::phases::{by_name, time};
 
 #[derive(clap::Args)]
 pub struct ProveOptions {

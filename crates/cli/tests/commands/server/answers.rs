@@ -1,7 +1,7 @@
 //! Each route's response, and that a proof states what was asked and what was sent.
 
 use serde_json::json;
-use sworn::{Commitment, Expected, Message, Stop};
+use sworn::{Commitment, Expected, Message, Prompt, Stop};
 
 use super::{CHAT, COMPLETIONS, chat_model, start, text_of, with};
 use crate::support::{Folder, NONCE, PROMPT, ids};
@@ -12,7 +12,7 @@ fn a_reply_is_proved_and_leaves_out_the_end_token() {
     let (_server, client) = start(&folder, "");
     let chat = json!({"messages": [{"role": "user", "content": PROMPT}]});
     for (path, request, prompt, objects) in [
-        (COMPLETIONS, json!({"prompt": PROMPT}), PROMPT.into(), ["text_completion"; 2]),
+        (COMPLETIONS, json!({"prompt": PROMPT}), Prompt::from(PROMPT), ["text_completion"; 2]),
         (
             CHAT,
             chat,
@@ -21,12 +21,8 @@ fn a_reply_is_proved_and_leaves_out_the_end_token() {
         ),
     ] {
         let request = with(request, json!({"model": "m", "max_tokens": 9, "nonce": NONCE}));
-        let expected = Expected {
-            prompt: Some(prompt),
-            max_new_tokens: Some(9),
-            nonce: Some(NONCE.into()),
-            ..Expected::default()
-        };
+        let mut expected = Expected::for_prompt(prompt);
+        (expected.max_new_tokens, expected.nonce) = (Some(9), Some(NONCE.into()));
         let whole = client.post(path, &request).json();
         let answer = client.verified(&folder, &whole, &expected);
         let reply = answer.reply().unwrap();
@@ -80,7 +76,7 @@ fn sampling_is_proved_with_the_given_seed_or_the_documented_one() {
     let label = b"sworn seed 1";
     let chat = json!({"messages": [{"role": "user", "content": "a"}], "nonce": "n"});
     for (path, request, prompt, seed) in [
-        (COMPLETIONS, json!({"prompt": ["a"], "seed": u64::MAX}), "a".into(), u64::MAX),
+        (COMPLETIONS, json!({"prompt": ["a"], "seed": u64::MAX}), Prompt::from("a"), u64::MAX),
         (
             COMPLETIONS,
             json!({"prompt": "a"}),
@@ -103,14 +99,9 @@ fn sampling_is_proved_with_the_given_seed_or_the_documented_one() {
         let sampling = json!({"temperature": 0.7, "top_k": 5, "max_completion_tokens": 3});
         let response = client.post(path, &with(request, sampling)).json();
         assert_eq!(response["sworn"]["seed"], seed);
-        let expected = Expected {
-            prompt: Some(prompt),
-            max_new_tokens: Some(3),
-            temperature_millionths: Some(700_000),
-            seed: Some(seed),
-            top_k: Some(5),
-            ..Expected::default()
-        };
+        let mut expected = Expected::for_prompt(prompt);
+        (expected.max_new_tokens, expected.temperature) = (Some(3), Some(0.7));
+        (expected.seed, expected.top_k) = (Some(seed), Some(5));
         let answer = client.verified(&folder, &response, &expected);
         let reason = if answer.stop() == Stop::Limit { "length" } else { "stop" };
         assert_eq!(response["choices"][0]["finish_reason"], reason);

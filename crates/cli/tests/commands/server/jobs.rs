@@ -54,14 +54,9 @@ fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
     let (_server, client) = start(&folder, "--queue 1");
     assert!(finished.iter().any(|(_, parts)| client.proof_after(&parts[0], &[]).status == 202));
     for (seed, parts) in finished {
-        let expected = Expected {
-            prompt: Some(format!("client {seed}").as_str().into()),
-            max_new_tokens: Some(6),
-            temperature_millionths: Some(1_000_000),
-            seed: Some(seed),
-            nonce: Some(seed.to_string()),
-            ..Expected::default()
-        };
+        let mut expected = Expected::for_prompt(format!("client {seed}").as_str());
+        (expected.max_new_tokens, expected.temperature) = (Some(6), Some(1.0));
+        (expected.seed, expected.nonce) = (Some(seed), Some(seed.to_string()));
         let answer = client.verified(&folder, &parts[0], &expected);
         assert_eq!(answer.reply().unwrap(), text_of(&parts));
     }
@@ -134,6 +129,8 @@ fn a_data_folder_is_private_and_serves_one_server_of_one_model() {
     let serve = |options: &str| folder.run(&format!("serve {options}"));
     let (server, client) = start(&folder, "--data deep/jobs");
     assert_eq!(folder.path("deep/jobs").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    let database = folder.path("deep/jobs/jobs.sqlite").metadata().unwrap();
+    assert_eq!(database.permissions().mode() & 0o777, 0o600);
     serve("m.key --port 0 --data deep/jobs").fails("another server is using deep/jobs");
     let (_, port) = client.address.split_once(':').unwrap();
     serve(&format!("m.key --port {port}")).fails("cannot listen on 127.0.0.1");

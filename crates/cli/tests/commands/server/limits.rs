@@ -149,16 +149,18 @@ fn edit_tensor(folder: &Folder, name: &str, edit: impl Fn(usize, u16) -> u16) {
 
 #[test]
 fn an_error_in_mid_stream_is_its_last_event_and_leaves_no_job() {
-    let (one, sixty_four, two_eighty, width) = (0x3c00, 0x5400, 0x5c60, 18);
+    let (one, sixty_four, five_sixty, width) = (0x3c00, 0x5400, 0x6060, 18);
     let folder = Folder::with_checkpoint(MODEL);
-    // Row 6 alone lies along the first feature, so that its norm is √17 there. A value takes 280
-    // times that, which passes its limit of 1,024.
+    // Row 6 alone lies along the first feature, so that its norm is √17 there. A value takes 560
+    // times that, which passes its limit of 2,048.
     let set = |name, index, new| {
         edit_tensor(&folder, name, |at, old| if at == index { new } else { old })
     };
     set("wpe", 6 * width, sixty_four);
     set("h.0.ln_1", 0, one);
-    set("h.0.attn.c_attn", 2 * width, two_eighty);
+    set("h.0.attn.c_attn", 2 * width, five_sixty);
+    // Nothing reads that value, so the text before it stays ordinary.
+    edit_tensor(&folder, "h.0.attn.c_proj", |at, old| if at < width { 0 } else { old });
     folder.edit_json("model/generation_config.json", |all| all["eos_token_id"] = json!([]));
     folder.run("commit model -o m").succeeds();
 
@@ -190,4 +192,25 @@ fn only_the_log_names_a_tensor_that_left_its_range() {
     let message = "the server could not answer this request; its log has the cause";
     assert_eq!(error["message"], message);
     assert!(String::from_utf8(folder.read("log")).unwrap().contains("left its fixed-point range"));
+}
+
+#[test]
+fn a_server_with_no_key_refuses_a_web_pages_host() {
+    let folder = chat_model();
+    let (_server, client) = start(&folder, "");
+    for (host, status) in [("page.example", "403"), ("localhost:1", "200"), ("[::1]:1", "200")] {
+        let (mut socket, mut line) = (TcpStream::connect(&client.address).unwrap(), String::new());
+        write!(socket, "GET /v1/models HTTP/1.1\r\nHost: {host}\r\n\r\n").unwrap();
+        BufReader::new(socket).read_line(&mut line).unwrap();
+        assert!(line.contains(status), "{host}: {line}");
+    }
+}
+
+#[test]
+fn a_greedy_only_server_refuses_a_temperature() {
+    let folder = chat_model();
+    let (_server, client) = start(&folder, "--greedy-only");
+    let request = |temperature| json!({"prompt": "a", "max_tokens": 1, "temperature": temperature});
+    client.post(COMPLETIONS, &request(0)).json();
+    assert_eq!(client.post(COMPLETIONS, &request(1)).status, 400);
 }

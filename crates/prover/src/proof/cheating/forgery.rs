@@ -68,6 +68,10 @@ impl<'a, S: Provable> Forgery<'a, S> {
         }
     }
 
+    pub fn with_layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
+    }
+
     pub fn edit(mut self, target: Target, edit: impl Fn(&mut [i128]) + 'a) -> Self {
         self.edits.push((target, Box::new(edit)));
         self

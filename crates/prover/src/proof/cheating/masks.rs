@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use sworn_math::Scalar;
+use sworn_math::field::ZERO;
+use sworn_math::{Encoding, Scalar};
 use sworn_verifier::Proof;
-use sworn_verifier::channel::Transcript;
+use sworn_verifier::channel::{Channel, Points, Transcript};
 
 use super::forgery::Forgery;
-use super::liar::Lie;
+use super::liar::{Honest, Lie};
 use crate::Randomness;
 use crate::tests::support::{FAMILIES, Model, generate};
 
@@ -48,4 +49,38 @@ fn two_proofs_share_no_message_even_under_the_same_challenges() {
         let proofs = [(); 2].map(|()| forgery.proof(&mut FixedChallenges(Transcript::new(&[]))));
         assert_no_message_repeats(&proofs);
     }
+}
+
+/// All that should be uniform, as each segment has it once it has drawn its last.
+#[derive(Default)]
+struct Draws {
+    boundaries: Vec<Scalar>,
+    segments: Vec<Scalar>,
+}
+
+impl Lie for Draws {
+    fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
+        let is_last = matches!(request, Points::Mask { .. });
+        let points = honest.points(request, count).unwrap();
+        if is_last {
+            let argument = honest.inner_product.as_ref().unwrap();
+            let witness = honest.blinders.values().map(|blinders| &blinders[..]);
+            let others = [&honest.pads.values, &honest.pads.blinders, &argument.z[..]];
+            self.segments.extend(witness.chain(others).flatten().chain(&argument.blinders[1..]));
+            self.boundaries = honest.boundaries.blinders.to_vec();
+        }
+        points
+    }
+}
+
+#[test]
+fn no_pad_blinder_or_mask_of_a_proof_is_zero_or_used_twice() {
+    let mut prover = Model::tiny(FAMILIES[0], 1).prover();
+    let statement = generate(&mut prover, 3, 2);
+    let (mut forgery, mut draws) = (Forgery::new(&prover, &statement), Draws::default());
+    forgery.layout.segments = vec![2, 2];
+    forgery.proof(&mut draws);
+    let mut seen = HashSet::from([ZERO]);
+    assert!(draws.boundaries.into_iter().chain(draws.segments).all(|draw| seen.insert(draw)));
+    assert!(seen.len() > 2000);
 }

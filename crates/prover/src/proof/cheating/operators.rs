@@ -19,8 +19,7 @@ const REJECTED: Result<(), Rejection> = Err(Rejection::Relations);
 type Operator = fn(&mut Builder, [Tensor; 3]) -> Result<Tensor, BuildError>;
 
 fn decimal() -> Softmax {
-    let digits = Digits { bases: vec![2, 10, 10, 3], low: 1, high: 1, thetas: vec![50, 300] };
-    Softmax { input_scale: 20.0, digits: Some(digits) }
+    Softmax::with_digits(20.0, Digits::new(&[2, 10, 10, 3], 1, 1, &[50, 300]))
 }
 
 const OPERATORS: [Operator; 9] = [

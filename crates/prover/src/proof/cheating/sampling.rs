@@ -1,7 +1,5 @@
 //! A sampled text can be proved only for its own seed, temperature and top-k.
 
-use std::ops::ControlFlow;
-
 use sworn_program::circuit::Recipe;
 use sworn_verifier::{Decoding, Rejection, Sampling, Statement};
 
@@ -17,7 +15,7 @@ const TOP_4: Sampling = Sampling { top_k: Some(4), ..HOT };
 
 fn sample(prover: &mut Prover<Device>, new_tokens: usize, sampling: Sampling) -> Statement {
     let request = support::request(3, new_tokens, Decoding::Sample(sampling));
-    prover.generate(request, |_| ControlFlow::Continue(())).unwrap()
+    prover.generate(request, |_| ()).unwrap()
 }
 
 #[test]

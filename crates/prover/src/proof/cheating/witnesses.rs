@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use sworn_math::Interval;
 use sworn_program::circuit::{Circuit, Hint, Recipe, Source, Wire};
-use sworn_verifier::Rejection;
+use sworn_verifier::{Layout, Rejection};
 
 use super::forgery::{Forgery, Target};
 use crate::tests::every_operation;
-use crate::tests::support::{FAMILIES, Model, generate};
+use crate::tests::support::{self, FAMILIES, Model, generate};
 
 const REJECTED: Result<(), Rejection> = Err(Rejection::Relations);
 
@@ -56,7 +56,11 @@ enum Reach {
 
 /// Walks the program, so a new operation or family is covered with no change here.
 fn assert_every_hint_is_bound(model: &Model, reach: Reach) {
-    let statement = generate(&mut model.prover(), 3, 1);
+    assert_every_hint_is_bound_under(model, reach, 3, &support::layout(&model.program));
+}
+
+fn assert_every_hint_is_bound_under(model: &Model, reach: Reach, prompt: usize, layout: &Layout) {
+    let statement = generate(&mut model.prover(), prompt, 1);
     let (program, stages) = (&model.program, &model.program.graph().stages);
     let mut hints = Vec::new();
     for kind in 0..program.graph().kinds.len() {
@@ -72,28 +76,31 @@ fn assert_every_hint_is_bound(model: &Model, reach: Reach) {
     let share = hints.len().div_ceil(rayon::current_num_threads());
     hints.par_chunks(share).for_each(|hints| {
         let prover = model.prover();
-        assert_eq!(Forgery::new(&prover, &statement).with_its_own_last_token().verdict(), Ok(()));
+        let honest = || Forgery::new(&prover, &statement).with_layout(layout.clone());
+        assert_eq!(honest().with_its_own_last_token().verdict(), Ok(()));
         for &(wire, stage) in hints {
-            let circuit = Forgery::new(&prover, &statement).circuit(stage);
+            let circuit = honest().circuit(stage);
             let cheats = cheats(&circuit, wire).into_iter().enumerate();
             let is_tried = |number| reach == Reach::All || number == wire % 2;
             for (number, (name, edits)) in cheats.filter(|(number, _)| is_tried(*number)) {
                 let last = circuit.tensors[wire].shape.entries() - 1;
                 let at = [last, 0, last / 2][number % 3];
-                let forgery = edits.into_iter().fold(
-                    Forgery::new(&prover, &statement),
-                    |forgery, (wire, edit)| {
-                        forgery.edit(Target::Tensor { stage, wire }, move |all| {
-                            all[at] = edit(all[at])
-                        })
-                    },
-                );
+                let forgery = edits.into_iter().fold(honest(), |forgery, (wire, edit)| {
+                    forgery.edit(Target::Tensor { stage, wire }, move |all| all[at] = edit(all[at]))
+                });
                 let node = &program.stage(stage).nodes[circuit.tensors[wire].node].name;
                 let verdict = forgery.with_its_own_last_token().verdict();
                 assert_eq!(verdict, REJECTED, "tensor {wire} of `{node}` in stage {stage}, {name}");
             }
         }
     });
+}
+
+#[test]
+fn every_hint_is_bound_where_pairs_are_cut_into_pieces_and_keys_into_many_trees() {
+    let model = every_operation::with_pairs_for_each_channel();
+    let layout = Layout { tree_bits: 8, ..support::layout(&model.program) };
+    assert_every_hint_is_bound_under(&model, Reach::All, 7, &layout);
 }
 
 #[test]

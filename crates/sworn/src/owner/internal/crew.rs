@@ -1,46 +1,14 @@
-//! What the command and the Python package need beyond the API. Any of it may change.
+//! The two ends of a proof by several workers.
 
-use std::sync::Arc;
-
-#[cfg(feature = "cuda")]
-pub use sworn_cuda::Survey;
-use sworn_models::presets;
-pub use sworn_prover::Interrupt;
 pub use sworn_prover::crew::{Crew, Step};
 use sworn_verifier::Statement;
 
-use super::engine::Obey;
-use super::model::config_of;
-use super::prover::explain;
-use crate::{Commitment, Device, Error, Key, Model, Proof, Prover, Request, Result};
+use crate::owner::engine::Obey;
+use crate::owner::prover::explain;
+use crate::{Commitment, Proof, Prover, Request, Result};
 
 /// The errors of a [`Crew`] must convert from this.
 pub type CrewError = sworn_prover::Error;
-
-/// The name of those that [`Device::cpu`] uses, if it has any.
-pub fn vector_instructions() -> Option<&'static str> {
-    sworn_cpu::Cpu::new().vector_instructions()
-}
-
-/// What a prover on this device would plan with.
-pub fn free_bytes(device: &Device) -> Result<u64> {
-    device.0.free_bytes().map_err(Error::prover)
-}
-
-/// Another handle to the same map.
-pub fn share(key: &Key) -> Key {
-    Key { inner: Arc::clone(&key.inner), commitment: commitment(key) }
-}
-
-/// Another handle to the key's commitment.
-pub fn commitment(key: &Key) -> Arc<Commitment> {
-    Arc::clone(&key.commitment)
-}
-
-/// As [`Model::random`], with so many blocks in place of the shape's own number.
-pub fn random_blocks(shape: &str, blocks: usize, context: Option<usize>) -> Result<Model> {
-    Model::of_config(presets::with_blocks(config_of(shape)?, blocks), context)
-}
 
 /// A request, and the tokens that have been generated for it so far.
 pub struct Job(Statement);

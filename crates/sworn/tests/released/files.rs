@@ -1,0 +1,114 @@
+//! The folder `1` has files of format version 1. They are never made again.
+
+use std::path::{Path, PathBuf};
+
+use sworn::operators::{self, Builder, Program, Softmax};
+use sworn::{Commitment, Decoding, Device, Expected, Key, Message, Proof, Prover, Request};
+
+const MODEL_ID: &str = "4dcc8eca722ba7567cd1b7852f0ccd68bf8e609af03a53c8039723f5e359a81a";
+const PROMPT: &str = "the rain in the north";
+const X: (&str, &[i64]) = ("x", &[1, -2, 3, 7, 0, -1]);
+const K: (&str, &[i64]) = ("k", &[1, 0, 2, -1, 1, 3, 1, -8, 1]);
+const Y: [i64; 4] = [-7, 223, -63, 202];
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/1").join(name)
+}
+
+/// Each proof's name, its request, and its completion's ids.
+fn answers() -> [(&'static str, Request, &'static [u32]); 3] {
+    let mut requests = [
+        Request::new(PROMPT),
+        Request::new(vec![Message::new("user", PROMPT)]),
+        Request::new(PROMPT),
+    ];
+    requests.iter_mut().for_each(|request| request.max_new_tokens = Some(6));
+    let [greedy, mut sampled, segments] = requests;
+    sampled.decoding = Decoding::sampled(20.0, 7, Some(40)).unwrap();
+    sampled.nonce = Some("2f9c".into());
+    [
+        ("greedy.proof", greedy, &[110, 143, 190, 0]),
+        ("sampled.proof", sampled, &[256, 147, 98, 67, 256, 198]),
+        ("segments.proof", segments, &[110, 143, 190, 0]),
+    ]
+}
+
+fn expected(request: &Request) -> Expected {
+    let (mut expected, decoding) = (Expected::for_prompt(request.prompt.clone()), request.decoding);
+    (expected.max_new_tokens, expected.nonce) = (request.max_new_tokens, request.nonce.clone());
+    (expected.temperature, expected.seed) = (decoding.temperature(), decoding.seed());
+    expected.top_k = decoding.top_k();
+    expected
+}
+
+#[test]
+fn a_models_proofs_verify_and_its_key_proves_the_same_answers_anew() {
+    let commitment = Commitment::open(file("model.commitment")).unwrap();
+    assert_eq!(commitment.id().to_string(), MODEL_ID);
+    let mut prover = Prover::new(Key::open(file("model.key")).unwrap(), Device::cpu()).unwrap();
+    for (name, request, completion) in answers() {
+        let verify = |proof| sworn::verify(&commitment, &proof, &expected(&request)).unwrap();
+        let stored = verify(Proof::open(file(name)).unwrap());
+        assert_eq!(stored.completion_ids(), completion, "{name}");
+        let answer = prover.generate(&request, |_| ()).unwrap();
+        assert_eq!(verify(prover.prove(&answer).unwrap()), stored, "{name}");
+    }
+}
+
+/// It has every operator, so that `is_of` goes on knowing programs that were committed.
+fn program() -> Result<Program, operators::BuildError> {
+    let mut builder = Builder::new();
+    let x = builder.public_input("x", &[2, 3], 4)?;
+    let k = builder.private_input("k", &[3, 3], 4)?;
+    let w = builder.weight("w", &[3, 2], 6)?;
+    let w = builder.narrow(w, 6)?;
+    let softmax = Softmax::new(4.0);
+    let causal = builder.causal_attention([x, k, w], &softmax)?;
+    let digits = operators::Digits::new(&[2, 10, 10, 3], 1, 1, &[50, 300]);
+    let whole = builder.attention([x, k, w], &Softmax::with_digits(20.0, digits))?;
+    let product = builder.matmul(x, w)?;
+    let (relu, rescaled) = (builder.relu(product, 10)?, builder.rescale(product, 4)?);
+    let shares = builder.softmax(rescaled, &softmax, 100)?;
+    let best = builder.argmax(rescaled)?;
+    let best = builder.lookup(best, 0, &[3, 5])?;
+    let mut y = builder.multiply(causal, best)?;
+    for term in [whole, relu, builder.affine(shares, 2, 1)?] {
+        y = builder.add(y, term)?;
+    }
+    builder.output("y", y)?;
+    builder.finish()
+}
+
+#[test]
+fn a_tensor_programs_proof_verifies_and_its_key_proves_the_same_outputs_anew() {
+    let commitment = operators::Commitment::open(file("tensors.commitment")).unwrap();
+    assert!(commitment.is_of(&program().unwrap()));
+    let proof = std::fs::read(file("tensors.proof")).unwrap();
+    let stored = operators::verify(&commitment, &proof).unwrap();
+    assert_eq!((&stored.values["x"][..], &stored.values["y"][..]), (X.1, &Y[..]));
+
+    let key = operators::Key::open(file("tensors.key")).unwrap();
+    let mut prover = operators::Prover::new(key, Device::cpu()).unwrap();
+    let (_, proof) = prover.prove(&[X, K], Some("2f9c")).unwrap();
+    assert_eq!(operators::verify(&commitment, &proof).unwrap(), stored);
+}
+
+#[test]
+fn each_kind_of_file_from_a_newer_format_says_to_upgrade() {
+    let folder = tempfile::tempdir().unwrap();
+    let newer = |name: &str| {
+        let (mut bytes, path) = (std::fs::read(file(name)).unwrap(), folder.path().join(name));
+        bytes[8..12].copy_from_slice(&u32::MAX.to_le_bytes());
+        std::fs::write(&path, bytes).map(|()| path).unwrap()
+    };
+    let tensors = operators::Commitment::open(file("tensors.commitment")).unwrap();
+    let errors = [
+        Key::open(newer("model.key")).unwrap_err(),
+        Commitment::open(newer("model.commitment")).unwrap_err(),
+        Proof::open(newer("greedy.proof")).unwrap_err(),
+        operators::verify(&tensors, &std::fs::read(newer("tensors.proof")).unwrap()).unwrap_err(),
+    ];
+    for error in errors {
+        assert!(error.to_string().ends_with("upgrade Sworn"), "{error}");
+    }
+}

@@ -1,0 +1,4 @@
+//! What has been released keeps working. Add to these files, and change nothing that is in them.
+
+mod files;
+mod surface;
