@@ -10,21 +10,25 @@ fn sampling(temperature: f64, seed: u64, top_k: Option<u32>) -> Decoding {
     Decoding::Sample(Sampling { temperature_millionths: (temperature * 1e6) as u32, seed, top_k })
 }
 
-/// Tries all logits in the field, with a head whose logits are its input.
-fn assert_one_token_at_most(modulus: i128, mut graph: Graph, decoding: Decoding) {
+/// The tokens that some hints let follow these logits, with a head whose logits are its input.
+fn accepted(modulus: i128, graph: &Graph, decoding: Decoding, logits: &[i128]) -> Vec<usize> {
+    let mut graph = graph.clone();
     graph.kinds[HEAD] = toy::stage([Op::Input, toy::linear(&[INPUT], &[TOKEN, toy::WIDTH])]);
-    let program = Program::load(graph.clone()).unwrap();
-    let circuit = program.lower(HEAD, Lengths { past: 0, rows: 1, replies: 1 }, decoding, 32);
-    // Only differences matter, so the first logit is zero.
+    let program = Program::load(graph).unwrap();
+    let circuit = &program.lower(HEAD, Lengths { past: 0, rows: 1, replies: 1 }, decoding, 32);
+    let is_accepted = |&chosen_token: &usize| {
+        let search =
+            Search { modulus, circuit, tables: &[], last_node: 1, input: logits, chosen_token };
+        !search.outputs().is_empty()
+    };
+    (0..logits.len()).filter(is_accepted).collect()
+}
+
+/// Tries all logits in the field. Only differences matter, so the first is zero.
+fn assert_one_token_at_most(modulus: i128, graph: Graph, decoding: Decoding) {
     for rest in vectors(modulus, graph.vocabulary - 1) {
         let logits = [&[0], &rest[..]].concat();
-        let is_accepted = |chosen_token: &usize| {
-            let (input, chosen_token, circuit) = (&logits[..], *chosen_token, &circuit);
-            let search =
-                Search { modulus, circuit, tables: &[], last_node: 1, input, chosen_token };
-            !search.outputs().is_empty()
-        };
-        let accepted: Vec<_> = (0..graph.vocabulary).filter(is_accepted).collect();
+        let accepted = accepted(modulus, &graph, decoding, &logits);
         assert!(accepted.len() <= 1, "{logits:?}");
         if let Some(token) = decoding.choose(&graph, &logits, 1) {
             assert_eq!(accepted, [token as usize], "{logits:?}");
@@ -41,6 +45,13 @@ fn only_the_first_largest_logit_can_be_chosen() {
 fn a_tie_at_the_edge_of_the_candidates_goes_to_the_lower_id() {
     let graph = Graph { vocabulary: 2, logit_gap_bits: 1, ..toy::graph(2, &[]) };
     assert_one_token_at_most(17, graph, sampling(1.0, 0, Some(1)));
+}
+
+/// With three ids, two marks that are neither 0 nor 1 could cancel in the count.
+#[test]
+fn a_token_outside_the_candidates_cannot_be_let_in_by_marks_that_cancel() {
+    let graph = Graph { vocabulary: 3, logit_gap_bits: 1, ..toy::graph(3, &[]) };
+    assert_eq!(accepted(31, &graph, sampling(1.0, 0, Some(1)), &[0, 1, 0]), [1]);
 }
 
 #[test]
