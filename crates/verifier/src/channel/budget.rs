@@ -11,12 +11,16 @@ use crate::{Commitment, Rejection};
 const FREE: usize = 1 << 26;
 const FOR_EACH_BYTE: usize = 64;
 
-pub(crate) struct Budget(AtomicUsize);
+pub struct Budget(AtomicUsize);
 
 impl Budget {
     pub fn for_files(commitment: &Commitment, proof: &[u8]) -> Self {
-        let bytes = 32 * commitment.row_count() + proof.len();
-        Self(AtomicUsize::new(bytes.saturating_mul(FOR_EACH_BYTE).saturating_add(FREE)))
+        Self(AtomicUsize::new(Self::allowance(commitment, proof.len())))
+    }
+
+    pub fn allowance(commitment: &Commitment, proof_bytes: usize) -> usize {
+        let bytes = 32 * commitment.row_count() + proof_bytes;
+        bytes.saturating_mul(FOR_EACH_BYTE).saturating_add(FREE)
     }
 
     pub fn spend(&self, products: usize) -> Result<(), Rejection> {

@@ -8,7 +8,7 @@ mod reader;
 mod requests;
 mod transcript;
 
-pub(crate) use budget::Budget;
+pub use budget::Budget;
 pub use hidden::Hidden;
 pub(crate) use masking::Masking;
 pub(crate) use reader::ProofReader;
