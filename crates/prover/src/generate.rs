@@ -13,15 +13,6 @@ use crate::{Error, Prover, Result};
 /// A prompt goes through in pieces of this many rows, which bounds the memory that pairs take.
 pub(crate) const PROMPT_ROWS: usize = 512;
 
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub prompt: Vec<u32>,
-    pub max_new_tokens: usize,
-    pub ignore_eos: bool,
-    pub decoding: Decoding,
-    pub nonce: Option<String>,
-}
-
 /// A stand-in for the longest answer that a statement's request can have, to plan memory for.
 pub fn longest(statement: &Statement) -> Statement {
     let mut longest = Statement { ignore_eos: true, ..statement.clone() };
@@ -30,24 +21,15 @@ pub fn longest(statement: &Statement) -> Statement {
 }
 
 impl<B: Algebra> Prover<B> {
-    /// Decodes until the text must stop, and tells `on_token` of each new token.
+    /// Continues the statement's text until it must stop, and tells `on_token` of each new token.
     pub fn generate(
         &mut self,
-        request: Request,
+        mut statement: Statement,
         mut on_token: impl FnMut(u32),
     ) -> Result<Statement> {
         let _span = tracing::info_span!("generate").entered();
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
-        let mut statement = Statement {
-            model_id: commitment.id(),
-            prompt_len: request.prompt.len(),
-            tokens: request.prompt,
-            max_new_tokens: request.max_new_tokens,
-            ignore_eos: request.ignore_eos,
-            decoding: request.decoding,
-            nonce: request.nonce,
-        };
         statement.check_request(commitment)?;
         let longest = statement.prompt_len + statement.max_new_tokens;
         self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;

@@ -6,12 +6,12 @@
 
 pub mod crew;
 mod error;
-mod evaluate;
 mod forward;
 mod generate;
 mod interrupt;
 mod key;
 mod matmul_benchmark;
+mod outputs;
 mod planner;
 mod proof;
 mod prover;
@@ -22,7 +22,7 @@ mod sumcheck;
 mod tests;
 
 pub use error::{Error, Result};
-pub use generate::{Request, longest};
+pub use generate::longest;
 pub use interrupt::Interrupt;
 pub use key::{Blinding, Key, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;

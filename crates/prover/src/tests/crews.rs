@@ -78,7 +78,7 @@ fn any_number_of_workers_write_the_bytes_of_one_prover_and_load_only_their_own_w
         let (model, workers) = (Model::tiny(config, 1), 1 + (index + 1) % 4);
         let mut alone = model.prover();
         let decoding = if index < 4 { Decoding::Sample(sampling) } else { Decoding::Greedy };
-        let text = alone.generate(request(5, 4, decoding), |_| ()).unwrap();
+        let text = alone.generate(request(&alone, 5, 4, decoding), |_| ()).unwrap();
         let mut crew = Local::new(&model, workers, SEEDED);
         assert_matches_one_prover(&mut crew, &mut alone, &text);
         let loaded = crew.workers.iter().flat_map(|worker| worker.prover.weights.keys().copied());

@@ -34,7 +34,7 @@ fn a_models_files_are_the_stored_ones() {
     let greedy = generate(&mut prover, 4, 3);
     assert_stored("toy.proof", &prover.prove(&greedy, &layout(&[4, 1]), SEEDED).unwrap());
     let sampling = Sampling { temperature_millionths: 700_000, seed: 1, top_k: Some(3) };
-    let request = request(2, 3, Decoding::Sample(sampling));
+    let request = request(&prover, 2, 3, Decoding::Sample(sampling));
     let sampled = prover.generate(request, |_| ()).unwrap();
     // With its blocks of pads, the inner product folds to exactly the longest that is sent.
     let layout = Layout { row_bits: 10, ..layout(&[5]) };
@@ -66,7 +66,7 @@ fn a_tensor_programs_files_are_the_stored_ones_on_the_plain_back_end_too() {
     let mut statement = TensorStatement { model_id, public, nonce: Some("nonce".into()) };
     let (private, layout) =
         ([1, 0, 2, -1, 1, 3, 1, -8, 1], Layout { row_bits: 13, ..layout(&[1]) });
-    prover.evaluate(&mut statement, &private).unwrap();
+    prover.write_outputs(&mut statement, &private).unwrap();
     assert_stored("tensors.commitment", prover.key().commitment_bytes());
     let proof = prover.prove_with(&statement, &private, &layout, SEEDED).unwrap();
     assert_stored("tensors.proof", &proof);

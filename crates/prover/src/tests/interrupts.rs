@@ -21,7 +21,7 @@ fn an_interrupt_stops_a_generation_a_proof_and_a_commitment() {
     let plan = Plan::new(key.commitment(), &statement, &layout).unwrap();
     let begun = prover.begin(&plan, 0..1, &[], None, SEEDED).unwrap();
 
-    let generated = prover.generate(request(3, 2, Decoding::Greedy), |_| raise());
+    let generated = prover.generate(request(&prover, 3, 2, Decoding::Greedy), |_| raise());
     assert!(matches!(generated, Err(Error::Interrupted)));
     let proved = prover.finish(&plan, statement.transcript(&layout), &[], begun, SEEDED);
     assert!(matches!(proved, Err(Error::Interrupted)));

@@ -9,7 +9,7 @@ use sworn_models::presets::{self, TINY_GPT2, TINY_LLAMA, TINY_OTHERS};
 use sworn_program::{Program, interpreter};
 use sworn_verifier::{Decoding, Description, Layout, Rejection, Statement};
 
-use crate::{Blinding, Key, KeyWriter, Prover, Randomness, Request};
+use crate::{Blinding, Key, KeyWriter, Prover, Randomness};
 
 pub type Device = sworn_cpu::Cpu;
 
@@ -87,12 +87,26 @@ pub fn try_generate(
     prompt_len: usize,
     max_new_tokens: usize,
 ) -> crate::Result<Statement> {
-    let request = request(prompt_len, max_new_tokens, Decoding::Greedy);
-    prover.generate(request, |_| ())
+    prover.generate(request(prover, prompt_len, max_new_tokens, Decoding::Greedy), |_| ())
 }
 
-pub fn request(prompt_len: usize, max_new_tokens: usize, decoding: Decoding) -> Request {
-    Request { prompt: prompt(prompt_len), max_new_tokens, ignore_eos: false, decoding, nonce: None }
+/// A statement with no completion yet.
+pub fn request(
+    prover: &Prover<Device>,
+    prompt_len: usize,
+    max_new_tokens: usize,
+    decoding: Decoding,
+) -> Statement {
+    let (model_id, tokens) = (prover.key().commitment().id(), prompt(prompt_len));
+    Statement {
+        model_id,
+        tokens,
+        prompt_len,
+        max_new_tokens,
+        ignore_eos: false,
+        decoding,
+        nonce: None,
+    }
 }
 
 pub fn generate(prover: &mut Prover<Device>, prompt_len: usize, new: usize) -> Statement {

@@ -7,9 +7,7 @@ use std::time::Duration;
 use sworn_backend::{Algebra, Weight};
 use sworn_program::Program;
 use sworn_prover::crew::Worker;
-use sworn_prover::{
-    Blinding, Key, KeyWriter, MatrixPairs, Prover, Randomness, Request, Result, Scores,
-};
+use sworn_prover::{Blinding, Key, KeyWriter, MatrixPairs, Prover, Randomness, Result, Scores};
 use sworn_verifier::{Description, Layout, Statement, TensorStatement};
 
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +52,11 @@ pub(super) trait Engine: Send {
     fn prepare(&mut self, statement: &Statement) -> Result<()>;
     fn layout(&self, statement: &Statement) -> Result<Layout>;
     fn keys(&self, statement: &Statement, layout: &Layout) -> u64;
-    fn generate(&mut self, request: Request, on_token: &mut dyn FnMut(u32)) -> Result<Statement>;
+    fn generate(
+        &mut self,
+        statement: Statement,
+        on_token: &mut dyn FnMut(u32),
+    ) -> Result<Statement>;
     fn prove(&mut self, statement: &Statement, layout: &Layout) -> Result<Vec<u8>>;
     /// Fills in the outputs, and proves them.
     fn prove_tensors(
@@ -139,8 +141,12 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::keys(self, statement, layout)
     }
 
-    fn generate(&mut self, request: Request, on_token: &mut dyn FnMut(u32)) -> Result<Statement> {
-        Prover::generate(self, request, on_token).inspect(|_| self.backend().log_profile())
+    fn generate(
+        &mut self,
+        statement: Statement,
+        on_token: &mut dyn FnMut(u32),
+    ) -> Result<Statement> {
+        Prover::generate(self, statement, on_token).inspect(|_| self.backend().log_profile())
     }
 
     fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
@@ -163,7 +169,7 @@ impl<B: Profiled> Engine for Prover<B> {
         private: &[i64],
     ) -> Result<Vec<u8>> {
         let layout = Prover::layout(self, statement)?;
-        self.evaluate(statement, private)?;
+        self.write_outputs(statement, private)?;
         self.prove_with(statement, private, &layout, Randomness::System)
             .inspect(|_| self.backend().log_profile())
     }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use sworn_verifier::Statement;
-
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
 use super::stream::TextStream;
@@ -52,14 +50,12 @@ impl Prover {
     /// Answers a request. `on_text` gets the completion in pieces, as it is decoded.
     pub fn generate(&mut self, request: &Request, mut on_text: impl FnMut(&str)) -> Result<Answer> {
         let commitment = self.key.commitment();
-        let Statement { tokens: prompt, max_new_tokens, ignore_eos, decoding, nonce, .. } =
-            request.statement(commitment)?;
-        let mut stream = commitment.tokenizer().map(|known| TextStream::new(known, &prompt));
-        let request = sworn_prover::Request { prompt, max_new_tokens, ignore_eos, decoding, nonce };
-        let mut done = 0_usize;
-        let statement = self.engine.generate(request, &mut |token| {
+        let asked = request.statement(commitment)?;
+        let mut stream = commitment.tokenizer().map(|known| TextStream::new(known, asked.prompt()));
+        let (mut done, total) = (0_usize, asked.max_new_tokens);
+        let statement = self.engine.generate(asked, &mut |token| {
             done += 1;
-            tracing::info!(done, total = max_new_tokens);
+            tracing::info!(done, total);
             stream.as_mut().and_then(|stream| stream.push(token)).inspect(|text| on_text(text));
         });
         stream.and_then(TextStream::finish).inspect(|text| on_text(text));

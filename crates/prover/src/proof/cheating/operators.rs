@@ -60,7 +60,7 @@ impl Case {
         let mut prover = model.prover();
         let model_id = prover.key().commitment().id();
         let mut statement = TensorStatement { model_id, public, nonce: None };
-        prover.evaluate(&mut statement, &private).unwrap();
+        prover.write_outputs(&mut statement, &private).unwrap();
         Self { model, prover, statement, private }
     }
 

@@ -14,7 +14,7 @@ const HOT: Sampling = Sampling { temperature_millionths: 50_000_000, seed: 5, to
 const TOP_4: Sampling = Sampling { top_k: Some(4), ..HOT };
 
 fn sample(prover: &mut Prover<Device>, new_tokens: usize, sampling: Sampling) -> Statement {
-    let request = support::request(3, new_tokens, Decoding::Sample(sampling));
+    let request = support::request(prover, 3, new_tokens, Decoding::Sample(sampling));
     prover.generate(request, |_| ()).unwrap()
 }
 

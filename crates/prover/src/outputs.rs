@@ -11,7 +11,11 @@ use crate::{Prover, Result};
 impl<B: Algebra> Prover<B> {
     /// Writes the outputs into a statement that has the public inputs, and any values in the
     /// outputs' places. `private` has every entry of the private inputs.
-    pub fn evaluate(&mut self, statement: &mut TensorStatement, private: &[i64]) -> Result<()> {
+    pub fn write_outputs(
+        &mut self,
+        statement: &mut TensorStatement,
+        private: &[i64],
+    ) -> Result<()> {
         let _span = tracing::info_span!("evaluate").entered();
         statement.check(self.key.commitment())?;
         self.keep_weights(self.stages())?;

@@ -1,20 +1,16 @@
-//! Whole keys, texts and proofs on a GPU, against the plain back end's and the CPU's.
-
-mod support;
+//! Language models.
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use sworn_backend::Algebra;
 use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_models::tensors::Checkpoint;
 use sworn_models::{Architecture, Model, Precision, presets};
-use sworn_prover::{Blinding, Key, KeyWriter, Prover, Randomness, Request};
-use sworn_verifier::{Decoding, Description, Layout, Sampling};
+use sworn_verifier::{Decoding, Layout, Sampling, Statement};
 
-const SEEDED: Randomness = Randomness::ForTests(7);
+use crate::{SEEDED, commit, support};
 
 /// Wide enough for the tensor cores, which the tiny models hardly reach.
 const ALIGNED_LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 72, "num_hidden_layers": 2,
@@ -28,21 +24,20 @@ fn files<B: Algebra>(
     layout: &Layout,
     decoding: Decoding,
 ) -> (Vec<u8>, Vec<u8>) {
-    let (program, mut file) = (model.program(), Vec::new());
-    let mut writer =
-        KeyWriter::new(&backend, program, Blinding::Hiding(SEEDED), &mut file).unwrap();
-    while let Some((stage, slot)) = writer.next_weight() {
-        writer.push(&model.weight(stage, slot).unwrap()).unwrap();
-    }
-    writer.finish(&Description::default()).unwrap();
-
-    let key = Arc::new(Key::from_bytes(file.clone().into()).unwrap());
-    let mut prover = Prover::load(backend, Arc::clone(&key)).unwrap();
-    let prompt = (0..11).map(|at| at * at % 31).collect();
-    let request = Request { prompt, max_new_tokens: 7, ignore_eos: true, decoding, nonce: None };
+    let (file, mut prover) =
+        commit(backend, model.program(), |stage, slot| model.weight(stage, slot).unwrap());
+    let request = Statement {
+        model_id: prover.key().commitment().id(),
+        tokens: (0..11).map(|at| at * at % 31).collect(),
+        prompt_len: 11,
+        max_new_tokens: 7,
+        ignore_eos: true,
+        decoding,
+        nonce: None,
+    };
     let statement = prover.generate(request, |_| ()).unwrap();
     let proof = prover.prove(&statement, layout, SEEDED).unwrap();
-    sworn_verifier::verify(key.commitment(), &proof).unwrap();
+    sworn_verifier::verify(prover.key().commitment(), &proof).unwrap();
     (file, proof)
 }
 

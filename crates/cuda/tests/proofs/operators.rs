@@ -1,16 +1,12 @@
-//! Tensor programs on a GPU, against the CPU.
-
-mod support;
-
-use std::sync::Arc;
+//! Tensor programs.
 
 use sworn_backend::{Algebra, Weight};
 use sworn_cpu::Cpu;
 use sworn_operators::{BuildError, Builder, Program, Softmax};
-use sworn_prover::{Blinding, Key, KeyWriter, MatrixPairs, Prover, Randomness};
-use sworn_verifier::{Description, Layout, TensorStatement};
+use sworn_prover::MatrixPairs;
+use sworn_verifier::{Layout, TensorStatement};
 
-const SEEDED: Randomness = Randomness::ForTests(7);
+use crate::{SEEDED, commit, support};
 
 fn every_operator() -> Result<Program, BuildError> {
     let mut builder = Builder::new();
@@ -30,22 +26,16 @@ fn every_operator() -> Result<Program, BuildError> {
 
 fn verified_proof<B: Algebra>(backend: B) -> Vec<u8> {
     let entries = |len| Vec::from_iter((0..len).map(|at: i64| at * at * 37 % 1021 - 510));
-    let (program, mut file) = (every_operator().unwrap().loaded().clone(), Vec::new());
-    let mut writer =
-        KeyWriter::new(&backend, &program, Blinding::Hiding(SEEDED), &mut file).unwrap();
-    writer.push(&Weight::wide(entries(32 * 32))).unwrap();
-    writer.finish(&Description::default()).unwrap();
-
-    let key = Arc::new(Key::from_bytes(file.into()).unwrap());
-    let mut prover = Prover::load(backend, Arc::clone(&key)).unwrap();
-    let (model_id, public) = (key.commitment().id(), vec![0; program.public_entries()]);
+    let program = every_operator().unwrap().loaded().clone();
+    let (_, mut prover) = commit(backend, &program, |_, _| Weight::wide(entries(32 * 32)));
+    let (model_id, public) = (prover.key().commitment().id(), vec![0; program.public_entries()]);
     let (mut statement, private) =
         (TensorStatement { model_id, public, nonce: None }, entries(3 * 20 * 32));
-    prover.evaluate(&mut statement, &private).unwrap();
+    prover.write_outputs(&mut statement, &private).unwrap();
     let layout =
         Layout { segments: vec![1], row_bits: 7, digit_bits: 9, tile_bits: 6, tree_bits: 20 };
     let proof = prover.prove_with(&statement, &private, &layout, SEEDED).unwrap();
-    sworn_verifier::verify_tensors(key.commitment(), &proof).unwrap();
+    sworn_verifier::verify_tensors(prover.key().commitment(), &proof).unwrap();
     proof
 }
 
