@@ -66,6 +66,25 @@ fn ties_go_to_the_lowest_id_and_a_lead_past_its_range_has_no_token() {
     assert_eq!(sampling(1.0, 0, None).choose(&graph, &[0, 1 << 24, 4], 1), None);
 }
 
+#[test]
+fn a_top_k_of_the_whole_vocabulary_leaves_no_token_out() {
+    let graph = toy::graph(3, &[]);
+    for seed in 0..20 {
+        let [all, plain] =
+            [Some(3), None].map(|k| sampling(1.0, seed, k).choose(&graph, &[0, 1, 2], 1));
+        assert!(all.is_some() && all == plain);
+    }
+}
+
+/// A lead's range is part of the format.
+#[test]
+fn a_sampled_tokens_lead_has_room_for_the_noise_and_no_more() {
+    let graph = Graph { logit_fraction_bits: 20, ..toy::graph(3, &[]) };
+    // The noise's factor is 2^4, of 5 bits. Its spread has 21, and the sum one more.
+    let choose = |logit: i128| sampling(1.0, 0, None).choose(&graph, &[0, logit, 0], 1);
+    assert_eq!([choose(3 << 25), choose(5 << 25)], [Some(1), None]);
+}
+
 /// Pearson's statistic for draws at many seeds and positions, over groups of ids.
 fn chi_squared(
     logits: &[f64],
