@@ -5,6 +5,7 @@ mod cheating;
 mod inner_product;
 mod opening;
 mod pads;
+mod products;
 mod responder;
 mod sums;
 mod witness;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sworn_backend::{Algebra, FieldTensor, Operand, Tensor};
 use sworn_math::field::{HALF, ONE, ZERO};
+use sworn_math::multilinear::eq_table;
 use sworn_math::{Axis, Scalar, Shape, Tiling};
 use sworn_verifier::plan::Committed;
 use sworn_verifier::protocol::RowTerm;
@@ -54,7 +55,7 @@ impl<B: Algebra> Opening<B> {
                 let tensors: Vec<_> =
                     term.tensors.iter().map(|(name, by)| (*by, tensor(*name))).collect();
                 rows.push((number, backend.sum_tiles(&tensors, &term.tiling, &term.tiles, &row)?));
-                columns.push(backend.outer_product(&term.factors(), term.diagonal, &row)?);
+                columns.push(backend.outer_product(&column_factors(term), term.diagonal, &row)?);
             }
             let pairs = columns.iter().zip(&rows);
             let factors: Vec<_> =
@@ -96,4 +97,21 @@ impl<B: Algebra> Opening<B> {
         }
         Ok(())
     }
+}
+
+/// Apart from the diagonal, the columns' weights are the outer product of these.
+fn column_factors(term: &RowTerm) -> Vec<Vec<Scalar>> {
+    if let [within] = &term.within[..]
+        && term.extent[0] == 1 << within.len()
+    {
+        // Two short tables are far cheaper to make than their product.
+        let (low, high) = within.split_at(within.len() / 2);
+        return [high, low].map(|half| eq_table(half, 1 << half.len())).into();
+    }
+    let factor = |(point, extent): (&Vec<Scalar>, usize)| {
+        let mut factor = eq_table(point, extent);
+        factor.resize(1 << point.len(), ZERO);
+        factor
+    };
+    term.within.iter().zip(term.extent).map(factor).collect()
 }

@@ -10,7 +10,7 @@ use tracing::info_span;
 use super::opening::Opening;
 use super::responder::Responder;
 use crate::Result;
-use crate::sumcheck::{FractionTree, Skeleton, Sumcheck};
+use crate::sumcheck::{self, FractionTree, Skeleton, Sumcheck};
 
 /// A stacked factor of a sumcheck.
 enum Factor<B: Algebra> {
@@ -66,7 +66,7 @@ impl<B: Algebra> Responder<'_, B> {
         let (mut leaves, mut places) = (Vec::new(), Vec::new());
         for Column { keys, cube, offset } in &tree.columns {
             let first = offset >> self.segment.plan.layout.tile_bits;
-            places.extend(cube.places().iter().map(|place| first + place));
+            places.extend(sumcheck::places(cube).iter().map(|place| first + place));
             let (tiling, base) = (&cube.tiling, keys.base(alpha, beta));
             match *keys {
                 Keys::Lookup { stack, lookup } => {

@@ -10,7 +10,7 @@ pub(crate) use skeleton::Skeleton;
 use sparse::SparseTables;
 use sworn_backend::{Algebra, Operand, RoundSums};
 use sworn_math::field::{ONE, ZERO};
-use sworn_math::{Scalar, Tiling};
+use sworn_math::{Scalar, Tiling, variables_for};
 use sworn_verifier::plan::Cube;
 pub(crate) use tree::FractionTree;
 
@@ -56,7 +56,7 @@ impl<B: Algebra> Sumcheck<B> {
         z: &[Scalar],
     ) -> Result<Self> {
         let across = &z[cube.tiling.tile_bits()..];
-        let skeleton = Skeleton::new(cube.places(), across.len());
+        let skeleton = Skeleton::new(places(cube), across.len());
         Self::start(
             backend,
             factors,
@@ -164,4 +164,18 @@ impl<B: Algebra> Sumcheck<B> {
         }
         Ok(())
     }
+}
+
+/// The place of each tile of each copy. They rise.
+pub(crate) fn places(cube: &Cube) -> Vec<usize> {
+    let axes = || cube.tiling.shape.dims.iter().zip(&cube.tiling.bits);
+    let origins: Vec<_> = cube.tiling.origins().collect();
+    let place = |copy: usize, origin: &[usize]| {
+        axes().zip(origin).fold(copy, |place, ((dim, bits), at)| {
+            place << variables_for(dim.len).saturating_sub(*bits) | at >> bits
+        })
+    };
+    (0..cube.copies)
+        .flat_map(|copy| origins.iter().map(move |origin| place(copy, origin)))
+        .collect()
 }

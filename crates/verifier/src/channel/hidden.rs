@@ -77,3 +77,16 @@ impl Sum for Hidden {
         terms.fold(Self::default(), Add::add)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_combination_of_masked_values_is_that_of_the_values() {
+        let [pad, other_pad, by] = [11, 17, 5].map(Scalar::from);
+        let (x, y) = (Scalar::from(2), Scalar::from(3));
+        let hidden = &Hidden::unmask(x + pad, 0) * by - Hidden::unmask(y + other_pad, 1);
+        assert_eq!(hidden.value(&[pad, other_pad]), x * by - y);
+    }
+}

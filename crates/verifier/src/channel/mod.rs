@@ -3,7 +3,7 @@
 mod budget;
 mod hidden;
 mod masking;
-pub mod products;
+mod products;
 mod reader;
 mod requests;
 mod transcript;

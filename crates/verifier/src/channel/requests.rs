@@ -48,7 +48,7 @@ pub enum Secrets<'a> {
         challenge: Option<Scalar>,
     },
     Product(&'a Hidden, &'a Hidden),
-    /// What [`products::extend`](super::products::extend) gives for these factors.
+    /// The message of `products.rs` for this batch: X and Y at 0, then Z at 0 and past the batch.
     ProductPolynomial(&'a [[Hidden; 3]]),
 }
 

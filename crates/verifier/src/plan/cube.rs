@@ -66,20 +66,6 @@ impl Cube {
         self.copies * self.tiling.positions()
     }
 
-    /// The place of each tile of each copy. They rise.
-    pub fn places(&self) -> Vec<usize> {
-        let axes = || self.tiling.shape.dims.iter().zip(&self.tiling.bits);
-        let origins: Vec<_> = self.tiling.origins().collect();
-        let place = |copy: usize, origin: &[usize]| {
-            axes().zip(origin).fold(copy, |place, ((dim, bits), at)| {
-                place << variables_for(dim.len).saturating_sub(*bits) | at >> bits
-            })
-        };
-        (0..self.copies)
-            .flat_map(|copy| origins.iter().map(move |origin| place(copy, origin)))
-            .collect()
-    }
-
     /// The coordinates of a point, in order. The tiles must be no larger than the tensor.
     pub fn coordinates(&self, point: &Point) -> Vec<Scalar> {
         let dims = &self.tiling.shape.dims;

@@ -56,23 +56,6 @@ impl RowTerm {
         sorts.into_iter().map(term).collect()
     }
 
-    /// Apart from the diagonal, the columns' weights are the outer product of these.
-    pub fn factors(&self) -> Vec<Vec<Scalar>> {
-        if let [within] = &self.within[..]
-            && self.extent[0] == 1 << within.len()
-        {
-            // Two short tables are far cheaper to make than their product.
-            let (low, high) = within.split_at(within.len() / 2);
-            return [high, low].map(|half| eq_table(half, 1 << half.len())).into();
-        }
-        let factor = |(point, extent): (&Vec<Scalar>, usize)| {
-            let mut factor = eq_table(point, extent);
-            factor.resize(1 << point.len(), ZERO);
-            factor
-        };
-        self.within.iter().zip(self.extent).map(factor).collect()
-    }
-
     /// What a term costs the verifier, in field products.
     pub(super) fn work(&self) -> usize {
         512 + self.diagonal.map_or(0, |_| 4 * self.extent.iter().sum::<usize>())
