@@ -119,7 +119,6 @@ struct Montgomery {
     }
 
     ARITHMETIC Montgomery& operator+=(const Montgomery& other) { return *this = *this + other; }
-    ARITHMETIC Montgomery& operator-=(const Montgomery& other) { return *this = *this - other; }
     ARITHMETIC Montgomery& operator*=(const Montgomery& other) { return *this = *this * other; }
 
     // A residue of the difference that is under 2p, which is enough for a factor.
