@@ -7,6 +7,8 @@ use crate::{Forward, Result, Tensor};
 /// On a device with memory of its own, generators take at most the free memory over this.
 pub const GENERATORS_SHARES: usize = 12;
 pub const MOST_GENERATORS_BYTES: usize = 4 << 30;
+/// Each takes this much even where that passes their share.
+pub const LEAST_BYTES_A_GENERATOR: usize = 3 << 10;
 
 /// Field elements on a device, in the storage order of their shape.
 pub struct FieldTensor<B: Algebra> {

@@ -100,12 +100,16 @@ impl<B: Algebra> Prover<B> {
             return Ok(Arc::clone(generators));
         }
         *cache = None;
-        // The pads come after a row's generators, and their number is not known ahead.
-        let count = count + (count / 2).clamp(4096, 1 << 15);
+        let count = with_room_for_pads(count);
         let generators = Arc::new(prepare_generators(&self.backend, count)?);
         *cache = Some((count, Arc::clone(&generators)));
         Ok(generators)
     }
+}
+
+/// The pads come after a row's generators, and their number is not known ahead.
+pub(crate) fn with_room_for_pads(generators: usize) -> usize {
+    generators + (generators / 2).clamp(4096, 1 << 15)
 }
 
 pub(crate) fn prepare_generators<B: Algebra>(backend: &B, count: usize) -> Result<B::Generators> {

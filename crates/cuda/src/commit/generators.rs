@@ -122,4 +122,10 @@ mod tests {
         let widths = [78, 22, 1].map(|gibibytes| widest_window((1 << 17) + 8192, gibibytes << 30));
         assert_eq!(widths, [9, 8, 6]);
     }
+
+    #[test]
+    fn the_narrowest_table_is_the_one_that_the_planner_counts() {
+        let bytes = size_of::<Addend>() << (WINDOW_BITS.start() - 1);
+        assert_eq!(bytes, sworn_backend::LEAST_BYTES_A_GENERATOR);
+    }
 }

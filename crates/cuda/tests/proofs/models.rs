@@ -8,6 +8,7 @@ use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_models::tensors::Checkpoint;
 use sworn_models::{Architecture, Model, Precision, presets};
+use sworn_prover::{Error, Prover};
 use sworn_verifier::{Decoding, Layout, Sampling, Statement};
 
 use crate::{SEEDED, commit, support};
@@ -16,6 +17,19 @@ use crate::{SEEDED, commit, support};
 const ALIGNED_LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 72, "num_hidden_layers": 2,
     "max_position_embeddings": 70, "hidden_size": 32, "intermediate_size": 80,
     "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}"#;
+
+fn answer<B: Algebra>(prover: &mut Prover<B>, decoding: Decoding) -> Statement {
+    let request = Statement {
+        model_id: prover.key().commitment().id(),
+        tokens: (0..11).map(|at| at * at % 31).collect(),
+        prompt_len: 11,
+        max_new_tokens: 7,
+        ignore_eos: true,
+        decoding,
+        nonce: None,
+    };
+    prover.generate(request, |_| ()).unwrap()
+}
 
 /// The key's file and the proof's. The proof has been verified.
 fn files<B: Algebra>(
@@ -26,16 +40,7 @@ fn files<B: Algebra>(
 ) -> (Vec<u8>, Vec<u8>) {
     let (file, mut prover) =
         commit(backend, model.program(), |stage, slot| model.weight(stage, slot).unwrap());
-    let request = Statement {
-        model_id: prover.key().commitment().id(),
-        tokens: (0..11).map(|at| at * at % 31).collect(),
-        prompt_len: 11,
-        max_new_tokens: 7,
-        ignore_eos: true,
-        decoding,
-        nonce: None,
-    };
-    let statement = prover.generate(request, |_| ()).unwrap();
+    let statement = answer(&mut prover, decoding);
     let proof = prover.prove(&statement, layout, SEEDED).unwrap();
     sworn_verifier::verify(prover.key().commitment(), &proof).unwrap();
     (file, proof)
@@ -87,6 +92,24 @@ fn the_other_families_have_the_plain_keys_and_proofs() {
 #[test]
 fn a_wider_llama_has_the_plain_key_and_proof() {
     check(ALIGNED_LLAMA);
+}
+
+/// So small a model's generators take far more than their share.
+#[test]
+fn the_memory_that_a_refusal_asks_for_is_enough() {
+    let model = presets::tiny(presets::TINY_LLAMA, 5);
+    let load = |cuda| commit(cuda, model.program(), |at, slot| model.weight(at, slot).unwrap()).1;
+    let (Some(first), Some(second)) = (support::gpu(), support::gpu()) else { return };
+    let (mut starved, mut prover) = (load(first), load(second));
+    let statement = answer(&mut starved, Decoding::Greedy);
+    starved.limit_memory(1000);
+    let Err(Error::TooLittleMemory { needed, .. }) = starved.layout(&statement) else {
+        panic!("nothing fits in a kilobyte");
+    };
+    prover.limit_memory(needed);
+    let layout = prover.layout(&statement).unwrap();
+    let proof = prover.prove(&statement, &layout, SEEDED).unwrap();
+    sworn_verifier::verify(prover.key().commitment(), &proof).unwrap();
 }
 
 #[test]

@@ -14,6 +14,8 @@ use crate::forward::{Schedule, bounds};
 
 /// A fraction tree's levels, or a product's tables, for each leaf or entry.
 pub(super) const LEAF_BYTES: usize = 66;
+/// With tiles up to this size, a GPU stores a tree's leaves too, which doubles it.
+const SHORT_TILE_BITS: usize = 9;
 /// The opening has a few hundred terms, each with three vectors of a row's length.
 const OPENING_BYTES_A_COLUMN: usize = 512 * 32;
 
@@ -90,7 +92,8 @@ pub(super) struct Memory {
     /// What any segment holds.
     fixed: usize,
     table_rows: usize,
-    opening: usize,
+    /// What the opening or the largest table's tree takes, however small the other trees are.
+    least_work: usize,
 }
 
 impl Memory {
@@ -98,6 +101,7 @@ impl Memory {
         program: &Program,
         kinds: &Kinds,
         row_bits: usize,
+        tile_bits: usize,
         weights: Weights,
         share: ops::Range<usize>,
     ) -> Self {
@@ -109,14 +113,19 @@ impl Memory {
             };
             (lookup.table, 1 << bits)
         });
-        let table_rows: usize = BTreeMap::from_iter(tables).into_values().sum();
+        let tables = BTreeMap::<_, usize>::from_iter(tables);
+        let table_rows = tables.values().sum();
+        let leaf_bytes = if tile_bits <= SHORT_TILE_BITS { 2 * LEAF_BYTES } else { LEAF_BYTES };
+        // A table is never cut.
+        let table_tree = leaf_bytes * tables.into_values().max().unwrap_or(0);
         let (embedding, _) = kinds.iter().find(|(_, stages)| stages[0] == 0).expect("one is first");
         let boundary = embedding.tensors[embedding.output()].shape.entries();
         let mut fixed = (2 * boundary + table_rows) * size_of::<i64>();
         if weights == Weights::Kept {
             fixed += stages.iter().map(|stage| stage.weights).sum::<usize>();
         }
-        Self { stages, weights, fixed, table_rows, opening: OPENING_BYTES_A_COLUMN << row_bits }
+        let least_work = table_tree.max(OPENING_BYTES_A_COLUMN << row_bits);
+        Self { stages, weights, fixed, table_rows, least_work }
     }
 
     /// What a segment takes.
@@ -128,7 +137,7 @@ impl Memory {
             .iter()
             .for_each(|stage| *columns.entry(stage.kind).or_default() += stage.largest_column);
         let tree = (sum(|stage| stage.keys) + self.table_rows).min(1 << tree_bits);
-        let tables = self.opening.max(columns.into_values().fold(tree, usize::max) * LEAF_BYTES);
+        let tables = self.least_work.max(columns.into_values().fold(tree, usize::max) * LEAF_BYTES);
         let weights = if self.weights == Weights::Kept { 0 } else { sum(|stage| stage.weights) };
         self.fixed + weights + with_slack(sum(|stage| stage.witness) + tables)
     }

@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
-use sworn_backend::{Algebra, GENERATORS_SHARES, MOST_GENERATORS_BYTES};
+use sworn_backend::{Algebra, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR, MOST_GENERATORS_BYTES};
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
 use sworn_verifier::plan::Plan;
 use sworn_verifier::{Decoding, Instance, Layout, Provable, Statement};
 
 use crate::generate::PROMPT_ROWS;
+use crate::prover::with_room_for_pads;
 use crate::{Error, Prover, Result};
 
 /// Rounds cost a CPU little, so it keeps its trees small.
@@ -25,6 +26,8 @@ const DEVICE_TREE_BITS: usize = 29;
 const LEAST_TREE_BITS: usize = 14;
 /// For comparing stages before there is a layout.
 const USUAL_DIGIT_BITS: usize = 18;
+/// For a GPU's partial sums of points, whatever the model's size.
+const COMMITMENT_SCRATCH_BYTES: usize = 64 << 20;
 
 /// The circuit of each kind, and its stages.
 type Kinds<'a> = Vec<(Circuit<'a>, Vec<usize>)>;
@@ -89,7 +92,7 @@ impl<B: Algebra> Prover<B> {
         let mut rest = &memory.stages[..];
         let fits = plan.layout.segments[segments.clone()].iter().all(|len| {
             let stages = rest.split_off(..*len).expect("the segments have these stages");
-            memory.needed(stages, plan.layout.tree_bits) <= self.usable()
+            memory.needed(stages, plan.layout.tree_bits) <= self.usable(plan.layout.row_bits)
         });
         if fits { stages_of(plan.layout, &segments) } else { 0..0 }
     }
@@ -102,22 +105,27 @@ impl<B: Algebra> Prover<B> {
         let weights = if self.weights.is_empty() { Weights::Streamed } else { Weights::Kept };
         let memory = self.memory_of(plan, &segments, weights);
         let first = &memory.stages[..plan.layout.segments[segments.start]];
-        segments.len() == 1 || memory.needed_past(first) <= self.usable()
+        segments.len() == 1 || memory.needed_past(first) <= self.usable(plan.layout.row_bits)
     }
 
     fn memory_of(&self, plan: &Plan, segments: &Range<usize>, weights: Weights) -> Memory {
         let Plan { instance, layout, .. } = plan;
         let kinds = self.kinds(instance.lengths, instance.decoding, layout.digit_bits);
-        Memory::new(self.program(), &kinds, layout.row_bits, weights, stages_of(layout, segments))
+        let stages = stages_of(layout, segments);
+        Memory::new(self.program(), &kinds, layout.row_bits, layout.tile_bits, weights, stages)
     }
 
-    /// The memory that is left beside the generators.
-    fn usable(&self) -> usize {
-        self.memory - self.generators_bytes(self.memory / GENERATORS_SHARES)
+    /// The memory that is left beside what commitments to such rows take.
+    fn usable(&self, row_bits: usize) -> usize {
+        self.memory.saturating_sub(self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits))
     }
 
-    fn generators_bytes(&self, share: usize) -> usize {
-        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES) } else { 0 }
+    fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {
+        let row = 1 << row_bits.max(self.key.commitment().row_bits());
+        // Short memory means small trees, whose many pads outgrow the first room for them.
+        let generators = with_room_for_pads(with_room_for_pads(row));
+        let least = generators * LEAST_BYTES_A_GENERATOR + COMMITMENT_SCRATCH_BYTES;
+        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES).max(least) } else { 0 }
     }
 
     /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
@@ -136,7 +144,7 @@ impl<B: Algebra> Prover<B> {
         let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
         let fits = |stage: &&Stage| {
             taken += stage.weights;
-            taken <= self.usable()
+            taken <= self.usable(self.key.commitment().row_bits())
         };
         share.start..share.start + stages.iter().take_while(fits).count()
     }
@@ -154,35 +162,32 @@ impl<B: Algebra> Prover<B> {
         let kinds = kinds(digit_bits);
         let key_bits = variables_for(costs::keys(&kinds));
         let row_bits = self.key.commitment().row_bits().max(key_bits / 2).min(17);
+        let tile_bits = costs::tile_bits(&kinds, !B::HAS_OWN_MEMORY);
 
         let memory = |share: &Range<usize>| {
-            Memory::new(self.program(), &kinds, row_bits, weights, share.clone())
+            Memory::new(self.program(), &kinds, row_bits, tile_bits, weights, share.clone())
         };
         let memories: Vec<_> = shares.iter().map(memory).collect();
-        let room = memories.iter().map(|memory| memory.room(self.usable())).min().unwrap_or(0);
+        let usable = self.usable(row_bits);
+        let room = memories.iter().map(|memory| memory.room(usable)).min().unwrap_or(0);
         let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
         let on_host =
             key_bits.saturating_sub(2).clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end());
         let wanted = if B::HAS_OWN_MEMORY { DEVICE_TREE_BITS } else { on_host };
         let mut fitting =
             (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS)).filter_map(|bits| {
-                let segments = memories.iter().map(|memory| memory.segments(bits, self.usable()));
+                let segments = memories.iter().map(|memory| memory.segments(bits, usable));
                 Some((bits, segments.collect::<Option<Vec<_>>>()?.concat()))
             });
         let (tree_bits, segments) = fitting.next_back().ok_or_else(|| {
             let least =
                 memories.iter().map(|memory| memory.least(LEAST_TREE_BITS)).fold(0, usize::max);
-            let needed = least + self.generators_bytes(least.div_ceil(GENERATORS_SHARES - 1));
+            let share = least.div_ceil(GENERATORS_SHARES - 1);
+            let needed = least + self.commitment_bytes(share, row_bits);
             let (needed, available) = (needed as u64, self.memory as u64);
             Error::TooLittleMemory { device: self.backend.name(), needed, available }
         })?;
-        Ok(Layout {
-            segments,
-            row_bits,
-            digit_bits,
-            tile_bits: costs::tile_bits(&kinds, !B::HAS_OWN_MEMORY),
-            tree_bits,
-        })
+        Ok(Layout { segments, row_bits, digit_bits, tile_bits, tree_bits })
     }
 
     fn kinds(&self, lengths: Lengths, decoding: Decoding, digit_bits: usize) -> Kinds<'_> {
