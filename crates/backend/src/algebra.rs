@@ -9,6 +9,10 @@ pub const GENERATORS_SHARES: usize = 12;
 pub const MOST_GENERATORS_BYTES: usize = 4 << 30;
 /// Each takes this much even where that passes their share.
 pub const LEAST_BYTES_A_GENERATOR: usize = 3 << 10;
+/// For a GPU's partial sums of points, whatever the model's size.
+pub const COMMITMENT_SCRATCH_BYTES: usize = 64 << 20;
+/// With tiles up to this size, a GPU stores a tree's leaves too, which doubles it.
+pub const SHORT_TILE_BITS: usize = 9;
 
 /// Field elements on a device, in the storage order of their shape.
 pub struct FieldTensor<B: Algebra> {

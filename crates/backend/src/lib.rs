@@ -12,8 +12,8 @@ pub mod plain;
 mod tensor;
 
 pub use algebra::{
-    Algebra, FieldTensor, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR, LeafColumn,
-    MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums,
+    Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
+    LeafColumn, MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums, SHORT_TILE_BITS,
 };
 pub use forward::{Bits, Comparison, Forward, Function, Reduction};
 pub use tensor::{Label, Output, Tensor, Weight};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sworn_backend::Result;
+use sworn_backend::{COMMITMENT_SCRATCH_BYTES, Result};
 use sworn_math::Tiling;
 
 use super::Point;
@@ -17,8 +17,7 @@ const SUM: Kernel<Arguments> = Kernel::new("commit/pieces.cu", "sum_pieces");
 const PIECE_BITS: Range<u32> = 8..14;
 /// Twice the warps that a multiprocessor runs at once.
 const PIECES_PER_MULTIPROCESSOR: usize = 32;
-/// Bounds the scratch memory at 64 MiB.
-const MOST_PIECES: usize = 1 << 19;
+const MOST_PIECES: usize = COMMITMENT_SCRATCH_BYTES / size_of::<Point>();
 
 #[derive(Clone, Copy)]
 #[repr(C)]

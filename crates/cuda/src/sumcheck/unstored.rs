@@ -24,7 +24,7 @@ const PRODUCTS_64: Kernel<Arguments> = Kernel::new(OF_INTEGERS, "sum_products_i6
 const PRODUCTS_128: Kernel<Arguments> = Kernel::new(OF_INTEGERS, "sum_products_i128");
 
 /// A block stays within one tile, so shorter tiles are stored from the start.
-pub const LEAST_TILE_BITS: usize = 9;
+pub const LEAST_TILE_BITS: usize = sworn_backend::SHORT_TILE_BITS;
 const STORING_WIDTH: usize = 4;
 
 #[repr(C)]

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops;
 
+use sworn_backend::SHORT_TILE_BITS;
 use sworn_math::Interval;
 use sworn_program::circuit::{Circuit, Source, TableId};
 use sworn_program::{Program, Range};
@@ -14,8 +15,6 @@ use crate::forward::{Schedule, bounds};
 
 /// A fraction tree's levels, or a product's tables, for each leaf or entry.
 pub(super) const LEAF_BYTES: usize = 66;
-/// With tiles up to this size, a GPU stores a tree's leaves too, which doubles it.
-const SHORT_TILE_BITS: usize = 9;
 /// The opening has a few hundred terms, each with three vectors of a row's length.
 const OPENING_BYTES_A_COLUMN: usize = 512 * 32;
 

@@ -8,7 +8,10 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
-use sworn_backend::{Algebra, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR, MOST_GENERATORS_BYTES};
+use sworn_backend::{
+    Algebra, COMMITMENT_SCRATCH_BYTES, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
+    MOST_GENERATORS_BYTES,
+};
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
 use sworn_verifier::plan::Plan;
@@ -26,8 +29,6 @@ const DEVICE_TREE_BITS: usize = 29;
 const LEAST_TREE_BITS: usize = 14;
 /// For comparing stages before there is a layout.
 const USUAL_DIGIT_BITS: usize = 18;
-/// For a GPU's partial sums of points, whatever the model's size.
-const COMMITMENT_SCRATCH_BYTES: usize = 64 << 20;
 
 /// The circuit of each kind, and its stages.
 type Kinds<'a> = Vec<(Circuit<'a>, Vec<usize>)>;
