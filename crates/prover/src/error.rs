@@ -12,6 +12,11 @@ pub enum Error {
     Format(#[from] FormatError),
     #[error("it is damaged: its bytes do not match its checksum; restore it from a backup")]
     DamagedKey,
+    #[error(
+        "the key's file was written to while it was in use, so this process answers no more; \
+         restart it. To replace a key in use, rename the new file into its place"
+    )]
+    ChangedKey,
     #[error("weight {slot} of {stage} does not have the shape that the program gives it")]
     WeightShape { stage: String, slot: usize },
     /// The verifier would refuse the statement or the layout.

@@ -71,6 +71,7 @@ impl<B: Algebra> Prover<B> {
 
     /// Leaves the weights of exactly these stages on the device. All work starts with this.
     pub(crate) fn keep_weights(&mut self, stages: Range<usize>) -> Result<()> {
+        self.key.check_unchanged()?;
         // Work that ended in another error may have left a fault.
         self.backend.take_fault()?;
         self.weights.retain(|stage, _| stages.contains(stage));
@@ -89,6 +90,7 @@ impl<B: Algebra> Prover<B> {
         if let Some(weights) = self.weights.get(&stage) {
             return Ok(weights[slot].clone());
         }
+        self.key.check_unchanged()?;
         let _span = tracing::info_span!("load").entered();
         Ok(self.backend.upload_weight(&self.key.weights(stage)[slot], shape)?)
     }

@@ -59,6 +59,10 @@ impl<'a, B: Algebra> Pass<'a, B> {
         input: Option<&Tensor<B>>,
     ) -> Result<Tensors<B>> {
         let mut tensors = vec![None; circuit.tensors.len()];
+        if !B::HAS_OWN_MEMORY {
+            // Reading the map of a file that has been cut short would end the process.
+            self.prover.key.check_unchanged()?;
+        }
         for step in &schedule.steps {
             Interrupt::check()?;
             tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, &tensors, input)?);
@@ -81,7 +85,9 @@ impl<'a, B: Algebra> Pass<'a, B> {
 
     /// Waits for the device, and reports the first tensor that left its range.
     pub fn finish(self) -> Result<()> {
-        let Some(Label { stage, node }) = self.prover.backend.take_fault()? else { return Ok(()) };
+        let fault = self.prover.backend.take_fault()?;
+        self.prover.key.check_unchanged()?;
+        let Some(Label { stage, node }) = fault else { return Ok(()) };
         let program = self.prover.program();
         let nodes = &program.stage(stage as usize).nodes;
         let tensor = nodes[node as usize].name.clone();

@@ -7,6 +7,7 @@
 //! all that. Integers are little-endian.
 
 mod reader;
+mod watch;
 mod writer;
 
 use bytes::Bytes;
@@ -19,6 +20,7 @@ pub use writer::{Blinding, KeyWriter};
 use zeroize::Zeroizing;
 
 use crate::randomness::{ScalarStream, SecretScalars, Seed};
+use crate::{Error, Result};
 
 const _: () = assert!(cfg!(target_endian = "little"), "weights are mapped as native integers");
 
@@ -30,6 +32,15 @@ pub struct Key {
     blinders: Blinders,
     /// For each stage.
     weights: Vec<Vec<Weight>>,
+    /// For a key that is mapped from a file.
+    source: Option<Source>,
+}
+
+struct Source {
+    watch: watch::Watch,
+    /// The file's checksum as it was read, and where it is mapped. Times are coarse, and a copy
+    /// can keep them, but another key has another checksum.
+    checksum: ([u8; 32], Bytes),
 }
 
 impl Key {
@@ -47,6 +58,13 @@ impl Key {
     /// Whether the commitment has no blinders.
     pub fn is_public(&self) -> bool {
         self.blinders.0.is_none()
+    }
+
+    /// Fails if the file has been written to since it was opened. Whatever was computed from the
+    /// weights may leave only after this.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let Some(Source { watch, checksum: (read, mapped) }) = &self.source else { return Ok(()) };
+        if watch.has_changed(|| mapped[..] == read[..]) { Err(Error::ChangedKey) } else { Ok(()) }
     }
 
     pub fn weights(&self, stage: usize) -> &[Weight] {

@@ -8,15 +8,22 @@ use sworn_verifier::format::Cursor;
 use sworn_verifier::{Commitment, FormatError};
 use zeroize::Zeroizing;
 
-use super::{ALIGNMENT, Blinders, Key, fits};
+use super::watch::Watch;
+use super::{ALIGNMENT, Blinders, Key, Source, fits};
 use crate::{Error, Result};
 
 impl Key {
     pub fn open(file: &File) -> Result<Self> {
+        let watch = Watch::start(file)?;
         // SAFETY: a map is unsound only if the file changes under it. Sworn replaces a key by
-        // renaming and never writes into one, and its mode keeps other users out.
-        let map = unsafe { memmap2::Mmap::map(file) }?;
-        Self::from_bytes(Bytes::from_owner(map))
+        // renaming. Against other writers, all but the weights is copied out, any bytes are valid
+        // weights, and no result leaves once the watch has seen a change.
+        let map = Bytes::from_owner(unsafe { memmap2::Mmap::map(file) }?);
+        let checksum = *map.last_chunk().unwrap_or(&[0; 32]);
+        let key = Self::from_bytes(map.clone())?;
+        let checksum = (checksum, map.slice(map.len() - 32..));
+        let key = Self { source: Some(Source { watch, checksum }), ..key };
+        key.check_unchanged().map(|()| key)
     }
 
     /// The bytes must start at a multiple of 8, as maps and heap allocations do.
@@ -31,7 +38,7 @@ impl Key {
         let (arrays, index) = parts.ok_or(FormatError::Truncated)?;
 
         let mut index = Cursor(index);
-        let commitment_bytes = file.slice_ref(index.section("commitment", Commitment::MAX_BYTES)?);
+        let commitment_bytes = Bytes::copy_from_slice(index.section("commitment", Commitment::MAX_BYTES)?);
         let commitment = Commitment::from_bytes(&commitment_bytes)?;
         let seed = match index.section("seed", 32)? {
             [] => None,
@@ -63,6 +70,6 @@ impl Key {
         }
         cursor.finish().and(index.finish())?;
         let blinders = Blinders(seed.map(Zeroizing::new));
-        Ok(Self { commitment, commitment_bytes, blinders, weights })
+        Ok(Self { commitment, commitment_bytes, blinders, weights, source: None })
     }
 }

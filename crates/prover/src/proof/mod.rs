@@ -120,7 +120,7 @@ impl<B: Algebra> Prover<B> {
             let _unchecked = protocol::segment(&segment, &boundaries.points, &mut responder)?;
             messages.push(responder.into_messages());
         }
-        Ok(messages)
+        self.key.check_unchanged().map(|()| messages)
     }
 
     /// Commits to the output of each of these stages but the head. None is kept: each segment

@@ -1,13 +1,15 @@
 //! A key is read whole or refused.
 
+use std::fs::File;
+
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sworn_backend::Weight;
-use sworn_verifier::FormatError;
+use sworn_verifier::{Decoding, FormatError};
 
 use super::every_operation;
-use super::support::{Device, FAMILIES, Model, SEEDED};
-use crate::{Blinding, Error, Key, KeyWriter};
+use super::support::{Device, FAMILIES, Model, SEEDED, generate, layout, request, try_generate};
+use crate::{Blinding, Error, Key, KeyWriter, Prover};
 
 fn open(file: &[u8]) -> crate::Result<Key> {
     Key::from_bytes(file.to_vec().into())
@@ -80,4 +82,60 @@ fn a_weight_of_another_shape_is_refused() {
         let error = writer.unwrap().push(&weight).unwrap_err();
         assert!(matches!(error, Error::WeightShape { slot: 0, .. }), "{error}");
     }
+}
+
+/// A prover on a key's file, that file, and the bytes of another key of the same size.
+fn live() -> (Prover<Device>, tempfile::NamedTempFile, Vec<u8>) {
+    let [old, new] =
+        [1, 2].map(|seed| Model::tiny(FAMILIES[0], seed).key_file(Blinding::Hiding(SEEDED)));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, old).unwrap();
+    let key = Key::open(&File::open(&file).unwrap()).unwrap();
+    (Prover::load(Device::new(), key.into()).unwrap(), file, new)
+}
+
+#[test]
+fn no_token_or_proof_leaves_from_a_key_that_was_written_over() {
+    let (mut prover, file, new) = live();
+    let (statement, published) =
+        (generate(&mut prover, 3, 2), prover.key().commitment_bytes().to_vec());
+    let (old, modified) =
+        (std::fs::read(&file).unwrap(), file.as_file().metadata().unwrap().modified().unwrap());
+    // As `cp -p` would, were the times equal.
+    let write = |bytes: &[u8]| {
+        std::fs::write(&file, bytes).unwrap();
+        file.as_file().set_modified(modified).unwrap();
+    };
+    let mut tokens = 0;
+    let generated = prover.generate(request(&prover, 3, 5, Decoding::Greedy), |_| {
+        tokens += 1;
+        write(&new);
+    });
+    assert!(matches!(generated, Err(Error::ChangedKey)) && tokens == 1);
+    assert_eq!(prover.key().commitment_bytes(), published);
+    write(&old);
+    let proved = prover.prove(&statement, &layout(prover.program()), SEEDED);
+    assert!(matches!(proved, Err(Error::ChangedKey)));
+}
+
+#[test]
+fn a_key_that_was_cut_short_or_edited_in_place_is_an_error() {
+    let edits: [fn(&File); 2] = [
+        |file| file.set_len(0).unwrap(),
+        |file| file.set_modified(std::time::UNIX_EPOCH).unwrap(),
+    ];
+    for edit in edits {
+        let (mut prover, file, _) = live();
+        edit(file.as_file());
+        assert!(matches!(try_generate(&mut prover, 3, 2), Err(Error::ChangedKey)));
+    }
+}
+
+#[test]
+fn a_key_that_is_replaced_by_renaming_goes_on_answering() {
+    let (mut prover, file, new) = live();
+    let (before, other) = (generate(&mut prover, 3, 4), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&other, new).unwrap();
+    other.persist(&file).unwrap();
+    assert_eq!(generate(&mut prover, 3, 4), before);
 }
