@@ -1,5 +1,7 @@
 """The package on a GPU that PyTorch uses too. Without both, these are skipped."""
 
+import os
+
 import pytest
 from support import PROMPT, checkpoint
 
@@ -7,8 +9,11 @@ import sworn
 from sworn import _native, _request
 from sworn._key import Hardware
 
-torch = pytest.importorskip("torch")
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+if os.environ.get("SWORN_REQUIRE_GPU", "") in ("", "0"):
+    torch = pytest.importorskip("torch")
+    pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+else:
+    import torch
 
 
 def test_pytorch_works_before_during_and_after_a_proof(folder, key, tmp_path):

@@ -34,7 +34,7 @@ Status copy(const std::string& text, char* to) { return text.copy(to, text.size(
 
 extern "C" {
 
-Status nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 0, SUCCESS; }
+Status nvrtcVersion(int* major, int* minor) { return *major = 12, *minor = 4, SUCCESS; }
 Status nvrtcGetNumSupportedArchs(int* count) { return *count = 1, SUCCESS; }
 Status nvrtcGetSupportedArchs(int* architectures) { return *architectures = 90, SUCCESS; }
 

@@ -16,4 +16,4 @@ mod tensor;
 
 #[cfg(feature = "koala-bear")]
 pub use koala_bear::KoalaBearArray;
-pub use runtime::{Cuda, Survey, compile_kernels};
+pub use runtime::{Cuda, Survey, compile_kernels, for_tests};

@@ -1,7 +1,6 @@
 //! Field tensors on each device, against the fields' own arithmetic on the host.
 
 use std::fmt::Debug;
-use std::io::Write;
 use std::iter::Sum;
 use std::ops::Mul;
 use std::sync::LazyLock;
@@ -14,10 +13,9 @@ use sworn::tensors::p3_field::{BasedVectorSpace, Field, PrimeCharacteristicRing}
 use sworn::tensors::{DotWith, Element, KoalaBear, KoalaBearExtension, Scalar, Tensor};
 use sworn::{Device, Error};
 
-/// The CPU, and then a GPU if there is one. It avoids `eprintln!`, which the harness would hide.
+/// The CPU, and then a GPU if there is one.
 static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
-    let say = |error: &_| _ = writeln!(std::io::stderr(), "skipping the GPU: {error}");
-    [Device::cpu()].into_iter().chain(Device::cuda().inspect_err(say)).collect()
+    [Device::cpu()].into_iter().chain(sworn_cuda::for_tests(Device::cuda())).collect()
 });
 
 trait Sample: Element + Debug + PartialEq + Send + Sync {

@@ -38,6 +38,9 @@ struct Summation {
 
 struct scaled {};
 
+// NVRTC before 12.9 takes a bit cast only to a type that it has instantiated.
+static_assert(sizeof(Limbs<2>) == 8);
+
 template <typename Stored> struct Entry {
     static constexpr int WORDS = (sizeof(Stored) + 3) / 4;
     Limbs<WORDS> words = {};

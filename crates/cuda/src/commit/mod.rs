@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn every_width_of_digits_matches_plain() {
-        let Ok(cuda) = Cuda::new() else { return eprintln!("skipped: no GPU") };
+        let Some(cuda) = crate::for_tests(Cuda::new()) else { return };
         let point = |seed| RistrettoPoint::from_uniform_bytes(&[seed; 64]).compress().0;
         let (points, blinding): (Vec<_>, _) = ((1..=16).map(point).collect(), point(17));
         let plain = Plain::default();

@@ -6,7 +6,8 @@ use std::sync::Mutex;
 
 use sworn_backend::Result;
 
-use super::compiler;
+use super::compiler::{self, Compiler, Target};
+use super::device::Device;
 use super::error::CudaError;
 use super::sources::{self, Module};
 
@@ -16,12 +17,12 @@ type Cubin = std::result::Result<Vec<u8>, CudaError>;
 ///
 /// The cache is under `SWORN_CACHE_DIR`, or else `sworn` in the user's cache directory.
 pub fn compile_kernels(architecture: u32) -> Result<()> {
-    compiler::check_architecture(architecture)?;
+    let compiler = Compiler::find(Target { architecture: Some(architecture), driver_version: None })?;
     let compile = |module: &Module| {
         let path = path(module, architecture);
         match read(&path) {
             Some(_) => Ok(()),
-            None => write(&path, &compiler::compile(module, architecture)?),
+            None => write(&path, &compiler.compile(module, architecture)?),
         }
     };
     Ok(in_parallel(&sources::modules(), compile)
@@ -30,7 +31,8 @@ pub fn compile_kernels(architecture: u32) -> Result<()> {
 }
 
 /// Each module's path with its cubin, or with the reason why it does not compile.
-pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static str, Cubin)>> {
+pub fn cubins(modules: Vec<Module>, device: &Device) -> Result<Vec<(&'static str, Cubin)>> {
+    let architecture = device.architecture;
     let (mut cubins, mut missing) = (Vec::new(), Vec::new());
     for module in modules {
         match read(&path(&module, architecture)) {
@@ -41,12 +43,10 @@ pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static s
     if missing.is_empty() {
         return Ok(cubins);
     }
-    if !compiler::is_present() {
-        return Err(CudaError::NoCompiler.into());
-    }
+    let compiler = Compiler::find(device.into())?;
     tracing::info!("compiling GPU kernels for sm_{architecture}; this happens once");
     let compile = |module: &Module| {
-        let cubin = compiler::compile(module, architecture);
+        let cubin = compiler.compile(module, architecture);
         if let Ok(cubin) = &cubin
             && let Err(error) = write(&path(module, architecture), cubin)
         {
@@ -56,6 +56,11 @@ pub fn cubins(modules: Vec<Module>, architecture: u32) -> Result<Vec<(&'static s
     };
     cubins.extend(in_parallel(&missing, compile));
     Ok(cubins)
+}
+
+/// Whether no NVRTC is needed for these.
+pub fn holds(modules: &[Module], architecture: u32) -> bool {
+    modules.iter().all(|module| read(&path(module, architecture)).is_some())
 }
 
 /// In any order, and not on rayon's threads: they may be waiting for a lock that the caller holds.

@@ -1,13 +1,84 @@
-//! Turns a module's source into a cubin with NVRTC.
+//! Picks an NVRTC that can compile the kernels, of all that the machine has.
 
-use std::ffi::{CString, c_char};
-use std::ptr::null_mut;
-
-use cudarc::nvrtc::sys::{self, nvrtcResult::NVRTC_SUCCESS};
+use std::path::PathBuf;
 
 use super::device::Device;
-use super::error::CudaError;
+use super::error::{CudaError, Unfit};
+use super::nvrtc::Nvrtc;
 use super::sources::Module;
+
+/// Earlier ones lack parts of C++20 that the kernels use.
+const OLDEST: (i32, i32) = (12, 4);
+
+#[cfg(not(windows))]
+const NAMES: &[&str] = &["libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"];
+#[cfg(windows)]
+const NAMES: &[&str] = &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"];
+const SEARCH_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+
+/// What the cubins are to run on. A survey may know neither.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// Ten times the compute capability.
+    pub architecture: Option<u32>,
+    /// The newest CUDA that the driver supports: 1000 × major + 10 × minor.
+    pub driver_version: Option<i32>,
+}
+
+impl From<&Device> for Target {
+    fn from(device: &Device) -> Self {
+        Self { architecture: Some(device.architecture), driver_version: Some(device.driver_version) }
+    }
+}
+
+pub struct Compiler {
+    nvrtc: Nvrtc,
+    pub file: PathBuf,
+}
+
+impl Compiler {
+    /// The first that fits. The error is about the first that loads.
+    pub fn find(target: Target) -> Result<Self, CudaError> {
+        let mut first_error = None;
+        for file in candidates() {
+            let Some(nvrtc) = Nvrtc::load(&file) else { continue };
+            let compiler = Self { nvrtc, file };
+            let Err(cause) = compiler.check(target) else { return Ok(compiler) };
+            let (version, file) = (compiler.version(), compiler.file.display().to_string());
+            first_error.get_or_insert(CudaError::UnfitCompiler { version, file, cause });
+        }
+        Err(first_error.unwrap_or(CudaError::NoCompiler))
+    }
+
+    pub fn version(&self) -> String {
+        let (major, minor) = self.nvrtc.version();
+        format!("{major}.{minor}")
+    }
+
+    pub fn compile(&self, module: &Module, architecture: u32) -> Result<Vec<u8>, CudaError> {
+        let headers = module.headers.iter().map(|(path, text)| (*path, *text));
+        let files: Vec<_> = [(module.path, module.source)].into_iter().chain(headers).collect();
+        let failure = |log| CudaError::Compilation { module: module.path.into(), architecture, log };
+        self.nvrtc.compile(&files, &options(architecture)).map_err(failure)
+    }
+
+    fn check(&self, Target { architecture, driver_version }: Target) -> Result<(), Unfit> {
+        let version = self.nvrtc.version();
+        if version < OLDEST {
+            return Err(Unfit::Old);
+        }
+        if let Some(driver) = driver_version.map(|it| it / 1000).filter(|it| version.0 > *it) {
+            return Err(Unfit::NewerThanDriver(driver));
+        }
+        let known = self.nvrtc.architectures();
+        if let Some(unknown) = architecture.filter(|it| !known.contains(&(*it as i32))) {
+            return Err(Unfit::Architecture(unknown));
+        }
+        // It loads a second library, of built-in functions, only when it compiles.
+        let trial = self.nvrtc.compile(&[("empty.cu", "")], &options(architecture.unwrap_or(90)));
+        trial.map(drop).map_err(Unfit::Broken)
+    }
+}
 
 pub fn options(architecture: u32) -> Vec<String> {
     // Hopper's asynchronous matrix products need a target of their own.
@@ -20,118 +91,11 @@ pub fn options(architecture: u32) -> Vec<String> {
     ]
 }
 
-pub fn is_present() -> bool {
-    // SAFETY: loading NVIDIA's library has no precondition.
-    unsafe { sys::is_culib_present() }
-}
-
-/// The major and the minor number.
-pub fn version() -> Result<(i32, i32), CudaError> {
-    is_present().then_some(()).ok_or(CudaError::NoCompiler)?;
-    let (mut major, mut minor) = (0, 0);
-    // SAFETY: the library is present, and it writes two integers.
-    unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
-    Ok((major, minor))
-}
-
-/// Whether the device and its driver can run what NVRTC makes.
-pub fn check(device: &Device) -> Result<(), CudaError> {
-    let (major, driver) = (version()?.0, device.driver_version / 1000);
-    (major <= driver).then_some(()).ok_or(CudaError::NewCompiler(driver))?;
-    check_architecture(device.architecture)
-}
-
-pub fn check_architecture(architecture: u32) -> Result<(), CudaError> {
-    version()?;
-    let mut count = 0;
-    // SAFETY: the library is present, and the list has the length that it asked for.
-    let known = unsafe {
-        sys::nvrtcGetNumSupportedArchs(&mut count);
-        let mut known = vec![0; count as usize];
-        sys::nvrtcGetSupportedArchs(known.as_mut_ptr());
-        known
-    };
-    known.contains(&(architecture as i32)).then_some(()).ok_or(CudaError::OldCompiler(architecture))
-}
-
-pub fn compile(module: &Module, architecture: u32) -> Result<Vec<u8>, CudaError> {
-    version()?;
-    let failure = |log| CudaError::Compilation { module: module.path.into(), architecture, log };
-    let program = Program::new(module).ok_or_else(|| failure("out of memory".into()))?;
-    let options = Strings::new(options(architecture));
-    // SAFETY: the program is alive, and the count is that of the options.
-    let status = unsafe { sys::nvrtcCompileProgram(program.0, options.count(), options.list()) };
-    if status != NVRTC_SUCCESS {
-        let log = program.read(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog);
-        let log = String::from_utf8_lossy(&log.unwrap_or_default()).replace('\0', "");
-        return Err(failure(format!("{log}{status:?}")));
-    }
-    program
-        .read(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
-        .ok_or_else(|| failure("no cubin".into()))
-}
-
-struct Program(sys::nvrtcProgram);
-
-type Getter<T> = unsafe fn(sys::nvrtcProgram, *mut T) -> sys::nvrtcResult;
-
-impl Program {
-    fn new(module: &Module) -> Option<Self> {
-        let main = Strings::new([module.source, module.path]);
-        let names = Strings::new(module.headers.keys().copied());
-        let headers = Strings::new(module.headers.values().copied());
-        let mut program = null_mut();
-        // SAFETY: all strings end in a zero, and both lists have the given count.
-        let status = unsafe {
-            sys::nvrtcCreateProgram(
-                &mut program,
-                main.pointers[0],
-                main.pointers[1],
-                headers.count(),
-                headers.list(),
-                names.list(),
-            )
-        };
-        (status == NVRTC_SUCCESS).then(|| Self(program))
-    }
-
-    fn read(&self, size: Getter<usize>, contents: Getter<c_char>) -> Option<Vec<u8>> {
-        let mut len = 0;
-        // SAFETY: the program is alive, and the buffer has the length that NVRTC asked for.
-        unsafe {
-            size(self.0, &mut len).result().ok()?;
-            let mut bytes = vec![0u8; len];
-            contents(self.0, bytes.as_mut_ptr().cast()).result().ok()?;
-            Some(bytes)
-        }
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: this is the program's only owner.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
-    }
-}
-
-/// A list of strings as C takes it.
-struct Strings {
-    owned: Vec<CString>,
-    pointers: Vec<*const c_char>,
-}
-
-impl Strings {
-    fn new(strings: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Self {
-        let convert = |string| CString::new(string).expect("sources have no zero byte");
-        let owned: Vec<_> = strings.into_iter().map(convert).collect();
-        Self { pointers: owned.iter().map(|string| string.as_ptr()).collect(), owned }
-    }
-
-    fn count(&self) -> i32 {
-        self.owned.len() as i32
-    }
-
-    fn list(&self) -> *const *const c_char {
-        self.pointers.as_ptr()
-    }
+/// The system gives one library for a name, so the folders that the user named are searched here,
+/// where an old copy cannot hide a later one.
+fn candidates() -> Vec<PathBuf> {
+    let path = std::env::var_os(SEARCH_PATH).unwrap_or_default();
+    let folders = std::env::split_paths(&path).filter(|folder| !folder.as_os_str().is_empty());
+    let in_folder = |folder: PathBuf| NAMES.iter().map(move |name| folder.join(name));
+    folders.flat_map(in_folder).chain(NAMES.iter().map(PathBuf::from)).collect()
 }

@@ -19,10 +19,8 @@ pub enum CudaError {
          LD_LIBRARY_PATH"
     )]
     NoCompiler,
-    #[error("NVRTC (libnvrtc) does not know the architecture sm_{0}; update it")]
-    OldCompiler(u32),
-    #[error("NVRTC is newer than the driver; update the driver, or use the NVRTC of CUDA {0}")]
-    NewCompiler(i32),
+    #[error("the kernels must be compiled once, and NVRTC {version} ({file}) {cause}")]
+    UnfitCompiler { version: String, file: String, cause: Unfit },
     #[error("NVRTC could not compile {module} for sm_{architecture}:\n{log}")]
     Compilation { module: String, architecture: u32, log: String },
     #[error("the kernel cache {path} cannot be written ({cause}); set SWORN_CACHE_DIR")]
@@ -31,6 +29,19 @@ pub enum CudaError {
     Arguments { name: &'static str, expected: usize, given: usize },
     #[error("CUDA failed to {action}: {code:?}")]
     Driver { action: String, code: CUresult },
+}
+
+/// Why an NVRTC cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("is too old; put the lib folder of version 12.4 or later on LD_LIBRARY_PATH")]
+    Old,
+    #[error("is newer than the driver; update the driver, or use the NVRTC of CUDA {0}")]
+    NewerThanDriver(i32),
+    #[error("does not know the architecture sm_{0}; update it")]
+    Architecture(u32),
+    #[error("cannot compile anything; put its lib folder on LD_LIBRARY_PATH. It says: {0}")]
+    Broken(String),
 }
 
 impl From<CudaError> for Error {

@@ -10,12 +10,14 @@ mod error;
 mod launch;
 mod memory;
 mod modules;
+mod nvrtc;
 mod profile;
 mod sources;
 mod survey;
 mod transfer;
 
-use std::sync::Arc;
+use std::io::Write;
+use std::sync::{Arc, Once};
 use std::sync::atomic::AtomicU64;
 
 use sworn_backend::Result;
@@ -36,6 +38,22 @@ pub struct Cuda {
     pub(crate) fault: DeviceArray<u64>,
     /// The same for uploads, which the host checks.
     pub(crate) upload_fault: AtomicU64,
+}
+
+/// For tests: the GPU that was opened, or else `None` and one notice that they are skipped.
+///
+/// # Panics
+///
+/// If it was not opened and `SWORN_REQUIRE_GPU` is set, to anything but nothing or 0.
+pub fn for_tests<T>(opened: std::result::Result<T, impl std::fmt::Display>) -> Option<T> {
+    static NOTICE: Once = Once::new();
+    let say = |error: &_| {
+        let required = std::env::var_os("SWORN_REQUIRE_GPU").unwrap_or_default();
+        assert!(required.is_empty() || required == "0", "SWORN_REQUIRE_GPU is set, but {error}");
+        // The harness would hide an `eprintln!`.
+        NOTICE.call_once(|| _ = writeln!(std::io::stderr(), "skipping GPU tests: {error}"));
+    };
+    opened.inspect_err(say).ok()
 }
 
 impl Cuda {

@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use sworn_backend::Result;
 
+use super::compiler::Compiler;
 use super::device::{Device, Handle};
 use super::error::{Check, CudaError};
-use super::{Kernel, cache, compiler, sources};
+use super::{Kernel, cache, sources};
 
 enum Module {
     Compiled(std::result::Result<Vec<u8>, CudaError>),
@@ -35,13 +36,10 @@ pub struct Modules {
 impl Modules {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         // What would stop every kernel shows now, while the caller can still turn to the CPU.
-        let modules = if compiler::is_present() {
-            compiler::check(device)?;
-            HashMap::new()
-        } else {
-            compile_family("", device)?.collect()
-        };
-        let loaded = Loaded { modules, functions: HashMap::new() };
+        if !cache::holds(&sources::of_family(""), device.architecture) {
+            Compiler::find((&**device).into())?;
+        }
+        let loaded = Loaded { modules: HashMap::new(), functions: HashMap::new() };
         Ok(Self { device: Arc::clone(device), loaded: Mutex::new(loaded) })
     }
 
@@ -91,9 +89,7 @@ fn compile_family(
     family: &str,
     device: &Device,
 ) -> Result<impl Iterator<Item = (&'static str, Module)>> {
-    let mut modules = sources::modules();
-    modules.retain(|module| sources::family(module.path) == family);
-    let cubins = cache::cubins(modules, device.architecture)?;
+    let cubins = cache::cubins(sources::of_family(family), device)?;
     Ok(cubins.into_iter().map(|(path, cubin)| (path, Module::Compiled(cubin))))
 }
 

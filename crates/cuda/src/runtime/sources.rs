@@ -24,6 +24,10 @@ pub fn family(path: &str) -> &str {
     if folder.starts_with("groth16") || folder == "koala_bear" { folder } else { "" }
 }
 
+pub fn of_family(name: &str) -> Vec<Module> {
+    modules().into_iter().filter(|module| family(module.path) == name).collect()
+}
+
 pub fn modules() -> Vec<Module> {
     let (mut modules, mut folders) = (Vec::new(), vec![&KERNELS]);
     while let Some(folder) = folders.pop() {

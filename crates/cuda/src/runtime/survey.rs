@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use sworn_backend::Result;
 
 use super::device::{self, Device};
-use super::{cache, compiler};
+use super::cache;
+use super::compiler::{Compiler, Target};
 
 /// An error says how to get the part.
 pub struct Survey {
@@ -13,7 +14,7 @@ pub struct Survey {
     pub driver: Result<String>,
     /// Its name and compute capability. Without a driver it is unknown.
     pub gpu: Option<Result<String>>,
-    /// NVRTC's version.
+    /// The version and the file of the NVRTC that would be used.
     pub compiler: Result<String>,
     pub cache: PathBuf,
 }
@@ -22,9 +23,12 @@ impl Survey {
     pub fn take() -> Self {
         let driver = device::driver_version();
         let gpu = driver.is_ok().then(Device::open);
-        let checked = if let Some(Ok(gpu)) = &gpu { compiler::check(gpu) } else { Ok(()) };
-        let compiler = checked.and(compiler::version());
-        let compiler = compiler.map(|(major, minor)| format!("version {major}.{minor}"));
+        let target = match &gpu {
+            Some(Ok(gpu)) => gpu.into(),
+            _ => Target { architecture: None, driver_version: driver.clone().ok() },
+        };
+        let compiler = Compiler::find(target)
+            .map(|found| format!("version {} ({})", found.version(), found.file.display()));
         let describe = |Device { name, architecture, .. }: &Device| {
             format!("{name}, compute capability {}.{}", architecture / 10, architecture % 10)
         };

@@ -1,7 +1,6 @@
 //! What several tests need.
 
 use std::fmt::Debug;
-use std::io::Write;
 use std::sync::LazyLock;
 
 use ark_std::rand::SeedableRng;
@@ -15,12 +14,8 @@ pub type Maker = fn(Shape) -> Result<CircomFiles>;
 pub const MAKERS: [Maker; 2] = [synthetic::circom_bn254, synthetic::circom_bls12_381];
 pub const SMALL: Shape = Shape { size: 16, public: 2, values: Values::Uniform };
 
-/// Says once why tests are skipped. It avoids `eprintln!`, which the harness would hide.
 pub fn gpu() -> Option<Gpu> {
-    static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| {
-        let say = |error: &_| _ = writeln!(std::io::stderr(), "skipping GPU tests: {error}");
-        Gpu::open().inspect_err(say).ok()
-    });
+    static GPU: LazyLock<Option<Gpu>> = LazyLock::new(|| sworn_cuda::for_tests(Gpu::open()));
     GPU.clone()
 }
 
