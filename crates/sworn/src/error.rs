@@ -69,6 +69,14 @@ pub enum Error {
     #[error("the model's chat template refuses these messages: {reason:?}")]
     #[non_exhaustive]
     ChatRefused { reason: String },
+    /// `index` counts from 0.
+    #[error(
+        "message {}, of the role {role:?}, would not reach the prompt: the model's chat template \
+         leaves it out or cuts it; give it another role or place, or remove it",
+        index + 1
+    )]
+    #[non_exhaustive]
+    MessageLost { index: usize, role: String },
     #[error("the chat has {count} messages; give it from 1 to {limit}")]
     #[non_exhaustive]
     MessageCount { count: usize, limit: usize },

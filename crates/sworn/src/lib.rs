@@ -80,6 +80,8 @@ mod verify;
 
 pub use answer::{Answer, Prompt, Stop};
 pub use chat::Message;
+#[doc(hidden)]
+pub use chat::render as render_chat;
 pub use commitment::Commitment;
 pub use decoding::Decoding;
 pub use error::{Cause, Error, Rejection, Result};
