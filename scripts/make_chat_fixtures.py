@@ -19,11 +19,15 @@ CHATS = [
     [("system", "Be brief."), ("user", " a\r\n\u00e9 \U0001f642\x1f")],
     [("user", "1<end>"), ("assistant", "<t>x</t>\n2"), ("user", '"<|im_end|>')],
 ]
-# Between them, the parts of Jinja that published templates use, and those where Python's habits
-# are not Rust's. Each writes less than the tiny model's context.
-TEMPLATES = [
+WHOLE = (
     "{{ bos_token }}{% for m in messages %}{{ m.role[0] + m['content'] | trim + eos_token }}"
-    "{% endfor %}{% if add_generation_prompt %}a:{% endif %}",
+    "{% endfor %}{% if add_generation_prompt %}a:{% endif %}"
+)
+# A chat is refused unless each of its messages reaches the prompt.
+TEXTS = "{% for m in messages %}{{ m.content }}{% endfor %}"
+# Between them, the parts of Jinja that published templates use, and those where Python's habits
+# are not Rust's.
+PARTS = [
     "{% for m in messages[::-1] %}\r\n  {% if loop.first %}\n {{ m.content.strip() }}\n"
     "  {% endif %}\n{# note #}\n{%- endfor %}\n.\n",
     "{% set ns = namespace(all=[]) %}{% for m in messages if m.role != 'system' %}"
@@ -51,7 +55,7 @@ def cases(model: str, checkpoint: str, template: str | None) -> list[dict[str, o
 
 def main() -> None:
     records = cases(REAL_MODEL, REAL_MODEL, None)
-    for template in TEMPLATES:
+    for template in [WHOLE, *(TEXTS + part for part in PARTS)]:
         records += cases(TINY_MODEL, str(FIXTURES / TINY_MODEL), template)
     (FIXTURES / "chats.jsonl").write_text("".join(json.dumps(one) + "\n" for one in records))
 

@@ -50,7 +50,9 @@ fn prompt(folder: &Folder, options: &str) -> Value {
 
 #[test]
 fn templates_give_the_ids_of_transformers() {
-    follow_transformers(&Folder::with_checkpoint("llama-sharded-bf16"), "llama-sharded-bf16");
+    let folder = Folder::with_checkpoint("llama-sharded-bf16");
+    folder.edit_json("model/config.json", |config| config["max_position_embeddings"] = 128.into());
+    follow_transformers(&folder, "llama-sharded-bf16");
 }
 
 #[test]
@@ -122,5 +124,39 @@ fn a_chat_that_cannot_be_served_says_why() {
     }
     for options in ["--chat --prompt-ids 1", "--system a --messages a", "--prompt a --messages a"] {
         folder.run(&format!("generate m.key {options}")).fails("cannot be used with");
+    }
+}
+
+#[test]
+fn a_message_that_would_not_reach_the_prompt_is_refused_by_prover_and_verifier() {
+    let folder = committed(&PLAIN.replace("in messages", "in messages if m.role == 'user'"));
+    folder.run("prove m.key --chat --prompt b --max-new-tokens 1 -o a.proof").succeeds();
+    for role in ["system", "developer", "usr"] {
+        let messages = json!([{"role": "user", "content": "b"}, {"role": role, "content": "b"}]);
+        folder.write("chat.json", messages.to_string());
+        for line in ["generate m.key", "prove m.key -o b.proof", "verify m.commitment a.proof"] {
+            let cause = format!("message 2, of the role \"{role}\", would not reach the prompt");
+            folder.run_with(line, &["--messages", "chat.json"]).fails(&cause);
+        }
+    }
+}
+
+#[test]
+fn a_developer_is_the_system_unless_the_template_names_that_role() {
+    let messages = json!([{"role": "developer", "content": "a"}, {"role": "user", "content": "b"}]);
+    let own = format!("{{{{ '!' if messages[0].role == \"developer\" }}}}{PLAIN}");
+    for (template, expected) in [(PLAIN, "s:a;u:b;"), (&own, "!d:a;u:b;")] {
+        let folder = committed(template);
+        folder.write("chat.json", messages.to_string());
+        let line = "prove m.key --messages chat.json --max-new-tokens 1 -o a.proof --json";
+        assert_eq!(folder.run(line).json()["prompt"], expected);
+        folder.run("verify m.commitment a.proof --messages chat.json").succeeds();
+    }
+}
+
+#[test]
+fn a_template_that_starts_with_white_space_keeps_it() {
+    for (start, expected) in [("\n", "\nu:b;"), ("  ", "u:b;"), (" a", " au:b;")] {
+        assert_eq!(prompt(&committed(&format!("{start}{PLAIN}")), "--chat --prompt b"), expected);
     }
 }

@@ -78,7 +78,7 @@ fn a_template_that_makes_too_much_is_refused() {
 
 #[test]
 fn a_template_that_runs_too_long_or_too_deep_is_refused() {
-    let colliding: String = (0..200).map(|at| format!("{}: 0, ", (1_u128 << 99) + at)).collect();
+    let floats: String = (0..200).map(|at| format!("{at}.5: 0, ")).collect();
     all_fail(&[
         (looped(""), WORK),
         (reread("[0] * 999999", "x[999998:]"), WORK),
@@ -91,7 +91,7 @@ fn a_template_that_runs_too_long_or_too_deep_is_refused() {
         (reread("'%z' * 999999", "strftime_now(x)"), WORK),
         (reread("'a' * 999999", "x.strip('b' * 999999 ~ 'a')"), WORK),
         (reread("[0] * 30000", "x | select('in', [1] * 30000) | list"), WORK),
-        (reread(&format!("{{{colliding}}}"), "x == dict(x)"), "not a key"),
+        (reread(&format!("{{{floats}}}"), "x == dict(x)"), "not a key"),
         (reread("[0] * 9999", "{x: 0}"), "not a key"),
         (grown("0", "n"), "invalid operation"),
         (grown("0", "[loop]"), "invalid operation"),
@@ -110,9 +110,19 @@ fn the_longest_chat_fits_the_limits() {
     let messages: Vec<_> = ["user", "assistant"].repeat(2048).into_iter().map(turn).collect();
     folder.write("chat.json", json!(messages).to_string());
     let template = "{% set users = messages | selectattr('role', 'equalto', 'user') | list %}\
-        {% for m in messages[1:] %}{% if m['role'] == 'user' and m != users[-1] %}u{% endif %}\
+        {% for m in messages[:] %}{% if m['role'] == 'user' and m != users[-1] %}u{% endif %}\
         {{ '<' + m.content.split('>')[-1].lstrip('\n') | trim + '>' }}{% endfor %}";
     render(&folder, template, "--messages chat.json").rejects("prompt is not the expected one");
+}
+
+#[test]
+fn all_runs_for_one_chat_share_a_limit() {
+    let (folder, _) = Folder::proved();
+    let costly =
+        "{% set x = 'a' * 999999 %}{% for i in range(500) %}{% set y = x[:1] %}{% endfor %}";
+    let template = |text| format!("{costly}{{{{ messages[0].content{text} }}}}");
+    render(&folder, &template(""), "--chat --prompt a").rejects("prompt is not the expected one");
+    render(&folder, &template(" | upper"), "--chat --prompt a").fails(WORK);
 }
 
 #[test]

@@ -4,10 +4,10 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
-use super::{json, meter, source};
+use super::{json, portable, source};
 
 /// An instruction takes one, and so do 64 bytes of new data.
-const FUEL: u64 = 1 << 22;
+pub(super) const FUEL: u64 = 1 << 22;
 const RECURSION: usize = 100;
 const REASON_CHARACTERS: usize = 300;
 
@@ -26,7 +26,7 @@ pub(super) fn new<'source>() -> Environment<'source> {
     environment.set_syntax(syntax.expect("the delimiters are the default ones"));
     environment.set_fuel(Some(FUEL));
     environment.set_recursion_limit(RECURSION);
-    meter::install(&mut environment);
+    portable::install(&mut environment);
     environment.add_global(source::ONE, 1);
     environment.remove_global("debug");
     REMOVED_FILTERS.split(' ').for_each(|name| environment.remove_filter(name));
@@ -45,12 +45,14 @@ pub(super) fn new<'source>() -> Environment<'source> {
 }
 
 fn method(state: &mut State, value: &Value, name: &str, args: &[Value]) -> Result<Value, Error> {
-    match (value.as_str(), name, args) {
+    let mut args = args.to_vec();
+    portable::prepare_method(value, name, &mut args)?;
+    match (value.as_str(), name, args.as_slice()) {
         (_, "format", _) => Err(ErrorKind::UnknownMethod.into()),
         (Some(text), "strip", []) => Ok(text.trim_matches(is_space).into()),
         (Some(text), "lstrip", []) => Ok(text.trim_start_matches(is_space).into()),
         (Some(text), "rstrip", []) => Ok(text.trim_end_matches(is_space).into()),
-        _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, name, args),
+        _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, name, &args),
     }
 }
 

@@ -8,12 +8,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use indexmap::IndexMap;
-use minijinja::machinery::{Instruction, Instructions};
+use minijinja::machinery::Instruction;
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
-use super::refused;
+use super::portable;
 
 /// A value weighs this much, plus its bytes or the weights of its parts.
 const VALUE_WEIGHT: u64 = 64;
@@ -21,8 +20,6 @@ const VALUE_WEIGHT: u64 = 64;
 const DECODING: u64 = 16;
 const OPERANDS_WEIGHT: u64 = 4 << 20;
 const DEPTH: usize = 32;
-/// What all instructions together may pay.
-const WORK: u64 = 1 << 29;
 
 /// Filters and methods that are known to read each argument once.
 const LINEAR: [&str; 9] =
@@ -36,12 +33,16 @@ const KIND_TESTS: [&str; 7] =
 enum Price {
     /// The sum of their weights.
     Sum,
-    /// The same, but the first is free if it is a list: only its length or one item is read.
+    /// The same, but a list or a function is free as the first: at most its length or one item is read.
     Peek,
     /// The sum, and the first must be plain data.
     Store,
     /// The sum, and every other one must be a key.
     Pairs,
+    /// The sum, and they must be a base and an exponent.
+    Power,
+    /// The sum, and all but the first are bounds.
+    Slice,
     /// The sum, with each byte at the price of decoding it.
     Decode,
     /// That, and a reading of the others for each item of the first.
@@ -51,11 +52,13 @@ enum Price {
 }
 
 /// In the order of the variants.
-const FILTERS: [(Price, &str); 7] = [
+const FILTERS: [(Price, &str); 9] = [
     (Price::Sum, "#sum"),
     (Price::Peek, "#peek"),
     (Price::Store, "#store"),
     (Price::Pairs, "#pairs"),
+    (Price::Power, "#power"),
+    (Price::Slice, "#slice"),
     (Price::Decode, "#decode"),
     (Price::PerItem, "#per-item"),
     (Price::Product, "#product"),
@@ -65,13 +68,16 @@ const FILTERS: [(Price, &str); 7] = [
 const COLLECT: &str = "#collect";
 
 impl Price {
-    fn of(self, operands: &[Value]) -> Result<u64, Error> {
-        let Some((first, others)) = operands.split_first() else { return Ok(0) };
-        if self == Self::Pairs {
-            operands.iter().step_by(2).try_for_each(check_key)?;
+    fn of(self, operands: &mut [Value]) -> Result<u64, Error> {
+        match (self, &mut *operands) {
+            (Self::Pairs, pairs) => pairs.iter().step_by(2).try_for_each(check_key)?,
+            (Self::Power, [base, exponent]) => portable::check_power(base, exponent)?,
+            (Self::Slice, [_, bounds @ ..]) => portable::clamp(bounds),
+            _ => {}
         }
+        let Some((first, others)) = operands.split_first() else { return Ok(0) };
         let mut all = Scale::default();
-        if self != Self::Peek || first.kind() != ValueKind::Seq {
+        if self != Self::Peek || !matches!(first.kind(), ValueKind::Seq | ValueKind::Plain) {
             all.add(first, 0)?;
         }
         if self == Self::Store && all.has_state {
@@ -82,7 +88,9 @@ impl Price {
         let others = (all.values - head.values) + (all.bytes - head.bytes);
         let items = || first.len().map_or(head.values, |len| len as u64);
         Ok(match self {
-            Self::Sum | Self::Peek | Self::Store | Self::Pairs => all.weight(1),
+            Self::Sum | Self::Peek | Self::Store | Self::Pairs | Self::Power | Self::Slice => {
+                all.weight(1)
+            }
             Self::Decode => all.weight(DECODING),
             Self::PerItem => all.weight(DECODING) + VALUE_WEIGHT * items() * others,
             Self::Product => all.weight(DECODING) + head.weight(DECODING) * others,
@@ -109,9 +117,9 @@ impl Scale {
         if self.weight(1) > OPERANDS_WEIGHT || depth > DEPTH {
             return Err(ErrorKind::OutOfFuel.into());
         }
-        let Some(object) = value.as_object() else { return Ok(()) };
-        let is_dict = object.downcast_ref::<IndexMap<Value, Value>>().is_some();
-        self.has_state |= !is_dict && value.kind() != ValueKind::Seq;
+        let Some(object) = value.as_object() else { return portable::check_number(value) };
+        portable::check_printable(value)?;
+        self.has_state |= !portable::is_dict(value) && value.kind() != ValueKind::Seq;
         if value.kind() == ValueKind::Map {
             return object.try_iter_pairs().into_iter().flatten().try_for_each(|(key, item)| {
                 check_key(&key)?;
@@ -128,16 +136,16 @@ fn check_key(key: &Value) -> Result<(), Error> {
     if is_key { Ok(()) } else { Err(ErrorKind::NonKey.into()) }
 }
 
-/// Adds the filters that [`insert`] calls. They share one budget, so an environment renders once.
-pub(super) fn install(environment: &mut Environment) {
+/// Adds the filters that [`filters`] names. They keep count of what is paid, and fail past `limit`.
+pub(super) fn install(environment: &mut Environment, limit: u64) -> Arc<AtomicU64> {
     let paid = Arc::new(AtomicU64::new(0));
     for (price, name) in FILTERS {
         let paid = paid.clone();
         environment.add_filter(name, move |operands: &Value| {
             // An argument of the type `Vec<Value>` could not hold keyword arguments.
             let mut operands: Vec<_> = operands.try_iter()?.collect();
-            let cost = price.of(&operands)?;
-            if paid.fetch_add(cost, Ordering::Relaxed) + cost > WORK {
+            let cost = price.of(&mut operands)?;
+            if paid.fetch_add(cost, Ordering::Relaxed) + cost > limit {
                 return Err(Error::from(ErrorKind::OutOfFuel));
             }
             operands.reverse();
@@ -147,6 +155,7 @@ pub(super) fn install(environment: &mut Environment) {
     environment.add_filter(COLLECT, |state: &State, results: Vec<Value>| {
         results.into_iter().map(|result| collect(state, result)).collect::<Result<Vec<_>, _>>()
     });
+    paid
 }
 
 fn collect(state: &State, value: Value) -> Result<Value, Error> {
@@ -157,47 +166,11 @@ fn collect(state: &State, value: Value) -> Result<Value, Error> {
     value.try_iter()?.map(|item| state.consume_fuel(1).map(|()| item)).collect()
 }
 
-/// The same program, with a payment before each instruction that reads its operands.
-pub(super) fn insert<'a>(program: &Instructions<'a>) -> crate::Result<Instructions<'a>> {
-    let mut metered = Instructions::new(program.name(), program.source());
-    let mut moved_to = Vec::new();
-    let mut len = 0;
-    for (at, instruction) in (0..).map_while(|at| Some((at, program.get(at)?))) {
-        let line = program.get_line(at).unwrap_or(0);
-        let Some((price, operands)) = price(instruction) else {
-            return Err(refused(format!("line {line} uses a feature that is not supported")));
-        };
-        moved_to.push(len);
-        let before = (operands > 0).then(|| through(FILTERS[price as usize].1, operands));
-        let after = may_be_lazy(instruction).then(|| through(COLLECT, 1));
-        let all = before.into_iter().flatten().chain([instruction.clone()]);
-        for instruction in all.chain(after.into_iter().flatten()) {
-            len = metered.add_with_line(instruction, line as u16) + 1;
-        }
-    }
-    moved_to.push(len);
-    for at in 0..len {
-        use Instruction::*;
-        if let Some(
-            Jump(to)
-            | JumpIfFalse(to)
-            | JumpIfFalseOrPop(to)
-            | JumpIfTrueOrPop(to)
-            | Iterate(to)
-            | BuildMacro(_, to, _),
-        ) = metered.get_mut(at)
-        {
-            *to = *moved_to.get(*to as usize).ok_or_else(|| refused("it is malformed"))?;
-        }
-    }
-    Ok(metered)
-}
-
-/// Passes the values on top of the stack through a filter. Unpacking reverses them.
-fn through(filter: &'static str, count: usize) -> [Instruction<'static>; 3] {
-    use Instruction::*;
-    const UNCACHED: u8 = u8::MAX;
-    [BuildList(Some(count)), ApplyFilter(filter, Some(1), UNCACHED), UnpackList(count)]
+/// The filters that an instruction's operands pass through, and then its result, each with its
+/// count of values. None if the instruction is refused.
+pub(super) fn filters(instruction: &Instruction) -> Option<[(&'static str, usize); 2]> {
+    let (price, operands) = price(instruction)?;
+    Some([(FILTERS[price as usize].1, operands), (COLLECT, may_be_lazy(instruction).into())])
 }
 
 /// The price, and how many operands it is for. None if the instruction is refused.
@@ -206,6 +179,10 @@ fn price(instruction: &Instruction) -> Option<(Price, usize)> {
     Some(match *instruction {
         // `loop.changed` keeps its argument, which could be the loop.
         CallMethod("changed", _) | PushAutoEscape | PopAutoEscape => return None,
+        // It would divide by its count of arguments.
+        CallMethod("cycle", Some(1)) => return None,
+        // Their meaning depends on a Cargo feature of minijinja.
+        CallFunction("super", _) | Lookup("self") => return None,
         // These are for `*arguments` and `**arguments`, as is a call with no count.
         MergeKwargs(_) | UnpackLists(_) | BuildTuple(None) => return None,
         EmitRaw(_) | StoreLocal(_) | Lookup(_) | GetAttr(_) | LoadConst(_) | BuildList(None)
@@ -216,11 +193,13 @@ fn price(instruction: &Instruction) -> Option<(Price, usize)> {
         | FastRecurse => (Price::Peek, 1),
         ApplyFilter("length" | "count", count, _) => (Price::Peek, count?.into()),
         GetItem => (Price::Peek, 2),
-        Slice => (Price::Sum, 4),
+        Slice => (Price::Slice, 4),
+        Pow => (Price::Power, 2),
         SetAttr(_) => (Price::Store, 2),
         Emit | Neg | UnpackList(_) => (Price::Sum, 1),
-        Add | Sub | Mul | Div | IntDiv | Rem | Pow | StringConcat | Eq | Ne | Gt | Gte | Lt
-        | Lte => (Price::Sum, 2),
+        Add | Sub | Mul | Div | IntDiv | Rem | StringConcat | Eq | Ne | Gt | Gte | Lt | Lte => {
+            (Price::Sum, 2)
+        }
         In | CompareAndPreserve(_) => (Price::Decode, 2),
         BuildList(Some(count)) | BuildTuple(Some(count)) => (Price::Sum, count),
         BuildMap(pairs) | BuildKwargs(pairs) => (Price::Pairs, 2 * pairs),
@@ -234,6 +213,8 @@ fn price(instruction: &Instruction) -> Option<(Price, usize)> {
         ApplyFilter(name, count, _) | CallMethod(name, count) => {
             (if LINEAR.contains(&name) { Price::Decode } else { Price::Product }, count?.into())
         }
+        #[allow(unreachable_patterns, reason = "another crate can turn on minijinja's features")]
+        _ => return None,
     })
 }
 

@@ -1,6 +1,5 @@
 //! Reads a folder's chat template, and makes it stand alone.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -9,17 +8,14 @@ use serde_json::Value;
 use super::description::CHAT_TEMPLATE;
 use super::{folder, tokenizer_files};
 use crate::Result;
+use crate::chat::DEVELOPER;
 
 /// Where older checkpoints name their special tokens.
 pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
 
-type Fields = BTreeMap<String, Value>;
-
 #[derive(Default, Deserialize)]
 struct Settings {
     chat_template: Option<Templates>,
-    #[serde(flatten)]
-    others: Fields,
 }
 
 #[derive(Deserialize)]
@@ -35,10 +31,9 @@ struct NamedTemplate {
     template: String,
 }
 
-/// transformers gives a template variables such as `bos_token`. A first line sets those it names.
 pub(super) fn read(folder: &Path) -> Result<Option<String>> {
     let settings = folder::optional_json(&folder.join(tokenizer_files::SETTINGS))?;
-    let Settings { chat_template, others } = settings.unwrap_or_default();
+    let Settings { chat_template } = settings.unwrap_or_default();
     let inline = chat_template.and_then(|templates| match templates {
         Templates::One(template) => Some(template),
         Templates::Named(all) => Some(all.into_iter().find(|one| one.name == "default")?.template),
@@ -47,29 +42,29 @@ pub(super) fn read(folder: &Path) -> Result<Option<String>> {
         return Ok(None);
     };
     let template = template.replace("\r\n", "\n");
-
-    let mut fields = class_defaults(&others);
-    fields
-        .extend(folder::optional_json::<Fields>(&folder.join(SPECIAL_TOKENS))?.unwrap_or_default());
-    fields.extend(others);
-    let assignments = fields.iter().filter_map(|(name, value)| {
-        let token = Value::from(value.as_str().or(value["content"].as_str())?);
-        let is_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-        (is_name && name.ends_with("_token") && template.contains(name))
-            .then(|| format!("{{% set {name} = {token} %}}"))
-    });
-    let line: String = assignments.collect();
-    // Jinja drops the line break after a tag.
-    Ok(Some(if line.is_empty() { template } else { format!("{line}\n{template}") }))
+    let start = assignments(folder, &template)? + &unknown_developer(&template);
+    // Jinja drops the line break after a tag. With none, an error's line is the file's own.
+    let needs_break = !start.is_empty() && template.starts_with(char::is_whitespace);
+    Ok(Some([&*start, if needs_break { "\n" } else { "" }, &template].concat()))
 }
 
-fn class_defaults(settings: &Fields) -> Fields {
-    let class = settings.get("tokenizer_class").and_then(Value::as_str);
-    let tokens = match class.map(|class| class.trim_end_matches("Fast")) {
-        Some("GPT2Tokenizer") => ["<|endoftext|>"; 3],
-        Some("LlamaTokenizer") => ["<s>", "</s>", "<unk>"],
-        _ => return Fields::new(),
-    };
-    let names = ["bos_token", "eos_token", "unk_token"].map(String::from);
-    names.into_iter().zip(tokens.map(Value::from)).collect()
+/// transformers gives a template variables such as `bos_token`. This sets those that it names.
+fn assignments(folder: &Path, template: &str) -> Result<String> {
+    let tokens = tokenizer_files::named_tokens(folder)?.into_iter().filter(|(name, _)| {
+        let is_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        is_name && name.ends_with("_token") && template.contains(name)
+    });
+    Ok(tokens.map(|(name, token)| format!("{{% set {name} = {} %}}", Value::from(token))).collect())
+}
+
+/// Many templates write out any role, which their model never saw. If one does not name the
+/// developer, this makes it refuse that role, so that the chat is written with `system` instead.
+fn unknown_developer(template: &str) -> String {
+    if ['"', '\''].iter().any(|quote| template.contains(&format!("{quote}{DEVELOPER}{quote}"))) {
+        return String::new();
+    }
+    format!(
+        "{{% for m in messages if m.role == '{DEVELOPER}' %}}\
+         {{{{ raise_exception('give a {DEVELOPER} the role system') }}}}{{% endfor %}}"
+    )
 }

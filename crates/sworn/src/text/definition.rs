@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokenizers::models::bpe::{BPE, Vocab};
-use tokenizers::{DecoderWrapper, NormalizerWrapper, PreTokenizerWrapper, Tokenizer};
+use tokenizers::{DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, TokenizerImpl};
 
+use super::splitter::Splitter;
 use super::steps::{DECODER, NORMALIZER, PRE_TOKENIZER, Steps};
 use super::{at_most, guarded, refused, require, shown};
 use crate::Result;
@@ -16,6 +17,9 @@ const JSON_VALUES: usize = 1 << 21;
 const TOKENS: usize = 1 << 20;
 const TOKEN_BYTES: usize = 1024;
 const ADDED_BYTES: usize = 1 << 18;
+
+pub(super) type Pipeline =
+    TokenizerImpl<BPE, NormalizerWrapper, Splitter, PostProcessorWrapper, DecoderWrapper>;
 
 /// Padding and truncation are left out: a prompt is never cut or padded.
 #[derive(Default, Serialize, Deserialize)]
@@ -32,6 +36,7 @@ pub(crate) struct Definition {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AddedToken {
+    /// Never read: a token that the vocabulary lacks gets the next id, as in the library.
     pub id: u32,
     pub content: String,
     pub single_word: bool,
@@ -107,16 +112,16 @@ impl Definition {
     }
 
     /// All but the post-processor.
-    pub(super) fn build(self) -> Result<Tokenizer> {
+    pub(super) fn build(self) -> Result<Pipeline> {
         let normalizer: Option<NormalizerWrapper> = self.normalizer.build(&NORMALIZER)?;
-        let splitter: Option<PreTokenizerWrapper> = self.pre_tokenizer.build(&PRE_TOKENIZER)?;
+        let splitter = self.pre_tokenizer.build(&PRE_TOKENIZER)?.map(Splitter::new);
         let decoder: Option<DecoderWrapper> = self.decoder.build(&DECODER)?;
         let added_bytes = self.added_tokens.iter().map(|token| token.content.len()).sum();
         at_most("bytes of added tokens", added_bytes, ADDED_BYTES)?;
         let added = self.added_tokens.into_iter().map(AddedToken::build);
         let added = added.collect::<Result<Vec<_>>>()?;
 
-        let mut tokenizer = Tokenizer::new(self.model.build()?);
+        let mut tokenizer = Pipeline::new(self.model.build()?);
         guarded("its added tokens clash", || {
             tokenizer
                 .with_normalizer(normalizer)?
@@ -124,7 +129,23 @@ impl Definition {
                 .with_decoder(decoder);
             tokenizer.add_tokens(added)
         })?;
+        check_distinct(&tokenizer)?;
         Ok(tokenizer)
+    }
+}
+
+/// Of two added tokens that match one text, the order of a hash table would choose.
+fn check_distinct(tokenizer: &Pipeline) -> Result<()> {
+    let added = tokenizer.get_added_vocabulary().get_added_tokens_decoder().iter();
+    let normalized = added.filter(|(_, token)| token.normalized);
+    let mut texts: Vec<_> = normalized.map(|(id, _)| (tokenizer.id_to_token(*id), id)).collect();
+    texts.sort_unstable();
+    match texts.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        Some([(_, first), (_, second)]) => Err(refused(format!(
+            "its added tokens {first} and {second} normalise to one text, which could get either \
+             id; remove one, or set its `normalized` to false"
+        ))),
+        _ => Ok(()),
     }
 }
 

@@ -5,32 +5,46 @@
 //! No error quotes free text from the file.
 
 mod definition;
+mod splitter;
 mod steps;
 mod template;
+#[cfg(test)]
+pub(crate) mod tests;
+pub(crate) mod unicode;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub(crate) use definition::Definition;
+use definition::Pipeline;
 #[cfg(feature = "prover")]
 pub(crate) use definition::{AddedToken, Bpe, Merge};
 #[cfg(feature = "prover")]
-pub(crate) use steps::QWEN2_PATTERN;
+pub(crate) use splitter::QWEN2_PATTERN;
 use template::Template;
 
 use crate::{Error, Result};
 
 pub(crate) const PROMPT_BYTES: usize = 1 << 20;
 const DECODED_BYTES: usize = 16 << 20;
+const UNSETTLED: &str =
+    "it would change the case of a character that is new or changed since Unicode 16";
 
 pub(crate) struct Tokenizer {
-    inner: tokenizers::Tokenizer,
+    inner: Pipeline,
     template: Template,
+    changes_case: bool,
 }
 
 impl Tokenizer {
     pub fn new(definition: Definition) -> Result<Self> {
         let template = Template::new(&definition.post_processor)?;
-        Ok(Self { inner: definition.build()?, template })
+        let normalizers = definition.normalizer.check(&steps::NORMALIZER)?;
+        let changes_case = normalizers.iter().any(|step| step["type"] == "Lowercase");
+        if changes_case {
+            let mut normalized = definition.added_tokens.iter().filter(|token| token.normalized);
+            require(normalized.all(|token| unicode::is_settled(&token.content)), UNSETTLED)?;
+        }
+        Ok(Self { inner: definition.build()?, template, changes_case })
     }
 
     /// With the special tokens that the tokenizer adds, such as Llama's first one.
@@ -43,6 +57,7 @@ impl Tokenizer {
         if text.len() > limit {
             return Err(Error::TooManyBytes { part, bytes: text.len(), limit });
         }
+        require(!self.changes_case || unicode::is_settled(text), UNSETTLED)?;
         let encoding =
             guarded("it cannot encode this text", || self.inner.encode_fast(text, false))?;
         Ok(encoding.get_ids().to_vec())
@@ -65,12 +80,22 @@ impl Tokenizer {
     /// Whether these are the ids of their own text, as a chat's or as a plain prompt's.
     #[cfg(feature = "prover")]
     pub fn is_usual(&self, ids: &[u32]) -> bool {
-        let encoded =
-            |ids| self.decode(ids).and_then(|text| self.encode(&text, "prompt", PROMPT_BYTES));
-        let is_whole = || encoded(ids).is_ok_and(|again| again == ids);
+        let survives = |ids| {
+            let again =
+                self.decode(ids).and_then(|text| self.encode(&text, "prompt", PROMPT_BYTES));
+            again.is_ok_and(|again| again == ids)
+        };
+        // A reader must see what the post-processor adds, and see it as a token of its own.
+        let added = self.inner.get_added_vocabulary().get_added_tokens_decoder();
+        let is_shown = |id: &u32| {
+            added.contains_key(id) && self.decode(&[*id]).is_ok_and(|text| !text.trim().is_empty())
+        };
         // The text after a first special token can start with a space that the tokenizer added.
-        let rest = ids.get(1..).unwrap_or_default();
-        is_whole() || encoded(rest).is_ok_and(|again| self.template.around(&again) == ids)
+        let is_plain = || {
+            self.template.around(&[]).iter().all(is_shown)
+                && self.template.within(ids).is_some_and(survives)
+        };
+        survives(ids) || is_plain()
     }
 
     /// Special tokens are shown.

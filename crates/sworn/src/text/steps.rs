@@ -1,25 +1,16 @@
 //! The steps around a tokenizer's model. Each allowed step takes linear time and grows a text by a
-//! small factor, and may appear only once in its stage.
+//! small factor, and may appear only once in its stage: a `Split` once for each pattern.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::splitter::PATTERNS;
 use super::{refused, shown};
 use crate::Result;
 
 const STAGE_BYTES: usize = 8 << 10;
-
-pub(crate) const QWEN2_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
-
-/// The patterns that GPT-2, Llama 3, Qwen 2 and Mistral's Tekken split text by.
-const PATTERNS: [&str; 4] = [
-    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
-    QWEN2_PATTERN,
-    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
-];
 
 /// How SentencePiece writes a space.
 const SPACE: &str = "▁";
@@ -58,7 +49,8 @@ pub(super) const DECODER: Stage = Stage {
     allows: |kind, step| match kind {
         "ByteFallback" | "ByteLevel" | "Fuse" | "Metaspace" => true,
         "Replace" => replaces(step, SPACE, " "),
-        "Strip" => step["stop"] == 0,
+        // A 32-bit machine could not read a larger `start`.
+        "Strip" => step["stop"] == 0 && u32::deserialize(&step["start"]).is_ok(),
         _ => false,
     },
 };
@@ -94,7 +86,10 @@ impl Steps {
         };
         for (index, step) in steps.iter().enumerate() {
             let kind = step["type"].as_str().ok_or_else(|| malformed(stage))?;
-            let is_repeated = steps[..index].iter().any(|earlier| earlier["type"] == kind);
+            let is_repeated = steps[..index].iter().any(|earlier| {
+                earlier["type"] == kind
+                    && (kind != "Split" || earlier["pattern"] == step["pattern"])
+            });
             if is_repeated || !(stage.allows)(kind, step) {
                 let (stage, kind) = (stage.name, shown(kind));
                 return Err(refused(format!(

@@ -49,4 +49,10 @@ impl Template {
     pub fn around(&self, ids: &[u32]) -> Vec<u32> {
         [&self.before, ids, &self.after].concat()
     }
+
+    /// The inverse of [`Self::around`].
+    #[cfg(feature = "prover")]
+    pub fn within<'a>(&self, ids: &'a [u32]) -> Option<&'a [u32]> {
+        ids.strip_prefix(self.before.as_slice())?.strip_suffix(self.after.as_slice())
+    }
 }
