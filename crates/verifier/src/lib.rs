@@ -12,6 +12,7 @@ pub mod format;
 pub mod generators;
 pub mod plan;
 pub mod protocol;
+pub mod screen;
 #[cfg(test)]
 mod tests;
 mod verify;

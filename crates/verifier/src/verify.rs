@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use crate::channel::{Budget, ProofReader, Transcript};
 use crate::plan::Plan;
 use crate::{
-    Commitment, Equation, Proof, ProofOf, Provable, Rejection, Statement, TensorStatement, protocol,
+    Commitment, Equation, FormatError, Proof, ProofOf, Provable, Rejection, Statement,
+    TensorStatement, protocol,
 };
 
 /// The statement, if the proof establishes it for this commitment.
@@ -15,10 +16,16 @@ pub fn verify(commitment: &Commitment, file: &[u8]) -> Result<Statement, Rejecti
 
 /// As [`verify`], for a tensor program.
 pub fn verify_tensors(commitment: &Commitment, file: &[u8]) -> Result<TensorStatement, Rejection> {
-    // An entry takes up to ten bytes.
-    let header_bytes = 4096 + 10 * commitment.program().public_entries() as u64;
-    let proof = ProofOf::with_header_limit(file, header_bytes)?;
+    let proof = frame_tensors(commitment, file)?;
     verify_within(commitment, proof, file, &Budget::for_files(commitment, file))
+}
+
+pub(crate) fn frame_tensors<'a>(
+    commitment: &Commitment,
+    file: &'a [u8],
+) -> Result<ProofOf<'a, TensorStatement>, FormatError> {
+    // An entry takes up to ten bytes.
+    ProofOf::with_header_limit(file, 4096 + 10 * commitment.program().public_entries() as u64)
 }
 
 pub(crate) fn verify_within<S: Provable>(

@@ -75,7 +75,12 @@ impl Files {
         let boundaries = &vec![0; 32 * tiles * (self.blocks + 1)];
         let segments = vec![0; self.segment_bytes];
         let proof = Proof { statement, layout, boundaries, segments: vec![&segments] };
-        crate::verify(&commitment, &proof.to_bytes())
+        let verdict = crate::verify(&commitment, &proof.to_bytes());
+        if verdict == REFUSED {
+            // As the start of a longer file, these bytes could have a larger budget.
+            assert_eq!(crate::screen::text(Some(&commitment), &proof.to_bytes()), Ok(()));
+        }
+        verdict
     }
 }
 

@@ -3,6 +3,7 @@
 mod budget;
 mod files;
 mod hostile_programs;
+mod screen;
 mod simulator;
 mod statements;
 mod tensors;
