@@ -73,6 +73,8 @@ pub mod operators;
 #[cfg(feature = "prover")]
 mod owner;
 mod proof;
+#[cfg(feature = "prover")]
+mod stream;
 #[cfg(feature = "tensors")]
 pub mod tensors;
 mod text;

@@ -19,7 +19,6 @@ pub(crate) mod operators;
 mod prover;
 mod request;
 mod save;
-mod stream;
 mod tokenizer_files;
 
 pub use commit::{CommitOptions, commit};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
-use super::stream::TextStream;
+use crate::stream::TextStream;
 use crate::{Answer, Commitment, Device, Error, Expected, Key, Proof, Request, Result};
 
 /// What a process holds beside the weights and the proof: code, tokenizer, tables and generators.

@@ -4,7 +4,7 @@ use crate::text::Tokenizer;
 
 /// A token's text depends on those before it, so each piece is decoded behind the previous one.
 /// Pieces that do not decode are left out: the whole answer is decoded again, and reports that.
-pub(super) struct TextStream<'a> {
+pub(crate) struct TextStream<'a> {
     tokenizer: &'a Tokenizer,
     /// The previous piece's tokens, then those that are still held back.
     window: Vec<u32>,
