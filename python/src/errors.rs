@@ -9,6 +9,7 @@ pyo3::import_exception!(sworn._errors, ModelError);
 pyo3::import_exception!(sworn._errors, ProverError);
 pyo3::import_exception!(sworn._errors, Rejected);
 pyo3::import_exception!(sworn._errors, RequestError);
+pyo3::import_exception!(sworn._errors, ServerError);
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -36,6 +37,13 @@ impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         let (raise, message): (fn(String) -> Self, _) = match failure {
             Failure::Python(error) => return error,
+            Failure::Sworn(ref error @ Error::PendingBody { .. }) => {
+                return ServerError::new_err((error.to_string(), 202));
+            }
+            Failure::Sworn(ref error @ Error::ErrorBody { ref code, .. }) => {
+                let message = sworn_cli::visible(&error.to_string(), &[]);
+                return ServerError::new_err((message, None::<u16>, code.clone()));
+            }
             Failure::Sworn(error) => (exception(&error), format!("{error}{}", option_for(&error))),
             Failure::Crew(error) => (ProverError::new_err, error.to_string()),
             Failure::Request(problem) => (RequestError::new_err, problem),
@@ -51,7 +59,7 @@ impl From<Failure> for PyErr {
 /// The argument for the way out that a message ends with.
 fn option_for(error: &Error) -> &'static str {
     match error {
-        Error::Exists(_) => " (force=True)",
+        Error::Exists(_) | Error::Occupied { .. } => " (force=True)",
         Error::TooLittleMemory { .. } => " (max_memory)",
         _ => "",
     }
@@ -63,6 +71,8 @@ fn exception(error: &Error) -> fn(String) -> PyErr {
         Error::Rejected(_) => self::Rejected::new_err,
         Read { .. } | Write { .. } | TooLarge { .. } | NotText { .. } => FileError::new_err,
         Commitment(_) | Key { .. } | Exists(_) | Protected(_) => FileError::new_err,
+        Occupied { .. } => FileError::new_err,
+        Response(_) => ServerError::new_err,
         NoSuchModel(_) | Download { .. } | ModelFile { .. } | Model(_) => ModelError::new_err,
         Tokenizer(_) | ChatTemplate(_) => ModelError::new_err,
         NoCuda(_) | TooLittleMemory { .. } => DeviceError::new_err,

@@ -25,10 +25,9 @@ impl Options {
         options.map_err(|cause| Failure::Request(cause.to_string()))
     }
 
-    pub fn expected(self, completion: Option<String>) -> Expected {
+    pub fn expected(self) -> Expected {
         let (mut expected, ids) = (Expected::default(), self.ids.map(Prompt::Ids));
         expected.prompt = self.text.map(Prompt::Text).or(ids).or(self.messages.map(Prompt::Chat));
-        expected.completion = completion;
         expected.max_new_tokens = self.max_new_tokens;
         expected.ignore_eos = self.ignore_eos;
         expected.temperature = self.temperature;
@@ -40,7 +39,7 @@ impl Options {
 
     pub fn request(self) -> Result<Request> {
         let refuse = |problem: &str| Failure::Request(problem.into());
-        let wanted = self.expected(None);
+        let wanted = self.expected();
         let mut request = Request::new(wanted.prompt.ok_or_else(|| refuse("there is no prompt"))?);
         request.max_new_tokens = wanted.max_new_tokens;
         request.ignore_eos = wanted.ignore_eos;

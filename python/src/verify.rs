@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use sworn::{Answer, Proof};
+use pyo3::pybacked::PyBackedBytes;
+use sworn::openai::{RequestBody, ResponseBody};
+use sworn::{Answer, Proof, internal};
 
 use crate::background;
 use crate::request::Options;
@@ -36,18 +38,62 @@ impl Commitment {
         self.0.blocks() + 2
     }
 
+    fn read_proof(&self, py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
+        let commitment = self.0.clone();
+        background::run(py, None, move || Ok(Proof::open_for(path, &commitment)?.as_bytes().into()))
+    }
+
+    /// The answer, and whether the prover chose where it ends.
     fn verify(
         &self,
         py: Python,
         proof: &[u8],
-        expected: &str,
-        completion: Option<String>,
-    ) -> PyResult<Fields> {
+        options: &str,
+        checks: Checks,
+    ) -> PyResult<(Fields, bool)> {
         let (commitment, proof) = (self.0.clone(), Proof::from_bytes(proof.into()));
-        let expected = Options::parse(expected)?.expected(completion);
+        let mut expected = Options::parse(options)?.expected();
         background::run(py, None, move || {
-            Ok(Fields::of(&sworn::verify(&commitment, &proof, &expected)?))
+            expected.model_id = checks.model_id.map(|hex| hex.parse()).transpose()?;
+            let response = |body: Body| body.read(ResponseBody::from_bytes, ResponseBody::open);
+            expected.response = checks.response.map(response).transpose()?;
+            let request = |body: Body| body.read(RequestBody::from_bytes, RequestBody::open);
+            expected.request = checks.request.map(request).transpose()?;
+            expected.completion = checks.completion;
+            expected.completion_ids = checks.completion_ids;
+            let answer = sworn::verify(&commitment, &proof, &expected)?;
+            Ok((Fields::of(&answer), expected.is_cut_by_prover(&answer)))
         })
+    }
+}
+
+/// What only `verify` takes.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Checks {
+    model_id: Option<String>,
+    request: Option<Body>,
+    response: Option<Body>,
+    completion: Option<String>,
+    completion_ids: Option<Vec<u32>>,
+}
+
+#[derive(FromPyObject)]
+enum Body {
+    Bytes(PyBackedBytes),
+    File(PathBuf),
+}
+
+impl Body {
+    fn read<T>(
+        self,
+        from_bytes: fn(&[u8]) -> sworn::Result<T>,
+        open: fn(PathBuf) -> sworn::Result<T>,
+    ) -> sworn::Result<T> {
+        match self {
+            Self::Bytes(bytes) => from_bytes(&bytes),
+            Self::File(path) => open(path),
+        }
     }
 }
 
@@ -57,9 +103,9 @@ pub fn read_proof(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
 }
 
 #[pyfunction]
-pub fn save_proof(py: Python, proof: &[u8], path: PathBuf) -> PyResult<()> {
+pub fn save_proof(py: Python, proof: &[u8], path: PathBuf, force: bool) -> PyResult<()> {
     let proof = Proof::from_bytes(proof.into());
-    background::run(py, Some(1), move || Ok(proof.save(path)?))
+    background::run(py, Some(1), move || Ok(internal::save_proof(&proof, &path, force)?))
 }
 
 /// Those of `sworn.Answer`, as a dictionary.

@@ -63,6 +63,10 @@ def whole(name: str, value: int | None, least: int, bits: int) -> int | None:
     raise RequestError(f"{name} must be a whole number from {least} to {2**bits - 1}: {value!r}")
 
 
+def token_ids(ids: Iterable[int]) -> list[int | None]:
+    return [whole("a token id", item, 0, 32) for item in ids]
+
+
 def text(name: str, value: str | None) -> str | None:
     if value is not None and not isinstance(value, str):
         raise RequestError(f"{name} must be a string, not {type(value).__name__}")
@@ -89,7 +93,7 @@ def _prompt(prompt: Prompt | None) -> dict[str, Any]:
         raise RequestError(f"a prompt is a string, or a list of token ids or messages, not {kind}")
     items: list[Any] = list(prompt)
     if not items or not all(isinstance(item, Mapping) for item in items):
-        return {"ids": [whole("a token id", item, 0, 32) for item in items]}
+        return {"ids": token_ids(items)}
     try:
         written = json.dumps(items, default=dict, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:

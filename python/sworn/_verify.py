@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Literal
 
-from . import _native, _request
+from . import _bodies, _native, _request
+from ._bodies import Body, Json
 from ._request import FilePath, Options, Prompt
 
 if TYPE_CHECKING:
@@ -56,9 +58,12 @@ class Proof:
         """Reads a proof's file."""
         return cls(_native.read_proof(path))
 
-    def save(self, path: FilePath) -> None:
-        """Writes the file atomically. It may replace an older proof, but no key or commitment."""
-        _native.save_proof(self._data, path)
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Writes the file atomically. It may replace an older proof or an empty file.
+
+        With `force` it may replace any file but a key or a commitment.
+        """
+        _native.save_proof(self._data, path, force)
 
     def __bytes__(self) -> bytes:
         return self._data
@@ -87,6 +92,8 @@ class Answer:
     nonce: str | None
     proof: Proof | None = field(default=None, compare=False)
     """What established it. Only `Key.generate` gives none."""
+    cut_by_prover: bool = field(default=False, compare=False)
+    """Whether `verify` found it cut by a token limit that the request did not set."""
 
 
 def verify(
@@ -94,20 +101,32 @@ def verify(
     proof: Proof | bytes | FilePath,
     prompt: Prompt | None = None,
     *,
+    model_id: str | None = None,
+    request: Body | None = None,
+    response: Body | Iterable[Json] | None = None,
     completion: str | None = None,
+    completion_ids: Iterable[int] | None = None,
     **options: Unpack[Options],
 ) -> Answer:
     """The answer that the proof establishes for this commitment, or else raises `Rejected`.
 
     Each option that is given must equal the proof's. With a prompt, the proof must also be greedy
-    and honour the end token, unless the options say otherwise.
+    and honour the end token, unless the options say otherwise. `request` and `response` are what
+    was sent to a server and what came back: bytes, a path, or JSON that has been parsed.
     """
-    expected = _request.encode(prompt, options)
+    encoded = _request.encode(prompt, options)
+    checks = {
+        "model_id": _request.text("model_id", model_id),
+        "request": _bodies.request(request),
+        "response": _bodies.response(response),
+        "completion": _request.text("completion", completion),
+        "completion_ids": None if completion_ids is None else _request.token_ids(completion_ids),
+    }
     native = as_commitment(commitment)._native
     if not isinstance(proof, Proof):
-        proof = Proof.load(proof) if isinstance(proof, str | PathLike) else Proof(proof)
-    fields = native.verify(bytes(proof), expected, _request.text("completion", completion))
-    return Answer(**fields, proof=proof)
+        proof = Proof(native.read_proof(proof) if isinstance(proof, str | PathLike) else proof)
+    fields, is_cut = native.verify(bytes(proof), encoded, checks)
+    return Answer(**fields, proof=proof, cut_by_prover=is_cut)
 
 
 def as_commitment(given: Commitment | bytes | FilePath) -> Commitment:

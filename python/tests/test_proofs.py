@@ -49,6 +49,7 @@ def test_text_is_streamed_and_a_reply_leaves_out_the_end_token(key):
     answer = key.generate(PROMPT, on_text=pieces.append)
     assert len(pieces) > 1
     assert "".join(pieces) == answer.completion == answer.reply + "<end>"
+    assert sworn.verify(key.commitment, key.prove(PROMPT), completion=answer.reply) == answer
     assert (answer.stop, answer.proof, key.device[:3]) == ("eos", None, "CPU")
 
 
@@ -65,6 +66,8 @@ def test_files_bytes_and_pickles_hold_the_same_proof(folder, key, proof):
     [
         ({"prompt": PROMPT + " "}, "prompt"),
         ({"completion": "no"}, "completion"),
+        ({"completion_ids": [1]}, "completion"),
+        ({"model_id": "0" * 64}, "model"),
         ({"max_new_tokens": 4}, "token limit"),
         ({"ignore_eos": True}, "ignore-eos"),
         ({"temperature": 1}, "temperature"),
@@ -123,6 +126,24 @@ def test_no_key_is_replaced_unless_that_is_forced(folder, proof, tmp_path):
         proof.save(tmp_path / "a.b.key")
     again = sworn.commit(model, name, public=True, context=9, force=True, device="cpu").commitment
     assert (again.model_id, again.context) == (first.model_id, 9)
+
+
+def test_only_force_saves_a_proof_over_another_file(proof, tmp_path):
+    (path := tmp_path / "notes.txt").write_text("notes")
+    with pytest.raises(sworn.FileError, match="force=True"):
+        proof.save(path)
+    assert path.read_text() == "notes"
+    proof.save(path, force=True)
+    assert path.read_bytes() == bytes(proof)
+
+
+def test_a_file_that_goes_on_is_rejected_at_its_first_bad_section(key, proof, tmp_path):
+    header_end = 16 + int.from_bytes(bytes(proof)[12:16], "little")
+    with (path := tmp_path / "a.proof").open("wb") as file:
+        file.write(bytes(proof)[:header_end] + (2 << 30).to_bytes(4, "little"))
+        file.truncate(100 << 30)
+    with pytest.raises(sworn.Rejected, match="after its end"):
+        sworn.verify(key.commitment, path)
 
 
 def test_each_failure_has_its_type(folder, proof, tmp_path):

@@ -55,7 +55,7 @@ pub enum Error {
 /// The option for the way out that a message ends with.
 fn option_for(error: &sworn::Error) -> &'static str {
     match error {
-        sworn::Error::Exists(_) => " (--force)",
+        sworn::Error::Exists(_) | sworn::Error::Occupied { .. } => " (--force)",
         sworn::Error::TooLittleMemory { .. } => " (--max-memory)",
         _ => "",
     }

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command's help shows those that are its own, or else the first of each of its commands.
-const EXAMPLES: [&str; 25] = [
+const EXAMPLES: [&str; 26] = [
     "sworn commit openai-community/gpt2 -o gpt2",
     r#"sworn generate gpt2.key --prompt "The capital of France is" --max-new-tokens 32"#,
     r#"sworn generate gpt2.key --prompt "Once upon a time" --temperature 0.8 --seed 7"#,
@@ -11,6 +11,7 @@ const EXAMPLES: [&str; 25] = [
     r#"sworn prove smol.key --chat --prompt "Why is the sky blue?" --nonce 2f9c -o sky.proof"#,
     "sworn verify gpt2.commitment answer.proof",
     r#"sworn verify smol.commitment sky.proof --chat --prompt "Why is the sky blue?" --nonce 2f9c"#,
+    "sworn verify smol.commitment sky.proof --request request.json --response response.json",
     "sworn serve smol.key --port 8000 --data proofs",
     "sworn inspect answer.proof",
     "sworn eval gpt2.key --text README.md --window 128",

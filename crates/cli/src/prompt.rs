@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use sworn::{Message, Prompt};
+use sworn::{Message, Prompt, internal};
 
 use crate::error::{Error, Result};
 use crate::files::{read_document, read_text};
@@ -50,8 +50,8 @@ impl PromptOptions {
 }
 
 fn read_messages(path: &Path) -> Result<Vec<Message>> {
-    serde_json::from_str(&read_document(path)?)
-        .map_err(|cause| Error::Messages { path: path.into(), cause })
+    let messages = internal::parse_json(&read_document(path)?).and_then(serde_json::from_value);
+    messages.map_err(|cause| Error::Messages { path: path.into(), cause })
 }
 
 /// Also takes a list as a file or Python prints it, since that is where ids are pasted from.

@@ -9,13 +9,13 @@ use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use sworn::openai::{Endpoint, RequestBody};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::failure::{Failure, Result};
-use crate::parameters::{Endpoint, Parameters};
 use crate::responses::{self, Chunks, Envelope};
 use crate::worker::{Event, Order};
-use crate::{Shared, unix_seconds};
+use crate::{Shared, parameters, unix_seconds};
 
 const BODY_BYTES: usize = 1 << 20;
 const BODY_SECONDS: u64 = 30;
@@ -36,8 +36,8 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
 
     let (events, mut inbox) = unbounded_channel();
     let order = move || -> Result<_> {
-        let Parameters { request, is_streamed, wants_usage } =
-            Parameters::read(&body, endpoint, &shared)?;
+        let RequestBody { request, is_streamed, wants_usage, .. } =
+            parameters::read(&body, endpoint, &shared)?;
         shared
             .orders
             .send(Order { place, request, is_streamed, events })
@@ -60,7 +60,9 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
 
 fn streamed(mut chunks: Chunks, first: Event, mut inbox: UnboundedReceiver<Event>) -> Response {
     let events = stream::iter([first]).chain(stream::poll_fn(move |task| inbox.poll_recv(task)));
-    let frames = events.map(move |event| Ok::<_, Infallible>(chunks.render(event)));
+    let opening = stream::iter([chunks.opening()]);
+    let frames = opening.chain(events.map(move |event| chunks.render(event)));
+    let frames = frames.map(Ok::<_, Infallible>);
     let headers =
         [(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")];
     (headers, Body::from_stream(frames)).into_response()

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
+use sworn::openai::Refusal;
 
 use crate::responses;
 
@@ -48,6 +49,12 @@ impl Failure {
         };
         let Self { message, param, code, .. } = self;
         json!({ "error": { "message": message, "type": kind, "param": param, "code": code } })
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(Refusal { code, param, message, .. }: Refusal) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, code, message, param }
     }
 }
 

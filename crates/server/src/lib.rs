@@ -14,7 +14,6 @@ mod parameters;
 mod queue;
 mod responses;
 mod routes;
-mod seed;
 mod store;
 mod worker;
 

@@ -3,9 +3,10 @@
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use sworn::{Answer, Stop};
+use sworn::Answer;
+use sworn::internal::{finish_reason, statement, usage};
+use sworn::openai::Endpoint;
 
-use crate::parameters::Endpoint;
 use crate::worker::Event;
 
 pub fn json(value: &Value) -> Response {
@@ -32,19 +33,14 @@ impl Envelope {
     fn choice(&self, field: &str, mut message: Value) -> Value {
         match self.endpoint {
             Endpoint::Chat => json!({ "index": 0, "logprobs": null, field: message }),
-            Endpoint::Completion => {
-                json!({ "index": 0, "logprobs": null, "text": message["content"].take() })
-            }
+            _ => json!({ "index": 0, "logprobs": null, "text": message["content"].take() }),
         }
     }
 
     fn around(&self, chat_object: &str, mut choice: Value, finished: Option<&Answer>) -> Value {
         let Self { endpoint, id, model, created } = self;
         let object = if *endpoint == Endpoint::Chat { chat_object } else { "text_completion" };
-        choice["finish_reason"] = json!(finished.map(|answer| match answer.stop() {
-            Stop::Limit => "length",
-            _ => "stop",
-        }));
+        choice["finish_reason"] = json!(finished.map(finish_reason));
         let mut all = json!({
             "id": id, "object": object, "created": created, "model": model, "choices": [choice],
         });
@@ -58,13 +54,18 @@ impl Envelope {
 pub struct Chunks {
     envelope: Envelope,
     wants_usage: bool,
-    /// None before the first chunk.
-    sent: Option<String>,
+    sent: String,
 }
 
 impl Chunks {
     pub fn new(envelope: Envelope, wants_usage: bool) -> Self {
-        Self { envelope, wants_usage, sent: None }
+        Self { envelope, wants_usage, sent: String::new() }
+    }
+
+    /// It has the role and no text, as OpenAI's has. Some clients skip the first event of a stream
+    /// that starts with a byte-order mark, so only then does a saved stream verify with one.
+    pub fn opening(&self) -> String {
+        frame(&self.around(json!({ "role": "assistant", "content": "" }), None))
     }
 
     pub fn render(&mut self, event: Event) -> String {
@@ -77,7 +78,7 @@ impl Chunks {
 
     fn ending(&mut self, answer: &Answer) -> String {
         let reply = answer.reply().unwrap_or_default();
-        let rest = reply.strip_prefix(self.sent.as_deref().unwrap_or_default());
+        let rest = reply.strip_prefix(&self.sent);
         let mut frames = frame(&self.chunk(rest.unwrap_or_default(), None));
         let mut last = self.chunk("", Some(answer));
         // A tokenizer with byte tokens voids a whole run of them if a later one is not UTF-8.
@@ -94,11 +95,11 @@ impl Chunks {
     }
 
     fn chunk(&mut self, text: &str, finished: Option<&Answer>) -> Value {
-        let mut delta = json!({ "content": text });
-        if self.sent.is_none() {
-            delta["role"] = "assistant".into();
-        }
-        self.sent.get_or_insert_default().push_str(text);
+        self.sent += text;
+        self.around(json!({ "content": text }), finished)
+    }
+
+    fn around(&self, delta: Value, finished: Option<&Answer>) -> Value {
         let choice = self.envelope.choice("delta", delta);
         self.envelope.around("chat.completion.chunk", choice, finished)
     }
@@ -106,25 +107,4 @@ impl Chunks {
 
 fn frame(value: &Value) -> String {
     format!("data: {value}\n\n")
-}
-
-fn usage(answer: &Answer) -> Value {
-    let (prompt, completion) = (answer.prompt_ids().len(), answer.completion_ids().len());
-    json!({
-        "prompt_tokens": prompt, "completion_tokens": completion,
-        "total_tokens": prompt + completion,
-    })
-}
-
-/// What the proof will state, but for the prompt.
-fn statement(answer: &Answer) -> Value {
-    json!({
-        "model_id": answer.model_id().to_string(),
-        "completion_ids": answer.completion_ids(),
-        "max_new_tokens": answer.max_new_tokens(),
-        "temperature": answer.decoding().temperature(),
-        "seed": answer.decoding().seed(),
-        "top_k": answer.decoding().top_k(),
-        "nonce": answer.nonce(),
-    })
 }

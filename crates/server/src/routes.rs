@@ -13,10 +13,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use serde_json::json;
+use sworn::openai::Endpoint;
 use tokio::net::TcpListener;
 
 use crate::failure::{Failure, Result};
-use crate::parameters::Endpoint;
 use crate::store::Outcome;
 use crate::{Settings, Shared, completions, responses};
 

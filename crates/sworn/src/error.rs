@@ -43,6 +43,29 @@ pub enum Error {
     NoName(PathBuf),
     #[error("{0} is a key or a commitment, which a proof never replaces; choose another name")]
     Protected(PathBuf),
+    #[error("{path} exists and is no {kind}; choose another name, or replace it by force")]
+    #[non_exhaustive]
+    Occupied { path: PathBuf, kind: &'static str },
+
+    #[error("a model id is 64 hex digits, as `sworn commit` and `sworn inspect` print it")]
+    NotAModelId,
+    #[error("the request cannot be used: {0}")]
+    Request(#[from] crate::openai::Refusal),
+    #[error("the response cannot be used: {0}")]
+    Response(String),
+    #[error(
+        "the {kind} is a server's 202 body, which says that the proof is pending; fetch the proof \
+         again until the status is 200"
+    )]
+    #[non_exhaustive]
+    PendingBody { kind: &'static str },
+    /// The code and the message are in the server's words.
+    #[error(
+        "the {kind} is a server's error body{}: {message:?}",
+        code.as_ref().map(|code| format!(", with the code {code:?}")).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    ErrorBody { kind: &'static str, code: Option<String>, message: String },
 
     #[error("`{0}` is not a folder, and not a Hugging Face id such as openai-community/gpt2")]
     NoSuchModel(String),
@@ -150,6 +173,9 @@ pub enum Rejection {
         /// Where the two differ.
         difference: String,
     },
+    /// A server's response says something that the proof does not.
+    #[error("the proof does not establish the response: {0}")]
+    Response(String),
 }
 
 impl Error {

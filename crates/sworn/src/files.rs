@@ -1,18 +1,70 @@
 //! Reads files that may be hostile, within their size limits.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::{Error, Result};
 
+/// So much of a file is read before it is first screened. Few true proofs are longer.
+pub(crate) const FIRST_STEP_BYTES: u64 = 32 << 20;
+
+/// A file that is opened once and read in steps, so that it may be a pipe.
+pub(crate) struct Source<'a> {
+    path: &'a Path,
+    file: File,
+    /// None for a pipe.
+    pub stated_len: Option<u64>,
+    bytes: Vec<u8>,
+}
+
+impl<'a> Source<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let file = File::open(path).map_err(unreadable(path))?;
+        let metadata = file.metadata().map_err(unreadable(path))?;
+        let stated_len = metadata.is_file().then_some(metadata.len());
+        Ok(Self { path, file, stated_len, bytes: Vec::new() })
+    }
+
+    /// The first `len` bytes, or fewer if the file has no more.
+    pub fn start(&mut self, len: u64) -> Result<&[u8]> {
+        let held = self.bytes.len() as u64;
+        let mut read = || {
+            // Left to itself the buffer would grow to as much as twice the file.
+            let room = len.min(self.stated_len.unwrap_or(0)).saturating_sub(held);
+            self.bytes.try_reserve_exact(room.try_into().unwrap_or(usize::MAX))?;
+            (&self.file).take(len.saturating_sub(held)).read_to_end(&mut self.bytes)
+        };
+        read().map_err(unreadable(self.path))?;
+        Ok(&self.bytes[..len.min(self.bytes.len() as u64) as usize])
+    }
+
+    /// All of it, unless it passes the limit or `screen` refuses a start of it. Each step is as long
+    /// as all before it, so a long file takes at most twice the memory of a start that passed.
+    pub fn whole(
+        mut self,
+        kind: &'static str,
+        limit: u64,
+        screen: impl Fn(&[u8]) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let mut len = FIRST_STEP_BYTES;
+        while self.stated_len.unwrap_or(0).max(self.bytes.len() as u64) <= limit {
+            len = len.min(limit + 1);
+            let start = self.start(len)?;
+            if (start.len() as u64) < len {
+                return Ok(self.bytes);
+            }
+            screen(start)?;
+            len *= 2;
+        }
+        Err(Error::TooLarge { path: self.path.into(), kind, limit })
+    }
+}
+
 /// A whole file. One that states a size past the limit is not read at all, and a pipe is read no
 /// further than the limit.
 pub(crate) fn read(path: &Path, kind: &'static str, limit: u64) -> Result<Vec<u8>> {
-    let stated = path.metadata().map_err(|cause| Error::Read { path: path.into(), cause })?.len();
-    let bytes = (stated <= limit).then(|| read_start(path, limit + 1)).transpose()?;
-    let bytes = bytes.filter(|bytes| bytes.len() as u64 <= limit);
-    bytes.ok_or_else(|| Error::TooLarge { path: path.into(), kind, limit })
+    Source::open(path)?.whole(kind, limit, |_| Ok(()))
 }
 
 #[cfg(feature = "prover")]
@@ -20,8 +72,19 @@ pub(crate) fn read_text(path: &Path, kind: &'static str, limit: u64) -> Result<S
     String::from_utf8(read(path, kind, limit)?).map_err(|_| Error::NotText { path: path.into() })
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn read_start(path: &Path, len: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let outcome = File::open(path).and_then(|file| file.take(len).read_to_end(&mut bytes));
-    outcome.map(|_| bytes).map_err(|cause| Error::Read { path: path.into(), cause })
+    Source::open(path)?.start(len).map(Vec::from)
+}
+
+/// The limit of a file, for its contents.
+pub(crate) fn check_size(part: &'static str, contents: &[u8], limit: usize) -> Result<()> {
+    match contents.len() {
+        bytes if bytes > limit => Err(Error::TooManyBytes { part, bytes, limit }),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::Read { path: path.into(), cause }
 }

@@ -26,7 +26,8 @@
 //! # fn main() -> sworn::Result<()> {
 //! use sworn::{Commitment, Expected, Proof};
 //!
-//! let (commitment, proof) = (Commitment::open("gpt2.commitment")?, Proof::open("answer.proof")?);
+//! let commitment = Commitment::open("gpt2.commitment")?;
+//! let proof = Proof::open_for("answer.proof", &commitment)?;
 //! let expected = Expected::for_prompt("The capital of France is");
 //! let answer = sworn::verify(&commitment, &proof, &expected)?;
 //! println!("{:?}", answer.completion());
@@ -37,7 +38,8 @@
 //! With `default-features = false` only that second half is built. The features are `prover`,
 //! `cuda`, `hub` (downloads), and `groth16` and `tensors` (the modules of those names).
 //!
-//! [`operators`] proves programs of your own over tensors.
+//! [`openai`] checks a proof against a server's request and response. [`operators`] proves programs
+//! of your own over tensors.
 //!
 //! Long work reports itself through `tracing`: a span for each phase, and events with the fields
 //! `done` and `total`. A span with the field `parallel` is entered by many threads at once, within
@@ -64,16 +66,20 @@ mod answer;
 mod chat;
 mod commitment;
 mod decoding;
+mod difference;
 mod error;
 mod files;
 #[cfg(feature = "groth16")]
 pub mod groth16;
 mod model_id;
+pub mod openai;
 pub mod operators;
 #[cfg(feature = "prover")]
 mod owner;
 mod proof;
-#[cfg(feature = "prover")]
+mod request;
+mod screened;
+mod seed;
 mod stream;
 #[cfg(feature = "tensors")]
 pub mod tensors;
@@ -91,7 +97,8 @@ pub use model_id::ModelId;
 pub use owner::internal;
 #[cfg(feature = "prover")]
 pub use owner::{
-    CommitOptions, Device, Evaluation, Key, Model, ModelOptions, Prover, RangeUse, Request, commit,
+    CommitOptions, Device, Evaluation, Key, Model, ModelOptions, Prover, RangeUse, commit,
 };
 pub use proof::{Claim, Proof};
+pub use request::Request;
 pub use verify::{Expected, verify};

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::{Decoding, Error, ModelId, Rejection, Result, files};
+use sworn_verifier::{Statement, screen};
 
-/// The magic and the version.
-const START_BYTES: u64 = 12;
+use crate::files::Source;
+use crate::{Commitment, Decoding, ModelId, Result, screened};
 
 /// Bytes that claim to be a proof. Only [`verify`](crate::verify) says whether they are one.
 #[derive(Clone, PartialEq, Eq)]
@@ -31,18 +31,21 @@ impl Proof {
     /// A larger file is rejected before it is read.
     pub const MAX_BYTES: u64 = sworn_verifier::Proof::MAX_BYTES;
 
-    /// Reads a proof's file.
+    /// Reads a proof's file, and stops early if its framing is bad. For a stranger's file, prefer
+    /// [`open_for`](Self::open_for).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        // The limit is far past a laptop's memory, so another kind of file is not read to it.
-        if path.is_file() {
-            let start = files::read_start(path, START_BYTES)?;
-            sworn_verifier::Proof::KIND.open(&start).map_err(Error::invalid)?;
-        }
-        match files::read(path, "proof", Self::MAX_BYTES) {
-            Err(error @ Error::TooLarge { .. }) => Err(Rejection::Invalid(error.into()).into()),
-            read => read.map(Self),
-        }
+        Self::read(path.as_ref(), None)
+    }
+
+    /// The same, and it also stops early at a section that cannot be part of a proof for this
+    /// commitment. So a file takes little more memory than a true proof of its statement would.
+    pub fn open_for(path: impl AsRef<Path>, commitment: &Commitment) -> Result<Self> {
+        Self::read(path.as_ref(), Some(commitment.inner()))
+    }
+
+    fn read(path: &Path, commitment: Option<&sworn_verifier::Commitment>) -> Result<Self> {
+        let screen = |start: &[u8]| screen::text(commitment, start);
+        screened::proof(Source::open(path)?, sworn_verifier::Proof::KIND, screen).map(Self)
     }
 
     /// Takes a file's contents.
@@ -57,8 +60,18 @@ impl Proof {
 
     /// Reads the statement without verifying it.
     pub fn claim(&self) -> Result<Claim> {
-        let statement = self.framed()?.statement;
-        Ok(Claim {
+        Ok(Claim::of(self.framed()?.statement))
+    }
+
+    pub(crate) fn framed(&self) -> Result<sworn_verifier::Proof<'_>> {
+        let framed = sworn_verifier::Proof::from_bytes(&self.0);
+        framed.map_err(|cause| screened::unreadable_proof(&self.0, cause))
+    }
+}
+
+impl Claim {
+    pub(crate) fn of(statement: Statement) -> Self {
+        Self {
             model_id: ModelId(statement.model_id),
             prompt_ids: statement.prompt().to_vec(),
             completion_ids: statement.completion().to_vec(),
@@ -66,10 +79,6 @@ impl Proof {
             ignore_eos: statement.ignore_eos,
             decoding: Decoding(statement.decoding),
             nonce: statement.nonce,
-        })
-    }
-
-    pub(crate) fn framed(&self) -> Result<sworn_verifier::Proof<'_>> {
-        sworn_verifier::Proof::from_bytes(&self.0).map_err(Error::invalid)
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Decodes a completion token by token.
 
 use crate::text::Tokenizer;
+use crate::{Answer, Commitment};
 
 /// A token's text depends on those before it, so each piece is decoded behind the previous one.
 /// Pieces that do not decode are left out: the whole answer is decoded again, and reports that.
@@ -33,4 +34,16 @@ impl<'a> TextStream<'a> {
         let (_, text) = self.tokenizer.decode_split(&self.window, self.previous).ok()?;
         (!text.is_empty()).then_some(text)
     }
+}
+
+/// What a server streams of an answer before it has seen the whole. It holds the last piece back,
+/// since that may be the end token.
+pub(crate) fn all_but_last_piece(commitment: &Commitment, answer: &Answer) -> String {
+    let Some(tokenizer) = commitment.tokenizer() else { return String::new() };
+    let mut stream = TextStream::new(tokenizer, answer.prompt_ids());
+    let tokens = answer.completion_ids().iter();
+    let mut pieces: Vec<_> = tokens.filter_map(|token| stream.push(*token)).collect();
+    pieces.extend(stream.finish());
+    pieces.pop();
+    pieces.concat()
 }

@@ -1,26 +1,42 @@
 //! Checks a proof, and that it is about what the caller expects.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 
-use crate::{Answer, Commitment, Decoding, Error, Prompt, Proof, Rejection, Result, decoding};
+use crate::difference::{between, between_texts, editors_hint};
+use crate::openai::{RequestBody, ResponseBody};
+use crate::{
+    Answer, Commitment, Decoding, Error, ModelId, Prompt, Proof, Rejection, Request, Result, Stop,
+    decoding, seed,
+};
 
-/// What a proof must state. The default accepts any statement.
+const EXPECTED_TEXT: &str = "the expected text";
+
+/// What a proof must state. Each field that is set must hold, and the default accepts any statement.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Expected {
+    /// The id that the model's owner published.
+    pub model_id: Option<ModelId>,
+    /// The body that was sent to a server. The proof must be of just that request.
+    pub request: Option<RequestBody>,
+    /// The body that a server sent back. The proof must establish all that it says.
+    pub response: Option<ResponseBody>,
     /// Compared as token ids. With a prompt, this describes a request, so the proof must also
-    /// honour the end token unless `ignore_eos` is set, and have no temperature, seed or top-k
-    /// but those below.
+    /// honour the end token unless `ignore_eos` is set, and have no temperature or top-k but those
+    /// below.
     pub prompt: Option<Prompt>,
-    /// Compared with [`Answer::completion`], byte for byte.
+    /// Must be [`Answer::completion`] or [`Answer::reply`], byte for byte.
     pub completion: Option<String>,
+    /// Compared with [`Answer::completion_ids`], so with the end token.
+    pub completion_ids: Option<Vec<u32>>,
     /// The token limit.
     pub max_new_tokens: Option<usize>,
     /// Insists that generation went on past end tokens.
     pub ignore_eos: bool,
     /// The temperature. Zero insists on greedy decoding, whatever `seed` and `top_k` are.
     pub temperature: Option<f64>,
-    /// The seed of sampling.
+    /// The seed of sampling. With a prompt and a temperature, none stands for the seed that a
+    /// server derives from `prompt` and `nonce`.
     pub seed: Option<u64>,
     /// The top-k of sampling.
     pub top_k: Option<u32>,
@@ -31,6 +47,7 @@ pub struct Expected {
 /// The answer that the proof establishes for this commitment, or else [`Error::Rejected`].
 pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Result<Answer> {
     // The comparison is quick, so it comes first.
+    check_model(commitment, expected.model_id)?;
     let answer = Answer::new(commitment, proof.framed()?.statement)?;
     expected.check(commitment, &answer)?;
     sworn_verifier::verify(commitment.inner(), proof.as_bytes()).map_err(Error::invalid)?;
@@ -43,18 +60,36 @@ impl Expected {
         Self { prompt: Some(prompt.into()), ..Self::default() }
     }
 
+    /// Whether a verified answer was cut by a token limit which this request did not set. The
+    /// prover then chose where the text ends. False if this has neither a prompt nor a request.
+    pub fn is_cut_by_prover(&self, answer: &Answer) -> bool {
+        let of_body = self.request.as_ref().and_then(|body| body.request.max_new_tokens);
+        (self.prompt.is_some() || self.request.is_some())
+            && self.max_new_tokens.or(of_body).is_none()
+            && answer.stop() == Stop::Limit
+    }
+
     fn check(&self, commitment: &Commitment, answer: &Answer) -> Result<()> {
+        if let Some(body) = &self.request {
+            check_request(body, commitment, answer)?;
+        }
         if let Some(prompt) = &self.prompt {
             let hint = match (prompt, answer.prompt()) {
-                (Prompt::Text(text), Some(proven)) => editors_hint(proven, text),
-                _ => "",
+                (Prompt::Text(text), Some(proven)) => editors_hint(proven, text, EXPECTED_TEXT),
+                _ => String::new(),
             };
-            let ids = commitment.tokenize(prompt)?;
-            same_sequence("prompt", "token", answer.prompt_ids(), &ids, hint)?;
+            let place = between("token", answer.prompt_ids(), &commitment.tokenize(prompt)?);
+            agree("prompt", place.map(|place| place + &hint))?;
         }
-        if let Some(completion) = &self.completion {
-            let proven = answer.completion().ok_or(Error::NoTokenizer)?;
-            same_text("completion", proven, completion)?;
+        if let Some(text) = &self.completion {
+            let both = answer.completion().zip(answer.reply());
+            let (completion, reply) = both.ok_or(Error::NoTokenizer)?;
+            let has_end_token = text != reply && text.starts_with(completion);
+            let proven = if has_end_token { completion } else { reply };
+            agree("completion", between_texts(proven, text, EXPECTED_TEXT))?;
+        }
+        if let Some(ids) = &self.completion_ids {
+            agree("completion", between("token", answer.completion_ids(), ids))?;
         }
         if let Some(limit) = self.max_new_tokens {
             same("token limit", answer.max_new_tokens(), limit)?;
@@ -62,12 +97,16 @@ impl Expected {
         if self.ignore_eos || self.prompt.is_some() {
             same("ignore-eos setting", answer.ignore_eos(), self.ignore_eos)?;
         }
-        self.check_decoding(answer.decoding())?;
         match (answer.nonce(), &self.nonce) {
-            (Some(proven), Some(nonce)) => same_text("nonce", proven, nonce),
-            (None, Some(_)) => Err(unexpected("nonce", "it has none".into())),
-            (_, None) => Ok(()),
+            (Some(proven), Some(nonce)) => {
+                agree("nonce", between_texts(proven, nonce, EXPECTED_TEXT))?;
+            }
+            (None, Some(_)) => return Err(unexpected("nonce", "it has none")),
+            (_, None) => {}
         }
+        self.check_decoding(answer.decoding())?;
+        let endpoint = self.request.as_ref().map(|body| body.endpoint);
+        self.response.as_ref().map_or(Ok(()), |body| body.check(commitment, answer, endpoint))
     }
 
     fn check_decoding(&self, proven: Decoding) -> Result<()> {
@@ -76,7 +115,18 @@ impl Expected {
         }
         let temperature = self.temperature.map(decoding::rounded);
         self.same_setting("temperature", proven.temperature(), temperature)?;
-        self.same_setting("seed", proven.seed(), self.seed)?;
+        match (proven.seed(), self.seed, &self.prompt) {
+            // The nonce is the requester's, never the proof's: a prover could try many.
+            (Some(seed), None, Some(prompt)) => {
+                let derived = seed::derive(prompt, self.nonce.as_deref());
+                let difference = format!(
+                    "it is {seed}, and a request with no seed gets {derived}, which is derived \
+                     from its prompt and its nonce"
+                );
+                agree("seed", (seed != derived).then_some(difference))?;
+            }
+            (proven, expected, _) => self.same_setting("seed", proven, expected)?,
+        }
         self.same_setting("top-k", proven.top_k(), self.top_k)
     }
 
@@ -88,59 +138,42 @@ impl Expected {
     ) -> Result<()> {
         match (proven, expected) {
             (Some(proven), Some(expected)) => same(part, proven, expected),
-            (None, Some(_)) => Err(unexpected(part, "it has none".into())),
+            (None, Some(_)) => Err(unexpected(part, "it has none")),
             (Some(proven), None) if self.prompt.is_some() => {
-                Err(unexpected(part, format!("it is {proven:?}, and the request has none")))
+                Err(unexpected(part, format_args!("it is {proven:?}, and the request has none")))
             }
             (_, None) => Ok(()),
         }
     }
 }
 
+fn check_request(body: &RequestBody, commitment: &Commitment, answer: &Answer) -> Result<()> {
+    // A name is only the server's label, and the commitment says which model is meant.
+    check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
+    // Each field is named, so that a new one cannot go unchecked.
+    let Request { prompt, max_new_tokens, ignore_eos, decoding, nonce } = body.request.clone();
+    if nonce.is_none() && answer.nonce().is_some() {
+        return Err(unexpected("nonce", "it has one, and the request has none"));
+    }
+    let (temperature, seed, top_k) = (decoding.temperature(), decoding.seed(), decoding.top_k());
+    let of_prompt = Expected::for_prompt(prompt);
+    Expected { max_new_tokens, ignore_eos, temperature, seed, top_k, nonce, ..of_prompt }
+        .check(commitment, answer)
+}
+
+fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
+    let (found, other) = (commitment.id(), expected.filter(|id| *id != commitment.id()));
+    agree("model", other.map(|id| format!("the commitment is model {found}, not {id}")))
+}
+
 fn same<T: PartialEq + Debug>(part: &'static str, proven: T, expected: T) -> Result<()> {
-    if proven == expected {
-        return Ok(());
-    }
-    Err(unexpected(part, format!("it is {proven:?}, not {expected:?}")))
+    agree(part, (proven != expected).then(|| format!("it is {proven:?}, not {expected:?}")))
 }
 
-/// The proof's text is a stranger's, so it is not quoted.
-fn same_text(part: &'static str, proven: &str, expected: &str) -> Result<()> {
-    let hint = editors_hint(proven, expected);
-    same_sequence(part, "byte", proven.as_bytes(), expected.as_bytes(), hint)
+fn agree(part: &'static str, difference: Option<String>) -> Result<()> {
+    difference.map_or(Ok(()), |difference| Err(unexpected(part, difference)))
 }
 
-/// Names the differences that saving a text in an editor makes, and that nobody can see.
-fn editors_hint(proven: &str, expected: &str) -> &'static str {
-    let only_expected = |has: fn(&str) -> bool| has(expected) && !has(proven);
-    if only_expected(|text| text.starts_with('\u{feff}')) {
-        "; only the expected text starts with a byte-order mark"
-    } else if only_expected(|text| text.ends_with('\n')) {
-        "; only the expected text ends with a line break"
-    } else if only_expected(|text| text.contains("\r\n")) {
-        "; only the expected text has CRLF line breaks"
-    } else {
-        ""
-    }
-}
-
-fn same_sequence<T: PartialEq>(
-    part: &'static str,
-    unit: &str,
-    proven: &[T],
-    expected: &[T],
-    hint: &str,
-) -> Result<()> {
-    let (has, wanted) = (proven.len(), expected.len());
-    match proven.iter().zip(expected).position(|(proven, expected)| proven != expected) {
-        Some(at) => Err(unexpected(part, format!("they differ at {unit} {}{hint}", at + 1))),
-        None if has != wanted => {
-            Err(unexpected(part, format!("it has {has} {unit}s, not {wanted}{hint}")))
-        }
-        None => Ok(()),
-    }
-}
-
-fn unexpected(part: &'static str, difference: String) -> Error {
-    Rejection::Unexpected { part, difference }.into()
+fn unexpected(part: &'static str, difference: impl Display) -> Error {
+    Rejection::Unexpected { part, difference: difference.to_string() }.into()
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
-use sworn::internal::{self, FileKind};
-use sworn::{Commitment, Key, Proof};
+use sworn::internal::{self, Contents, FileKind};
+use sworn::{Claim, Commitment, Key};
 
 use crate::error::{Error, Result};
 use crate::output::{Lines, Output, id_list, with_decoding};
@@ -17,17 +17,21 @@ pub struct Options {
 }
 
 pub fn run(Options { file }: Options, output: Output) -> Result<()> {
-    let kind = FileKind::of(&file)?.ok_or_else(|| Error::UnknownFile(file.clone()))?;
-    let bytes = file.metadata().map_or(0, |metadata| metadata.len());
-    let name = kind.name();
-    let lines = Lines::default().field("file", format_args!("{name}, {}", BinaryBytes(bytes)));
-    let (mut json, lines) = match kind {
-        FileKind::Commitment => commitment(&Commitment::open(&file)?, lines),
-        FileKind::Key => key(&Key::open(&file)?, lines),
-        FileKind::Proof => proof(&Proof::open(&file)?, lines)?,
-        FileKind::TensorProof => return Err(Error::TensorProof(file)),
+    let (contents, bytes) = internal::inspect(&file)?;
+    let size = bytes.map(|bytes| format!(", {}", BinaryBytes(bytes))).unwrap_or_default();
+    let heading = |kind: FileKind| Lines::default().field("file", kind.name().to_owned() + &size);
+    let (kind, (mut json, lines)) = match contents {
+        Contents::Commitment(it) => {
+            (FileKind::Commitment, commitment(&it, heading(FileKind::Commitment)))
+        }
+        Contents::Key(it) => (FileKind::Key, key(&it, heading(FileKind::Key))),
+        Contents::Proof(claim, layout) => {
+            (FileKind::Proof, proof(&claim, &layout, heading(FileKind::Proof)))
+        }
+        Contents::TensorProof => return Err(Error::TensorProof(file)),
+        Contents::Unknown => return Err(Error::UnknownFile(file)),
     };
-    json["kind"] = name.into();
+    json["kind"] = kind.name().into();
     json["bytes"] = bytes.into();
     Ok(output.either(&json, &lines)?)
 }
@@ -78,15 +82,14 @@ fn key(key: &Key, lines: Lines) -> (Value, Lines) {
     (json, lines)
 }
 
-fn proof(proof: &Proof, lines: Lines) -> Result<(Value, Lines)> {
-    let (claim, layout) = (proof.claim()?, internal::layout(proof)?);
+fn proof(claim: &Claim, layout: &str, lines: Lines) -> (Value, Lines) {
     let lines = lines
         .field("model", claim.model_id)
         .field("prompt", format_args!("ids {}", id_list(&claim.prompt_ids)))
         .field("completion", format_args!("ids {}", id_list(&claim.completion_ids)))
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
         .nonce(claim.nonce.as_deref())
-        .field("layout", &layout)
+        .field("layout", layout)
         .sentence("This is only what the file claims. Check it with `sworn verify`.");
     let json = json!({
         "model_id": claim.model_id.to_string(),
@@ -97,5 +100,5 @@ fn proof(proof: &Proof, lines: Lines) -> Result<(Value, Lines)> {
         "nonce": claim.nonce,
         "layout": layout,
     });
-    Ok((with_decoding(json, claim.decoding), lines))
+    (with_decoding(json, claim.decoding), lines)
 }

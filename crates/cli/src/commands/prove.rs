@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use indicatif::BinaryBytes;
-use sworn::internal::{FileKind, check_new};
-use sworn::{Key, Proof, Prover};
+use sworn::internal::{FileKind, check_new, check_proof_destination, save_proof};
+use sworn::{Key, Prover};
 
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::Result;
@@ -25,6 +25,9 @@ pub struct Options {
     /// Where to write the proof
     #[arg(short, long, value_name = "PROOF")]
     output: PathBuf,
+    /// Replace a file that is no proof; a key or a commitment is never replaced
+    #[arg(long)]
+    force: bool,
     /// Write the proof without verifying it first
     #[arg(long)]
     no_check: bool,
@@ -37,7 +40,7 @@ pub struct Options {
 pub fn run(options: Options, output: Output) -> Result<()> {
     let mut request = options.request.read()?;
     request.nonce = options.nonce;
-    Proof::check_destination(&options.output)?;
+    check_proof_destination(&options.output, options.force)?;
     let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
     request.check(key.commitment())?;
     let device = options.device.open()?;
@@ -50,7 +53,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     if !options.no_check {
         check_new(prover.commitment(), &proof.value)?;
     }
-    proof.value.save(&options.output)?;
+    save_proof(&proof.value, &options.output, options.force)?;
 
     let bytes = proof.value.as_bytes().len();
     let lines = Lines::default().answer(&answer.value).sentence(format_args!(

@@ -3,17 +3,23 @@
 use std::path::PathBuf;
 
 use sworn::internal::{FileKind, has_usual_prompt_ids};
-use sworn::{Answer, Commitment, Expected, Proof};
+use sworn::openai::{RequestBody, ResponseBody};
+use sworn::{Answer, Commitment, Expected, ModelId, Proof};
 
 use crate::error::Result;
 use crate::files::{expect_kind, read_text};
 use crate::output::{Lines, Output, answer_json, id_list};
-use crate::prompt::PromptOptions;
+use crate::prompt::{PromptOptions, token_ids};
 use crate::sampling::SamplingOptions;
 
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
+const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
+                           it was cut by a limit that the request did not set.";
 const UNUSUAL: &str =
     "Warning: the model was given these ids, which are not those of the prompt's text.";
+
+/// Under this name clap takes a list as one value.
+type Ids = Vec<u32>;
 
 #[derive(clap::Args)]
 #[command(after_help = "Each option must equal the proof's. With a prompt, the proof must also \
@@ -23,11 +29,23 @@ pub struct Options {
     commitment: PathBuf,
     /// The proof to check
     proof: PathBuf,
+    /// The model id that the owner published
+    #[arg(long, value_name = "HEX")]
+    model_id: Option<ModelId>,
+    /// The JSON body that was sent to a server
+    #[arg(long, value_name = "FILE")]
+    request: Option<PathBuf>,
+    /// The body that the server sent back: JSON, or a stream's events
+    #[arg(long, value_name = "FILE")]
+    response: Option<PathBuf>,
     #[command(flatten)]
     prompt: PromptOptions,
-    /// The completion, as a UTF-8 file of its exact text
+    /// The completion, as a UTF-8 file of its exact text, with or without the end token
     #[arg(long, value_name = "FILE")]
     completion_file: Option<PathBuf>,
+    /// The completion, as token ids, with the end token
+    #[arg(long, value_name = "1,2,3", value_parser = token_ids)]
+    completion_ids: Option<Ids>,
     /// The token limit
     #[arg(long, value_name = "N")]
     max_new_tokens: Option<usize>,
@@ -43,8 +61,13 @@ pub struct Options {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let mut expected = Expected::default();
+    expected.model_id = options.model_id;
+    // If the server refused the request, its own words say best why.
+    expected.response = options.response.map(ResponseBody::open).transpose()?;
+    expected.request = options.request.map(RequestBody::open).transpose()?;
     expected.prompt = options.prompt.read()?;
     expected.completion = options.completion_file.as_deref().map(read_text).transpose()?;
+    expected.completion_ids = options.completion_ids;
     expected.max_new_tokens = options.max_new_tokens;
     expected.ignore_eos = options.ignore_eos;
     expected.temperature = options.sampling.temperature;
@@ -52,16 +75,19 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     expected.top_k = options.sampling.top_k;
     expected.nonce = options.nonce;
     let commitment = Commitment::open(expect_kind(&options.commitment, FileKind::Commitment)?)?;
-    let answer = with_progress(&commitment, &Proof::open(&options.proof)?, &expected)?;
+    let proof = Proof::open_for(&options.proof, &commitment)?;
+    let answer = with_progress(&commitment, &proof, &expected)?;
     let mut json = answer_json(&answer);
     json["verified"] = true.into();
     let is_usual = has_usual_prompt_ids(&commitment, &answer);
     json["usual_prompt_ids"] = is_usual.into();
     let mut lines = Lines::default().answer(&answer);
-    if !is_usual && expected.prompt.is_none() {
+    if !is_usual && expected.prompt.is_none() && expected.request.is_none() {
         lines = lines.field("prompt ids", id_list(answer.prompt_ids())).sentence(UNUSUAL);
     }
-    Ok(output.either(&json, &lines.sentence(VERDICT))?)
+    let is_cut = expected.is_cut_by_prover(&answer);
+    json["cut_by_prover"] = is_cut.into();
+    Ok(output.either(&json, &lines.sentence(if is_cut { CUT_VERDICT } else { VERDICT }))?)
 }
 
 pub fn with_progress(

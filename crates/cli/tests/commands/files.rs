@@ -3,7 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Folder, MODEL};
+use sworn::Proof;
+
+use crate::support::{Folder, MODEL, fixture};
 
 const PROVE: &str = "prove m.key --prompt a --max-new-tokens 1";
 
@@ -30,12 +32,38 @@ fn a_proof_replaces_an_older_proof_but_no_key_or_commitment() {
     let before = folder.files();
     for name in ["m.key", "m.commitment"] {
         folder.run_with(PROVE, &["-o", name]).fails("which a proof never replaces");
+        folder.run_with(PROVE, &["-o", name, "--force"]).fails("which a proof never replaces");
     }
     folder.run_with(PROVE, &["-o", "."]).fails("not a plain file");
     folder.run_with(PROVE, &["-o", "absent/a.proof"]).fails("cannot write absent/a.proof");
     assert!(folder.files() == before);
     folder.run_with(PROVE, &["-o", "a.proof"]).succeeds();
     assert!(folder.files().keys().eq(before.keys()) && folder.read("a.proof") != before["a.proof"]);
+}
+
+#[test]
+fn only_force_replaces_a_file_that_holds_anything_but_a_proof() {
+    let folder = Folder::committed();
+    folder.write("prompt.txt", "a");
+    folder.write("model.safetensors", fs::read(fixture(MODEL).join("model.safetensors")).unwrap());
+    folder.write("empty", "");
+    let (before, line) =
+        (folder.files(), "prove m.key --prompt-file prompt.txt --max-new-tokens 1");
+    for name in ["prompt.txt", "model.safetensors"] {
+        folder.run_with(line, &["-o", name]).fails("is no proof; choose another name, or replace");
+        let saved = Proof::from_bytes(Vec::new()).save(folder.path(name));
+        assert!(matches!(saved, Err(sworn::Error::Occupied { .. })));
+    }
+    assert!(folder.files() == before);
+    folder.run_with(line, &["-o", "empty"]).succeeds();
+    folder.run_with(line, &["-o", "prompt.txt", "--force"]).succeeds();
+    Proof::open(folder.path("empty"))
+        .unwrap()
+        .force_save(folder.path("model.safetensors"))
+        .unwrap();
+    for name in ["empty", "prompt.txt", "model.safetensors"] {
+        assert_eq!(folder.run(&format!("inspect {name} --json")).json()["kind"], "proof");
+    }
 }
 
 #[test]
@@ -58,7 +86,7 @@ fn a_damaged_key_is_refused() {
 fn a_write_that_runs_out_of_room_leaves_the_old_files_and_no_other() {
     let folder = Folder::with_checkpoint(MODEL);
     folder.run("commit model -o m").succeeds();
-    folder.write("a.proof", "older");
+    folder.write("a.proof", Folder::proved().0.read("a.proof"));
     let before = folder.files();
     folder.limited(&["-f 8"], "commit model -o m --force").fails("cannot write m.key");
     folder.limited(&["-f 8"], &format!("{PROVE} -o a.proof")).fails("cannot write a.proof");

@@ -6,7 +6,8 @@ use sworn_verifier::{Commitment, Proof};
 use crate::support::{Folder, Run};
 
 /// 2 GiB, where the system can cap memory, and 10 s of processor time.
-const CAPS: &[&str] = if cfg!(target_os = "linux") { &["-v 2097152", "-t 10"] } else { &["-t 10"] };
+pub const CAPS: &[&str] =
+    if cfg!(target_os = "linux") { &["-v 2097152", "-t 10"] } else { &["-t 10"] };
 
 fn inspect(folder: &Folder) -> Run {
     folder.limited(CAPS, "inspect x.commitment")

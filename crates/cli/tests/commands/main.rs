@@ -12,6 +12,7 @@ mod hostile;
 mod hub;
 mod machine;
 mod operators;
+mod oversized;
 mod reports;
 mod requests;
 mod sampling;

@@ -39,6 +39,7 @@ fn a_request_that_cannot_be_served_says_why() {
     folder.write("utf16.txt", b"\xff\xfea\0");
     folder.write("empty.txt", "");
     folder.write("huge.txt", "a ".repeat(600_000));
+    folder.write("twice.json", r#"[{"role": "user", "content": "a", "content": "b"}]"#);
     let too_long = format!("--prompt-ids {}", id_list(&[5; 72]));
     let requests = [
         ("", "--prompt"),
@@ -47,6 +48,7 @@ fn a_request_that_cannot_be_served_says_why() {
         ("--prompt-file utf16.txt", "utf16.txt is not UTF-8"),
         ("--prompt-file absent.txt", "cannot read absent.txt"),
         ("--prompt-file huge.txt", "shorten it to 1048576"),
+        ("--messages twice.json", "\"content\" comes twice"),
         ("--prompt-ids 1,x", "\"x\" is not a token id"),
         ("--prompt-ids 1,,2", "an id is missing"),
         ("--prompt-ids 263", "ids are under 263"),

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use sworn::Decoding;
+use sworn::openai::RequestBody;
 
 use crate::support::Folder;
 
@@ -94,4 +95,16 @@ fn what_cannot_be_proved_is_refused_by_name() {
     for (temperature, top_k) in [(0.0009, None), (-1.0, None), (f64::NAN, None), (1.0, Some(0))] {
         assert!(matches!(Decoding::sampled(temperature, 0, top_k), Err(sworn::Error::Sampling(_))));
     }
+}
+
+#[test]
+fn a_seed_that_is_derived_from_a_nonce_of_the_provers_choice_is_rejected() {
+    let folder = Folder::committed();
+    let body = br#"{"prompt": "a", "temperature": 1, "nonce": "n"}"#;
+    let seed = RequestBody::from_bytes(body).unwrap().request.decoding.seed().unwrap();
+    let request = "--prompt a --max-new-tokens 1 --temperature 1";
+    folder.run(&format!("prove m.key {request} --seed {seed} --nonce n -o a.proof")).succeeds();
+    let verify = format!("verify m.commitment a.proof {request}");
+    folder.run_with(&verify, &["--nonce", "n"]).succeeds();
+    folder.run(&verify).rejects("derived from its prompt and its nonce");
 }

@@ -56,6 +56,38 @@ fn each_option_must_equal_the_proofs() {
 }
 
 #[test]
+fn a_reply_may_lack_its_end_token_and_nothing_else() {
+    let (folder, proved) = Folder::proved();
+    let reply = proved["completion"].as_str().unwrap().strip_suffix("<end>").unwrap();
+    let verify = |text: &str| {
+        folder.write("reply.txt", text);
+        folder.run_with(VERIFY, &["--completion-file", "reply.txt"])
+    };
+    verify(reply).succeeds();
+    verify(&format!("{reply}\n")).rejects("ends with a line break");
+    let shorter = &reply[..reply.char_indices().last().unwrap().0];
+    for text in [shorter, "", &format!("{reply}<"), &format!("{reply}<end><end>")] {
+        verify(text).rejects("completion is not the expected one");
+    }
+}
+
+#[test]
+fn the_model_id_and_the_completions_ids_must_be_the_proofs() {
+    let (folder, proved) = Folder::proved();
+    let (id, completion) = (proved["model_id"].as_str().unwrap(), ids(&proved["completion_ids"]));
+    let pasted = format!("\u{feff}{}\r\n", id.to_uppercase());
+    let listed = proved["completion_ids"].to_string();
+    folder.run_with(VERIFY, &["--model-id", &pasted, "--completion-ids", &listed]).succeeds();
+    folder.run_with(VERIFY, &["--model-id", &"0".repeat(64)]).rejects("model is not the expected");
+    folder.run_with(VERIFY, &["--model-id", &id[..8]]).fails("64 hex digits");
+    for other in [&completion[1..], &completion[..completion.len() - 1]] {
+        folder
+            .run_with(VERIFY, &["--completion-ids", &id_list(other)])
+            .rejects("completion is not");
+    }
+}
+
+#[test]
 fn a_prompt_without_ignore_eos_asks_that_the_end_token_be_honoured() {
     let folder = Folder::committed();
     folder.run("prove m.key --prompt a --max-new-tokens 2 --ignore-eos -o a.proof").succeeds();

@@ -6,7 +6,13 @@ use sworn_groth16::challenge;
 
 use super::device::backend;
 use super::{read_mapped, save};
-use crate::{Device, Result};
+use crate::owner::output::OutputKind;
+use crate::{Device, Result, files};
+
+const OUTPUT: OutputKind = OutputKind { name: "output of the challenge", matches: is_output };
+const ELEMENT_BYTES: usize = 96;
+/// Two points of G1 and one of G2, on each curve.
+const OUTPUT_ELEMENTS: [usize; 2] = [8, 10];
 
 /// The challenge's files do not say which curve they are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,12 +43,30 @@ impl ChallengeParameters {
         Ok(Self { loaded, path: path.into() })
     }
 
-    /// Reads an input file, and writes its output file atomically.
+    /// Reads an input file, and writes its output file atomically. That may replace an older output
+    /// or an empty file, and no other.
     pub fn compute(&self, input: impl AsRef<Path>, output: impl AsRef<Path>) -> Result<()> {
-        let mut draft = save::draft(output.as_ref(), &[&self.path, input.as_ref()])?;
-        let bytes = read_mapped(input.as_ref(), |file| self.loaded.compute(file))?;
-        let _phase = tracing::info_span!("output").entered();
-        draft.write(&bytes)?;
-        draft.finish(true)
+        self.run(input.as_ref(), output.as_ref(), false)
     }
+
+    /// The same, but it may replace any file except its own two, a key, a witness or a circuit.
+    pub fn force_compute(&self, input: impl AsRef<Path>, output: impl AsRef<Path>) -> Result<()> {
+        self.run(input.as_ref(), output.as_ref(), true)
+    }
+
+    fn run(&self, input: &Path, output: &Path, force: bool) -> Result<()> {
+        let mut output = save::output(output, OUTPUT, force, &[&self.path, input])?;
+        let bytes = read_mapped(input, |file| self.loaded.compute(file))?;
+        let _phase = tracing::info_span!("output").entered();
+        output.write(&bytes)?;
+        output.finish()
+    }
+}
+
+/// An output has no magic. Its size tells it, and that an element's 753 bits leave a byte empty.
+fn is_output(path: &Path) -> Result<bool> {
+    let start = files::read_start(path, (OUTPUT_ELEMENTS[1] * ELEMENT_BYTES) as u64 + 1)?;
+    let (elements, rest) = start.as_chunks::<ELEMENT_BYTES>();
+    let has_size = rest.is_empty() && OUTPUT_ELEMENTS.contains(&elements.len());
+    Ok(has_size && elements.iter().all(|element| element.ends_with(&[0])))
 }

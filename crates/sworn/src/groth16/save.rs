@@ -4,46 +4,55 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Proof, PublicSignals};
-use crate::owner::draft::{Draft, Readers};
+use crate::owner::output::{Output, OutputKind};
 use crate::{Error, Result, files};
 
+const PROOF: OutputKind =
+    OutputKind { name: "Groth16 proof", matches: |path| Ok(Proof::open(path).is_ok()) };
+const SIGNALS: OutputKind = OutputKind {
+    name: "list of public signals",
+    matches: |path| Ok(PublicSignals::open(path).is_ok()),
+};
+
 /// Where a proof and its public signals will go. Dropping it leaves nothing behind.
-pub struct ProofFiles([Draft; 2]);
+pub struct ProofFiles([Output; 2]);
 
 debug_by_name!(ProofFiles);
 
 impl ProofFiles {
     /// Fails now if the files cannot be written, so that no proving time is lost on that. They may
-    /// replace older ones, but no key, witness or circuit.
-    pub fn create(proof: impl AsRef<Path>, public: impl AsRef<Path>) -> Result<Self> {
-        let (proof, public) = (proof.as_ref(), public.as_ref());
-        Ok(Self([draft(proof, &[])?, draft(public, &[proof])?]))
+    /// replace older ones, and by force any file but a key, a witness or a circuit.
+    pub fn create(proof: &Path, public: &Path, force: bool) -> Result<Self> {
+        Ok(Self([output(proof, PROOF, force, &[])?, output(public, SIGNALS, force, &[proof])?]))
     }
 
     /// Both are whole and on disk before either takes its name.
     pub fn write(mut self, proof: &Proof, public: &PublicSignals) -> Result<()> {
-        for (draft, json) in self.0.iter_mut().zip([proof.to_json(), public.to_json()]) {
-            draft.write(json.as_bytes())?;
-            draft.sync()?;
+        for (output, json) in self.0.iter_mut().zip([proof.to_json(), public.to_json()]) {
+            output.write(json.as_bytes())?;
         }
-        self.0.into_iter().try_for_each(|draft| draft.finish(true))
+        self.0.into_iter().try_for_each(Output::finish)
     }
 }
 
 /// `others` are the remaining files of the same job.
-pub(super) fn draft(path: &Path, others: &[&Path]) -> Result<Draft> {
+pub(super) fn output(
+    path: &Path,
+    kind: OutputKind,
+    force: bool,
+    others: &[&Path],
+) -> Result<Output> {
     let refuse = |why: &str| {
         let cause = io::Error::other(format!("{why}; choose another name"));
         Err(Error::Write { path: path.into(), cause })
     };
-    crate::Proof::check_destination(path)?;
     if others.iter().any(|other| place(other) == place(path)) {
         return refuse("it is also named as another of the files");
     }
-    let start = if path.exists() { files::read_start(path, 4)? } else { Vec::new() };
+    let start = if path.is_file() { files::read_start(path, 4)? } else { Vec::new() };
     match sworn_groth16::circom::binary_kind(&start) {
         Some(kind) => refuse(&format!("it is a .{kind} file, which a proof never replaces")),
-        None => Draft::new(path, Readers::Anyone),
+        None => Output::new(path, kind, force),
     }
 }
 

@@ -58,7 +58,7 @@
 mod verify;
 
 pub use sworn_operators::{BuildError, Builder, Digits, Program, Softmax, Tensor};
-pub use verify::{Commitment, Statement, verify};
+pub use verify::{Commitment, Statement, open_proof, verify};
 
 #[cfg(feature = "prover")]
 pub use crate::owner::operators::{Key, Prover, commit};

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use sworn_verifier::TensorStatement;
+use sworn_verifier::{Provable, TensorStatement, screen};
 
 use super::Program;
-use crate::{Error, ModelId, Result, files};
+use crate::files::Source;
+use crate::{Error, ModelId, Result, screened};
 
 /// A tensor program, and hiding commitments to its weights.
 pub struct Commitment {
@@ -19,7 +20,7 @@ debug_by_name!(Commitment);
 impl Commitment {
     /// Reads and checks a commitment's file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&files::read(path.as_ref(), "commitment", crate::Commitment::MAX_BYTES)?)
+        Self::from_bytes(&screened::commitment(Source::open(path.as_ref())?)?)
     }
 
     /// Checks a commitment's bytes.
@@ -65,6 +66,13 @@ pub struct Statement {
     pub values: BTreeMap<String, Vec<i64>>,
     /// What the prover was asked to bind the proof to.
     pub nonce: Option<String>,
+}
+
+/// Reads a proof's file for [`verify`], and stops early at a section that cannot be part of a proof
+/// for this commitment.
+pub fn open_proof(path: impl AsRef<Path>, commitment: &Commitment) -> Result<Vec<u8>> {
+    let screen = |start: &[u8]| screen::tensors(&commitment.inner, start);
+    screened::proof(Source::open(path.as_ref())?, TensorStatement::KIND, screen)
 }
 
 /// The statement that the proof establishes for this commitment, or else [`Error::Rejected`].

@@ -19,9 +19,12 @@ pub enum FileKind {
 impl FileKind {
     /// What a file's first bytes say that it is.
     pub fn of(path: &Path) -> Result<Option<Self>> {
-        let start = files::read_start(path, Proof::KIND.magic.len() as u64)?;
+        Ok(Self::of_start(&files::read_start(path, Proof::KIND.magic.len() as u64)?))
+    }
+
+    pub(super) fn of_start(start: &[u8]) -> Option<Self> {
         let all = [Self::Commitment, Self::Key, Self::Proof, Self::TensorProof];
-        Ok(all.into_iter().find(|kind| kind.format().magic == *start))
+        all.into_iter().find(|kind| start.starts_with(&kind.format().magic))
     }
 
     pub fn name(self) -> &'static str {

@@ -16,8 +16,8 @@ mod key;
 mod memory_file;
 mod model;
 pub(crate) mod operators;
+pub(crate) mod output;
 mod prover;
-mod request;
 mod save;
 mod tokenizer_files;
 
@@ -27,4 +27,3 @@ pub use evaluation::{Evaluation, RangeUse};
 pub use key::Key;
 pub use model::{Model, ModelOptions};
 pub use prover::Prover;
-pub use request::Request;

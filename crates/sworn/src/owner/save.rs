@@ -2,29 +2,38 @@
 
 use std::path::Path;
 
-use super::draft::{Draft, Readers};
 use super::file_kind::FileKind;
-use crate::{Error, Proof, Result};
+use super::output::{Output, OutputKind};
+use crate::{Proof, Result};
+
+const PROOF: OutputKind =
+    OutputKind { name: "proof", matches: |path| Ok(FileKind::of(path)? == Some(FileKind::Proof)) };
 
 impl Proof {
     /// Fails if [`save`](Self::save) would be refused, so that no proving time is lost on it.
     pub fn check_destination(path: impl AsRef<Path>) -> Result<()> {
-        draft(path.as_ref()).map(drop)
+        check_proof_destination(path.as_ref(), false)
     }
 
-    /// Writes the file atomically. It may replace an older proof, but no key or commitment.
+    /// Writes the file atomically. It may replace an older proof or an empty file, and no other.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut draft = draft(path.as_ref())?;
-        draft.write(self.as_bytes())?;
-        draft.finish(true)
+        save_proof(self, path.as_ref(), false)
+    }
+
+    /// The same, but it may replace any file except a key or a commitment.
+    pub fn force_save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save_proof(self, path.as_ref(), true)
     }
 }
 
-fn draft(path: &Path) -> Result<Draft> {
-    let draft = Draft::new(path, Readers::Anyone)?;
-    match path.exists().then(|| FileKind::of(path)) {
-        Some(Ok(Some(FileKind::Key | FileKind::Commitment))) => Err(Error::Protected(path.into())),
-        Some(Err(unreadable)) => Err(unreadable),
-        _ => Ok(draft),
-    }
+/// As [`Proof::check_destination`], for either way of saving.
+pub fn check_proof_destination(path: &Path, force: bool) -> Result<()> {
+    Output::new(path, PROOF, force).map(drop)
+}
+
+/// [`Proof::save`] or [`Proof::force_save`].
+pub fn save_proof(proof: &Proof, path: &Path, force: bool) -> Result<()> {
+    let mut output = Output::new(path, PROOF, force)?;
+    output.write(proof.as_bytes())?;
+    output.finish()
 }

@@ -20,6 +20,9 @@ pub enum Command {
         input: PathBuf,
         /// Where to write the three points
         output: PathBuf,
+        /// Replace a file that is no output of the challenge
+        #[arg(long)]
+        force: bool,
     },
     /// Check the parameters; it writes nothing, and `compute` does not need it
     Preprocess(Options),
@@ -35,13 +38,19 @@ pub struct Options {
 
 pub fn run(curve: ChallengeCurve, command: Command, output: Output) -> Result<()> {
     let (options, job) = match command {
-        Command::Compute { options, input, output } => (options, Some((input, output))),
+        Command::Compute { options, input, output, force } => {
+            (options, Some((input, output, force)))
+        }
         Command::Preprocess(options) => (options, None),
     };
     let device = options.device.open()?;
     let timed = time(|| {
         let parameters = ChallengeParameters::open(curve, &options.params, &device)?;
-        job.map_or(Ok(()), |(input, output)| parameters.compute(input, output))
+        match job {
+            Some((input, output, false)) => parameters.compute(input, output),
+            Some((input, output, true)) => parameters.force_compute(input, output),
+            None => Ok(()),
+        }
     })?;
 
     let times = timed.phases.0.iter().copied().chain([("total", timed.seconds)]);

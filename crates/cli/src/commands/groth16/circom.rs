@@ -25,6 +25,9 @@ pub struct ProveOptions {
     /// Where to write the public signals
     #[arg(value_name = "PUBLIC.json", default_value = "public.json")]
     public: PathBuf,
+    /// Replace files that are no proof and no public signals
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     device: DeviceOption,
 }
@@ -44,7 +47,7 @@ pub struct VerifyOptions {
 
 pub fn prove(options: ProveOptions, output: Output) -> Result<()> {
     let device = options.device.open()?;
-    let files = ProofFiles::create(&options.proof, &options.public)?;
+    let files = ProofFiles::create(&options.proof, &options.public, options.force)?;
     let timed = time(|| {
         // The witness is the smaller file, so its faults show first.
         let witness = Witness::open(&options.witness)?;

@@ -1,8 +1,9 @@
 //! Each route's response, and that a proof states what was asked and what was sent.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sworn::{Commitment, Expected, Message, Prompt, Stop};
 
+use super::bodies::{VERIFY, exchange};
 use super::{CHAT, COMPLETIONS, chat_model, start, text_of, with};
 use crate::support::{Folder, NONCE, PROMPT, ids};
 
@@ -52,14 +53,22 @@ fn a_stream_whose_text_is_voided_by_a_later_byte_ends_with_the_proven_text() {
     let folder = Folder::with_checkpoint("llama-biased-f16");
     folder.run("commit model -o m").succeeds();
     let (_server, client) = start(&folder, "");
-    let mut streams = (0..40).map(|seed| {
-        let request = json!({"prompt": "a", "temperature": 100, "seed": seed, "stream": true});
-        client.post(COMPLETIONS, &with(request, json!({"max_tokens": 8}))).chunks()
-    });
-    let chunks = streams.find(|all| all.last().unwrap()["sworn"]["text"].is_string()).unwrap();
+    let request = |seed| json!({"prompt": "a", "temperature": 100, "seed": seed, "stream": true, "max_tokens": 8});
+    let mut streams = (0..40).map(|seed| (seed, client.post(COMPLETIONS, &request(seed)).chunks()));
+    let is_voided = |all: &[Value]| all.last().unwrap()["sworn"]["text"].is_string();
+    let (seed, chunks) = streams.find(|(_, all)| is_voided(all)).unwrap();
     let answer = client.verified(&folder, &chunks[0], &Expected::default());
     assert_ne!(text_of(&chunks), answer.reply().unwrap());
     assert_eq!(chunks.last().unwrap()["sworn"]["text"], answer.reply().unwrap());
+
+    let stream = exchange(&folder, &client, &request(seed));
+    folder.run(VERIFY).succeeds();
+    let without_reply =
+        stream.replace(&format!(r#""text":{},"top_k""#, json!(answer.reply())), r#""top_k""#);
+    for changed in [stream.replacen(r#""text":"""#, r#""text":"a""#, 1), without_reply] {
+        folder.write("response", changed);
+        folder.run(VERIFY).rejects("not its text");
+    }
 }
 
 /// The rule in `docs/server.md`.
@@ -97,11 +106,14 @@ fn sampling_is_proved_with_the_given_seed_or_the_documented_one() {
         ),
     ] {
         let sampling = json!({"temperature": 0.7, "top_k": 5, "max_completion_tokens": 3});
+        let is_derived = request["seed"].is_null();
+        let nonce = request["nonce"].as_str().map(String::from);
         let response = client.post(path, &with(request, sampling)).json();
         assert_eq!(response["sworn"]["seed"], seed);
         let mut expected = Expected::for_prompt(prompt);
         (expected.max_new_tokens, expected.temperature) = (Some(3), Some(0.7));
-        (expected.seed, expected.top_k) = (Some(seed), Some(5));
+        (expected.seed, expected.top_k) = ((!is_derived).then_some(seed), Some(5));
+        expected.nonce = nonce;
         let answer = client.verified(&folder, &response, &expected);
         let reason = if answer.stop() == Stop::Limit { "length" } else { "stop" };
         assert_eq!(response["choices"][0]["finish_reason"], reason);

@@ -29,7 +29,7 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
         ("top_k", json!(0), invalid, "from 1"),
         ("nonce", json!("n".repeat(1025)), invalid, "1024"),
         ("stream", json!("yes"), invalid, "true or false"),
-        ("max_tokens", json!(0), invalid, "from 1 to 128"),
+        ("max_tokens", json!(0), invalid, "from 1 to"),
         ("max_tokens", json!(129), invalid, "from 1 to 128"),
         ("max_completion_tokens", json!(128), too_long, "context is 70"),
         ("prompt", json!(vec![1; 70]), too_long, "has 70 tokens"),
@@ -51,7 +51,7 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
     let two_limits = json!({"prompt": "a", "max_tokens": 1, "max_completion_tokens": 2});
     client.post(COMPLETIONS, &two_limits).fails(400, invalid);
     client.post(COMPLETIONS, &json!({"prompt": "a", "model": "x"})).fails(404, "model_not_found");
-    for body in ["", "{", "[]", &"[".repeat(100_000)] {
+    for body in ["", "{", "[]", r#"{"prompt": "a", "prompt": "b"}"#, &"[".repeat(100_000)] {
         client.send("POST", COMPLETIONS, body).unwrap().fails(400, "invalid_json");
     }
     // No refusal has kept the queue's one place.

@@ -1,6 +1,7 @@
 //! `sworn serve` on a free port of the loopback address, and a client for it.
 
 mod answers;
+mod bodies;
 mod jobs;
 mod limits;
 

@@ -4,19 +4,24 @@
 
 mod bench;
 mod crew;
+mod inspect;
 
 use std::path::Path;
 
 pub use bench::*;
 pub use crew::*;
+pub use inspect::*;
 #[cfg(feature = "cuda")]
 pub use sworn_cuda::Survey;
 pub use sworn_prover::Interrupt;
 
 pub use super::file_kind::FileKind;
 pub use super::prover::check_new;
+pub use super::save::{check_proof_destination, save_proof};
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
+pub use crate::openai::json::parse as parse_json;
+pub use crate::openai::report::{finish_reason, statement, usage};
 use crate::{Answer, Commitment, Device, Error, Proof, Result};
 
 /// Whether [`Device::cpu`] has its field arithmetic on vectors.
@@ -37,16 +42,6 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
 /// Whether a prompt's text, tokenised again, gives its ids. With no tokenizer the ids are shown.
 pub fn has_usual_prompt_ids(commitment: &Commitment, answer: &Answer) -> bool {
     commitment.tokenizer().is_none_or(|tokenizer| tokenizer.is_usual(answer.prompt_ids()))
-}
-
-/// In words, the prover's choices that set the proof's cost.
-pub fn layout(proof: &Proof) -> Result<String> {
-    let sworn_verifier::Layout { segments, row_bits, digit_bits, tile_bits, tree_bits } =
-        proof.framed()?.layout;
-    Ok(format!(
-        "segments of {segments:?} stages, {digit_bits}-bit digits, rows of 2^{row_bits}, tiles of \
-         2^{tile_bits}, trees of 2^{tree_bits}"
-    ))
 }
 
 /// A true proof with another first token of its completion. That is no end token, so that nothing

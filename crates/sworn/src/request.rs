@@ -35,13 +35,13 @@ impl Request {
         }
     }
 
-    /// Fails if [`Prover::generate`](crate::Prover::generate) would refuse this request.
+    /// Fails if a prover would refuse this request.
     pub fn check(&self, commitment: &Commitment) -> Result<()> {
         self.statement(commitment).map(drop)
     }
 
     /// The statement before its first generated token.
-    pub(super) fn statement(&self, commitment: &Commitment) -> Result<Statement> {
+    pub(crate) fn statement(&self, commitment: &Commitment) -> Result<Statement> {
         let tokens = commitment.tokenize(&self.prompt)?;
         let (prompt, context, vocabulary) =
             (tokens.len(), commitment.context(), commitment.vocabulary());

@@ -1,0 +1,34 @@
+//! The bodies of OpenAI's API, as `sworn serve` reads and writes them.
+//!
+//! A requester checks a proof against the bytes that it sent and received:
+//!
+//! ```no_run
+//! # fn main() -> sworn::Result<()> {
+//! use sworn::openai::{RequestBody, ResponseBody};
+//! use sworn::{Commitment, Expected, Proof};
+//!
+//! let mut expected = Expected::default();
+//! expected.request = Some(RequestBody::open("request.json")?);
+//! expected.response = Some(ResponseBody::open("response.json")?);
+//! let commitment = Commitment::open("smol.commitment")?;
+//! let proof = Proof::open_for("answer.proof", &commitment)?;
+//! let answer = sworn::verify(&commitment, &proof, &expected)?;
+//! println!("{:?}, cut: {}", answer.reply(), expected.is_cut_by_prover(&answer));
+//! # Ok(())
+//! # }
+//! ```
+
+mod events;
+pub(crate) mod json;
+pub(crate) mod notice;
+pub(crate) mod report;
+mod request;
+mod response;
+
+pub use request::{Endpoint, Refusal, RequestBody};
+pub use response::ResponseBody;
+
+/// The start of a stranger's text, short enough for a message.
+fn excerpt(text: &str) -> String {
+    text.chars().take(300).collect()
+}

@@ -1,0 +1,35 @@
+//! Reads commitments and proofs no further than a little past their first bad section.
+
+use sworn_verifier::format::Kind;
+use sworn_verifier::{Commitment, FormatError, Proof};
+
+use crate::files::Source;
+use crate::openai::notice;
+use crate::{Error, Rejection, Result};
+
+pub(crate) fn commitment(mut source: Source) -> Result<Vec<u8>> {
+    let start = source.start(notice::BYTES + 1)?;
+    notice::refuse(start, "file").map_err(|notice| Error::Commitment(notice.into()))?;
+    source.whole("commitment", Commitment::MAX_BYTES, |start| match Commitment::from_bytes(start) {
+        Ok(_) | Err(FormatError::Truncated) => Ok(()),
+        Err(cause) => Err(Error::Commitment(cause.into())),
+    })
+}
+
+pub(crate) fn proof(
+    mut source: Source,
+    kind: Kind,
+    screen: impl Fn(&[u8]) -> std::result::Result<(), sworn_verifier::Rejection>,
+) -> Result<Vec<u8>> {
+    let start = source.start(notice::BYTES + 1)?;
+    kind.open(start).map_err(|cause| unreadable_proof(start, cause))?;
+    match source.whole("proof", Proof::MAX_BYTES, |start| screen(start).map_err(Error::invalid)) {
+        Err(error @ Error::TooLarge { .. }) => Err(Rejection::Invalid(error.into()).into()),
+        read => read,
+    }
+}
+
+/// A rejection, unless the bytes are what a server sends when it has no proof to give.
+pub(crate) fn unreadable_proof(bytes: &[u8], cause: FormatError) -> Error {
+    notice::refuse(bytes, "proof").err().unwrap_or_else(|| Error::invalid(cause))
+}

@@ -1,0 +1,53 @@
+"""A request or a response, in any form that a program holds it, as bytes or a path."""
+
+import json
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+from ._errors import RequestError
+from ._request import FilePath
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A response or a chunk of the `openai` package."""
+
+    def model_dump(self) -> dict[str, Any]: ...
+
+
+Json: TypeAlias = Mapping[str, Any] | Model
+Body: TypeAlias = bytes | FilePath | Json
+
+
+def request(body: Body | None) -> bytes | FilePath | None:
+    return None if body is None else _whole("request", body)
+
+
+def response(body: Body | Iterable[Json] | None) -> bytes | FilePath | None:
+    """A stream's chunks become its events again."""
+    if body is None:
+        return None
+    if isinstance(body, bytes | str | PathLike | Mapping | Model):
+        return _whole("response", body)
+    events = [*(_encode("response", chunk) for chunk in body), b"[DONE]"]
+    return b"".join(b"data: " + event + b"\n\n" for event in events)
+
+
+def _whole(name: str, body: Body) -> bytes | FilePath:
+    if isinstance(body, str) and body.lstrip("\ufeff \r\n").startswith(("{", "data:")):
+        raise RequestError(f"a string as the {name} is a path; for the body itself, give bytes")
+    return body if isinstance(body, bytes | str | PathLike) else _encode(name, body)
+
+
+def _encode(name: str, body: Json) -> bytes:
+    value = body.model_dump() if isinstance(body, Model) else body
+    try:
+        return json.dumps(value, default=_plain, ensure_ascii=False, allow_nan=False).encode()
+    except (TypeError, ValueError) as error:
+        raise RequestError(f"the {name} is not JSON: {error}") from None
+
+
+def _plain(value: Json) -> dict[str, Any]:
+    """A chat's history can hold a message as the `openai` package gave it."""
+    return value.model_dump() if isinstance(value, Model) else dict(value)
