@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use serde_json::json;
 use sworn::Device;
 use sworn::groth16::{Proof, ProvingKey, PublicSignals, VerifyingKey, Witness};
+use sworn::internal::ProofFiles;
 use sworn_groth16::synthetic::{self, ChallengeFiles, Shape, Values};
 
 use crate::support::Folder;
@@ -94,6 +95,39 @@ fn a_failed_proof_names_the_cause_and_changes_no_file() {
 }
 
 #[test]
+fn only_force_replaces_a_file_that_is_no_older_result() {
+    let folder = circuit(1);
+    folder.write("input.json", r#"{"a": "3"}"#);
+    let before = folder.files();
+    folder.run(&format!("{PROVE} verification_key.json")).fails("is no Groth16 proof");
+    folder.run(&format!("{PROVE} proof.json input.json")).fails("is no list of public signals");
+    folder.run(&format!("{PROVE} witness.wtns --force")).fails("never replaces");
+    assert!(folder.files() == before);
+    folder.run(&format!("{PROVE} proof.json input.json --force")).succeeds();
+    folder.run(&format!("{PROVE} proof.json input.json")).succeeds();
+    folder.run("groth16 verify verification_key.json input.json").succeeds();
+
+    let folder = challenge(synthetic::challenge_mnt4(4, 3, Values::Uniform).unwrap());
+    let (compute, output) = ("groth16 MNT4753 compute params input out", folder.read("wanted"));
+    folder.write("out", "a".repeat(output.len()));
+    folder.run(compute).fails("replace it by force (--force)");
+    folder.run_with(compute, &["--force"]).succeeds();
+    folder.run(compute).succeeds();
+    assert!(folder.read("out") == output);
+}
+
+#[test]
+fn a_file_that_appears_during_the_work_is_not_replaced() {
+    let folder = circuit(1);
+    let files = ProofFiles::create(&folder.path("a"), &folder.path("b"), false).unwrap();
+    let key = ProvingKey::open(folder.path(KEY), &Device::cpu()).unwrap();
+    let (proof, public) = key.prove(&Witness::open(folder.path("witness.wtns")).unwrap()).unwrap();
+    folder.write("a", "notes");
+    assert!(matches!(files.write(&proof, &public), Err(sworn::Error::Occupied { .. })));
+    assert_eq!(folder.read("a"), b"notes");
+}
+
+#[test]
 fn a_key_without_a_contribution_draws_a_warning() {
     let folder = circuit(1);
     assert!(!folder.run("groth16 prove").stderr.contains("forge"));
@@ -137,7 +171,8 @@ fn preprocess_and_a_failed_computation_change_no_file() {
     run("MNT4753 preprocess params").succeeds();
     run("MNT6753 preprocess params").fails("that of parameters for MNT4753");
     run("MNT4753 preprocess input").fails("input cannot be used");
-    run("MNT4753 compute params wanted input").fails("wanted cannot be used: it has 768 bytes");
+    run("MNT4753 compute params wanted input").fails("input exists and is no output");
+    run("MNT4753 compute params wanted out").fails("wanted cannot be used: it has 768 bytes");
     run("MNT4753 compute params input ./input").fails("also named as another");
     run("MNT4753 compute params input params").fails("also named as another");
     assert!(folder.files() == before);
