@@ -24,7 +24,7 @@ impl Commitment {
 
     /// Reads and checks a commitment's file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&files::read(path.as_ref(), "commitment", Self::MAX_BYTES)?)
+        Self::from_bytes(&crate::screened::commitment(files::Source::open(path.as_ref())?)?)
     }
 
     /// Checks a commitment's bytes.

@@ -50,6 +50,7 @@ pub(super) fn read_key(path: &Path) -> Result<sworn_prover::Key> {
     if !metadata.is_file() {
         return Err(unreadable(io::Error::other("it is not a plain file")));
     }
+    super::key_index::check(path)?;
     let key = sworn_prover::Key::open(&File::open(path).map_err(unreadable)?);
     let key = key.map_err(|error| match error {
         sworn_prover::Error::Io(cause) => unreadable(cause),

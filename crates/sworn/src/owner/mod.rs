@@ -13,6 +13,7 @@ mod folder;
 mod hub;
 pub mod internal;
 mod key;
+mod key_index;
 mod memory_file;
 mod model;
 pub(crate) mod operators;
