@@ -13,6 +13,11 @@ use crate::{Error, Group, Result};
 
 pub const PROTOCOL: &str = "groth16";
 
+/// Some provers write "groth", which snarkjs takes too.
+pub fn is_groth16(protocol: &str) -> bool {
+    [PROTOCOL, "groth"].contains(&protocol)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(expecting = "an object with pi_a, pi_b and pi_c")]
 pub struct Proof {
@@ -93,8 +98,8 @@ impl KeyFile {
             binary_kind(json) != Some("zkey"),
             "it is a proving key; `snarkjs zkey export verificationkey` makes the file for this"
         );
-        let is_groth16 = read::<Kind>(json, WHAT)?.protocol == PROTOCOL;
-        ensure!(is_groth16, "it is for another protocol than Groth16");
+        let Kind { protocol } = read(json, WHAT)?;
+        ensure!(is_groth16(&protocol), "it is for another protocol than Groth16");
         read(json, WHAT)
     }
 }

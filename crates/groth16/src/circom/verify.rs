@@ -88,7 +88,7 @@ impl<E: CircomCurve> Verifier<E> {
     }
 
     fn check(&self, public: &PublicSignals, proof: &Proof) -> Result<()> {
-        let is_groth16 = proof.protocol.as_deref().is_none_or(|name| name == json::PROTOCOL);
+        let is_groth16 = proof.protocol.as_deref().is_none_or(json::is_groth16);
         ensure!(is_groth16, "the proof is for another protocol than Groth16");
         let is_on_curve = proof.curve.as_deref().is_none_or(E::is_named);
         ensure!(is_on_curve, "the proof is for another curve than the key's, {}", E::NAME);

@@ -165,6 +165,13 @@ fn a_point_outside_the_subgroup_is_rejected() {
 }
 
 #[test]
+fn the_label_groth_means_groth16_in_a_proof_and_in_a_key() {
+    let [files, _] = Files::honest();
+    files.with(|f| f.proof["protocol"] = json!("groth")).unwrap();
+    files.with(|f| f.key["protocol"] = json!("groth")).unwrap();
+}
+
+#[test]
 fn what_is_no_proof_for_this_key_is_rejected() {
     let [files, other] = Files::honest();
     assert_rejects(files.with(|f| f.proof = other.proof), "another curve");
