@@ -33,6 +33,8 @@ LLAMA3 = {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0
 YARN = {"rope_type": "yarn", **STRETCHED}
 TUNED_YARN = {"beta_fast": 3, "beta_slow": 0.5, "mscale": 2, "mscale_all_dim": 1, "truncate": False}
 LINEAR = {"rope_type": "linear", "rope_theta": 100.0, "factor": 2.0, "partial_rotary_factor": 0.25}
+DYNAMIC = {"rope_type": "dynamic", "rope_theta": 100.0, "factor": 4.0}
+UNREAD = {"rope_interleaved": True, "max_sequence_length": 16, "num_local_experts": 2}
 WINDOWED = {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}
 
 # Each family as its models are published.
@@ -55,6 +57,13 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "rope_parameters": LINEAR,
     },
     "llama-yarn": {"model_type": "llama", **GROUPED, "rope_parameters": YARN | TUNED_YARN},
+    "llama-dynamic": {"model_type": "llama", "rope_parameters": DYNAMIC, **UNREAD},
+    "mistral-alternating": {
+        "model_type": "mistral",
+        **GROUPED,
+        "sliding_window": 7,
+        "layer_types": ["full_attention", "sliding_attention"],
+    },
     "qwen2-windowed": {"model_type": "qwen2", **GROUPED, **WINDOWED, "rope_parameters": YARN},
     "qwen3-biased": {
         "model_type": "qwen3",

@@ -1,12 +1,13 @@
 """Writes crates/cli/tests/fixtures: tiny checkpoints, and what transformers answers in float32.
 
-pip install torch==2.16.0 transformers==5.27.1
+pip install torch==2.16.0 transformers==5.27.1 peft==0.22.0
 python scripts/make_fixtures.py
 """
 
 import json
 import shutil
 import string
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ import torch
 import transformers
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
+
+from make_adapter_fixtures import save_adapter
 
 FIXTURES = Path(__file__).resolve().parent.parent / "crates/cli/tests/fixtures"
 
@@ -205,6 +208,15 @@ def answers(checkpoint: str, prompts: dict[str, int]) -> list[dict[str, object]]
     return cases
 
 
+def adapter_answers(base: str, name: str) -> list[dict[str, object]]:
+    """transformers loads the two from one folder."""
+    save_adapter(FIXTURES / base, FIXTURES / name, target_modules="all-linear")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in [base, name]:
+            shutil.copytree(FIXTURES / part, folder, dirs_exist_ok=True)
+        return answers(folder, TINY_PROMPTS)
+
+
 def write(name: str, by_model: dict[str, list[dict[str, object]]]) -> None:
     """One case a line."""
     lines = [json.dumps({"model": model, **case}) for model in by_model for case in by_model[model]]
@@ -220,6 +232,7 @@ def main() -> None:
     for name, recipe in other_families().items():
         save_tiny(name, recipe)
         by_model[name] = answers(str(FIXTURES / name), FAMILY_PROMPTS)
+    by_model["qwen3-lora"] = adapter_answers("qwen3", "qwen3-lora")
     write("tiny.jsonl", by_model)
     write("real.jsonl", {name: answers(name, REAL_PROMPTS) for name in REAL_MODELS})
 

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const MERGE_IN_PEFT: &str =
+    "call peft's `merge_and_unload`, and commit what `save_pretrained` then writes";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("config.json is not a JSON object: {0}")]
@@ -14,15 +17,10 @@ pub enum Error {
     #[error("config.json sets `{field}` to {value}, which is not supported: {expected}")]
     UnsupportedValue { field: String, value: String, expected: String },
     #[error(
-        "config.json has the field `{0}`, which is not supported; remove it only if it has no \
-         effect on the model's output"
+        "this checkpoint is quantised (config.json has `quantization_config`); use the one that it \
+         was made from, in f32, f16 or bf16"
     )]
-    UnsupportedField(String),
-    #[error(
-        "this checkpoint is quantised (config.json has `{0}`); use the one that it was made from, \
-         in f32, f16 or bf16"
-    )]
-    Quantised(&'static str),
+    Quantised,
     #[error(
         "this model is a mixture of experts (config.json has `{0}`), which is not supported; use \
          a dense model"
@@ -63,4 +61,35 @@ pub enum Error {
     TensorType { name: String, found: String },
     #[error("the tensor `{0}` holds NaN, an infinity or a huge value; use an intact checkpoint")]
     NotFinite(String),
+
+    #[error("adapter_config.json is malformed: {0}")]
+    AdapterSyntax(serde_json::Error),
+    #[error(
+        "adapter_config.json sets `{field}` to {value}, and only a plain LoRA adapter of a causal \
+         language model is supported; {MERGE_IN_PEFT}"
+    )]
+    AdapterKind { field: String, value: String },
+    #[error("adapter_config.json has the pattern `{pattern}`, which cannot be used: {cause}")]
+    AdapterPattern { pattern: String, cause: String },
+    #[error(
+        "{0} has an adapter_config.json and no adapter_model.safetensors; pickled weights are not \
+         read because they can run code, so load the adapter in peft and call `save_pretrained`"
+    )]
+    NoAdapterWeights(PathBuf),
+    #[error(
+        "the adapter lacks the tensor `{0}`, which its adapter_config.json calls for; save it again \
+         with peft's `save_pretrained`"
+    )]
+    AdapterLacks(String),
+    #[error(
+        "the adapter has the tensor `{0}`, for which this model or adapter_config.json has no \
+         place; check that this is the model that it was trained on"
+    )]
+    AdapterExceeds(String),
+    #[error(
+        "the adapter's tensor `{name}` has the shape {found:?}, where the model and the rank call \
+         for {expected:?}; check that this is the model that it was trained on or, if its \
+         vocabulary was resized, {MERGE_IN_PEFT}"
+    )]
+    AdapterShape { name: String, found: Vec<usize>, expected: Vec<usize> },
 }

@@ -8,6 +8,11 @@ use crate::{Error, Result};
 
 const POINTER_START: &[u8] = b"version https://git-lfs.";
 
+/// A broken link counts, so that it is named and not taken for a file that is absent.
+pub fn is_entry(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
 /// Refuses a broken link and a Git LFS pointer. Any other fault is for the file's reader to name.
 pub fn refuse_stand_in(path: &Path) -> Result<()> {
     if path.is_symlink() && !path.exists() {

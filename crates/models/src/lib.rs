@@ -7,11 +7,13 @@
 //!
 //! A family is one file in `families`, made of calls to the builders in `layers`.
 
+pub mod adapter;
 mod builder;
 mod config;
 mod error;
 mod families;
 mod files;
+mod json;
 mod layers;
 mod model;
 mod precision;
@@ -20,7 +22,8 @@ pub mod tensors;
 mod weights;
 
 pub use error::{Error, Result};
-pub use files::refuse_stand_in;
+pub use files::{is_entry, refuse_stand_in};
+pub use json::quote_non_finite;
 pub use model::{Architecture, DEFAULT_CONTEXT, Model};
 pub use precision::Precision;
 

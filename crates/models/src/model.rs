@@ -1,30 +1,48 @@
 //! A compiled configuration, alone and with its tensors.
 
+use serde_json::Value;
 use sworn_backend::Weight;
 use sworn_program::Program;
 
+use crate::adapter::{Adapter, Ends};
 use crate::builder::Options;
-use crate::config::Config;
-use crate::tensors::Tensors;
+use crate::config::{Config, Reading};
+use crate::tensors::{Checkpoint, Tensors};
 use crate::weights::Recipe;
 use crate::{Precision, Result, families};
 
 /// A model whose own context is longer gets this one, unless another is asked for.
 pub const DEFAULT_CONTEXT: usize = 8192;
 
-const HEADS: [&str; 2] = ["lm_head.weight", "embed_out.weight"];
+/// What transformers 5 calls the head, and what GPT-NeoX's checkpoints do.
+pub(crate) const HEADS: [&str; 2] = ["lm_head.weight", "embed_out.weight"];
 
 /// All that follows from a configuration.
 pub struct Architecture {
     program: Program,
     recipes: Vec<Vec<Recipe>>,
+    reading: Reading,
 }
 
 impl Architecture {
     /// `config` is the text of a `config.json`.
     pub fn compile(config: &str, context: Option<usize>, precision: Precision) -> Result<Self> {
-        let builder = families::build(Config::parse(config)?, Options { context, precision })?;
-        Ok(Self { program: Program::load(builder.graph)?, recipes: builder.recipes })
+        let options = Options { context, precision };
+        let (builder, reading) = families::build(Config::parse(config)?, options)?;
+        Ok(Self { program: Program::load(builder.graph)?, recipes: builder.recipes, reading })
+    }
+
+    /// Only the fields that the program was compiled from, in one spelling, so that neither an
+    /// editor nor the features of serde_json change a public model's id.
+    pub fn config(&self) -> String {
+        let mut config = Value::from(self.reading.read.clone());
+        config.sort_all_objects();
+        config.to_string()
+    }
+
+    /// The names of the unusual fields that transformers does not read for this family.
+    pub fn ignored_fields(&self) -> &[String] {
+        &self.reading.unread
     }
 
     pub fn program(&self) -> &Program {
@@ -36,6 +54,38 @@ impl Architecture {
         self.adopt_stored_head(&tensors);
         self.recipes.iter().flatten().try_for_each(|recipe| recipe.check(&tensors))?;
         Ok(Model { architecture: self, tensors: Box::new(tensors) })
+    }
+
+    /// With the adapter merged into each tensor as it is read.
+    pub fn with_adapter(mut self, base: Checkpoint, adapter: Adapter) -> Result<Model> {
+        let configured = self.ends();
+        self.adopt_stored_head(&base);
+        let stored = self.ends();
+        let is_tied = configured.embedding == configured.head
+            && base.are_equal(&stored.embedding, &stored.head);
+
+        // An adapter can change one of a tied pair alone, so each gets a name of its own.
+        let own = Ends { head: adapter.head_name(), ..configured };
+        if let [embedding, .., head] = &mut self.recipes[..] {
+            let tokens = embedding.iter_mut().filter_map(Recipe::matrix_name).take(1);
+            tokens.for_each(|name| name.clone_from(&own.embedding));
+            let head = head.iter_mut().filter_map(Recipe::matrix_name);
+            head.for_each(|name| name.clone_from(&own.head));
+        }
+        let wanted = self.recipes.iter().flatten().flat_map(Recipe::tensors).collect();
+        let merged = adapter.merge(base, wanted, [own, stored], is_tied)?;
+        self.with_tensors(merged)
+    }
+
+    fn ends(&self) -> Ends {
+        let first_matrix = |stage: Option<&Vec<Recipe>>| {
+            let matrix = stage.into_iter().flatten().find_map(Recipe::matrix);
+            matrix.expect("a model starts and ends with a matrix").tensor.clone()
+        };
+        Ends {
+            embedding: first_matrix(self.recipes.first()),
+            head: first_matrix(self.recipes.last()),
+        }
     }
 
     /// As in transformers 5, a stored head is used even if the configuration ties it to the

@@ -13,7 +13,7 @@ use crate::progress;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A checkpoint's folder, or an id on the Hugging Face Hub
+    /// A checkpoint's or a LoRA adapter's folder, or its id on the Hugging Face Hub
     model: PathBuf,
     /// The two files' path, without a suffix
     #[arg(short, long, value_name = "NAME")]

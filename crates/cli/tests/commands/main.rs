@@ -2,8 +2,10 @@
 
 #![cfg(unix)]
 
+mod adapters;
 mod chats;
 mod checkpoints;
+mod configurations;
 mod evaluation;
 mod fidelity;
 mod files;

@@ -6,8 +6,7 @@ use crate::builder::{Builder, Options, Outline};
 use crate::config::Config;
 use crate::layers::{Activation, Attention, Dense, Norm};
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "gpt2", classes: &["GPT2LMHeadModel", "GPT2Model"], build };
+pub(super) const FAMILY: Family = Family { model_type: "gpt2", build };
 
 const INERT: &[&str] = &[
     "attn_pdrop",
@@ -24,10 +23,19 @@ const INERT: &[&str] = &[
 
 fn build(config: &mut Config, options: Options) -> Result<Builder> {
     config.ignore(INERT);
-    config.only("n_special", 0)?;
-    config.only("predict_special_tokens", true)?;
-    let (width, positions) = (config.size("n_embd", 768)?, config.size("n_positions", 1024)?);
-    let head_count = config.divisor("n_head", 12, width)?;
+    config.ignore_at("n_special", 0);
+    config.ignore_at("predict_special_tokens", true);
+    config.only("add_cross_attention", false)?;
+    // The names that other families use override GPT-2's own.
+    let [width, positions, head_count, depth] = [
+        ("hidden_size", "n_embd"),
+        ("max_position_embeddings", "n_positions"),
+        ("num_attention_heads", "n_head"),
+        ("num_hidden_layers", "n_layer"),
+    ]
+    .map(|(general, own)| config.either(general, own));
+    let (width, positions) = (config.size(width, 768)?, config.size(positions, 1024)?);
+    let head_count = config.divisor(head_count, 12, width)?;
     let head_dim = width / head_count;
     let activation = config.or("activation_function", Activation::GeluNew)?;
     let scales_by_dim = config.or("scale_attn_weights", true)?;
@@ -44,7 +52,7 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let stream = model.add("embedding", &[&tokens, &positions]);
     model.hand_on(&stream);
 
-    for block in 0..config.depth("n_layer", 12)? {
+    for block in 0..config.depth(depth, 12)? {
         let module = |name| format!("transformer.h.{block}.{name}");
         let dense = |name| Dense::conv1d(module(name));
         let by_dim = if scales_by_dim { libm::sqrt(head_dim as f64) } else { 1.0 };

@@ -6,8 +6,7 @@ use crate::builder::{Builder, Options, Outline};
 use crate::config::Config;
 use crate::layers::{Activation, Attention, Dense, Norm, Rope};
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "gpt_neox", classes: &["GPTNeoXForCausalLM", "GPTNeoXModel"], build };
+pub(super) const FAMILY: Family = Family { model_type: "gpt_neox", build };
 
 const INERT: &[&str] = &[
     "attention_dropout",
@@ -22,6 +21,7 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let width = config.size("hidden_size", 6144)?;
     let head_count = config.divisor("num_attention_heads", 64, width)?;
     let head_dim = width / head_count;
+    config.only("head_dim", head_dim)?;
     let positions = config.or("max_position_embeddings", 2048)?;
     let rope = Rope::partial_from_config(config, head_dim, positions)?;
     let scale = rope.score_scale / libm::sqrt(head_dim as f64);

@@ -6,8 +6,7 @@ use crate::builder::{Builder, Options, Outline};
 use crate::config::Config;
 use crate::layers::{Activation, Attention, Dense, HeadNorms, Norm, Rope};
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "llama", classes: &["LlamaForCausalLM", "LlamaModel"], build };
+pub(super) const FAMILY: Family = Family { model_type: "llama", build };
 
 /// Where Llama's relatives differ.
 pub(super) struct Variant {
@@ -33,7 +32,7 @@ pub(super) struct Defaults {
 
 fn build(config: &mut Config, options: Options) -> Result<Builder> {
     config.ignore(&["is_llama_config", "pretraining_tp"]);
-    config.only("rope_interleaved", false)?;
+    config.ignore_at("rope_interleaved", false);
     let attention_bias = config.or("attention_bias", false)?;
     let variant = Variant {
         defaults: Defaults {

@@ -6,8 +6,7 @@ use crate::builder::{Builder, Options, Outline};
 use crate::config::Config;
 use crate::layers::{Activation, Attention, Dense, Norm};
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "opt", classes: &["OPTForCausalLM", "OPTModel"], build };
+pub(super) const FAMILY: Family = Family { model_type: "opt", build };
 
 const INERT: &[&str] = &[
     "activation_dropout",

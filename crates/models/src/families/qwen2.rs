@@ -1,25 +1,16 @@
 //! Qwen2 and Qwen2.5: Llama with biases on queries, keys and values, and a window in some blocks.
 
-use serde::Deserialize;
-
 use super::Family;
+use super::common::windowed_blocks;
 use super::llama::{Defaults, Variant};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "qwen2", classes: &["Qwen2ForCausalLM", "Qwen2Model"], build };
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum LayerType {
-    FullAttention,
-    SlidingAttention,
-}
+pub(super) const FAMILY: Family = Family { model_type: "qwen2", build };
 
 fn build(config: &mut Config, options: Options) -> Result<Builder> {
-    config.only("use_mrope", false)?;
+    config.ignore_at("use_mrope", false);
     variant(config)?.build(config, options)
 }
 
@@ -33,16 +24,8 @@ pub(super) fn variant(config: &mut Config) -> Result<Variant> {
         None
     };
     let first_windowed = config.or("max_window_layers", 28)?;
-    let is_windowed = match config.optional::<Vec<LayerType>>("layer_types")? {
-        None => (0..depth).map(|block| block >= first_windowed).collect(),
-        Some(types) if types.len() == depth => {
-            types.iter().map(|kind| *kind == LayerType::SlidingAttention).collect()
-        }
-        Some(types) => {
-            let expected = format!("`layer_types` lists {} blocks", types.len());
-            return Err(config.refuse("num_hidden_layers", depth, expected));
-        }
-    };
+    let is_windowed = windowed_blocks(config, depth)?
+        .unwrap_or_else(|| (0..depth).map(|block| block >= first_windowed).collect());
     Ok(Variant {
         defaults: Defaults {
             vocabulary: 151_936,

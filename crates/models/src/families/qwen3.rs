@@ -6,8 +6,7 @@ use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
 
-pub(super) const FAMILY: Family =
-    Family { model_type: "qwen3", classes: &["Qwen3ForCausalLM", "Qwen3Model"], build };
+pub(super) const FAMILY: Family = Family { model_type: "qwen3", build };
 
 fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let attention_bias = config.or("attention_bias", false)?;

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use serde_json::{Map, Value};
 use sworn_program::limits;
 
 use crate::Result;
@@ -17,15 +18,16 @@ pub(crate) struct Rope {
     pub score_scale: f64,
 }
 
+const BASE: &str = "rope_theta";
+const FIRST_CONTEXT: &str = "original_max_position_embeddings";
 const SHARE: &str = "partial_rotary_factor";
 
 impl Rope {
     /// For a family that turns whole heads. `positions` is the model's own context.
     pub fn from_config(config: &mut Config, head_dim: usize, positions: usize) -> Result<Self> {
-        let settings = Settings::read(config, 10_000.0, 1.0, positions)?;
-        if settings.share != 1.0 {
-            return Err(config.refuse(SHARE, settings.share, "only 1 is"));
-        }
+        let base = at_least_one(config, BASE, 10_000.0)?;
+        let settings = Settings::read(config, base, 1.0, positions, whole_share)?;
+        whole_share(config, &settings.scaling)?;
         settings.rope(config, head_dim)
     }
 
@@ -37,8 +39,21 @@ impl Rope {
     ) -> Result<Self> {
         let base = at_least_one(config, "rotary_emb_base", 10_000.0)?;
         let share = config.or("rotary_pct", 0.25)?;
-        Settings::read(config, base, share, positions)?.rope(config, head_dim)
+        let settings =
+            Settings::read(config, base, share, positions, |own, _| own.or(SHARE, share))?;
+        config.ignore_at(BASE, settings.base);
+        config.ignore_at(SHARE, settings.share);
+        settings.rope(config, head_dim)
     }
+}
+
+/// For whole heads, transformers reads a share only for scaled frequencies, and then fails.
+fn whole_share(config: &mut Config, scaling: &Scaling) -> Result<f64> {
+    config.ignore_at(SHARE, 1);
+    if !matches!(scaling, Scaling::None) {
+        config.only(SHARE, 1.0)?;
+    }
+    Ok(1.0)
 }
 
 struct Settings {
@@ -49,19 +64,34 @@ struct Settings {
 
 impl Settings {
     /// transformers 4 writes `rope_theta` and `rope_scaling`; 5 has both in `rope_parameters`.
-    fn read(config: &mut Config, base: f64, share: f64, positions: usize) -> Result<Self> {
-        let mut base = at_least_one(config, "rope_theta", base)?;
-        let mut share = config.or(SHARE, share)?;
-        let mut scaling = Scaling::None;
-        for field in ["rope_parameters", "rope_scaling"] {
-            if let Some(mut parameters) = config.nested(field)? {
-                share = parameters.or(SHARE, share)?;
-                base = at_least_one(&mut parameters, "rope_theta", base)?;
-                scaling = Scaling::from_config(&mut parameters, positions as f64)?;
-                parameters.finish()?;
-            }
+    /// `base` and `share` hold where that has none, or is absent.
+    fn read(
+        config: &mut Config,
+        base: f64,
+        share: f64,
+        positions: usize,
+        read_share: impl Fn(&mut Config, &Scaling) -> Result<f64>,
+    ) -> Result<Self> {
+        config.ignore_at("rope_scaling", Map::new());
+        let field = config.either("rope_scaling", "rope_parameters");
+        let settings = config.nested(field, |parameters, config| {
+            let scaling = Scaling::from_config(parameters, config, positions as f64)?;
+            let base = at_least_one(parameters, BASE, base)?;
+            Ok(Self { base, share: read_share(parameters, &scaling)?, scaling })
+        })?;
+        let settings = settings.unwrap_or(Self { base, share, scaling: Scaling::None });
+        settings.refuse_lost_parameters(config).map(|()| settings)
+    }
+
+    /// `rope_scaling` replaces all of `rope_parameters`, which whoever added it seldom means.
+    fn refuse_lost_parameters(&self, config: &Config) -> Result<()> {
+        let Some(replaced) = config.peek("rope_parameters") else { return Ok(()) };
+        let is_lost = |field, kept: f64| replaced[field].as_f64().is_some_and(|own| own != kept);
+        if is_lost(BASE, self.base) || is_lost(SHARE, self.share) {
+            let expected = "`rope_scaling` would replace it whole; join the two into one";
+            return Err(config.refuse("rope_parameters", replaced.clone(), expected));
         }
-        Ok(Self { base, share, scaling })
+        Ok(())
     }
 
     fn rope(self, config: &Config, head_dim: usize) -> Result<Rope> {
@@ -93,6 +123,8 @@ impl Settings {
 /// How a model was stretched to a longer context than it was first trained on.
 enum Scaling {
     None,
+    /// It stretches only past the model's own context, which no program's exceeds.
+    Dynamic,
     Linear {
         factor: f64,
     },
@@ -119,27 +151,37 @@ struct Blend {
 }
 
 impl Scaling {
-    fn from_config(parameters: &mut Config, positions: f64) -> Result<Self> {
-        let older_name = parameters.or("type", "default".to_owned())?;
-        Ok(match parameters.or("rope_type", older_name)?.as_str() {
+    /// `config` has the fields around `parameters`.
+    fn from_config(parameters: &mut Config, config: &mut Config, positions: f64) -> Result<Self> {
+        for blocks in ["full_attention", "sliding_attention"] {
+            if let Some(own) = parameters.unrecorded::<Value>(blocks)? {
+                return Err(parameters.refuse(blocks, own, "all blocks must turn alike"));
+            }
+        }
+        let field = parameters.either("rope_type", "type");
+        Ok(match parameters.or(field, "default".to_owned())?.as_str() {
             "default" => Self::None,
+            "dynamic" => {
+                parameters.ignore(&["factor"]);
+                Self::Dynamic
+            }
             "linear" => Self::Linear { factor: at_least_one(parameters, "factor", 1.0)? },
             "llama3" => {
                 let turns = [("low_freq_factor", None), ("high_freq_factor", None)];
-                Self::Llama3(Blend::from_config(parameters, turns, positions)?)
+                Self::Llama3(Blend::from_config(parameters, config, turns, positions)?)
             }
-            "yarn" => Self::yarn(parameters, positions)?,
+            "yarn" => Self::yarn(parameters, config, positions)?,
             other => {
-                let expected = "use \"default\", \"linear\", \"llama3\" or \"yarn\"";
+                let expected = r#"use "default", "dynamic", "linear", "llama3" or "yarn""#;
                 return Err(parameters.refuse("rope_type", other, expected));
             }
         })
     }
 
-    fn yarn(parameters: &mut Config, positions: f64) -> Result<Self> {
+    fn yarn(parameters: &mut Config, config: &mut Config, positions: f64) -> Result<Self> {
         parameters.ignore(&["finetuned"]);
         let turns = [("beta_slow", Some(1.0)), ("beta_fast", Some(32.0))];
-        let blend = Blend::from_config(parameters, turns, positions)?;
+        let blend = Blend::from_config(parameters, config, turns, positions)?;
         let growth = |weight: f64| 1.0 + 0.1 * weight * libm::log(blend.factor);
         let usual = match (parameters.or("mscale", 0.0)?, parameters.or("mscale_all_dim", 0.0)?) {
             (0.0, _) | (_, 0.0) => growth(1.0),
@@ -153,14 +195,15 @@ impl Scaling {
                 "it must be from 0.01 to 100",
             ));
         }
-        Ok(Self::Yarn { blend, truncate: parameters.or("truncate", true)?, length })
+        let truncate = !parameters.is_null("truncate") && parameters.or("truncate", true)?;
+        Ok(Self::Yarn { blend, truncate, length })
     }
 
     /// How far a pair turns from one position to the next.
     fn turns(&self, base: f64, pair: f64, channels: f64) -> f64 {
         let turns = libm::pow(base, -2.0 * pair / channels) / TAU;
         let (kept, factor) = match *self {
-            Self::None => return turns,
+            Self::None | Self::Dynamic => return turns,
             Self::Linear { factor } => return turns / factor,
             Self::Llama3(Blend { factor, low, high, first_context }) => {
                 ((turns * first_context - low) / (high - low), factor)
@@ -186,6 +229,7 @@ impl Blend {
     /// `turns` has the fields of `low` and `high`, each with its default if it has one.
     fn from_config(
         parameters: &mut Config,
+        config: &mut Config,
         turns: [(&str, Option<f64>); 2],
         positions: f64,
     ) -> Result<Self> {
@@ -198,8 +242,13 @@ impl Blend {
             let expected = format!("it must be over 0 and at most `{}`", turns[1].0);
             return Err(parameters.refuse(turns[0].0, low, expected));
         }
-        let first_context =
-            at_least_one(parameters, "original_max_position_embeddings", positions)?;
+        let first_context = if config.peek(FIRST_CONTEXT).is_some() {
+            let outer = at_least_one(config, FIRST_CONTEXT, positions)?;
+            parameters.ignore_at(FIRST_CONTEXT, outer);
+            outer
+        } else {
+            at_least_one(parameters, FIRST_CONTEXT, positions)?
+        };
         let factor = at_least_one(parameters, "factor", (positions / first_context).max(1.0))?;
         Ok(Self { factor, low, high, first_context })
     }

@@ -13,7 +13,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
 use super::{Floats, Role, Runs, Tensors};
-use crate::{Error, Result, refuse_stand_in};
+use crate::{Error, Result, is_entry, refuse_stand_in};
 
 pub const WHOLE_FILE: &str = "model.safetensors";
 pub const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -32,7 +32,7 @@ struct Shard {
 
 impl Checkpoint {
     pub fn open(folder: &Path) -> Result<Self> {
-        let has = |name| folder.join(name).symlink_metadata().is_ok();
+        let has = |name| is_entry(&folder.join(name));
         let names = if has(WHOLE_FILE) {
             BTreeSet::from([WHOLE_FILE.into()])
         } else if has(SHARD_INDEX) {
@@ -44,6 +44,41 @@ impl Checkpoint {
         };
         let shards = names.iter().map(|name| Shard::open(&folder.join(name)));
         Ok(Self { shards: shards.collect::<Result<_>>()? })
+    }
+
+    /// Whether the folder has weights of any kind, beside an adapter's.
+    pub fn is_in(folder: &Path) -> bool {
+        [WHOLE_FILE, SHARD_INDEX].iter().chain(&PICKLED).any(|name| is_entry(&folder.join(name)))
+    }
+
+    pub(crate) fn of_file(path: &Path) -> Result<Self> {
+        Ok(Self { shards: vec![Shard::open(path)?] })
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = String> {
+        self.shards.iter().flat_map(|shard| shard.header.offset_keys())
+    }
+
+    /// Whether two names stand for one matrix, or for two with the same entries.
+    pub(crate) fn are_equal(&self, first: &str, second: &str) -> bool {
+        if first == second {
+            return true;
+        }
+        let shape = self.locate(first).map_or(&[][..], |(_, info)| &info.shape);
+        let &[rows, columns @ (1..)] = shape else { return false };
+        let role = Role::Embedding { width: columns };
+        let [Ok(first), Ok(second)] = [first, second].map(|name| self.find(name, shape, role))
+        else {
+            return false;
+        };
+        (0..rows).all(|row| {
+            let [first, second] = [&first, &second].map(|matrix| {
+                let mut entries = vec![0.0; columns];
+                matrix.read(Runs::one(row * columns, columns), &mut entries);
+                entries
+            });
+            first == second
+        })
     }
 
     fn locate(&self, name: &str) -> Option<(&Shard, &TensorInfo)> {

@@ -21,6 +21,13 @@ pub trait Tensors: Send + Sync {
 pub trait Floats: Sync {
     /// Fills `values` with as many runs as it holds.
     fn read(&self, runs: Runs, values: &mut [f32]);
+
+    /// All `len` entries, unless one is NaN or infinite.
+    fn finite_entries(&self, len: usize) -> Option<Vec<f32>> {
+        let mut values = vec![0.0; len];
+        self.read(Runs::one(0, len), &mut values);
+        values.iter().all(|value| value.is_finite()).then_some(values)
+    }
 }
 
 /// Runs of `len` entries in row-major order, which start `stride` apart.
@@ -37,7 +44,7 @@ impl Runs {
     }
 
     /// Each run's first index, and its part of `values`.
-    fn split(self, values: &mut [f32]) -> impl Iterator<Item = (usize, &mut [f32])> {
+    pub(crate) fn split(self, values: &mut [f32]) -> impl Iterator<Item = (usize, &mut [f32])> {
         (self.start..).step_by(self.stride).zip(values.chunks_mut(self.len))
     }
 }

@@ -139,12 +139,10 @@ pub(super) fn read_vector(
     len: usize,
     role: Role,
 ) -> Result<Vec<f32>> {
-    let mut values = vec![0.0; len];
-    tensors.find(name, &[len], role)?.read(Runs::one(0, len), &mut values);
-    if !values.iter().all(|value| value.is_finite()) {
-        return Err(Error::NotFinite(name.into()));
-    }
-    Ok(values)
+    tensors
+        .find(name, &[len], role)?
+        .finite_entries(len)
+        .ok_or_else(|| Error::NotFinite(name.into()))
 }
 
 fn column_sums<T: Copy + Into<f64>>(entries: &[T], columns: usize) -> Vec<f64> {

@@ -68,7 +68,42 @@ impl Matrix {
     }
 }
 
+/// How a module of transformers keeps a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Vector,
+    /// `[outputs, inputs]`
+    Linear,
+    /// `[inputs, outputs]`
+    Conv1d,
+    /// `[ids, outputs]`
+    Embedding,
+}
+
 impl Recipe {
+    /// The names of the tensors that it reads.
+    pub fn tensors(&self) -> Vec<(String, Storage)> {
+        let matrix = match &self.part {
+            Part::Entries(matrix) | Part::Offsets(matrix) => matrix,
+            Part::Gain { tensor, .. } => return vec![(tensor.clone(), Storage::Vector)],
+        };
+        let storage = match matrix.role {
+            Role::Embedding { .. } => Storage::Embedding,
+            _ if matrix.is_transposed => Storage::Conv1d,
+            _ => Storage::Linear,
+        };
+        let norm = matrix.affine.iter().flat_map(|norm| norm.bias.iter().chain([&norm.gain]));
+        let vectors = norm.chain(&matrix.bias).map(|name| (name.clone(), Storage::Vector));
+        vectors.chain([(matrix.tensor.clone(), storage)]).collect()
+    }
+
+    pub fn matrix(&self) -> Option<&Matrix> {
+        match &self.part {
+            Part::Entries(matrix) | Part::Offsets(matrix) => Some(matrix),
+            Part::Gain { .. } => None,
+        }
+    }
+
     /// The name of the stored matrix, if it reads one.
     pub fn matrix_name(&mut self) -> Option<&mut String> {
         match &mut self.part {

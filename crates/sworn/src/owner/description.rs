@@ -1,14 +1,13 @@
 //! Gathers what a commitment says about a model beside its program.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::Value;
 use sworn_verifier::Description;
 
-use super::{chat_template, folder, tokenizer_files};
-use crate::commitment::CONFIG_BYTES;
+use super::chat_template::SPECIAL_TOKENS;
+use super::source::Source;
+use super::tokenizer_files::{OLDER_FILES, SETTINGS, TOKENIZER};
+use super::{chat_template, end_tokens, tokenizer_files};
 use crate::text::{Definition, Tokenizer};
 use crate::{Error, Message, Result, chat};
 
@@ -16,45 +15,50 @@ pub(super) const CONFIG: &str = "config.json";
 pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
 pub(super) const CHAT_TEMPLATE: &str = "chat_template.jinja";
 
-#[derive(Deserialize)]
-struct Generation {
-    eos_token_id: Option<Ids>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "`eos_token_id` must be a token id or a list of them")]
-enum Ids {
-    One(u32),
-    Several(Vec<u32>),
-}
-
-/// The folder's `config.json` in one spelling, so that no editor changes a public model's id, and
-/// without transformers' own bookkeeping, which can hold a private path.
-pub(super) fn config(folder: &Path) -> Result<String> {
-    let path = folder.join(CONFIG);
-    let mut fields: BTreeMap<String, Value> =
-        folder::parse(&path, &folder::text(&path, CONFIG_BYTES)?)?;
-    // That one field of OPT's is no bookkeeping.
-    fields.retain(|name, _| !name.starts_with('_') || name == "_remove_final_layer_norm");
-    Ok(to_json(&fields))
-}
-
-pub(super) fn read(folder: &Path, config: String) -> Result<Description> {
+/// `own` is `base`, or an adapter of it. An adapter's own tokenizer and end tokens come first.
+pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Description> {
+    let sources = if std::ptr::eq(own, base) { &[own][..] } else { &[own, base] };
+    let text = first_that(sources, fetch_text_files)?.folder();
+    let generation = first_that(sources, |source| source.fetch(GENERATION_CONFIG))?.folder();
+    let (tokenizer, built) = tokenizer(text)?.unzip();
+    let end_tokens =
+        end_tokens::read(&[&generation.join(GENERATION_CONFIG), &base.folder().join(CONFIG)])?;
+    built.map_or(Ok(()), |built| end_tokens::compare(text, &built, &end_tokens))?;
     Ok(Description {
         compiler: sworn_models::COMPILER.into(),
         config,
-        tokenizer: tokenizer(folder)?.unwrap_or_default(),
-        chat_template: chat_template::read(folder)?.inspect(|template| try_out(template)),
-        end_tokens: end_tokens(folder)?,
+        tokenizer: tokenizer.unwrap_or_default(),
+        chat_template: chat_template::read(text)?.inspect(|template| try_out(template)),
+        end_tokens,
     })
 }
 
+/// Or else the first of all.
+fn first_that<'a>(
+    sources: &[&'a Source],
+    has: impl Fn(&Source) -> Result<bool>,
+) -> Result<&'a Source> {
+    for source in sources {
+        if has(source)? {
+            return Ok(source);
+        }
+    }
+    Ok(sources[0])
+}
+
+/// Whether it has any file of a tokenizer or a chat template.
+fn fetch_text_files(source: &Source) -> Result<bool> {
+    let has_any =
+        source.fetch_all(&[SETTINGS, CHAT_TEMPLATE, SPECIAL_TOKENS, "added_tokens.json"])?;
+    Ok(source.fetch(TOKENIZER)? || source.fetch_all(&OLDER_FILES)? || has_any)
+}
+
 /// It is checked here as a verifier will, before any weight is read.
-fn tokenizer(folder: &Path) -> Result<Option<String>> {
+fn tokenizer(folder: &Path) -> Result<Option<(String, Tokenizer)>> {
     let Some(definition) = tokenizer_files::read(folder)? else { return Ok(None) };
     let json = to_json(&definition);
-    Tokenizer::new(Definition::parse(&json)?)?;
-    Ok(Some(json))
+    let built = Tokenizer::new(Definition::parse(&json)?)?;
+    Ok(Some((json, built)))
 }
 
 /// The model is of use without chats, so its owner is only warned.
@@ -64,23 +68,6 @@ fn try_out(template: &str) {
     {
         tracing::warn!("{error}; chats will fail, and plain prompts will work");
     }
-}
-
-fn end_tokens(folder: &Path) -> Result<Vec<u32>> {
-    for name in [GENERATION_CONFIG, CONFIG] {
-        let path = folder.join(name);
-        let generation: Option<Generation> = folder::optional_json(&path)?;
-        match generation.and_then(|generation| generation.eos_token_id) {
-            Some(Ids::One(id)) => return Ok(vec![id]),
-            Some(Ids::Several(ids)) if ids.len() > Description::END_TOKENS => {
-                let cause = format!("`eos_token_id` has over {} ids", Description::END_TOKENS);
-                return Err(Error::ModelFile { path, cause: cause.into() });
-            }
-            Some(Ids::Several(ids)) => return Ok(ids),
-            None => {}
-        }
-    }
-    Ok(vec![])
 }
 
 /// Any crate of a build can make serde_json keep the order of keys, and no model's id may follow that.

@@ -28,6 +28,6 @@ pub(super) fn optional_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T
 }
 
 pub(super) fn parse<T: DeserializeOwned>(path: &Path, json: &str) -> Result<T> {
-    serde_json::from_str(json)
+    serde_json::from_str(&sworn_models::quote_non_finite(json))
         .map_err(|cause| Error::ModelFile { path: path.into(), cause: cause.into() })
 }

@@ -1,10 +1,12 @@
 //! What a model's owner does: commit, generate and prove.
 
+mod adapter;
 mod chat_template;
 mod commit;
 mod description;
 mod device;
 pub(crate) mod draft;
+mod end_tokens;
 mod engine;
 mod evaluation;
 mod file_kind;
@@ -19,6 +21,7 @@ pub(crate) mod operators;
 mod prover;
 mod request;
 mod save;
+mod source;
 mod stream;
 mod tokenizer_files;
 

@@ -2,11 +2,15 @@
 
 use std::path::Path;
 
-use sworn_models::tensors::Checkpoint;
+use serde_json::{Map, Value};
+use sworn_models::adapter::{Adapter, WEIGHTS};
 use sworn_models::{Architecture, Precision};
 use sworn_verifier::Description;
 
-use super::description;
+use super::description::{self, CONFIG};
+use super::source::Source;
+use super::{adapter, folder};
+use crate::commitment::CONFIG_BYTES;
 use crate::{Error, Result};
 
 /// How to open a [`Model`].
@@ -30,50 +34,51 @@ debug_by_name!(Model);
 
 impl Model {
     /// A checkpoint's folder, or else an id on the Hugging Face Hub. What is in transformers' cache
-    /// is not downloaded again.
+    /// is not downloaded again. A LoRA adapter is merged into its base model.
     pub fn open(model: impl AsRef<Path>, options: &ModelOptions) -> Result<Self> {
         let (model, ModelOptions { context, revision }) = (model.as_ref(), options);
-        if revision.is_some() && model.exists() {
-            return Err(Error::RevisionOfFolder(model.into()));
-        }
-        if model.is_dir() {
-            let (config, architecture) = compile(model, *context)?;
-            return Self::load(model, architecture, description::read(model, config)?);
-        }
-        #[cfg(feature = "hub")]
-        if let Some(id) = model.to_str().filter(|_| !model.exists()) {
-            return Self::download(id, revision.as_deref().unwrap_or("main"), *context);
-        }
-        Err(Error::NoSuchModel(model.display().to_string()))
+        let own = Source::open(model, revision.as_deref())?;
+        let settings = adapter::settings(&own)?;
+        let base = settings.as_ref().map(|settings| adapter::base(model, &own, settings));
+        let base = base.transpose()?.flatten();
+        let base = base.as_ref().unwrap_or(&own);
+
+        // What is not supported is refused before the base's weights are downloaded.
+        let architecture = compile(base, *context)?;
+        let description = description::read(&own, base, architecture.config())?;
+        let inner = match settings {
+            Some(settings) => {
+                own.fetch(WEIGHTS)?;
+                let adapter = Adapter::open(own.folder(), settings).map_err(refused)?;
+                architecture.with_adapter(base.weights()?, adapter)
+            }
+            None => architecture.with_tensors(base.weights()?),
+        };
+        Ok(Self { inner: inner.map_err(refused)?, description })
     }
 
     /// The most tokens in a prompt and its completion together.
     pub fn context(&self) -> usize {
         self.inner.program().graph().context
     }
-
-    /// An unsupported model or tokenizer is refused before any weight is downloaded.
-    #[cfg(feature = "hub")]
-    fn download(id: &str, revision: &str, context: Option<usize>) -> Result<Self> {
-        let snapshot = super::hub::Snapshot::open(id, revision)?;
-        let (config, architecture) = compile(snapshot.folder(), context)?;
-        snapshot.fetch_description()?;
-        let description = description::read(snapshot.folder(), config)?;
-        snapshot.fetch_weights()?;
-        Self::load(snapshot.folder(), architecture, description)
-    }
-
-    fn load(folder: &Path, architecture: Architecture, description: Description) -> Result<Self> {
-        let inner = Checkpoint::open(folder).and_then(|tensors| architecture.with_tensors(tensors));
-        Ok(Self { inner: inner.map_err(refused)?, description })
-    }
 }
 
-/// The folder's configuration, as text and compiled.
-fn compile(folder: &Path, context: Option<usize>) -> Result<(String, Architecture)> {
-    let config = description::config(folder)?;
-    let architecture = Architecture::compile(&config, context, Precision::STANDARD);
-    Ok((config, architecture.map_err(refused)?))
+fn compile(source: &Source, context: Option<usize>) -> Result<Architecture> {
+    source.fetch(CONFIG)?;
+    let path = source.folder().join(CONFIG);
+    let config = folder::text(&path, CONFIG_BYTES)?;
+    // This error names the file's path, and the compiler's would not.
+    folder::parse::<Map<String, Value>>(&path, &config)?;
+    let architecture =
+        Architecture::compile(&config, context, Precision::STANDARD).map_err(refused)?;
+    if let ignored @ [_, ..] = architecture.ignored_fields() {
+        tracing::warn!(
+            "note: {CONFIG} has `{}`, which transformers does not read for this family without \
+             remote code, and Sworn ignores too",
+            ignored.join("`, `")
+        );
+    }
+    Ok(architecture)
 }
 
 pub(super) fn refused(cause: sworn_models::Error) -> Error {

@@ -1,76 +1,25 @@
 //! Each family against transformers' logits, which `scripts/compare_families.py` recorded.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use safetensors::SafeTensors;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
+use sworn_models::Architecture;
 use sworn_models::presets::{self, TINY_OTHERS};
-use sworn_models::tensors::{Checkpoint, WHOLE_FILE};
-use sworn_models::{Architecture, Model, Precision};
-use sworn_program::interpreter::{self, Values};
+use sworn_models::tensors::WHOLE_FILE;
+use sworn_program::interpreter::Values;
 
-const PRECISION: Precision = Precision::STANDARD;
-const MOST_KL: f64 = 3e-5;
+use crate::support::{MOST_KL, PRECISION, changed, config, fixture, load, mean_kl, names_in, run};
+
 const MISTRAL: &str = TINY_OTHERS[2];
-
-fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
-}
-
-fn config(name: &str) -> String {
-    fs::read_to_string(fixture(name).join("config.json")).unwrap()
-}
-
-/// With each of the fields of `changes` in place of its own.
-fn changed(config: &str, changes: Value) -> String {
-    let mut config: Value = serde_json::from_str(config).unwrap();
-    config.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    config.to_string()
-}
-
-fn load(config: &str, folder: &Path) -> Model {
-    let architecture = Architecture::compile(config, None, PRECISION).unwrap();
-    architecture.with_tensors(Checkpoint::open(folder).unwrap()).unwrap()
-}
-
-fn run(model: &Model, tokens: &[u32]) -> Vec<Vec<Values>> {
-    interpreter::run(model.program(), &model.entries().unwrap(), tokens, tokens.len()).unwrap()
-}
-
-fn log_softmax(logits: &[f64]) -> Vec<f64> {
-    let total = logits.iter().map(|logit| logit.exp()).sum::<f64>().ln();
-    logits.iter().map(|logit| logit - total).collect()
-}
-
-fn mean_kl(name: &str) -> f64 {
-    let file = fs::read(fixture(name).join("reference.safetensors")).unwrap();
-    let reference = SafeTensors::deserialize(&file).unwrap();
-    let [ids, wanted] = ["ids", "logits"].map(|name| -> Vec<f64> {
-        let floats = reference.tensor(name).unwrap().data().as_chunks().0.iter();
-        floats.map(|bytes| f32::from_le_bytes(*bytes).into()).collect()
-    });
-    let ids: Vec<_> = ids.into_iter().map(|id| id as u32).collect();
-    let model = load(&config(name), &fixture(name));
-    let logits = run(&model, &ids).pop().unwrap().pop().unwrap();
-    let step = 0.5f64.powi(model.program().graph().logit_fraction_bits as i32);
-    let found: Vec<_> = logits.entries.iter().map(|logit| *logit as f64 * step).collect();
-    assert_eq!(found.len(), wanted.len());
-
-    let rows =
-        |all: &[f64]| Vec::from_iter(all.chunks(all.len() / ids.len()).flat_map(log_softmax));
-    let pairs = rows(&wanted).into_iter().zip(rows(&found));
-    pairs.map(|(wanted, found)| wanted.exp() * (wanted - found)).sum::<f64>() / ids.len() as f64
-}
 
 #[test]
 fn every_family_follows_transformers_with_and_without_outliers() {
-    let folders = fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().file_name());
-    let names: Vec<_> = folders.map(|name| name.into_string().unwrap()).collect();
+    let names = names_in(&fixture(""));
     assert!(names.len() >= 14);
     for name in names {
-        let kl = mean_kl(&name);
+        let kl = mean_kl(&load(&config(&name), &fixture(&name)), &fixture(&name));
         assert!(kl <= MOST_KL, "{name}: {kl:e}");
     }
 }
@@ -129,8 +78,11 @@ fn what_a_family_does_not_do_is_refused_by_name() {
         ("mistral-small", json!({"sliding_window": 0}), "`sliding_window`"),
         ("qwen2-small", json!({"layer_types": ["full_attention"]}), "`layer_types` lists 1"),
         ("qwen2-small", json!({"layer_types": ["linear_attention"]}), "`layer_types`"),
-        ("qwen2-small", json!({"use_mrope": true}), "`use_mrope`"),
-        ("qwen3-small", json!({"partial_rotary_factor": 0.5}), "`partial_rotary_factor`"),
+        ("qwen2-small", rope(json!({"full_attention": {}})), "all blocks must turn alike"),
+        ("gpt2-small", json!({"add_cross_attention": true}), "`add_cross_attention`"),
+        ("gpt_neox-small", json!({"head_dim": 4}), "`head_dim`"),
+        ("llama-small", json!({"partial_rotary_factor": 0.5}), "`partial_rotary_factor`"),
+        ("llama-small", json!({"rope_scaling": {"type": "linear"}}), "join the two into one"),
         ("qwen3-small", json!({"model_type": "qwen3_moe", "num_experts": 4}), "mixture of experts"),
         ("qwen3-small", json!({"quantization_config": {"bits": 4}}), "is quantised"),
         ("gpt_neox-small", rope(json!({"partial_rotary_factor": 0.4})), "an even number"),

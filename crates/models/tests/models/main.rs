@@ -1,0 +1,7 @@
+//! Checkpoints in, programs and weights out.
+
+mod adapters;
+mod configurations;
+mod families;
+mod presets;
+mod support;
