@@ -1,10 +1,12 @@
 //! What a model's owner does: commit, generate and prove.
 
+mod adapter;
 mod chat_template;
 mod commit;
 mod description;
 mod device;
 pub(crate) mod draft;
+mod end_tokens;
 mod engine;
 mod evaluation;
 mod file_kind;
@@ -20,6 +22,7 @@ pub(crate) mod operators;
 pub(crate) mod output;
 mod prover;
 mod save;
+mod source;
 mod tokenizer_files;
 
 pub use commit::{CommitOptions, commit};
