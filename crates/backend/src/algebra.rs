@@ -26,11 +26,13 @@ pub enum Operand<'a, B: Algebra> {
     Fields(&'a FieldTensor<B>),
 }
 
-/// Leaves p / q of a fraction tree, with q = `base` − x − β·y. Padding is 0 / 1.
-/// The tensors have the tiling's shape. They are nearly always within 32 bits.
+/// Leaves p / q of a fraction tree, with q = `base` − x − β·y − `at_zero`·[x = 0].
+/// Padding is 0 / 1. The tensors have the tiling's shape. They are nearly always within 32 bits.
 pub struct LeafColumn<'a, B: Algebra> {
     pub tiling: &'a Tiling,
     pub base: Scalar,
+    /// It costs least where it is zero, and next to nothing where x seldom is.
+    pub at_zero: Scalar,
     /// Without it, x is the entry's offset.
     pub x: Option<&'a Tensor<B>>,
     /// Without it, y is 0.

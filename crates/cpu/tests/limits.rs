@@ -56,8 +56,9 @@ fn tree<B: Algebra>(backend: &B, parts: &str, limit: i128, tile_bits: usize) -> 
         parts.contains(part).then(|| inputs.tensor(backend, &shape, Interval::new(-limit, limit)))
     });
     let (tiling, challenges) = (Tiling::exact(&shape, tile_bits), inputs.scalars(2));
+    let at_zero = if parts.contains('z') { -challenges[0] * challenges[1] } else { 0.into() };
     let (x, y, counts) = (x.as_ref(), y.as_ref(), counts.as_ref());
-    let column = LeafColumn { tiling: &tiling, base: challenges[0], x, y, counts };
+    let column = LeafColumn { tiling: &tiling, base: challenges[0], at_zero, x, y, counts };
     let (mut tree, roots) = backend.fraction_tree(&[column], challenges[1]).unwrap();
 
     let mut messages = roots.concat();
@@ -81,7 +82,7 @@ fn tree<B: Algebra>(backend: &B, parts: &str, limit: i128, tile_bits: usize) -> 
 
 #[test]
 fn trees_match_plain_on_both_sides_of_each_limit() {
-    for parts in ["x", "xy", "c", "xc", "yc", "xyc"] {
+    for parts in ["x", "xy", "c", "xc", "yc", "xyc", "xyz", "ycz"] {
         for limit in [1 << 24, (1 << 24) + 1, 1 << 30, (1 << 30) + 1] {
             for tile_bits in [3, 9] {
                 let case = (parts, limit, tile_bits);

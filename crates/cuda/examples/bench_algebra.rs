@@ -131,18 +131,25 @@ impl Bench {
         let digit = |random: &mut ChaCha8Rng| random.random_range(0..1 << 24);
         let (dense, causal) =
             (self.tensors(&rows(), 25, digit)?, self.tensors(&pairs(), 25, digit)?);
-        for (name, tensors, has_y, leaf_bits, tile_bits) in [
-            ("ranges", &dense, false, 29, 16),
-            ("table rows", &dense, true, 29, 16),
-            ("ranges of pairs", &causal, false, 29, 16),
-            ("ranges", &dense, false, 26, 14),
-            ("ranges", &dense, false, 24, 12),
+        // A row of pairs has one maximum.
+        let gap =
+            |random: &mut ChaCha8Rng| digit(random) * i64::from(random.random_ratio(511, 512));
+        let gaps = self.tensors(&pairs(), 25, gap)?;
+        for (name, tensors, has_y, at_zero, leaf_bits, tile_bits) in [
+            ("ranges", &dense, false, ZERO, 29, 16),
+            ("table rows", &dense, true, ZERO, 29, 16),
+            ("ranges of pairs", &causal, false, ZERO, 29, 16),
+            ("table rows of pairs", &gaps, true, ZERO, 29, 16),
+            ("the same with flags", &gaps, true, HALF, 29, 16),
+            ("ranges", &dense, false, ZERO, 26, 14),
+            ("ranges", &dense, false, ZERO, 24, 12),
         ] {
             let (tiling, entries) =
                 (Tiling::exact(&tensors[0].shape, tile_bits), tensors[0].shape.entries());
             let column = |at: usize| LeafColumn {
                 tiling: &tiling,
                 base: self.scalars[at],
+                at_zero,
                 x: Some(&tensors[at % tensors.len()]),
                 y: has_y.then(|| &tensors[(at + 1) % tensors.len()]),
                 counts: None,

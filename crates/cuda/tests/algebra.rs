@@ -104,7 +104,7 @@ fn a_large_lookup_balances_and_every_level_verifies() {
     });
     let (base, counts) = (random.scalar(), upload(&cuda, &counts, &table));
     let table = Tiling::exact(&table, 16);
-    let column = |tiling, x, counts| LeafColumn { tiling, base, x, y: None, counts };
+    let column = |tiling, x, counts| LeafColumn { tiling, base, at_zero: ZERO, x, y: None, counts };
     let lookups =
         keys.iter().cycle().take(2 * COPIES).map(|(x, tiling)| column(tiling, Some(x), None));
     let columns: Vec<_> = lookups.chain([column(&table, None, Some(&counts))]).collect();
@@ -196,8 +196,14 @@ fn regrouped_messages<B: Algebra>(backend: &B, tile_bits: usize, lambda: Scalar)
     let (mut random, shape) = (Random::new(), rows(5, 1 << (tile_bits - 1)));
     let tensor = upload(backend, &random.integers(shape.entries(), 40), &shape);
     let tiling = Tiling { shape, bits: vec![1, tile_bits - 1] };
-    let column =
-        |counts| LeafColumn { tiling: &tiling, base: HALF, x: None, y: Some(&tensor), counts };
+    let column = |counts| LeafColumn {
+        tiling: &tiling,
+        base: HALF,
+        at_zero: -HALF,
+        x: None,
+        y: Some(&tensor),
+        counts,
+    };
     let columns = [column(None), column(Some(&tensor))];
     let (mut tree, roots) = backend.fraction_tree(&columns, random.scalar()).unwrap();
     let mut messages = Vec::new();

@@ -73,7 +73,8 @@ fn leaves(column: &LeafColumn<Plain>, beta: Scalar) -> Vec<Tile<[Scalar; 2]>> {
         let read = |tensor: Option<&Tensor<Plain>>, default: i128| {
             Scalar::from(tensor.map_or(default, |tensor| tensor.buffer[offset]))
         };
-        let key = read(column.x, offset as i128) + beta * read(column.y, 0);
+        let x = read(column.x, offset as i128);
+        let key = x + beta * read(column.y, 0) + if x == ZERO { column.at_zero } else { ZERO };
         [-read(column.counts, -1), column.base - key]
     })
 }

@@ -1,6 +1,7 @@
 //! Tables, and all the rounds on them: `round`, `finish` and `next_level` are checked here.
 
 use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Tensor};
+use sworn_math::field::ZERO;
 use sworn_math::{Scalar, Shape, Tiling};
 
 use crate::compare::{Outcome, agree};
@@ -115,6 +116,7 @@ struct Column {
     tiling: Tiling,
     /// x, y and the counts.
     parts: [Option<Input>; 3],
+    has_at_zero: bool,
 }
 
 fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message> {
@@ -125,6 +127,7 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
     let leaves = columns.iter().zip(&tensors).map(|(column, [x, y, counts])| LeafColumn {
         tiling: &column.tiling,
         base: source.scalar(),
+        at_zero: if column.has_at_zero { source.scalar() } else { ZERO },
         x: x.as_ref(),
         y: y.as_ref(),
         counts: counts.as_ref(),
@@ -144,7 +147,7 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
 
 pub fn fraction_tree<B: Algebra>(backend: &B) {
     let mut source = Source::default();
-    // A column is its shape, and which of x, y and the counts (c) it has.
+    // A column is its shape, and which of x, y, the counts (c) and `at_zero` (z) it has.
     let mut check = |columns: &[(&str, &str)], kinds: &[Kind], tile_bits: usize| {
         let column = |&(text, present): &(&str, &str)| Column {
             tiling: Tiling::exact(&shape(text), tile_bits),
@@ -152,6 +155,7 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
                 let kind = source.pick(kinds);
                 present.contains(part).then(|| source.input(text, kind))
             }),
+            has_at_zero: present.contains('z'),
         };
         let columns: Vec<_> = columns.iter().map(column).collect();
         agree!(backend, format!("{columns:?}"), |device| tree_messages(device, &columns));
@@ -178,4 +182,28 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         11,
     );
     check(&[("t8 d512", "x"); 5], &KINDS, 10);
+
+    let flagged = [
+        ("h3 t13 e13", "xyz"),
+        ("d301", "ycz"),
+        ("t5 d12", "xz"),
+        ("t4 d64", "xy"),
+        ("t9 h3 g2 d10", "xycz"),
+        ("d70", "z"),
+    ];
+    // Zeros are rare, common or nearly all, in integers of one word and of several.
+    let zeros = [
+        [Kind::Natural(8), Kind::Hot(31), Kind::Sparse(24)],
+        [Kind::Natural(32), Kind::Hot(17), Kind::Natural(2)],
+        [Kind::Hot(64), Kind::Loose(128, 3), Kind::Sparse(100)],
+    ];
+    for tile_bits in 1..=11 {
+        check(&flagged, &zeros[tile_bits % 3], tile_bits);
+    }
+    check(
+        &[("t32 d512", "xyz"), ("h2 t70 e70", "xyz"), ("r4096", "ycz")],
+        &[Kind::Natural(10)],
+        12,
+    );
+    check(&[("t4 d300", "xycz")], &[Kind::Hot(128)], 10);
 }

@@ -20,6 +20,7 @@ pub struct Needs {
     pub is_long: bool,
     pub has_y: bool,
     pub has_counts: bool,
+    pub has_at_zero: bool,
     /// x is not [`NARROW`].
     pub is_wide: bool,
 }
@@ -30,6 +31,7 @@ impl Needs {
             is_long: self.is_long || other.is_long,
             has_y: self.has_y || other.has_y,
             has_counts: self.has_counts || other.has_counts,
+            has_at_zero: self.has_at_zero || other.has_at_zero,
             is_wide: self.is_wide || other.is_wide,
         }
     }
@@ -42,11 +44,18 @@ pub enum Part {
     Counts,
 }
 
+/// The field elements of one column's q.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Constants {
+    pub base: Scalar,
+    pub at_zero: Scalar,
+}
+
 pub struct Column {
     isa: Isa,
     map: TileMap,
     parts: [Option<Integers>; 3],
-    pub base: Scalar,
+    pub constants: Constants,
     pub needs: Needs,
 }
 
@@ -59,17 +68,20 @@ pub struct Tile {
 }
 
 impl Column {
-    pub fn new(isa: Isa, &LeafColumn { tiling, base, x, y, counts }: &LeafColumn<Cpu>) -> Self {
+    pub fn new(isa: Isa, leaves: &LeafColumn<Cpu>) -> Self {
+        let &LeafColumn { tiling, base, at_zero, x, y, counts } = leaves;
         let keys = x.map_or(Interval::new(0, tiling.shape.entries() as i128), |x| x.bounds);
         let all = y.into_iter().chain(counts).fold(keys, |all, own| all.hull(own.bounds));
         let needs = Needs {
             is_long: !all.is_within(SHORT),
             has_y: y.is_some(),
             has_counts: counts.is_some(),
+            has_at_zero: at_zero != ZERO,
             is_wide: !keys.is_within(NARROW),
         };
         let parts = [x, y, counts].map(Option::<&Integers>::cloned);
-        Self { isa, map: TileMap::new(tiling, &tiling.shape), parts, base, needs }
+        let constants = Constants { base, at_zero };
+        Self { isa, map: TileMap::new(tiling, &tiling.shape), parts, constants, needs }
     }
 
     /// See [`TileMap::outline`].
@@ -86,7 +98,9 @@ impl Column {
             Some(tensor) => Scalar::from(View::new(self.isa, tensor).get(offset)),
             None => Scalar::from(part.default(offset)),
         };
-        [-read(Part::Counts), self.base - read(Part::X) - beta * read(Part::Y)]
+        let (Constants { base, at_zero }, x) = (self.constants, read(Part::X));
+        let key = x + beta * read(Part::Y) + if x == ZERO { at_zero } else { ZERO };
+        [-read(Part::Counts), base - key]
     }
 
     /// A part of the leaves from position `start` on, for a column that is not long.

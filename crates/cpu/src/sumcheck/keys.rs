@@ -1,7 +1,7 @@
 //! A fraction tree's leaves, as the small integers that they are made of.
 //!
-//! A leaf is p / q with q = m·base + c − β·y. A real entry has m = 1 and c = −x, and padding has
-//! m = p = y = 0 and c = 1.
+//! A leaf is p / q with q = m·base + c − β·y − s·at_zero, where s = [c = 0]. A real entry has
+//! m = 1 and c = −x, and padding has m = p = y = 0 and c = 1.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use sworn_backend::{LeafColumn, Result};
 use sworn_math::Scalar;
 
 use super::Strips;
-use super::columns::{Column, Needs, Part, SHORT, Tile};
+use super::columns::{Column, Constants, Needs, Part, SHORT, Tile};
 use crate::field::Residue;
 use crate::pool::{Block, Pool};
 use crate::simd::{Lanes, Single, prefetch_past};
@@ -33,23 +33,23 @@ pub struct Keys<L> {
     pub pairs: usize,
     pub beta: Scalar,
     groups: Vec<Group>,
-    /// Each lane's base, once for each run of groups that agree in them.
-    bases: Vec<Vec<Scalar>>,
+    /// Each lane's, once for each run of groups that agree in them.
+    constants: Vec<Vec<Constants>>,
     /// For each group and each part that it needs: the pairs, as the halves of a word.
     words: Block<L>,
 }
 
 struct Group {
     needs: Needs,
-    bases: usize,
+    constants: usize,
     start: usize,
 }
 
 /// One group's leaves. A part that it does not need is empty, and all are if it is long.
 pub struct Pairs<'a, L> {
     pub needs: Needs,
-    /// Which of the results of [`Keys::for_bases`] is the group's.
-    pub bases: usize,
+    /// Which of the results of [`Keys::for_constants`] is the group's.
+    pub constants: usize,
     parts: [&'a [L]; 3],
 }
 
@@ -60,6 +60,15 @@ pub struct Leaf<L> {
     pub c: L,
     pub y: L,
     pub p: L,
+}
+
+impl<L: Lanes> Leaf<L> {
+    /// A mask. Only zero is negative after a decrement and not before it.
+    #[inline(always)]
+    pub fn s(&self) -> L {
+        let less = self.c - L::splat(1);
+        (less & (less ^ self.c)).shift_right_signed(63)
+    }
 }
 
 impl<L: Lanes> Keys<L> {
@@ -88,14 +97,15 @@ impl<L: Lanes> Keys<L> {
         pairs: usize,
         beta: Scalar,
     ) -> Result<Self> {
-        let (mut groups, mut bases, mut len) = (Vec::new(), Vec::<Vec<_>>::new(), 0);
+        let (mut groups, mut constants, mut len) = (Vec::new(), Vec::<Vec<_>>::new(), 0);
         for tiles in tiles.chunks(L::WIDTH) {
             let own = || tiles.iter().map(|tile| &columns[tile.column]);
-            if bases.last().is_none_or(|last| !last.iter().eq(own().map(|column| &column.base))) {
-                bases.push(own().map(|column| column.base).collect());
+            let lanes = || own().map(|column| &column.constants);
+            if constants.last().is_none_or(|last| !last.iter().eq(lanes())) {
+                constants.push(lanes().copied().collect());
             }
             let needs = own().map(|column| column.needs).fold(Needs::default(), Needs::and);
-            groups.push(Group { needs, bases: bases.len() - 1, start: len });
+            groups.push(Group { needs, constants: constants.len() - 1, start: len });
             len += parts(needs).count() * pairs.max(L::WIDTH);
         }
 
@@ -110,7 +120,7 @@ impl<L: Lanes> Keys<L> {
         parallel::fold(workers, tasks, Strips::new, |strips, ((part, tiles), words)| {
             copy(&columns, tiles, part, pairs, strips, words);
         });
-        Ok(Self { columns, tiles, pairs, beta, groups, bases, words })
+        Ok(Self { columns, tiles, pairs, beta, groups, constants, words })
     }
 
     pub fn groups(&self) -> usize {
@@ -119,26 +129,26 @@ impl<L: Lanes> Keys<L> {
 
     #[inline(always)]
     pub fn of_group(&self, group: usize) -> Pairs<'_, L> {
-        let Group { needs, bases, mut start } = self.groups[group];
+        let Group { needs, constants, mut start } = self.groups[group];
         let mut own: [&[L]; 3] = [&[]; 3];
         for part in parts(needs) {
             own[part as usize] = &self.words[start..][..self.pairs];
             start += self.pairs.max(L::WIDTH);
         }
-        Pairs { needs, bases, parts: own }
+        Pairs { needs, constants, parts: own }
     }
 
-    /// Integers that depend on the base, for each run of groups.
-    pub fn for_bases<const N: usize>(
+    /// Integers that depend on a column's constants, for each run of groups.
+    pub fn for_constants<const N: usize>(
         &self,
-        integers: impl Fn(&Scalar) -> [Scalar; N],
+        integers: impl Fn(&Constants) -> [Scalar; N],
     ) -> Vec<[Residue<L>; N]> {
         let mut known = HashMap::new();
-        let mut of = |base: &Scalar| -> [Residue<Single>; N] {
-            *known.entry(*base).or_insert_with(|| integers(base).map(Residue::integer))
+        let mut of = |own: &Constants| -> [Residue<Single>; N] {
+            *known.entry(*own).or_insert_with(|| integers(own).map(Residue::integer))
         };
-        let all = self.bases.iter().map(|bases| {
-            let lanes: Vec<_> = bases.iter().map(&mut of).collect();
+        let all = self.constants.iter().map(|constants| {
+            let lanes: Vec<_> = constants.iter().map(&mut of).collect();
             std::array::from_fn(|k| Residue::gather(lanes.iter().map(|own| own[k])))
         });
         all.collect()

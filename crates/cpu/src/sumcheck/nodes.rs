@@ -8,6 +8,12 @@
 //! ```
 //!
 //! so it takes no product of two field elements. Its residues are the integers p and q.
+//! With z = −at_zero, the few nodes with a leaf whose s is 1 have more:
+//!
+//! ```text
+//! p += ⟨p, s⟩·z
+//! q += ⟨c, s⟩·z − ⟨y, s⟩·β·z + ⟨m, s⟩·base·z + s_0·s_1·z²
+//! ```
 
 use std::sync::Arc;
 
@@ -15,7 +21,7 @@ use ark_ff::Field;
 use sworn_math::Scalar;
 
 use super::Source;
-use super::columns::Needs;
+use super::columns::{Constants, Needs};
 use super::keys::{BIAS, Keys, Leaf};
 use super::rows::Row;
 use super::tree::{LOWER, UPPER};
@@ -30,6 +36,8 @@ pub struct Nodes<L> {
     without_y: Vec<[Residue<L>; 2]>,
     of_p: Vec<[Residue<L>; 4]>,
     of_q: Vec<[Residue<L>; 7]>,
+    of_p_at_zero: Vec<[Residue<L>; 2]>,
+    of_q_at_zero: Vec<[Residue<L>; 5]>,
 }
 
 impl<L: Lanes> Nodes<L> {
@@ -39,12 +47,19 @@ impl<L: Lanes> Nodes<L> {
         let (linear_high, square_high) = (linear * RADIX, square * RADIX);
         let [e, f, g, h] = [linear, linear_high, square, square_high].map(|own| own * twice);
         Self {
-            masked: keys.for_bases(|&base| [base + base, base.square()]),
-            without_y: keys.for_bases(|&base| [base * RADIX, base * bias]),
-            of_p: keys.for_bases(|&base| [base * twice, e, f, (base + linear_high) * bias]),
-            of_q: keys.for_bases(|&base| {
+            masked: keys.for_constants(|&Constants { base, .. }| [base + base, base.square()]),
+            without_y: keys.for_constants(|&Constants { base, .. }| [base * RADIX, base * bias]),
+            of_p: keys.for_constants(|&Constants { base, .. }| {
+                [base * twice, e, f, (base + linear_high) * bias]
+            }),
+            of_q: keys.for_constants(|&Constants { base, .. }| {
                 let biased = base + base * linear + linear_high + square_high;
                 [base * twice, base * e, e, f, g, h, biased * bias]
+            }),
+            of_p_at_zero: keys.for_constants(|own| [RADIX, bias].map(|by| -own.at_zero * by)),
+            of_q_at_zero: keys.for_constants(|&Constants { base, at_zero }| {
+                let (z, shifted) = (-at_zero, -at_zero * RADIX);
+                [shifted, shifted * linear, shifted * base, shifted * z, (z + z * linear) * bias]
             }),
             keys,
         }
@@ -66,20 +81,20 @@ impl<L: Lanes> Nodes<L> {
             || {
                 for (row, at) in rows.iter_mut().zip(start..) {
                     let leaves = [pairs.leaf(at, 0), pairs.leaf(at, 1)];
-                    [row[p], row[q]] = self.node(leaves, pairs.needs, pairs.bases);
+                    [row[p], row[q]] = self.node(leaves, pairs.needs, pairs.constants);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn node(&self, leaves: [Leaf<L>; 2], needs: Needs, bases: usize) -> [Residue<L>; 2] {
+    fn node(&self, leaves: [Leaf<L>; 2], needs: Needs, constants: usize) -> [Residue<L>; 2] {
         let [Leaf { m: m0, c: c0, y: y0, p: p0 }, Leaf { m: m1, c: c1, y: y1, p: p1 }] = leaves;
-        let (bias, [doubled, squared]) = (L::splat(BIAS), &self.masked[bases]);
+        let (bias, [doubled, squared]) = (L::splat(BIAS), &self.masked[constants]);
         let (pm, mc) = ((p0 & m1) + (p1 & m0) + bias, (c0 & m1) + (c1 & m0) + bias);
         let (mut p, mut q);
         if needs.has_y {
-            let (of_p, of_q) = (&self.of_p[bases], &self.of_q[bases]);
+            let (of_p, of_q) = (&self.of_p[constants], &self.of_q[constants]);
             let my = (y0 & m1) + (y1 & m0) + bias;
             let [py, py_high] = two_words(L::short_product(p0, y1) + L::short_product(p1, y0));
             let [cy, cy_high] = two_words(L::short_product(c0, y1) + L::short_product(c1, y0));
@@ -87,12 +102,23 @@ impl<L: Lanes> Nodes<L> {
             p = add_limbs(multiples::<L, 2>(&[pm, py, py_high], of_p), &of_p[3]);
             q = add_limbs(multiples::<L, 2>(&[mc, my, cy, cy_high, yy, yy_high], of_q), &of_q[6]);
         } else {
-            let factors = &self.without_y[bases];
+            let factors = &self.without_y[constants];
             q = add_limbs(multiples::<L, 1>(&[mc], factors), &factors[1]);
             p = match needs.has_counts {
                 true => add_limbs(multiples::<L, 1>(&[pm], factors), &factors[1]),
                 false => doubled.masked(m0 & m1).0,
             };
+        }
+        let (s0, s1) = (leaves[0].s(), leaves[1].s());
+        if needs.has_at_zero && (s0 | s1).words().iter().fold(0, |any, lane| any | lane) != 0 {
+            let (of_p, of_q) = (&self.of_p_at_zero[constants], &self.of_q_at_zero[constants]);
+            let ps = (p0 & s1) + (p1 & s0) + bias;
+            let (cs, ys) = ((c0 & s1) + (c1 & s0) + bias, (y0 & s1) + (y1 & s0) + bias);
+            // A mask that is set is −1.
+            let (ms, ss) = (L::zero() - (m0 & s1) - (m1 & s0), L::zero() - (s0 & s1));
+            let more_p = add_limbs(multiples::<L, 1>(&[ps], of_p), &of_p[1]);
+            let more_q = add_limbs(multiples::<L, 1>(&[cs, ys, ms, ss], of_q), &of_q[4]);
+            (p, q) = (add_limbs(p, &Residue(more_p)), add_limbs(q, &Residue(more_q)));
         }
         q = add_limbs(q, &squared.masked(m0 & m1));
         p[0] = p[0] + L::short_product(p0, c1) + L::short_product(p1, c0);

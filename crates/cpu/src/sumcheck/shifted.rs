@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
-use super::columns::Needs;
+use super::columns::{Constants, Needs};
 use super::keys::{BIAS, Keys, Leaf, Pairs};
 use super::rows::Row;
 use super::{PIECE, Source};
@@ -26,6 +26,8 @@ pub struct Shifted<L> {
     /// The base's shares in a lower and an upper row. Then those of b = base + 1/λ, which takes the
     /// place of the base and p where there are no counts.
     shares: Vec<[Residue<L>; 4]>,
+    /// Those of −at_zero.
+    at_zero: Vec<[Residue<L>; 2]>,
     /// Those of the words in [`entry`](Self::entry), 2^52 times too large.
     factors: [Residue<L>; 5],
     /// For the bias of the first one, three and five words.
@@ -41,17 +43,18 @@ impl<L: Lanes> Shifted<L> {
         let factors = [r, -keys.beta, -keys.beta * r, inverse, inverse * r];
         let correction =
             |words| splat(&(-Scalar::from(BIAS) * factors[..words].iter().sum::<Scalar>()));
-        let shares = keys.for_bases(|&base| {
+        let shares = keys.for_constants(|&Constants { base, .. }| {
             let b = base + inverse;
             [base - base * r, base * r, b - b * r, b * r]
         });
-        let powers = keys.for_bases(|&base| {
+        let at_zero = keys.for_constants(|own| [own.at_zero * (r - ONE), -own.at_zero * r]);
+        let powers = keys.for_constants(|&Constants { base, .. }| {
             let b = base + inverse;
             [b.square(), b, ONE, -Scalar::from(ROUND_BIAS) * (b.square() + b + ONE)]
         });
         let (corrections, factors) =
             ([1, 3, 5].map(correction), factors.map(|own| splat(&(own * RADIX))));
-        Self { keys, inverse, challenge, shares, factors, corrections, powers }
+        Self { keys, inverse, challenge, shares, at_zero, factors, corrections, powers }
     }
 
     /// The row that one folds with is this much further on.
@@ -61,7 +64,7 @@ impl<L: Lanes> Shifted<L> {
 
     #[inline(always)]
     fn entry(&self, pairs: &Pairs<L>, lower: Leaf<L>, upper: Leaf<L>) -> Residue<L> {
-        let (bias, shares) = (L::splat(BIAS), &self.shares[pairs.bases]);
+        let (bias, shares) = (L::splat(BIAS), &self.shares[pairs.constants]);
         let (dc, dy, dp) = (upper.c - lower.c, upper.y - lower.y, upper.p - lower.p);
         let words = [dc + bias, lower.y + bias, dy + bias, lower.p + bias, dp + bias];
         let (sum, correction, shares) = match pairs.needs {
@@ -75,6 +78,11 @@ impl<L: Lanes> Shifted<L> {
         };
         let mut sum = add_limbs(sum, &self.corrections[correction]);
         sum = add_limbs(add_limbs(sum, &shares[0].masked(lower.m)), &shares[1].masked(upper.m));
+        if pairs.needs.has_at_zero {
+            let [of_lower, of_upper] = &self.at_zero[pairs.constants];
+            sum = add_limbs(sum, &of_lower.masked(lower.s()));
+            sum = add_limbs(sum, &of_upper.masked(upper.s()));
+        }
         sum[0] = sum[0] + lower.c;
         Residue::lift(sum, 1)
     }
@@ -124,7 +132,7 @@ impl<L: Lanes> Source<L, 2> for Shifted<L> {
         if pairs.needs != Needs::default() {
             return None;
         }
-        let [powers @ .., correction] = &self.powers[pairs.bases];
+        let [powers @ .., correction] = &self.powers[pairs.constants];
         Some(L::run(
             #[inline(always)]
             || {

@@ -10,10 +10,12 @@
 #include "sumcheck/round.cuh"
 #include "tile_reader.cuh"
 
-// The tables of leaves have the most: nine integers of four words, in four padded columns.
-constexpr u32 MOST_COLUMNS = 4, MOST_TERMS = 40;
+// The tables of leaves have the most: nine integers of four words and three flags, in four padded
+// columns.
+constexpr u32 MOST_COLUMNS = 4, MOST_TERMS = 43;
 
-enum class WordKind : u32 { OfEntry, OfOffset, IsPadding };
+// IsZero is the flag of an entry that is zero or, with no tensor, of an offset that is.
+enum class WordKind : u32 { OfEntry, OfOffset, IsPadding, IsZero };
 
 struct Word {
     TensorView tensor;
@@ -21,10 +23,17 @@ struct Word {
     u32 index;
     // 2^31 for a signed word, which makes it unsigned. The formula's constant takes it off again.
     u32 bias;
+    // The next word is the flag of this word's integer, so it is 0 wherever this one is not.
+    u32 gates_next;
 
     template <int N>
     DEVICE void read(const Places<N>& places, i32 (&words)[N]) const {
         if (kind == WordKind::OfEntry) return places.load(tensor, words, index);
+        if (kind == WordKind::IsZero) {
+#pragma unroll
+            for (int at = 0; at < N; at++) words[at] = !places.is_padding(at) && is_zero(places.offsets[at]);
+            return;
+        }
 #pragma unroll
         for (int at = 0; at < N; at++) {
             const bool is_padding = places.is_padding(at);
@@ -32,6 +41,8 @@ struct Word {
             words[at] = kind == WordKind::IsPadding ? is_padding : of_offset;
         }
     }
+
+    DEVICE bool is_zero(u64 offset) const { return tensor.data ? tensor.load<i128>(offset) == 0 : offset == 0; }
 };
 
 // Coefficients and constants carry a factor of 2^64, which `scalar_over_two_words` removes.
@@ -134,6 +145,12 @@ struct FormulaTile {
                 rows[at % 2].add(coefficients[term][at / 2], values[at] ^ word.bias, 0);
             sums[0].add(rows[0].total<10>());
             sums[1].add(rows[1].total<10>());
+            if (!word.gates_next) continue;
+            // Flags are seldom set, so most threads skip theirs.
+            bool has_zero = false;
+#pragma unroll
+            for (const i32 value : values) has_zero |= value == 0;
+            term += !has_zero;
         }
         return {scalar_over_two_words(sums[0]), scalar_over_two_words(sums[1])};
     }

@@ -59,16 +59,30 @@ KERNEL __launch_bounds__(ROUND_THREADS, 4) sum_products_i128(const __grid_consta
     integer_round<i128>(arguments);
 }
 
+// A bit for each of this thread's runs in which a word is zero at an end: only there can its flag
+// have a slope.
+DEVICE u64 runs_with_zero(const FormulaTile<1>& source, u32 side, const Word gate, u32 items) {
+    u64 runs = 0;
+    for (u32 local = threadIdx.x; local < items; local += ROUND_THREADS) {
+        const Places<2> places = source.ends(side, local / ROUND_THREADS);
+        i32 ends[2];
+        gate.read(places, ends);
+        runs |= u64(places.padding != 3 && (ends[0] == 0 || ends[1] == 0)) << local / ROUND_THREADS;
+    }
+    return runs;
+}
+
 // The X² coefficient alone. A slope is Σ coefficient·(difference of words), so each two terms make
 // one pass over the block's items, and their coefficients come in after it.
 KERNEL __launch_bounds__(ROUND_THREADS, 5) sum_word_slopes(const __grid_constant__ RoundArguments arguments) {
     const Round& round = arguments.round;
     const FormulaTile<1>& source = arguments.open<1>();
     RoundSums<1> sums(round);
-    const auto pass = [&](u32 left, u32 right) {
+    const auto pass = [&](u32 left, u32 right, u64 runs) {
         const Word words[2] = {source.words[left], source.words[right]};
         ProductSum sum;
         for (u32 local = threadIdx.x; local < 1u << round.block_bits; local += ROUND_THREADS) {
+            if (!(runs >> local / ROUND_THREADS & 1)) continue;
             i32 ends[2][2];
 #pragma unroll
             for (u32 side = 0; side < 2; side++) words[side].read(source.ends(side, local / ROUND_THREADS), ends[side]);
@@ -85,11 +99,28 @@ KERNEL __launch_bounds__(ROUND_THREADS, 5) sum_word_slopes(const __grid_constant
     };
 #pragma unroll 1
     for (u32 column = 0; column < arguments.formulas.columns; column += 2) {
+        // A column has one flag at most, whose runs are found once.
+        u64 of_flags[2] = {};
+#pragma unroll 1
+        for (u32 side = 0; side < 2; side++) {
+#pragma unroll 1
+            for (u32 term = source.formulas[column + side].first_term; term < source.end_of(column + side); term++) {
+                if (!source.words[term].gates_next) continue;
+                const u64 runs = runs_with_zero(source, side, source.words[term], 1u << round.block_bits);
+                if (side == 0) of_flags[0] = runs;
+                else of_flags[1] = runs;
+            }
+        }
+        const auto sloping = [&](u32 term, u64 of_flag) {
+            return source.words[term].kind == WordKind::IsZero ? of_flag : ~0ull;
+        };
 #pragma unroll 1
         for (u32 left = source.formulas[column].first_term; left < source.end_of(column); left++) {
 #pragma unroll 1
-            for (u32 right = source.formulas[column + 1].first_term; right < source.end_of(column + 1); right++)
-                pass(left, right);
+            for (u32 right = source.formulas[column + 1].first_term; right < source.end_of(column + 1); right++) {
+                const u64 runs = sloping(left, of_flags[0]) & sloping(right, of_flags[1]);
+                if (runs) pass(left, right, runs);
+            }
         }
     }
     sums.publish(/*of_integers=*/true);

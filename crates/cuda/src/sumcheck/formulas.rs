@@ -2,6 +2,7 @@
 
 use sworn_backend::{Result, Tensor};
 use sworn_math::Scalar;
+use sworn_math::field::ZERO;
 
 use super::columns::Columns;
 use super::constants::{Element, SIGN_BIT, TWO_WORDS, WORD};
@@ -12,7 +13,7 @@ use crate::tensor::{TensorView, TileMap};
 const EXPAND: Kernel<ExpandArguments> = Kernel::new("sumcheck/expand.cu", "expand_formulas");
 
 const MOST_COLUMNS: usize = 4;
-const MOST_TERMS: usize = 40;
+const MOST_TERMS: usize = 43;
 
 #[derive(Clone)]
 pub enum Integer {
@@ -21,11 +22,25 @@ pub enum Integer {
     Offset(usize),
 }
 
-/// `constant` + Σ factor · integer where there is an entry, and `padding` elsewhere.
+/// `factor` · integer, and `at_zero` more where the integer is zero.
+#[derive(Clone)]
+pub struct Multiple {
+    pub factor: Scalar,
+    pub at_zero: Scalar,
+    pub integer: Integer,
+}
+
+impl Multiple {
+    pub fn new(factor: Scalar, integer: Integer) -> Self {
+        Self { factor, at_zero: ZERO, integer }
+    }
+}
+
+/// `constant` plus the terms where there is an entry, and `padding` elsewhere.
 #[derive(Clone, Default)]
 pub struct Affine {
     pub constant: Scalar,
-    pub terms: Vec<(Scalar, Integer)>,
+    pub terms: Vec<Multiple>,
     pub padding: Scalar,
     /// If not null, these are the entries, and the rest is zero.
     pub fields: Pointer<Scalar>,
@@ -34,7 +49,11 @@ pub struct Affine {
 impl Affine {
     /// `self` + `factor` · `other`, for integers.
     pub fn plus(&self, factor: Scalar, other: &Self) -> Self {
-        let scaled = other.terms.iter().map(|(own, integer)| (factor * own, integer.clone()));
+        let scaled = other.terms.iter().map(|term| Multiple {
+            factor: factor * term.factor,
+            at_zero: factor * term.at_zero,
+            integer: term.integer.clone(),
+        });
         Self {
             constant: self.constant + factor * other.constant,
             terms: self.terms.iter().cloned().chain(scaled).collect(),
@@ -60,6 +79,7 @@ enum WordKind {
     OfEntry,
     OfOffset,
     IsPadding,
+    IsZero,
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +90,13 @@ struct Term {
     kind: WordKind,
     index: u32,
     bias: u32,
+    gates_next: u32,
+}
+
+impl Term {
+    fn new(coefficient: Scalar, tensor: TensorView, kind: WordKind) -> Self {
+        Self { coefficient: Element(coefficient), tensor, kind, index: 0, bias: 0, gates_next: 0 }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,7 +113,7 @@ impl Formula {
     /// Appends a term for each word of each integer.
     fn new(affine: &Affine, terms: &mut Vec<Term>) -> Self {
         let (mut constant, first_term) = (affine.constant * TWO_WORDS, terms.len() as u32);
-        for (factor, integer) in &affine.terms {
+        for Multiple { factor, at_zero, integer } in &affine.terms {
             let (tensor, kind, bits) = match integer {
                 Integer::Entry(tensor) => {
                     let view = TensorView::of(tensor);
@@ -99,25 +126,21 @@ impl Formula {
             };
             let (mut coefficient, top) = (*factor * TWO_WORDS, bits.saturating_sub(1) / 32);
             for index in 0..top {
-                terms.push(Term {
-                    coefficient: Element(coefficient),
-                    tensor,
-                    kind,
-                    index,
-                    bias: 0,
-                });
+                terms.push(Term { index, ..Term::new(coefficient, tensor, kind) });
                 coefficient *= WORD;
             }
             constant -= coefficient * SIGN_BIT;
-            let (coefficient, bias) = (Element(coefficient), 1 << 31);
-            terms.push(Term { coefficient, tensor, kind, index: top, bias });
+            let (word, gates_next) = (Term::new(coefficient, tensor, kind), *at_zero != ZERO);
+            terms.push(Term { index: top, bias: 1 << 31, gates_next: gates_next.into(), ..word });
+            if gates_next {
+                terms.push(Term::new(*at_zero * TWO_WORDS, tensor, WordKind::IsZero));
+            }
         }
         let end_if_full = terms.len() as u32;
         // The integers read as zero at padding.
         if affine.padding != affine.constant {
-            let coefficient = Element((affine.padding - affine.constant) * TWO_WORDS);
-            let (tensor, kind) = (TensorView::default(), WordKind::IsPadding);
-            terms.push(Term { coefficient, tensor, kind, index: 0, bias: 0 });
+            let coefficient = (affine.padding - affine.constant) * TWO_WORDS;
+            terms.push(Term::new(coefficient, TensorView::default(), WordKind::IsPadding));
         }
         let (constant, end) = (Element(constant), terms.len() as u32);
         Self { constant, fields: affine.fields, first_term, end_if_full, end }

@@ -4,7 +4,7 @@ use sworn_backend::{LeafColumn, Result, Tensor};
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
-use super::formulas::{Affine, Formulas, Integer, Recipe, Span};
+use super::formulas::{Affine, Formulas, Integer, Multiple, Recipe, Span};
 use crate::Cuda;
 use crate::tensor::TileMap;
 
@@ -16,18 +16,23 @@ struct Column {
 }
 
 impl Column {
-    fn new(&LeafColumn { tiling, base, x, y, counts }: &LeafColumn<Cuda>, beta: Scalar) -> Self {
+    fn new(leaves: &LeafColumn<Cuda>, beta: Scalar) -> Self {
+        let &LeafColumn { tiling, base, at_zero, x, y, counts } = leaves;
         let entries = tiling.shape.entries();
         let entry = |tensor: &Tensor<Cuda>| {
             assert_eq!(tensor.shape.entries(), entries, "a leaf's tensors have its tiling's shape");
             Integer::Entry(tensor.clone())
         };
         let p = match counts {
-            Some(counts) => Affine { terms: vec![(-ONE, entry(counts))], ..Affine::default() },
+            Some(counts) => {
+                Affine { terms: vec![Multiple::new(-ONE, entry(counts))], ..Affine::default() }
+            }
             None => Affine { constant: ONE, padding: ZERO, ..Affine::default() },
         };
-        let mut terms = vec![(-ONE, x.map_or(Integer::Offset(entries), entry))];
-        terms.extend(y.map(|y| (-beta, entry(y))));
+        // With x last, threads that skip its flag stay in step with those that do not.
+        let mut terms = Vec::from_iter(y.map(|y| Multiple::new(-beta, entry(y))));
+        let integer = x.map_or(Integer::Offset(entries), entry);
+        terms.push(Multiple { factor: -ONE, at_zero: -at_zero, integer });
         let q = Affine { constant: base, terms, padding: ONE, ..Affine::default() };
         Self { p, q, map: TileMap::new(tiling, &tiling.shape), tiles: tiling.tiles() }
     }

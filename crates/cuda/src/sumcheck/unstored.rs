@@ -7,7 +7,7 @@ use sworn_math::{Scalar, Tiling};
 use super::State;
 use super::columns::{Columns, UnitTiles};
 use super::constants::Element;
-use super::formulas::{Affine, Formulas, FormulasView, Integer, Recipe, Span};
+use super::formulas::{Affine, Formulas, FormulasView, Integer, Multiple, Recipe, Span};
 use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
@@ -108,7 +108,7 @@ pub fn products(cuda: &Cuda, operands: &[[Operand<Cuda>; 2]], tiling: &Tiling) -
         let mut column = Affine::default();
         let shape = match operand {
             Operand::Integers(tensor) => {
-                column.terms.push((ONE, Integer::Entry((*tensor).clone())));
+                column.terms.push(Multiple::new(ONE, Integer::Entry((*tensor).clone())));
                 &tensor.shape
             }
             Operand::Fields(tensor) => {

@@ -39,7 +39,8 @@ pub(super) struct Leaves<'t, B: Algebra> {
 impl<B: Algebra> Leaves<'_, B> {
     pub fn column(&self) -> LeafColumn<'_, B> {
         let Self { tiling, base, x, y, counts } = self;
-        LeafColumn { tiling, base: *base, x: x.as_ref(), y: y.as_ref(), counts: counts.as_ref() }
+        let (x, y, counts) = (x.as_ref(), y.as_ref(), counts.as_ref());
+        LeafColumn { tiling, base: *base, at_zero: sworn_math::field::ZERO, x, y, counts }
     }
 }
 

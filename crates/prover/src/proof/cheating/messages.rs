@@ -146,6 +146,7 @@ impl Lie for ZeroFraction {
         columns.push(LeafColumn {
             tiling: &tiling,
             base: ZERO,
+            at_zero: ZERO,
             x: None,
             y: None,
             counts: Some(&zero),
