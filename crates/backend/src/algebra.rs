@@ -1,6 +1,6 @@
 //! The proof's heavy work: commitments, partial evaluations, fraction trees and sumcheck rounds.
 
-use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::{Forward, Result, Tensor};
 
@@ -107,8 +107,14 @@ pub trait Algebra: Forward {
         weights: &[(Axis, Vec<Scalar>)],
     ) -> Result<Vec<FieldTensor<Self>>>;
 
-    /// Slice i becomes Σ_{j ≤ i} `weights[j]` · slice j, along the first axis of each tensor.
-    fn running_sums(&self, tensors: &mut [FieldTensor<Self>], weights: &[Scalar]) -> Result<()>;
+    /// Each tensor's first axis is the `EARLIER` of `pairs`, and its result's is their `TOKEN`.
+    /// Slice i is Σ `weights[j]` · slice j, over the j that row i reaches.
+    fn running_sums(
+        &self,
+        tensors: Vec<FieldTensor<Self>>,
+        weights: &[Scalar],
+        pairs: &Shape,
+    ) -> Result<Vec<FieldTensor<Self>>>;
 
     /// Σ factor · weight · tile, over the `(factor, tensor)` and the `(tile number, weight)`
     /// given. The result has the one axis of `row`, and is zero past a tile's length.
@@ -120,13 +126,13 @@ pub trait Algebra: Forward {
         row: &Shape,
     ) -> Result<FieldTensor<Self>>;
 
-    /// The row-major outer product of `factors`, whose lengths are powers of two. With a
-    /// `diagonal`, entries whose last two coordinates have j > i + diagonal are zero. The result
-    /// has the one axis of `row`, and is zero past the product's length.
+    /// The row-major outer product of `factors`, whose lengths are powers of two. It is zero
+    /// where the cut leaves out the last two coordinates, as a row and a column. The result has
+    /// the one axis of `row`, and is zero past the product's length.
     fn outer_product(
         &self,
         factors: &[Vec<Scalar>],
-        diagonal: Option<isize>,
+        cut: &Cut,
         row: &Shape,
     ) -> Result<FieldTensor<Self>>;
 

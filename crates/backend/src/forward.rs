@@ -34,7 +34,8 @@ pub enum Comparison {
     Below,
 }
 
-/// Operations match axes by name, and accept any tensor, weights too, as any operand.
+/// Operations match axes by name, and accept any tensor, weights too, as any operand. All pairs
+/// among an operation's operands and output have one band.
 ///
 /// They may run asynchronously, so a value out of bounds is not an error of the call: it is kept
 /// for [`take_fault`](Self::take_fault). The faulty entry, and all computed from it, is then

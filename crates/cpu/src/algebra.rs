@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Result, RoundSums};
-use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::commit::{Commit, Generators};
 use crate::pool::Block;
@@ -67,14 +67,28 @@ impl Algebra for Cpu {
         Ok(sums.into_iter().map(|sums| fields(&shape, sums)).collect())
     }
 
-    fn running_sums(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
+    fn running_sums(
+        &self,
+        mut tensors: Vec<Fields>,
+        weights: &[Scalar],
+        pairs: &Shape,
+    ) -> Result<Vec<Fields>> {
         for shared in tensors.iter_mut().filter(|own| Arc::strong_count(&own.buffer) > 1) {
             *shared = self.upload_fields(&shared.buffer, &shared.shape)?;
         }
         let buffers = tensors.iter_mut().map(|own| Arc::get_mut(&mut own.buffer));
         let vectors = buffers.map(|own| &mut own.expect("no other handle is left")[..]).collect();
         with_lanes!(self.isa, L => evaluate::running_sums::<L>(vectors, weights));
-        Ok(())
+        let of_rows = |running: Fields| {
+            let shape = pairs.rows_in_place_of_columns(&running.shape);
+            if pairs.is_triangle() {
+                return Ok(FieldTensor { shape, ..running });
+            }
+            let mut sums = self.pool.zeros(shape.entries())?;
+            evaluate::reached_sums(&running.buffer, pairs, &mut sums);
+            Ok(fields(&shape, sums))
+        };
+        tensors.into_iter().map(of_rows).collect()
     }
 
     fn sum_tiles(
@@ -89,14 +103,9 @@ impl Algebra for Cpu {
         Ok(fields(row, sums))
     }
 
-    fn outer_product(
-        &self,
-        factors: &[Vec<Scalar>],
-        diagonal: Option<isize>,
-        row: &Shape,
-    ) -> Result<Fields> {
+    fn outer_product(&self, factors: &[Vec<Scalar>], cut: &Cut, row: &Shape) -> Result<Fields> {
         let mut product = self.pool.zeros(row.entries())?;
-        with_lanes!(self.isa, L => evaluate::outer_product::<L>(factors, diagonal, &mut product));
+        with_lanes!(self.isa, L => evaluate::outer_product::<L>(factors, cut, &mut product));
         Ok(fields(row, product))
     }
 

@@ -1,7 +1,7 @@
 // Reads integer tensors of any storage, by offset or through a tiling. Twin: src/tensor.
 #pragma once
 
-#include "common.cuh"
+#include "tensor/pairs.cuh"
 
 constexpr int MAX_RANK = 6;
 
@@ -47,14 +47,6 @@ struct TensorView {
     }
 };
 
-DEVICE u64 triangle(u32 rows) { return u64(rows) * (rows + 1) / 2; }
-
-// The greatest r with triangle(r) ≤ n, for n under 2^44.
-DEVICE u32 triangle_root(u64 n) {
-    const u32 guess = u32((sqrtf(float(8 * n + 1)) - 1.0f) * 0.5f);
-    return triangle(guess) > n ? guess - 1 : triangle(guess + 1) <= n ? guess + 1 : guess;
-}
-
 // A tile's first entry.
 struct Origin {
     u32 at[MAX_RANK];
@@ -70,18 +62,27 @@ struct TileMap {
     u32 lens[MAX_RANK];
     u32 bits[MAX_RANK];
     u32 shifts[MAX_RANK];
-    u32 is_pairs;
     u32 tile_bits;
+    Pairs pairs;
+    // The first pair of each tile of a matrix. Null for a tensor that is a whole box.
+    const Pair* corners;
 
     static constexpr int ROWS = MAX_RANK - 2, COLUMNS = MAX_RANK - 1;
+
+    DEVICE bool is_pairs() const { return corners != nullptr; }
 
     DEVICE Origin origin(u64 tile) const {
         Origin origin;
 #pragma unroll
         for (int axis = MAX_RANK - 1; axis >= 0; --axis) origin.at[axis] = across[axis].split(tile);
-        if (is_pairs) place_in_triangle(origin.at[COLUMNS], origin.at[ROWS], origin.at[COLUMNS]);
+        const u32 in_matrix = origin.at[COLUMNS];
 #pragma unroll
         for (int axis = 0; axis < MAX_RANK; ++axis) origin.at[axis] <<= bits[axis];
+        if (is_pairs()) {
+            const Pair corner = corners[in_matrix];
+            origin.at[ROWS] = corner.row;
+            origin.at[COLUMNS] = corner.column;
+        }
         return origin;
     }
 
@@ -99,22 +100,11 @@ struct TileMap {
             exists &= at < lens[axis];
             offset += at * strides[axis];
         }
-        if (is_pairs) {
+        if (is_pairs()) {
             const u32 row = coordinate(origin, position, ROWS);
-            exists &= coordinate(origin, position, COLUMNS) <= row;
-            offset += triangle(row);
+            exists &= pairs.has(row, coordinate(origin, position, COLUMNS));
+            offset += pairs.origin(row);
         }
         return exists ? offset : PADDING;
-    }
-
-  private:
-    // Squares whose side is a tile's longer one form a triangle, and each holds 2^ratio tiles.
-    DEVICE void place_in_triangle(u32 tile, u32& row, u32& column) const {
-        const bool is_tall = bits[ROWS] >= bits[COLUMNS];
-        const u32 ratio = is_tall ? bits[ROWS] - bits[COLUMNS] : bits[COLUMNS] - bits[ROWS];
-        const u32 band = triangle_root(tile >> ratio);
-        const u32 rest = tile - u32(triangle(band) << ratio);
-        row = is_tall ? band : (band << ratio) + rest / (band + 1);
-        column = is_tall ? rest : rest % (band + 1);
     }
 };

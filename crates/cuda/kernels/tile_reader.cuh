@@ -3,16 +3,16 @@
 
 #include "tensor.cuh"
 
-// What some bits of a position add to an offset. Separate bits add up, except that rows of pairs
-// add one product more: triangle(a + b) = triangle(a) + triangle(b) + a·b.
+// What some bits of a position add to an offset, before any band. Separate bits add up, except that
+// rows of pairs add one product more: see Pairs::unbanded_start.
 struct alignas(16) Displacement {
     u64 offset;
     // Zero unless the tile is of pairs.
     u32 row;
 
     static DEVICE Displacement of(const TileMap& map, const Origin& origin, u32 position) {
-        const u32 row = map.is_pairs ? map.coordinate(origin, position, TileMap::ROWS) : 0;
-        u64 offset = triangle(row);
+        const u32 row = map.is_pairs() ? map.coordinate(origin, position, TileMap::ROWS) : 0;
+        u64 offset = map.pairs.unbanded_start(row);
 #pragma unroll
         for (int axis = 0; axis < MAX_RANK; axis++)
             offset += map.coordinate(origin, position, axis) * map.strides[axis];
@@ -24,13 +24,15 @@ struct alignas(16) Displacement {
     }
 };
 
-// The positions of a tile that have an entry.
+// The positions of a tile that have an entry. A band has the last word on those not lacking.
 struct Extent {
     // The greatest of them along every axis, and the top bit of each axis and of the word.
     u32 last, top_bits;
     u32 column_mask, column_bits, row_mask;
     // How far a column may pass its row.
     i32 diagonal;
+    Pairs pairs;
+    Pair corner;
     bool is_full;
 
     static DEVICE Extent of(const TileMap& map, const Origin& origin) {
@@ -45,9 +47,16 @@ struct Extent {
         extent.column_bits = map.bits[COLUMNS];
         extent.column_mask = (1u << map.bits[COLUMNS]) - 1;
         extent.row_mask = (1u << map.bits[ROWS]) - 1;
-        extent.diagonal = map.is_pairs ? origin.at[ROWS] - origin.at[COLUMNS] : extent.column_mask;
-        extent.is_full = extent.last + 1 == 1u << map.tile_bits && extent.diagonal >= i32(extent.column_mask);
+        extent.pairs = map.pairs;
+        const auto [row, column] = extent.corner = {origin.at[ROWS], origin.at[COLUMNS]};
+        extent.diagonal = map.is_pairs() ? map.pairs.end(row) - 1 - column : extent.column_mask;
+        extent.is_full = extent.last + 1 == 1u << map.tile_bits && extent.diagonal >= i32(extent.column_mask) &&
+                         map.pairs.first(row + extent.row_mask) <= column;
         return extent;
+    }
+
+    DEVICE Pair pair_at(u32 position) const {
+        return {corner.row + (position >> column_bits & row_mask), corner.column + (position & column_mask)};
     }
 
     // One subtraction compares all axes: an axis that is too far along borrows at its top bit.
@@ -110,6 +119,8 @@ struct TileReader {
     Displacement of_threads[THREADS], of_runs[MOST_RUNS], of_steps[STEPS];
     Extent extent;
     Walk walk;
+    // The tile is full and has no band, so displacements say all.
+    bool is_direct;
 
     // The whole block calls this. A barrier must follow.
     DEVICE void open(const TileMap& map, u32 tile, const Walk& wanted) {
@@ -124,6 +135,7 @@ struct TileReader {
             extent = Extent::of(map, origin);
             // A run may be longer than the whole tile.
             extent.is_full &= wanted.run_bits <= map.tile_bits;
+            is_direct = extent.is_full && !map.pairs.is_banded();
             walk = wanted;
         }
     }
@@ -136,11 +148,20 @@ struct TileReader {
         places.padding = 0;
 #pragma unroll
         for (int at = 0; at < N; at++) places.offsets[at] = (cursor + of_steps[step_of(at)]).offset;
-        if (extent.is_full) return places;
-        const u32 position = walk.first + (run << walk.run_bits) + threadIdx.x;
+        if (is_direct) return places;
+        const u32 first = walk.first + (run << walk.run_bits) + threadIdx.x;
+        const auto position = [&](int at) { return first + (step_of(at) << walk.step_bits); };
+        if (!extent.is_full) {
 #pragma unroll
-        for (int at = 0; at < N; at++)
-            places.padding |= u32(extent.lacks(position + (step_of(at) << walk.step_bits))) << at;
+            for (int at = 0; at < N; at++) places.padding |= u32(extent.lacks(position(at))) << at;
+        }
+        if (!extent.pairs.is_banded()) return places;
+#pragma unroll
+        for (int at = 0; at < N; at++) {
+            const auto [row, column] = extent.pair_at(position(at));
+            places.offsets[at] -= extent.pairs.shift(row);
+            places.padding |= u32(column < extent.pairs.first(row)) << at;
+        }
         return places;
     }
 };

@@ -3,7 +3,7 @@
 use sworn_backend::{
     Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Tensor,
 };
-use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::Cuda;
 use crate::commit::Generators;
@@ -55,8 +55,13 @@ impl Algebra for Cuda {
         Cuda::contract(self, tensors, weights)
     }
 
-    fn running_sums(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
-        Cuda::running_sums(self, tensors, weights)
+    fn running_sums(
+        &self,
+        tensors: Vec<Fields>,
+        weights: &[Scalar],
+        pairs: &Shape,
+    ) -> Result<Vec<Fields>> {
+        Cuda::running_sums(self, tensors, weights, pairs)
     }
 
     fn sum_tiles(
@@ -69,13 +74,8 @@ impl Algebra for Cuda {
         Cuda::sum_tiles(self, tensors, tiling, tiles, row)
     }
 
-    fn outer_product(
-        &self,
-        factors: &[Vec<Scalar>],
-        diagonal: Option<isize>,
-        row: &Shape,
-    ) -> Result<Fields> {
-        Cuda::outer_product(self, factors, diagonal, row)
+    fn outer_product(&self, factors: &[Vec<Scalar>], cut: &Cut, row: &Shape) -> Result<Fields> {
+        Cuda::outer_product(self, factors, cut, row)
     }
 
     fn product_tables(

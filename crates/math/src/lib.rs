@@ -5,11 +5,13 @@
 pub mod field;
 mod interval;
 pub mod multilinear;
+mod pairs;
 mod shape;
 mod tiling;
 
 pub use field::Scalar;
 pub use interval::Interval;
+pub use pairs::{Band, Cut};
 pub use shape::{Axis, Dim, Index, MAX_RANK, Shape};
 pub use tiling::Tiling;
 

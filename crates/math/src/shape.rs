@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Band;
+
 pub const MAX_RANK: usize = 6;
 
 /// One coordinate for each axis of a shape, then zeros.
@@ -14,7 +16,7 @@ pub struct Axis(pub u8);
 impl Axis {
     /// The row i.
     pub const TOKEN: Self = Self(0);
-    /// The rows j ≤ i that row i may read.
+    /// The rows that row i may read: itself, and some or all before it.
     pub const EARLIER: Self = Self(1);
 }
 
@@ -27,18 +29,21 @@ pub struct Dim {
 /// Entries are stored row-major, with no gaps.
 ///
 /// A shape that ends in `[TOKEN, EARLIER]` holds *pairs*. Its rows are the last of the earlier
-/// ones, so row i has the entries j ≤ [`past`](Self::past) + i. No others exist or are stored.
+/// ones, and row i has the entries of its [`reach`](Self::reach). No others exist or are stored.
 /// In any other shape, `TOKEN` or `EARLIER` can only come first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub dims: Vec<Dim>,
+    /// The default, unless the shape holds pairs. See [`with_band`](Self::with_band).
+    pub band: Band,
 }
 
 impl Shape {
     pub fn new(dims: impl IntoIterator<Item = (Axis, usize)>) -> Self {
-        Self { dims: dims.into_iter().map(|(axis, len)| Dim { axis, len }).collect() }
+        dims.into_iter().map(|(axis, len)| Dim { axis, len }).collect()
     }
 
+    #[inline]
     pub fn rank(&self) -> usize {
         self.dims.len()
     }
@@ -55,39 +60,27 @@ impl Shape {
         self.has(Axis::TOKEN) && self.has(Axis::EARLIER)
     }
 
-    /// For pairs: how many rows come before row 0. It is zero except in cached decoding.
-    pub fn past(&self) -> usize {
-        self.dims[self.rank() - 1].len - self.dims[self.rank() - 2].len
-    }
-
-    /// For pairs: where row `row` starts within one triangle.
-    pub fn row_start(&self, row: usize) -> usize {
-        row * self.past() + row * (row + 1) / 2
-    }
-
     pub fn entries(&self) -> usize {
         let product = |dims: &[Dim]| dims.iter().map(|dim| dim.len).product::<usize>();
         match &self.dims[..] {
-            [outer @ .., rows, _] if self.is_pairs() => product(outer) * self.row_start(rows.len),
+            [outer @ .., _, _] if self.is_pairs() => product(outer) * self.matrix_entries(),
             dims => product(dims),
         }
     }
 
     /// The axes that `keep` accepts. Where that leaves half of a pair, it moves to the front.
     pub fn filter(&self, keep: impl Fn(Axis) -> bool) -> Self {
-        let mut shape =
-            Self { dims: self.dims.iter().copied().filter(|dim| keep(dim.axis)).collect() };
+        let mut shape: Self = self.dims.iter().copied().filter(|dim| keep(dim.axis)).collect();
         if !shape.is_pairs() {
             shape.dims.sort_by_key(|dim| dim.axis > Axis::EARLIER);
         }
-        shape
+        shape.with_band(self.band.clone())
     }
 
     /// The same entries, with the axis `from` named `to`.
     pub fn rename(&self, from: Axis, to: Axis) -> Self {
-        Self::new(
-            self.dims.iter().map(|dim| (if dim.axis == from { to } else { dim.axis }, dim.len)),
-        )
+        let renamed = |dim: &Dim| (if dim.axis == from { to } else { dim.axis }, dim.len);
+        Self::new(self.dims.iter().map(renamed)).with_band(self.band.clone())
     }
 
     /// Where an entry is stored, if it exists.
@@ -99,10 +92,9 @@ impl Shape {
             dims.iter().zip(index).fold(0, |offset, (dim, at)| offset * dim.len + at)
         };
         match &self.dims[..] {
-            [outer @ .., rows, _] if self.is_pairs() => {
-                let (i, j) = (index[outer.len()], index[outer.len() + 1]);
-                (j <= self.past() + i)
-                    .then(|| row_major(outer) * self.row_start(rows.len) + self.row_start(i) + j)
+            [outer @ .., _, _] if self.is_pairs() => {
+                let within = self.pair_offset(index[outer.len()], index[outer.len() + 1])?;
+                Some(row_major(outer) * self.matrix_entries() + within)
             }
             dims => Some(row_major(dims)),
         }
@@ -110,8 +102,17 @@ impl Shape {
 
     /// Every entry's index, in storage order.
     pub fn indices(&self) -> impl Iterator<Item = Index> {
-        grid(self.dims.iter().map(|dim| dim.len).collect())
-            .filter(|index| self.offset(index).is_some())
+        let (last, is_pairs) = (self.rank().saturating_sub(1), self.is_pairs());
+        grid(self.dims[..last].iter().map(|dim| dim.len).collect()).flat_map(move |mut index| {
+            let run = match is_pairs {
+                true => self.reach(index[last - 1]),
+                false => 0..self.dims.last().map_or(1, |dim| dim.len),
+            };
+            run.map(move |at| {
+                index[last] = at;
+                index
+            })
+        })
     }
 
     /// The coordinates that an index of `whole` gives to this shape's axes.
@@ -124,6 +125,12 @@ impl Shape {
     }
 }
 
+impl FromIterator<Dim> for Shape {
+    fn from_iter<I: IntoIterator<Item = Dim>>(dims: I) -> Self {
+        Self { dims: dims.into_iter().collect(), band: Band::default() }
+    }
+}
+
 /// Every index of a box, row-major.
 pub(crate) fn grid(lens: Vec<usize>) -> impl Iterator<Item = Index> {
     (0..lens.iter().product()).map(move |mut flat: usize| {
@@ -133,17 +140,4 @@ pub(crate) fn grid(lens: Vec<usize>) -> impl Iterator<Item = Index> {
         }
         index
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pairs_store_their_causal_half_with_no_gaps() {
-        let shape = Shape::new([(Axis(2), 2), (Axis::TOKEN, 3), (Axis::EARLIER, 5)]);
-        assert_eq!(shape.entries(), 2 * (3 + 4 + 5));
-        let offsets: Vec<_> = shape.indices().filter_map(|index| shape.offset(&index)).collect();
-        assert_eq!(offsets, (0..shape.entries()).collect::<Vec<_>>());
-    }
 }

@@ -7,7 +7,7 @@ use crate::shape::grid;
 use crate::{Index, Shape, variables_for};
 
 /// A tile has 2^`bits[a]` positions along axis a, numbered row-major. Tiles are numbered
-/// row-major too, skipping those above the diagonal of pairs.
+/// row-major too, skipping those of pairs that have no entry.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     pub shape: Shape,
@@ -18,8 +18,9 @@ impl Tiling {
     /// Tiles of 2^`tile_bits` positions, or one smaller tile if the tensor fits in it.
     ///
     /// The tile doubles along the last axis that keeps padding within 1/32, for the sake of long
-    /// runs in memory, or else along the axis that pads least. Tiles of pairs are at most twice as
-    /// wide as high, since each way that the diagonal can cut a tile costs an opening a term.
+    /// runs in memory, or else along the axis that pads least. Each way that the diagonal can cut
+    /// a tile of pairs costs an opening a term, so such a tile is at most twice as wide for its
+    /// height as the pairs are, with their sides rounded up to powers of two.
     pub fn new(shape: &Shape, tile_bits: usize) -> Self {
         let mut tiling = Self { shape: shape.clone(), bits: vec![0; shape.rank()] };
         let tolerated = shape.entries() + shape.entries() / 32;
@@ -29,7 +30,9 @@ impl Tiling {
                 .filter(|&axis| tiling.bits[axis] < variables_for(shape.dims[axis].len))
                 .filter(|&axis| {
                     let is_column = shape.is_pairs() && axis + 1 == shape.rank();
-                    !is_column || tiling.bits[axis] <= tiling.bits[axis - 1]
+                    let left =
+                        |axis: usize| variables_for(shape.dims[axis].len) - tiling.bits[axis];
+                    !is_column || left(axis) >= left(axis - 1)
                 })
                 .map(|axis| {
                     let mut doubled = tiling.clone();
@@ -58,7 +61,7 @@ impl Tiling {
         let across = self.tiles_across();
         match &across[..] {
             [outer @ .., _, _] if self.shape.is_pairs() => {
-                outer.iter().product::<usize>() * self.triangle_tiles()
+                outer.iter().product::<usize>() * self.matrix_tiles()
             }
             across => across.iter().product(),
         }
@@ -71,18 +74,18 @@ impl Tiling {
 
     /// Each tile's first entry.
     pub fn origins(&self) -> impl Iterator<Item = Index> {
-        grid(self.tiles_across())
-            .map(|mut index| {
-                index.iter_mut().zip(&self.bits).for_each(|(at, bits)| *at <<= bits);
-                index
-            })
-            .filter(|origin| match self.bits[..] {
-                [.., row_bits, _] if self.shape.is_pairs() => {
-                    let row = self.shape.rank() - 2;
-                    origin[row + 1] < origin[row] + (1 << row_bits)
-                }
-                _ => true,
-            })
+        let (across, is_pairs) = (self.tiles_across(), self.shape.is_pairs());
+        let fixed = across.len() - if is_pairs { 2 } else { 0 };
+        grid(across[..fixed].to_vec()).flat_map(move |mut origin| {
+            origin.iter_mut().zip(&self.bits).for_each(|(at, bits)| *at <<= bits);
+            let in_matrix = is_pairs.then(|| self.corners()).into_iter().flatten();
+            let in_matrix = in_matrix.map(move |corner| {
+                let mut origin = origin;
+                origin[fixed..][..2].copy_from_slice(&corner);
+                origin
+            });
+            in_matrix.chain((!is_pairs).then_some(origin))
+        })
     }
 
     /// The index at a position of a tile. It is padding if [`Shape::offset`] has no entry there.
@@ -95,6 +98,15 @@ impl Tiling {
         index
     }
 
+    /// How far a tile goes along each axis before the shape ends.
+    pub fn extent(&self, origin: &Index) -> Index {
+        let mut extent = Index::default();
+        for (axis, dim) in self.shape.dims.iter().enumerate() {
+            extent[axis] = (dim.len - origin[axis]).min(1 << self.bits[axis]);
+        }
+        extent
+    }
+
     fn tiles_across(&self) -> Vec<usize> {
         self.shape
             .dims
@@ -102,18 +114,6 @@ impl Tiling {
             .zip(&self.bits)
             .map(|(dim, bits)| dim.len.div_ceil(1 << bits))
             .collect()
-    }
-
-    /// Tiles that meet one triangle. Proofs have no past rows, so it is a square's lower half.
-    fn triangle_tiles(&self) -> usize {
-        let rank = self.shape.rank();
-        let (len, height, width): (_, usize, usize) =
-            (self.shape.dims[rank - 1].len, 1 << self.bits[rank - 2], 1 << self.bits[rank - 1]);
-        // Band k of tiles, counted from 1, has ⌈k·height / width⌉ of them, but the last is full.
-        let (bands, rise, run) =
-            ((len - 1) / height, height.div_ceil(width), width.div_ceil(height));
-        let (steps, rest) = (bands / run, bands % run);
-        rise * (steps + 1) * (run * steps + 2 * rest) / 2 + len.div_ceil(width)
     }
 }
 
@@ -144,10 +144,10 @@ mod tests {
     }
 
     #[test]
-    fn triangles_are_counted_right_for_every_proportion() {
-        for (rows, height, width) in grid(vec![40, 5, 5]).map(|at| (at[0] + 1, at[1], at[2])) {
-            let tiling = Tiling { shape: pairs(2, rows), bits: vec![0, height, width] };
-            assert_eq!(tiling.tiles(), tiling.origins().count());
+    fn a_triangles_tiles_are_at_most_twice_as_wide_as_high() {
+        for [rows, tile_bits, ..] in grid(vec![70, 14]) {
+            let bits = Tiling::new(&pairs(3, 1 + 5 * rows), tile_bits).bits;
+            assert!(bits[2] <= bits[1] + 1);
         }
     }
 

@@ -2,7 +2,7 @@ use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::VartimeMultiscalarMul;
 use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::multilinear::eq_table;
-use sworn_math::{Axis, Encoding, Index, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Cut, Encoding, Index, Scalar, Shape, Tiling};
 
 use super::{Plain, entry};
 use crate::{Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Tensor};
@@ -153,15 +153,22 @@ impl Algebra for Plain {
         Ok(tensors.iter().map(contract).collect())
     }
 
-    fn running_sums(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
-        for FieldTensor { buffer, .. } in tensors {
-            let slice = buffer.len() / weights.len();
-            for at in 0..buffer.len() {
-                let before = at.checked_sub(slice).map_or(ZERO, |before| buffer[before]);
-                buffer[at] = before + buffer[at] * weights[at / slice];
-            }
-        }
-        Ok(())
+    fn running_sums(
+        &self,
+        tensors: Vec<Fields>,
+        weights: &[Scalar],
+        pairs: &Shape,
+    ) -> Result<Vec<Fields>> {
+        let sums = |tensor: Fields| {
+            let shape = pairs.rows_in_place_of_columns(&tensor.shape);
+            let slice = shape.entries() / pairs.rows();
+            let sum = |at: usize| {
+                let reach = pairs.reach(at / slice);
+                reach.map(|j| weights[j] * tensor.buffer[j * slice + at % slice]).sum()
+            };
+            FieldTensor { buffer: (0..shape.entries()).map(sum).collect(), shape }
+        };
+        Ok(tensors.into_iter().map(sums).collect())
     }
 
     fn sum_tiles(
@@ -183,19 +190,14 @@ impl Algebra for Plain {
         self.upload_fields(&sums, row)
     }
 
-    fn outer_product(
-        &self,
-        factors: &[Vec<Scalar>],
-        diagonal: Option<isize>,
-        row: &Shape,
-    ) -> Result<Fields> {
+    fn outer_product(&self, factors: &[Vec<Scalar>], cut: &Cut, row: &Shape) -> Result<Fields> {
         let mut product = factors.iter().fold(vec![ONE], |product, factor| {
             product.iter().flat_map(|left| factor.iter().map(move |right| *left * right)).collect()
         });
-        if let (Some(diagonal), [.., rows, columns]) = (diagonal, factors) {
+        if let [.., rows, columns] = factors {
             for (at, value) in product.iter_mut().enumerate() {
                 let (i, j) = (at / columns.len() % rows.len(), at % columns.len());
-                if j as isize > i as isize + diagonal {
+                if !cut.columns(i, columns.len()).contains(&j) {
                     *value = ZERO;
                 }
             }

@@ -113,8 +113,9 @@ impl Forward for Plain {
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
         let values = output.shape.indices().map(|index| {
             let mut index = tensor.shape.project(&output.shape, &index);
-            let mut run = (0..).map_while(|last| {
-                index[tensor.shape.rank() - 1] = last;
+            let last = tensor.shape.rank() - 1;
+            let mut run = (0..tensor.shape.dims[last].len).filter_map(|along| {
+                index[last] = along;
                 at(tensor, &tensor.shape, &index)
             });
             match reduction {
@@ -126,9 +127,10 @@ impl Forward for Plain {
     }
 
     fn first_zero(&self, tensor: &Integers, output: &Output) -> Result<Integers> {
-        let mut found = false;
-        let values = tensor.shape.indices().zip(entries(tensor)).map(|(index, value)| {
-            found &= index[tensor.shape.rank() - 1] != 0;
+        let (mut found, mut run) = (false, Index::default());
+        let values = tensor.shape.indices().zip(entries(tensor)).map(|(mut index, value)| {
+            index[tensor.shape.rank() - 1] = 0;
+            found &= std::mem::replace(&mut run, index) == index;
             let first = value == 0 && !found;
             found |= first;
             Some(first.into())

@@ -2,7 +2,7 @@
 
 use sworn_backend::Algebra;
 use sworn_math::field::{ONE, ZERO};
-use sworn_math::{Scalar, Tiling};
+use sworn_math::{Cut, Scalar, Tiling};
 
 use crate::compare::{Outcome, agree, fields};
 use crate::inputs::{Input, KINDS, Kind, Source, all_on};
@@ -40,7 +40,17 @@ pub fn contract<B: Algebra>(backend: &B) {
         });
     };
     // Every subset of the axes, named last first.
-    for text in ["", "d77", "t5 d13", "t6 h3 g2 d10", "e7 h3 d5", "t9 e9", "h3 g2 t11 e11"] {
+    let boxes = ["", "d77", "t5 d13", "t6 h3 g2 d10", "e7 h3 d5"];
+    let pairs = [
+        "t9 e9",
+        "h3 g2 t11 e11",
+        "h2 t4 e19",
+        "h2 t1 e9",
+        "h2 g2 t13 e30 ~5",
+        "t1 e9 ~4",
+        "t21 e21 /3",
+    ];
+    for text in boxes.into_iter().chain(pairs) {
         let names: Vec<_> = text.chars().filter(char::is_ascii_lowercase).rev().collect();
         for subset in 0..1 << names.len() {
             let chosen = names.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
@@ -58,21 +68,34 @@ pub fn contract<B: Algebra>(backend: &B) {
     for summed in ["t", "e", "te", "h"] {
         check("h3 t70 e70", summed, &[Kind::Natural(50), Kind::Hot(17)]);
     }
+    for summed in ["t", "e", "te", "h", "gt", "ge"] {
+        check("h3 g2 t150 e400 ~37", summed, &[Kind::Natural(50), Kind::Hot(17)]);
+        check("h2 g2 t200 e200 /40", summed, &[Kind::Signed(16), Kind::Signed(100)]);
+        check("h2 g2 t3 e2500 ~2101", summed, &[Kind::Lowest(32)]);
+    }
 }
 
 pub fn running_sums<B: Algebra>(backend: &B) {
     let mut source = Source::default();
-    for (rows, slices) in [(1, &["d5"][..]), (13, &["", "h3 d7", "h3 d7"]), (70, &["d200", "d200"])]
-    {
+    for (text, slices) in [
+        ("t1 e1", &["d5"][..]),
+        ("t13 e13", &["", "h3 d7", "h3 d7"]),
+        ("h2 t70 e70", &["d200", "d200"]),
+        ("h2 t5 e70", &["", "d33"]),
+        ("t1 e9 ~4", &["d5"]),
+        ("t40 e40 ~7", &["h3 d7", "d130"]),
+        ("h2 t33 e50 /5", &["", "d9"]),
+    ] {
+        let pairs = shape(text);
+        let rows = pairs.columns();
         let shapes: Vec<_> =
             slices.iter().map(|slice| shape(&format!("e{rows} {slice}"))).collect();
         let values: Vec<_> = shapes.iter().map(|shape| source.scalars(shape.entries())).collect();
         let weights = source.scalars(rows);
-        agree!(backend, format!("{rows} rows of {slices:?}"), |device| {
+        agree!(backend, format!("{slices:?} for [{text}]"), |device| {
             let upload = |at: usize| device.upload_fields(&values[at], &shapes[at]).unwrap();
-            let mut tensors: Vec<_> = (0..shapes.len()).map(upload).collect();
-            device.running_sums(&mut tensors, &weights).unwrap();
-            fields(device, &tensors)
+            let tensors = (0..shapes.len()).map(upload).collect();
+            fields(device, &device.running_sums(tensors, &weights, &pairs).unwrap())
         });
     }
 }
@@ -105,6 +128,7 @@ pub fn sum_tiles<B: Algebra>(backend: &B) {
     }
     check("", &[Kind::Signed(20), Kind::Wide(64)], 3, 0);
     check("t33 d96", &KINDS, 8, 0);
+    check("h2 t70 e200 ~90", &KINDS, 9, 0);
     check("o301 d384", &[Kind::Scaled(1), Kind::Scaled(1)], 11, 1);
     check("a3 b40 h5 d48", &[Kind::Scaled(2), Kind::Scaled(1)], 10, 0);
     check("o9000 d16", &[Kind::Lowest(32), Kind::Highest(16)], 4, 0);
@@ -117,11 +141,14 @@ pub fn outer_product<B: Algebra>(backend: &B) {
     for lens in cases {
         let factors: Vec<_> = lens.iter().map(|&len| source.scalars(len)).collect();
         let diagonals = [None, Some(0), Some(3), Some(-2), Some(-100), Some(100)];
-        for (turn, &diagonal) in diagonals[..if lens.len() < 2 { 1 } else { 6 }].iter().enumerate()
-        {
+        let firsts = [vec![], vec![0, 1, 1], (0..32).map(|row| 1 + row * 3 / 2).collect()];
+        let cuts = firsts
+            .iter()
+            .flat_map(|firsts| diagonals.map(|diagonal| Cut { firsts: firsts.clone(), diagonal }));
+        for (turn, cut) in cuts.take(if lens.len() < 2 { 1 } else { usize::MAX }).enumerate() {
             let row = shape(&format!("x{}", lens.iter().product::<usize>() << ((turn + 1) % 2)));
-            agree!(backend, format!("factors of {lens:?} with diagonal {diagonal:?}"), |device| {
-                fields(device, &[device.outer_product(&factors, diagonal, &row).unwrap()])
+            agree!(backend, format!("factors of {lens:?} with {cut:?}"), |device| {
+                fields(device, &[device.outer_product(&factors, &cut, &row).unwrap()])
             });
         }
     }

@@ -98,6 +98,7 @@ pub fn product_tables<B: Algebra>(backend: &B) {
             let other_order = match text {
                 "t9 h3 g2 d10" => "t9 d10 h3 g2",
                 "h2 g2 t34 e34" => "g2 h2 t34 e34",
+                "h2 g2 t19 e67 ~40" => "g2 h2 t19 e67 ~40",
                 "o70 d130" => "d130 o70",
                 same => same,
             };
@@ -108,6 +109,7 @@ pub fn product_tables<B: Algebra>(backend: &B) {
     }
     check("", "", 4, 2);
     check("t40 d1536", "t40 d1536", 12, 0);
+    check("h2 t130 e200 ~100", "h2 t130 e200 ~100", 10, 0);
     check("x32768", "x32768", 15, 6);
 }
 
@@ -171,10 +173,14 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         ("t9 h3 g2 d10", "xyc"),
         ("t4 d64", "x"),
         ("h2 t6 e6", ""),
+        ("h3 t5 e30", "x"),
+        ("h2 t21 e21 ~5", "xy"),
+        ("t17 e31 /4", "c"),
+        ("h2 t1 e19 ~7", "x"),
     ];
     for tile_bits in 1..=12 {
         check(&mixed, if tile_bits % 3 == 0 { &KINDS } else { &usual }, tile_bits);
-        check(&mixed[tile_bits % 8..][..1], &usual, tile_bits);
+        check(&mixed[tile_bits % mixed.len()..][..1], &usual, tile_bits);
     }
     check(
         &[("t33 d1536", "x"), ("t16 d768", "xy"), ("h4 t70 e70", "x"), ("r8192", "c")],
@@ -182,6 +188,8 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         11,
     );
     check(&[("t8 d512", "x"); 5], &KINDS, 10);
+    // Some tiles of these are whole.
+    check(&[("t130 e200 ~100", "xy"), ("h2 t33 e200", "x"), ("t160 e160 /70", "")], &usual, 10);
 
     let flagged = [
         ("h3 t13 e13", "xyz"),
@@ -190,6 +198,7 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         ("t4 d64", "xy"),
         ("t9 h3 g2 d10", "xycz"),
         ("d70", "z"),
+        ("h2 t9 e30 ~11", "xyz"),
     ];
     // Zeros are rare, common or nearly all, in integers of one word and of several.
     let zeros = [

@@ -55,6 +55,16 @@ pub fn einsum<B: Forward>(backend: &B) {
         "e9 h3 d7 * t6 d7 h3 -> h3 t6 e9",
         "e9 d7 h3 * h3 t6 e9 -> t6 h3 d7",
         "t6 * e6 -> t6 e6",
+        "t6 * e9 -> t6 e9 ~3",
+        "t1 * e9 -> t1 e9 ~3",
+        "h3 t6 e9 ~3 * h3 t6 e9 ~3 -> t6 h3",
+        "h3 t6 e9 ~3 * h3 t6 e9 ~3 -> t6",
+        "h3 t6 e9 /2 * h3 t6 e9 /2 -> t6 e9 /2",
+        "h3 t6 e9 ~3 * h3 t6 e9 ~3 -> h3",
+        "h3 t6 e9 ~3 * t6 h3 d5 -> e9 h3 d5",
+        "h3 t9 e20 /4 * g2 h3 -> g2 t9 e20 /4",
+        "e9 d7 h3 * h3 t6 e9 ~4 -> t6 d7",
+        "t9 e24 ~9 * e24 -> t9",
     ] {
         check(backend, &mut source, formula, &MIXED);
     }
@@ -84,16 +94,25 @@ pub fn einsum_weight<B: Forward>(backend: &B) {
 
 pub fn einsum_attention<B: Forward>(backend: &B) {
     let mut source = Source::default();
-    for (t, e, h, g, d) in [
-        (1, 1, 1, 1, 3),
-        (1, 45, 3, 2, 64),
-        (5, 5, 3, 2, 10),
-        (5, 23, 2, 1, 16),
-        (70, 70, 2, 2, 20),
+    for (t, e, band, h, g, d) in [
+        (1, 1, "", 1, 1, 3),
+        (1, 45, "", 3, 2, 64),
+        (5, 5, "", 3, 2, 10),
+        (5, 23, "", 2, 1, 16),
+        (70, 70, "", 2, 2, 20),
+        (6, 200, "", 1, 2, 9),
+        (1, 45, "~20", 2, 2, 64),
+        (1, 45, "~20", 3, 2, 5),
+        (3, 45, "~1", 2, 2, 64),
+        (7, 150, "~11", 1, 2, 64),
+        (7, 300, "~11", 1, 1, 8),
+        (70, 210, "~75", 1, 1, 9),
+        (200, 200, "~21", 1, 1, 8),
+        (150, 150, "/30", 2, 1, 8),
     ] {
         let (rows, keys) = (format!("t{t} h{h} g{g} d{d}"), format!("e{e} h{h} d{d}"));
-        let pairs = format!("h{h} g{g} t{t} e{e}");
-        let kinds = if t == 70 { &MIXED[1..6] } else { &MIXED };
+        let pairs = format!("h{h} g{g} t{t} e{e} {band}");
+        let kinds = if t >= 70 { &MIXED[..6] } else { &MIXED };
         check(backend, &mut source, &format!("{rows} * {keys} -> {pairs}"), kinds);
         check(backend, &mut source, &format!("{pairs} * {keys} -> {rows}"), kinds);
     }
@@ -104,8 +123,9 @@ pub fn einsum_attention<B: Forward>(backend: &B) {
 
 pub fn einsum_entrywise<B: Forward>(backend: &B) {
     let mut source = Source::default();
-    for rows in [1, 5, 70] {
-        let (plain, pairs) = (format!("t{rows} h3 d37"), format!("h3 t{rows} e{}", rows + 2));
+    for (rows, band) in [(1, ""), (5, ""), (70, ""), (1, "~2"), (20, "/3")] {
+        let (plain, pairs) =
+            (format!("t{rows} h3 d37"), format!("h3 t{rows} e{} {band}", rows + 2));
         for (left, right) in [
             (&plain, plain.clone()),
             (&plain, format!("t{rows}")),

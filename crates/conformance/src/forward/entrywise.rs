@@ -14,7 +14,7 @@ fn roomy_kinds() -> [Kind; KINDS.len()] {
 }
 
 pub fn linear<B: Forward>(backend: &B) {
-    let cases: [(&str, &[&str]); 12] = [
+    let cases: [(&str, &[&str]); 16] = [
         ("", &[]),
         ("", &["", ""]),
         ("t3 d5", &[]),
@@ -25,6 +25,10 @@ pub fn linear<B: Forward>(backend: &B) {
         ("a2 b3 c2 d3 f2 g5", &["g5 f2 d3 c2 b3 a2", "b3 f2"]),
         ("h3 g2 t7 e7", &["h3 g2 t7 e7", "g2 h3 t7 e7", "t7 h3 g2", "e7 h3", "t7 e7", "g2"]),
         ("h3 t4 e21", &["h3 t4 e21", "t4 h3", "e21", "t4 e21"]),
+        ("h3 t30 e41 ~6", &["h3 t30 e41 ~6", "t30 h3", "t30 e41 ~6", "e41 h3"]),
+        ("h2 g2 t37 e37 /2", &["g2 h2 t37 e37 /2", "t37 g2", "h2"]),
+        ("h3 t1 e21 ~5", &["h3 t1 e21 ~5", "t1 h3"]),
+        ("t1 e21 ~5", &["t1 e21 ~5", "e21"]),
         ("t3 d11", &["t3 d11"; 8]),
         ("t37 d1103", &["t37 d1103", "t37"]),
     ];
@@ -56,8 +60,19 @@ pub fn linear<B: Forward>(backend: &B) {
     }
 }
 
-const RUNS: [&str; 8] =
-    ["d1", "d77", "t5 d13", "t3 h4 d1031", "t9 e9", "h3 g2 t7 e7", "h2 t1 e40", "h3 t35 e70"];
+const RUNS: [&str; 11] = [
+    "d1",
+    "d77",
+    "t5 d13",
+    "t3 h4 d1031",
+    "t9 e9",
+    "h3 g2 t7 e7",
+    "h2 t1 e40",
+    "h3 t35 e70",
+    "h2 t1 e40 ~9",
+    "h3 t35 e70 ~8",
+    "h2 t40 e40 /5",
+];
 
 pub fn reduce<B: Forward>(backend: &B) {
     let mut source = Source::default();

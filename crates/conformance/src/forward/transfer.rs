@@ -57,5 +57,12 @@ pub fn gather<B: Forward>(backend: &B) {
                 device.gather(&table.on(device), &ids, output)
             });
         }
+        for matrix in ["t5 e23", "t9 e14 ~4"] {
+            let whole = source.input(&format!("h5 g2 {matrix}"), kind);
+            let piece = shape(&format!("h2 g2 {matrix}"));
+            agree_at_all_widths!(backend, format!("{whole:?}"), piece, |device, output| {
+                device.gather(&whole.on(device), &[2, 3], output)
+            });
+        }
     }
 }

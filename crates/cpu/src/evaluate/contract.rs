@@ -3,6 +3,7 @@
 //! A tensor is read as rows along its last axis. If that axis is summed, each row gives a dot
 //! product. Otherwise whole rows are added up.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use sworn_backend::Result;
@@ -23,8 +24,8 @@ const TASK_ENTRIES: usize = 1 << 15;
 /// A choice of coordinates along some axes before the last. A kept and a summed one make a row.
 struct Choice {
     offset: usize,
-    /// The row is no longer than this.
-    len: usize,
+    /// The row has no others along the last axis. Its offset is that of the first that it has.
+    columns: Range<usize>,
     result_offset: usize,
     weight: Scalar,
 }
@@ -77,14 +78,14 @@ fn choices<'a>(
     dims: Vec<Dim>,
     weights_of: impl Fn(Axis) -> Option<&'a [Scalar]>,
 ) -> Vec<Choice> {
-    let own = Shape { dims };
+    let own = Shape::from_iter(dims);
     let [from, to] = [shape, result].map(|shape| Strides::new(shape, &own.dims));
     let row_axis = own.position(Axis::TOKEN).filter(|_| shape.is_pairs());
     let whole = shape.dims.last().map_or(1, |dim| dim.len);
     let weights: Vec<_> = own.dims.iter().filter_map(|dim| weights_of(dim.axis)).collect();
     let choices = own.indices().map(|index| Choice {
         offset: from.offset(&index),
-        len: row_axis.map_or(whole, |row| shape.past() + index[row] + 1),
+        columns: row_axis.map_or(0..whole, |row| shape.reach(index[row])),
         result_offset: to.offset(&index),
         weight: weights
             .iter()
@@ -94,6 +95,10 @@ fn choices<'a>(
             .unwrap_or(ONE),
     });
     choices.collect()
+}
+
+fn common(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    a.start.max(b.start)..a.end.min(b.end)
 }
 
 impl Plan<'_> {
@@ -110,8 +115,9 @@ impl Plan<'_> {
             let ((view, words), sums) = tensor;
             let own = kept.iter().map(|kept| {
                 let terms = summed.iter().map(|summed| {
-                    let (offset, len) = (kept.offset + summed.offset, kept.len.min(summed.len));
-                    summed.weight * weights.dot(view, *words, offset, len, scratch)
+                    let (offset, columns) =
+                        (kept.offset + summed.offset, common(&kept.columns, &summed.columns));
+                    summed.weight * weights.dot(view, *words, offset, columns, scratch)
                 });
                 terms.sum()
             });
@@ -122,12 +128,21 @@ impl Plan<'_> {
     }
 
     fn add_rows<L: Lanes>(&self, result_stride: usize, sums: &mut [Block<Scalar>]) {
-        let rows = self.summed.len().div_ceil(self.summed.len().div_ceil(MOST_ROWS));
+        // Rows of a band are shifted against each other, so many together would be mostly zeros.
+        let longest = self.summed.iter().map(|row| row.columns.len()).fold(0, usize::max);
+        let is_banded = self.summed.iter().any(|row| row.columns.start > 0);
+        let most = if is_banded { (longest / 2).clamp(AHEAD, MOST_ROWS) } else { MOST_ROWS };
+        let rows = self.summed.len().div_ceil(self.summed.len().div_ceil(most));
         let sums: Vec<_> = sums.iter_mut().map(Mutex::new).collect();
         let tasks = self.tensors.iter().zip(&sums).flat_map(|tensor| {
             self.summed.chunks(rows).flat_map(move |summed| {
+                let each = summed.iter().map(|row| row.columns.clone());
+                let any = each.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+                let any = any.expect("a chunk has a row");
                 self.kept.iter().flat_map(move |kept| {
-                    (0..kept.len).step_by(LONGEST).map(move |start| (tensor, summed, kept, start))
+                    let Range { start, end } = common(&kept.columns, &any);
+                    let pieces = (start..end).step_by(LONGEST);
+                    pieces.map(move |at| (tensor, summed, kept, at..end.min(at + LONGEST)))
                 })
             })
         });
@@ -136,21 +151,28 @@ impl Plan<'_> {
             self.workers,
             tasks,
             scratch,
-            |(sum, own), (tensor, summed, kept, start)| {
+            |(sum, own), (tensor, summed, kept, piece)| {
                 let ((view, words), sums) = tensor;
-                let (first, len) = (kept.offset + start, LONGEST.min(kept.len - start));
-                sum.start(len);
-                for (number, row) in summed.iter().enumerate().filter(|(_, row)| row.len > start) {
-                    if let Some(later) = summed.get(number + AHEAD) {
-                        sum.announce(view, first + later.offset, len);
+                let run_of = |row: &Choice| {
+                    let (own, first) = (common(&row.columns, &piece), kept.columns.start);
+                    let offset =
+                        kept.offset + row.offset + own.start - first.max(row.columns.start);
+                    let (at, len) = (own.start - piece.start, own.len());
+                    (len > 0).then_some(Run { at, offset, stride: 1, len })
+                };
+                sum.start(piece.len());
+                for (number, row) in summed.iter().enumerate() {
+                    if let Some(later) = summed.get(number + AHEAD).and_then(run_of) {
+                        sum.announce(view, later.offset, later.len);
                     }
-                    let (offset, len) = (first + row.offset, len.min(row.len - start));
-                    sum.add(row.weight, view, *words, [Run { at: 0, offset, stride: 1, len }]);
+                    if let Some(run) = run_of(row) {
+                        sum.add(row.weight, view, *words, [run]);
+                    }
                 }
-                own.resize(len, ZERO);
+                own.resize(piece.len(), ZERO);
                 sum.finish(own);
                 let mut sums = sums.lock().expect("no worker panicked");
-                for (at, own) in (start..).zip(own) {
+                for (at, own) in (piece.start - kept.columns.start..).zip(own) {
                     sums[kept.result_offset + at * result_stride] += *own;
                 }
             },

@@ -1,5 +1,7 @@
 //! Σ weight · entry along a row of integers, with no reduction until the end.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use sworn_math::Scalar;
 use sworn_math::field::ZERO;
@@ -41,19 +43,22 @@ impl<L: Lanes> Weights<L> {
         Self { vectors, biases }
     }
 
-    /// Over the `len` entries from `offset` on, which have `words` words each.
+    /// Over the weights of `columns`, and the entries from `offset` on, which have `words` words each.
     pub fn dot(
         &self,
         view: &View,
         words: usize,
         offset: usize,
-        len: usize,
+        columns: Range<usize>,
         scratch: &mut Scratch<L>,
     ) -> Scalar {
         let mut total = ZERO;
-        for start in (0..len).step_by(PIECE) {
-            let run = Run { at: 0, offset: offset + start, stride: 1, len: PIECE.min(len - start) };
-            let (first, vectors) = (start / L::WIDTH, run.len.div_ceil(L::WIDTH));
+        // Pieces start at a whole vector of weights, and zeros come before the first entry.
+        for start in (columns.start / L::WIDTH * L::WIDTH..columns.end).step_by(PIECE) {
+            let (from, end) = (start.max(columns.start), columns.end.min(start + PIECE));
+            let offset = offset + (from - columns.start);
+            let run = Run { at: from - start, offset, stride: 1, len: end - from };
+            let (first, vectors) = (start / L::WIDTH, (end - start).div_ceil(L::WIDTH));
             scratch.words.resize(words * vectors, L::zeroed());
             read_words(view, [run], words, &mut scratch.long, &mut scratch.words);
             prefetch(view.bytes(run.offset + run.len, run.len));

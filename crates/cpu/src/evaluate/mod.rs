@@ -9,4 +9,4 @@ mod words;
 
 pub use contract::contract;
 pub use tiles::sum_tiles;
-pub use vectors::{outer_product, running_sums, weighted_sum};
+pub use vectors::{outer_product, reached_sums, running_sums, weighted_sum};

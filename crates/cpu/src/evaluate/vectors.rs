@@ -1,8 +1,8 @@
 //! Sums and products of vectors of field elements.
 
 use bytemuck::Zeroable;
-use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
+use sworn_math::{Cut, Scalar, Shape};
 
 use crate::field::{Product, Residue};
 use crate::parallel;
@@ -56,12 +56,21 @@ pub fn running_sums<L: Lanes>(vectors: Vec<&mut [Scalar]>, weights: &[Scalar]) {
     });
 }
 
+/// Takes running sums over the columns of pairs to the sum over each row's reach.
+pub fn reached_sums(running: &[Scalar], pairs: &Shape, sums: &mut [Scalar]) {
+    let (len, workers) = (sums.len() / pairs.rows(), parallel::workers_for(5 * sums.len()));
+    let through = |column: usize| &running[column * len..][..len];
+    parallel::for_each(workers, sums.chunks_mut(len).enumerate(), |(row, sums)| {
+        let reach = pairs.reach(row);
+        sums.copy_from_slice(through(reach.end - 1));
+        if let Some(before) = reach.start.checked_sub(1) {
+            sums.iter_mut().zip(through(before)).for_each(|(sum, before)| *sum -= before);
+        }
+    });
+}
+
 /// `product` starts as zeros.
-pub fn outer_product<L: Lanes>(
-    factors: &[Vec<Scalar>],
-    diagonal: Option<isize>,
-    product: &mut [Scalar],
-) {
+pub fn outer_product<L: Lanes>(factors: &[Vec<Scalar>], cut: &Cut, product: &mut [Scalar]) {
     product[0] = ONE;
     // The product of the last factors is at the start, and each earlier factor multiplies it.
     let mut done = 1;
@@ -78,9 +87,11 @@ pub fn outer_product<L: Lanes>(
             });
         }
         scale::<L>(factor[0], inner);
-        if let (1, Some(diagonal)) = (count, diagonal) {
+        if count == 1 && !cut.is_whole() {
             for (i, row) in product.chunks_mut(done).take(factor.len()).enumerate() {
-                row[(i + 1).saturating_add_signed(diagonal).min(done)..].fill(ZERO);
+                let kept = cut.columns(i, done);
+                row[..kept.start].fill(ZERO);
+                row[kept.end..].fill(ZERO);
             }
         }
         done *= factor.len();

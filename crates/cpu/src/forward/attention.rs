@@ -17,7 +17,6 @@ const AHEAD: usize = 16;
 #[derive(Clone, Copy)]
 struct Sizes {
     tokens: usize,
-    past: usize,
     heads: usize,
     group: usize,
     channels: usize,
@@ -32,7 +31,6 @@ impl Sizes {
         let group = queries.strip_prefix(heads)?;
         (tokens.axis == Axis::TOKEN && earlier.axis == Axis::EARLIER).then(|| Self {
             tokens: tokens.len,
-            past: pairs.past(),
             heads: span(heads),
             group: span(group),
             channels: span(channels),
@@ -51,8 +49,8 @@ pub fn with_cache(
     let makes_scores = output.shape.is_pairs();
     let (rows, pairs) =
         if makes_scores { (&left.shape, &output.shape) } else { (&output.shape, &left.shape) };
-    let Sizes { tokens, past, heads, group, channels } = Sizes::of(rows, &right.shape, pairs)?;
-    let terms = if makes_scores { channels } else { past + tokens };
+    let Sizes { tokens, heads, group, channels } = Sizes::of(rows, &right.shape, pairs)?;
+    let terms = if makes_scores { channels } else { pairs.columns() };
     let sum_bits = right.bounds.signed_bits() + variables_for(terms) as u32;
     let limb_bits = 63u32.checked_sub(sum_bits).filter(|bits| *bits >= 8)?.min(31);
     if left.bounds.signed_bits() > 64 {
@@ -67,7 +65,11 @@ pub fn with_cache(
             } else {
                 (at / queries, at % queries)
             };
-            (token, query, sink.take(if makes_scores { past + token + 1 } else { channels }))
+            (
+                token,
+                query,
+                sink.take(if makes_scores { pairs.reach(token).len() } else { channels }),
+            )
         });
         // Head by head, so that a head's part of the cache stays near.
         let mut rows: Vec<_> = rows.collect();
@@ -76,9 +78,9 @@ pub fn with_cache(
         let tasks = rows.chunks_mut((tokens / 32).max(1));
         parallel::fold(workers, tasks, Scratch::default, |scratch, rows| {
             for &mut (token, query, ref mut sink) in rows {
-                let earlier = past + token + 1;
-                let cache =
-                    cache[query / group * channels..].chunks(heads * channels).take(earlier);
+                let (first, earlier) = (pairs.reach(token).start, pairs.reach(token).len());
+                let cache = &cache[(first * heads + query / group) * channels..];
+                let cache = cache.chunks(heads * channels).take(earlier);
                 let cache = cache.map(|row| &row[..channels]);
                 // A single token has the cache to read from memory, with gaps that defeat the hardware.
                 let ahead = AHEAD * size_of::<i32>() * heads * channels;
@@ -90,7 +92,7 @@ pub fn with_cache(
                 let (start, inputs, outputs) = if makes_scores {
                     ((token * queries + query) * channels, channels, earlier)
                 } else {
-                    (query * pairs.row_start(tokens) + pairs.row_start(token), earlier, channels)
+                    (query * pairs.matrix_entries() + pairs.row_start(token), earlier, channels)
                 };
                 scratch.entries.resize(inputs, 0);
                 view.read(start, &mut scratch.entries);

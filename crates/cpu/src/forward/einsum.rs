@@ -76,12 +76,12 @@ fn sum_by_sum<W: Word>(
 
     let position = |axis| axes.iter().position(|dim| dim.axis == axis);
     let pairs = operands.iter().find(|operand| operand.shape.is_pairs()).and_then(|operand| {
-        Some((position(Axis::TOKEN)?, position(Axis::EARLIER)?, operand.shape.past()))
+        Some((position(Axis::TOKEN)?, position(Axis::EARLIER)?, &operand.shape))
     });
-    let run_len = |index: &[usize]| match pairs {
-        Some((i, j, past)) if j == inner_at => past + index[i] + 1,
-        Some((i, j, past)) if index[j] > past + index[i] => 0,
-        _ => inner.map_or(1, |dim| dim.len),
+    let along_inner = |index: &[usize]| match pairs {
+        Some((i, j, pairs)) if j == inner_at => pairs.reach(index[i]),
+        Some((i, j, pairs)) if !pairs.reach(index[i]).contains(&index[j]) => 0..0,
+        _ => 0..inner.map_or(1, |dim| dim.len),
     };
 
     let operands = operands.map(|operand| (cpu.view(operand), Strides::new(&operand.shape, &axes)));
@@ -94,13 +94,13 @@ fn sum_by_sum<W: Word>(
             *sum = W::default();
             for outer in &outer {
                 index[rank..][..MAX_RANK].copy_from_slice(outer);
-                let len = run_len(&index);
-                for done in (0..len).step_by(RUN) {
-                    let len = RUN.min(len - done);
+                let run = along_inner(&index);
+                for first in run.clone().step_by(RUN) {
+                    let len = RUN.min(run.end - first);
+                    index[inner_at] = first;
                     for ((view, strides), values) in operands.iter().zip(&mut values) {
                         let stride = inner.map_or(0, |_| strides.along(inner_at));
-                        let offset = strides.offset(&index) + done * stride;
-                        view.read_strided(offset, stride, &mut values[..len]);
+                        view.read_strided(strides.offset(&index), stride, &mut values[..len]);
                     }
                     for (a, b) in values[0][..len].iter().zip(&values[1]) {
                         sum.add_product(*a, *b, overflow);

@@ -32,7 +32,7 @@ fn reduce_in<W: Word>(
         let mut values = [W::default(); RUN];
         for (result, at) in results.iter_mut().zip(start..) {
             let (index, _) = runs(shape, at..at + 1).next().expect("the entry exists");
-            let len = row_axis.map_or(longest, |row| tensor.shape.past() + index[row] + 1);
+            let len = row_axis.map_or(longest, |row| tensor.shape.reach(index[row]).len());
             let mut total = match reduction {
                 Reduction::Sum => W::default(),
                 Reduction::Max => W::wrap(W::RANGE.low),

@@ -6,7 +6,7 @@ use sworn_math::{Index, Interval, Scalar};
 
 use crate::Cpu;
 use crate::simd::Isa;
-use crate::tensor::{Integers, Run, TileMap, View};
+use crate::tensor::{Integers, Outline, Run, TileMap, View};
 
 /// Sums of two products of such integers fit a signed limb.
 pub const SHORT: Interval = Interval::new(-1 << 30, 1 << 30);
@@ -85,7 +85,7 @@ impl Column {
     }
 
     /// See [`TileMap::outline`].
-    pub fn outline(&self, origin: &Index) -> Option<Vec<usize>> {
+    pub fn outline(&self, origin: &Index) -> Option<Outline> {
         self.map.outline(origin)
     }
 

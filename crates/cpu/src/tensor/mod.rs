@@ -11,7 +11,7 @@ pub use sink::Sink;
 pub use strides::{Strides, runs};
 use sworn_backend::{Result, Tensor, Weight};
 use sworn_math::Interval;
-pub use tiles::{Run, TileMap};
+pub use tiles::{Outline, Run, TileMap};
 pub use view::{Entries, View};
 
 use crate::pool::{Block, Pool};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sworn_math::{Index, Shape, Tiling};
+use sworn_math::{Cut, Index, Shape, Tiling};
 
 use super::Strides;
 
@@ -19,7 +19,16 @@ pub struct TileMap {
     /// For each axis: its length, and its bits' number and place in a position.
     axes: Vec<(usize, usize, usize)>,
     strides: Strides,
-    past: Option<usize>,
+    tiling: Tiling,
+    is_pairs: bool,
+}
+
+/// Tiles with equal outlines have their padding in the same positions.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Outline {
+    bits: Vec<usize>,
+    extent: Index,
+    cut: Cut,
 }
 
 impl TileMap {
@@ -30,8 +39,8 @@ impl TileMap {
             place -= bits;
             (dim.len, bits, place)
         });
-        let past = shape.is_pairs().then(|| shape.past());
-        Self { axes: axes.collect(), strides: Strides::new(stored, &shape.dims), past }
+        let (axes, strides) = (axes.collect(), Strides::new(stored, &shape.dims));
+        Self { axes, strides, tiling: tiling.clone(), is_pairs: shape.is_pairs() }
     }
 
     /// The real entries at some positions of a tile, which are counted from the first of them.
@@ -50,28 +59,25 @@ impl TileMap {
                     return None;
                 }
             }
-            index[last] += start - (line << last_bits);
-            let limit = self.past.map_or(last_len, |past| past + index[last - 1] + 1);
-            let len = (end - start).min(limit.saturating_sub(index[last]));
-            let (offset, stride) = (self.strides.offset(&index), self.strides.along(last));
-            (len > 0).then_some(Run { at: start - positions.start, offset, stride, len })
+            let column = index[last] + start - (line << last_bits);
+            let whole =
+                if self.is_pairs { self.tiling.shape.reach(index[last - 1]) } else { 0..last_len };
+            index[last] = column.max(whole.start);
+            let len = whole.end.min(column + end - start).saturating_sub(index[last]);
+            (len > 0).then(|| Run {
+                at: start - positions.start + (index[last] - column),
+                offset: self.strides.offset(&index),
+                stride: self.strides.along(last),
+                len,
+            })
         })
     }
 
-    /// Tiles of one size with equal outlines have their padding in the same positions.
     /// A tile with no padding has none.
-    pub fn outline(&self, origin: &Index) -> Option<Vec<usize>> {
-        let extents = || {
-            let axes = self.axes.iter().zip(origin);
-            axes.map(|(&(len, bits, _), at)| [bits, (len - at).min(1 << bits)])
-        };
-        // How far the first row's entries reach from the tile's first column.
-        let diagonal = self.past.and_then(|past| {
-            let last = self.axes.len() - 1;
-            let reach = (past + origin[last - 1] + 1).wrapping_sub(origin[last]);
-            ((reach as isize) < 1 << self.axes[last].1).then_some(reach)
-        });
-        let is_full = diagonal.is_none() && extents().all(|[bits, extent]| extent == 1 << bits);
-        (!is_full).then(|| extents().flatten().chain(diagonal).collect())
+    pub fn outline(&self, origin: &Index) -> Option<Outline> {
+        let (bits, extent) = (&self.tiling.bits, self.tiling.extent(origin));
+        let cut = self.tiling.cut(origin);
+        let is_full = cut.is_whole() && bits.iter().zip(extent).all(|(bits, len)| len == 1 << bits);
+        (!is_full).then(|| Outline { bits: bits.clone(), extent, cut })
     }
 }

@@ -10,30 +10,34 @@ struct Axes {
     Strides strides;
     // These pick out the coordinates of pairs, and are zero for other tensors.
     Strides row, column;
+    // Numbers the axes' whole box, as the weights do.
+    Strides in_box;
     u64 count;
+
+    DEVICE Pair pair(const Coordinates& at) const {
+        return {u32(space.offset(at, row)), u32(space.offset(at, column))};
+    }
 };
 
 struct Contraction {
     Axes kept, summed;
     Factors weights;
     Format format;
+    Pairs pairs;
     Place* places;
     Term* terms;
-    u32 past;
-
-    DEVICE Place place(const Axes& axes, u64 entry, u32 slack) const {
-        const Coordinates at = axes.space.locate(entry);
-        const u32 row = axes.space.offset(at, axes.row),
-                  column = axes.space.offset(at, axes.column);
-        const u64 offset = axes.space.offset(at, axes.strides) + row_start(row, past);
-        return format.place(offset, slack + row - column);
-    }
 };
 
 KERNEL list_contraction(const __grid_constant__ Contraction list) {
-    const u64 at = global_thread();
-    if (at < list.kept.count) list.places[at] = list.place(list.kept, at, list.past);
-    if (at < list.summed.count) {
-        list.terms[at] = {list.weights.product(at), list.place(list.summed, at, 0)};
+    const auto& [kept, summed, weights, format, pairs, places, terms] = list;
+    const u64 number = global_thread();
+    if (number < kept.count) {
+        const Coordinates at = kept.space.locate(number);
+        places[number] = format.result(kept.space.offset(at, kept.strides), pairs, kept.pair(at));
+    }
+    if (number < summed.count) {
+        const Coordinates at = summed.space.locate(number);
+        terms[number] = {weights.product(summed.space.offset(at, summed.in_box)),
+                         format.term(summed.space.offset(at, summed.strides), pairs, summed.pair(at))};
     }
 }

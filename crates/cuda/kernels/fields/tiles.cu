@@ -23,22 +23,23 @@ struct TileSum {
     // Place::edges has a field for each axis, with one of these bits above it.
     u32 guards;
 
-    // For a tile's origin or a position in it. Their rows' product makes up for the cross term in
-    // triangle(a + b) = triangle(a) + triangle(b) + a·b.
-    template <typename Edge> DEVICE Place place(const Origin& index, Edge edge) const {
-        const u32 row = map.is_pairs ? index.at[TileMap::ROWS] : 0;
-        const u32 column = map.is_pairs ? index.at[TileMap::COLUMNS] : 0;
-        u64 offset = triangle(row);
+    // These two take a tile's origin or a position in it.
+    DEVICE u64 offset(const Origin& index) const {
+        u64 offset = 0;
+#pragma unroll
+        for (int axis = 0; axis < MAX_RANK; ++axis) offset += index.at[axis] * map.strides[axis];
+        return offset;
+    }
+
+    DEVICE Pair pair(const Origin& index) const {
+        return map.is_pairs() ? Pair{index.at[TileMap::ROWS], index.at[TileMap::COLUMNS]} : Pair{};
+    }
+
+    template <typename Edge> DEVICE u32 edges(Edge edge) const {
         u32 edges = 0;
 #pragma unroll
-        for (int axis = 0; axis < MAX_RANK; ++axis) {
-            offset += index.at[axis] * map.strides[axis];
-            edges = edges << (map.bits[axis] + 1) | edge(axis);
-        }
-        Place place = format.place(offset, row - column);
-        place.edges = edges;
-        place.row = row;
-        return place;
+        for (int axis = 0; axis < MAX_RANK; ++axis) edges = edges << (map.bits[axis] + 1) | edge(axis);
+        return edges;
     }
 };
 
@@ -49,18 +50,18 @@ KERNEL list_tiles(const __grid_constant__ TileSum list) {
         Origin index;
 #pragma unroll
         for (int axis = 0; axis < MAX_RANK; ++axis) index.at[axis] = map.coordinate({}, at, axis);
-        Place place = list.place(index, [&](int axis) { return index.at[axis]; });
-        place.row *= list.format.entry_bytes;
+        Place place = list.format.result(list.offset(index), map.pairs, list.pair(index));
+        place.edges = list.edges([&](int axis) { return index.at[axis]; });
         list.places[at] = place;
     }
     if (at < list.term_count) {
         const Stacked tensor = list.tensors[at / list.tile_count];
         const Chosen tile = list.tiles[at % list.tile_count];
         const Origin origin = map.origin(tile.number);
-        Place place = list.place(origin, [&](int axis) {
+        Place place = list.format.term(list.offset(origin), map.pairs, list.pair(origin));
+        place.edges = list.guards | list.edges([&](int axis) {
             return min(map.lens[axis] - origin.at[axis], 1u << map.bits[axis]) - 1;
         });
-        place.edges |= list.guards;
         list.terms[at] = {tensor.factor * tile.weight, tensor.start.plus(place)};
     }
 }

@@ -68,12 +68,37 @@ KERNEL __launch_bounds__(COLUMNS * RUNS) running_sums(const __grid_constant__ Ru
     }
 }
 
+struct ReachedSums {
+    Pairs pairs;
+    // A slice for each column, and one for each row.
+    const Scalar* running;
+    Scalar* sums;
+    Divisor slice_len;
+};
+
+// A row's sum is the running sum at its last column, less that before its first.
+KERNEL reached_sums(const __grid_constant__ ReachedSums arguments) {
+    const auto& [pairs, running, sums, slice_len] = arguments;
+    u64 row = global_thread();
+    const u32 within = slice_len.split(row);
+    if (row >= pairs.rows) return;
+    const u32 first = pairs.first(row);
+    Scalar sum = running[(pairs.end(row) - 1) * slice_len.value + within];
+    if (first > 0) {
+        const Scalar before = running[(first - 1) * slice_len.value + within];
+        sum = sum - before;
+    }
+    sums[global_thread()] = sum;
+}
+
 struct OuterProduct {
     Factors factors;
     Scalar* row;
     u64 row_len, product_len;
     // The greatest column less row that is kept.
     i64 diagonal;
+    // Each row's first column that is kept, or null for 0.
+    const u32* firsts;
 };
 
 KERNEL outer_product(const __grid_constant__ OuterProduct outer) {
@@ -81,6 +106,7 @@ KERNEL outer_product(const __grid_constant__ OuterProduct outer) {
     if (entry >= outer.row_len) return;
     u64 rest = entry;
     const i64 column = outer.factors.lens[0].split(rest), row = outer.factors.lens[1].split(rest);
-    const bool is_kept = entry < outer.product_len && column - row <= outer.diagonal;
+    const bool is_kept = entry < outer.product_len && column - row <= outer.diagonal &&
+                         (!outer.firsts || column >= outer.firsts[row]);
     outer.row[entry] = is_kept ? outer.factors.product(entry) : Scalar::zero();
 }

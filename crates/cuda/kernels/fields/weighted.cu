@@ -14,22 +14,40 @@ struct Job {
     Scalar* results;
 };
 
-struct Summation {
+// The terms that a block's results can have entries in: `len` from `first` on, in each period.
+struct Span {
     Scalar start;
+    u32 first, len;
+};
+
+struct Summation {
+    Span whole;
+    // One for each 2^block_bits results, or null if every block has the whole.
+    const Span* spans;
+    Pairs pairs;
     const Job* jobs;
     const Place* places;
     const Term* terms;
     // [job][share][result], if there are several shares.
     Scalar* partial_sums;
     u64 results;
-    u32 term_count, share_len, shares;
+    u32 period, periods, block_bits;
+    u32 share_len, shares;
     u32 guards;
     // The results are added to what is there.
     u32 accumulates;
     // For `join_shares`.
     Groups groups;
 
+    DEVICE const Span& span(u64 result) const { return spans ? spans[result >> block_bits] : whole; }
+
+    // The span's term with this number.
+    DEVICE const Term& term(const Span& span, u32 number) const {
+        return terms[number / span.len * period + span.first + number % span.len];
+    }
+
     DEVICE void finish(const Job& job, u64 result, Scalar sum) const {
+        const Scalar start = span(result).start;
         sum += start;
         if (accumulates) sum += job.results[result];
         job.results[result] = sum;
@@ -76,6 +94,28 @@ template <int N> DEVICE Scalar reduce(const Rows<N>& rows) {
     else return low + Scalar::from_plain(sum.template slice<8>(8));
 }
 
+template <bool IS_BANDED, typename Stored, u32 BATCH, int OWN>
+DEVICE void load_batch(const Summation& summation, const Term* terms, const Place (&results)[OWN],
+                       Entry<Stored> (&entries)[BATCH][OWN]) {
+#pragma unroll
+    for (u32 k = 0; k < BATCH; ++k) {
+#pragma unroll
+        for (int own = 0; own < OWN; ++own) {
+            Place term = terms[k].place;
+            const bool borrows = ~(term.edges - results[own].edges) & summation.guards;
+            const i32 margin = term.margin + results[own].margin;
+            bool exists = !borrows & (margin >= 0);
+            // No scaled tensor holds pairs.
+            if constexpr (IS_BANDED) {
+                const u32 row = term.row + results[own].row / sizeof(Stored);
+                exists &= u32(margin) < summation.pairs.len(row);
+                term.address -= summation.pairs.shift(row) * sizeof(Stored);
+            }
+            if (exists) entries[k][own].load(results[own], term);
+        }
+    }
+}
+
 // A thread has OWN results, so that each term that it reads serves more than one.
 template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& summation) {
     constexpr int WORDS = Entry<Stored>::WORDS;
@@ -93,11 +133,12 @@ template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& s
         if (result >= summation.results) places[own].margin = NOWHERE;
     }
 
-    const u32 first_term = blockIdx.y * summation.share_len;
-    const u32 count = min(summation.share_len, summation.term_count - first_term);
+    const Span& span = summation.span(first_result);
+    const u32 first_term = blockIdx.y * summation.share_len, end = span.len * summation.periods;
+    const u32 count = min(summation.share_len, end - min(first_term, end));
     for (u32 done = 0; done < count; done += THREADS) {
         Term next = {.place = {.margin = NOWHERE}};
-        if (done + threadIdx.x < count) next = summation.terms[first_term + done + threadIdx.x];
+        if (done + threadIdx.x < count) next = summation.term(span, first_term + done + threadIdx.x);
         __syncthreads();
         staged[threadIdx.x] = next;
         __syncthreads();
@@ -105,16 +146,8 @@ template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& s
 #pragma unroll 1
         for (u32 first = 0; first < min(count - done, THREADS); first += BATCH) {
             Entry<Stored> entries[BATCH][OWN];
-#pragma unroll
-            for (u32 k = 0; k < BATCH; ++k) {
-                const Place term = staged[first + k].place;
-#pragma unroll
-                for (int own = 0; own < OWN; ++own) {
-                    const bool borrows = ~(term.edges - places[own].edges) & summation.guards;
-                    const bool exists = !borrows & (term.margin + places[own].margin >= 0);
-                    if (exists) entries[k][own].load(places[own], term);
-                }
-            }
+            if (summation.pairs.is_banded()) load_batch<true>(summation, staged + first, places, entries);
+            else load_batch<false>(summation, staged + first, places, entries);
 #pragma unroll
             for (u32 k = 0; k < BATCH; ++k) {
                 const Limbs<8> weight = staged[first + k].weight.limbs;

@@ -23,9 +23,11 @@ struct Dot {
     Factor left, right;
     // The coordinates of pairs, if a factor has them.
     Form row, column;
+    Pairs pairs;
     u64 outputs, terms;
+    // If not zero, an output has one row of pairs, and its terms are so many for each column in turn.
+    u64 column_terms;
     Groups groups;
-    u32 past;
     u32 checks;
     // See FourSums.
     u32 low_bits;
@@ -137,19 +139,24 @@ EVEN_DOT(i64, i32x4, FourSums, 8, 1)
 template <typename T> DEVICE void dot(const Dot& dot) {
     const u64 output = dot.groups.item();
     const Coordinates kept = dot.kept.locate(output);
-    const u64 terms = output < dot.outputs ? dot.terms : 0;
+    u64 first = 0, end = output < dot.outputs ? dot.terms : 0;
+    if (dot.column_terms != 0 && end != 0) {
+        const u32 row = dot.kept.offset(kept, dot.row.kept);
+        first = dot.pairs.first(row) * dot.column_terms;
+        end = dot.pairs.end(row) * dot.column_terms;
+    }
     Exact exact = {bool(dot.checks)};
     T sum = 0;
 #pragma unroll 1
-    for (u64 term = dot.groups.member(); term < terms; term += dot.groups.size()) {
+    for (u64 term = first + dot.groups.member(); term < end; term += dot.groups.size()) {
         const Coordinates summed = dot.summed.locate(term);
         const auto value = [&](const Form& form) {
             return dot.kept.offset(kept, form.kept) + dot.summed.offset(summed, form.summed);
         };
         const u32 row = value(dot.row);
-        if (value(dot.column) > dot.past + row) continue;
+        if (!dot.pairs.has(row, value(dot.column))) continue;
         const auto load = [&](const Factor& factor) {
-            const u64 start = factor.is_pairs ? row_start(row, dot.past) : 0;
+            const u64 start = factor.is_pairs ? dot.pairs.origin(row) : 0;
             return factor.view.load<T>(start + value(factor.offset));
         };
         sum = exact.add(sum, exact.multiply(load(dot.left), load(dot.right)));

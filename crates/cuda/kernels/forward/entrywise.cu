@@ -22,7 +22,7 @@ struct Walk {
     u32 checks;
 
     DEVICE u64 offset(const Operand& operand, const Coordinates& coordinates) const {
-        const u64 row = operand.is_pairs ? row_start(coordinates.at[1], space.past) : 0;
+        const u64 row = operand.is_pairs ? space.pairs.origin(coordinates.at[1]) : 0;
         return row + space.offset(coordinates, operand.strides);
     }
 };

@@ -7,11 +7,10 @@
 struct Runs {
     Target target;
     TensorView view;
-    // Runs come in blocks of `rows`: one for a dense tensor, and a triangle's for pairs. Row r of
-    // a block has past + r + 1 entries.
+    // Runs come in blocks of `rows`: a matrix of pairs, or for any other tensor one of a single row.
+    Pairs pairs;
     Divisor rows;
-    u64 blocks;
-    u32 past;
+    u64 blocks, block_len;
     Groups groups;
 };
 
@@ -25,8 +24,8 @@ struct Run {
     DEVICE explicit Run(const Runs& runs) {
         u64 block = runs.groups.item();
         const u32 row = runs.rows.split(block);
-        start = block * row_start(runs.rows.value, runs.past) + row_start(row, runs.past);
-        len = block < runs.blocks ? runs.past + row + 1 : 0;
+        start = block * runs.block_len + runs.pairs.start(row);
+        len = block < runs.blocks ? runs.pairs.len(row) : 0;
         place = row * runs.blocks + block;
     }
 

@@ -3,9 +3,6 @@
 
 #include "tensor.cuh"
 
-// Where a row of pairs starts within its triangle.
-DEVICE u64 row_start(u32 row, u32 past) { return u64(row) * past + triangle(row); }
-
 // The innermost axis comes first. For pairs, these start with the column and the row.
 struct Coordinates {
     u32 at[MAX_RANK];
@@ -16,20 +13,19 @@ struct Strides {
 };
 
 struct Space {
-    // For pairs, the first is a triangle's size and the second is unused.
+    // For pairs, the first is a matrix's size and the second is unused.
     Divisor lens[MAX_RANK];
     u32 rank;
     u32 is_pairs;
-    u32 past;
+    Pairs pairs;
 
     DEVICE Coordinates locate(u64 entry) const {
         Coordinates coordinates = {};
         if (is_pairs) {
             const u64 outer = lens[0].quotient(entry);
-            const u64 in_whole_triangle = entry - outer * lens[0].value + triangle(past);
-            const u32 row = triangle_root(in_whole_triangle);
-            coordinates.at[0] = u32(in_whole_triangle - triangle(row));
-            coordinates.at[1] = row - past;
+            const Pair pair = pairs.at(entry - outer * lens[0].value);
+            coordinates.at[0] = pair.column;
+            coordinates.at[1] = pair.row;
             entry = outer;
         }
 #pragma unroll
@@ -53,8 +49,8 @@ struct Space {
 
     // How many entries, from this one on, differ in the innermost coordinate alone.
     DEVICE u32 rest_of_run(const Coordinates& coordinates) const {
-        const u32 len = is_pairs ? past + coordinates.at[1] + 1 : u32(lens[0].value);
-        return len - coordinates.at[0];
+        const u32 end = is_pairs ? pairs.end(coordinates.at[1]) : u32(lens[0].value);
+        return end - coordinates.at[0];
     }
 };
 

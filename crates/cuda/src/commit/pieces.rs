@@ -9,7 +9,7 @@ use super::Point;
 use super::generators::{Generators, Multiples};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{TensorView, TileMap};
+use crate::tensor::{TensorView, TileMapView, TileMaps};
 
 const SUM: Kernel<Arguments> = Kernel::new("commit/pieces.cu", "sum_pieces");
 
@@ -25,7 +25,7 @@ struct TiledTensor {
     view: TensorView,
     first_tile: u32,
     signed_bits: u32,
-    map: TileMap,
+    map: TileMapView,
 }
 
 #[repr(C)]
@@ -51,15 +51,17 @@ pub struct Pieces {
     piece_bits: u32,
     /// As many as the longest tile has. A shorter tile's last pieces are empty.
     pub per_tile: usize,
+    /// The tensors point into these.
+    _maps: TileMaps,
 }
 
 impl Pieces {
     pub fn new<'a>(cuda: &Cuda, integers: impl IntoIterator<Item = Integers<'a>>) -> Result<Self> {
         let (mut tensors, mut tile_tensors) = (Vec::new(), Vec::new());
-        let (mut entries, mut longest) = (0, 1usize);
+        let (mut maps, mut entries, mut longest) = (TileMaps::default(), 0, 1usize);
         for (number, Integers { view, signed_bits, tiling }) in integers.into_iter().enumerate() {
             let (first_tile, map) =
-                (tile_tensors.len() as u32, TileMap::new(tiling, &tiling.shape));
+                (tile_tensors.len() as u32, maps.make(cuda, tiling, &tiling.shape)?.view);
             tensors.push(TiledTensor { view, first_tile, signed_bits, map });
             tile_tensors.extend(std::iter::repeat_n(number as u32, tiling.tiles()));
             entries += tiling.shape.entries();
@@ -72,6 +74,7 @@ impl Pieces {
             tile_tensors: cuda.to_device(&tile_tensors)?,
             piece_bits,
             per_tile: longest.div_ceil(1 << piece_bits),
+            _maps: maps,
         })
     }
 

@@ -1,14 +1,18 @@
 //! Partial evaluation: sums along some axes, with a weight for each coordinate.
 
+use std::ops::Range;
+
 use sworn_backend::{Result, Tensor};
+use sworn_math::field::{self, ZERO};
+use sworn_math::multilinear::running_sums;
 use sworn_math::{Axis, Dim, Scalar, Shape};
 
 use super::Fields;
 use super::factors::Factors;
-use super::weighted::{Alike, Format, Job, Place, Start, Term, WeightedSums};
+use super::weighted::{Alike, Format, Job, Place, Reaches, Start, Term, WeightedSums};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
-use crate::tensor::{Space, Strides, is_triangular, volume};
+use crate::tensor::{Pairs, PairsView, Space, Strides, is_ragged, volume};
 
 const LIST: Kernel<Contraction> = Kernel::new("fields/contract.cu", "list_contraction");
 
@@ -19,23 +23,62 @@ struct Axes {
     strides: Strides,
     row: Strides,
     column: Strides,
+    in_box: Strides,
     count: usize,
 }
 
 impl Axes {
-    fn kept(shape: &Shape, stored: &Shape) -> Self {
-        let mut readers = Strides::with_pairs(&shape.dims, stored);
-        Self::new(Space::of(shape, &mut readers), readers, shape.entries())
+    fn new(shape: &Shape, stored: &Shape, pairs: PairsView) -> Self {
+        let after =
+            |dim: &Dim| shape.position(dim.axis).map_or(0, |at| volume(&shape.dims[at + 1..]));
+        let [strides, row, column] = Strides::with_pairs(&shape.dims, stored);
+        let mut readers = [strides, row, column, Strides::from_fn(&shape.dims, after)];
+        let space = Space::of(shape, pairs, &mut readers);
+        let [strides, row, column, in_box] = readers;
+        Self { space, strides, row, column, in_box, count: shape.entries() }
+    }
+}
+
+/// A sum along the rows of pairs or along their columns. That axis is the last of the terms, and
+/// the other one is the first of the results.
+struct HalfSum<'a> {
+    pairs: &'a Shape,
+    results: &'a Shape,
+    /// Entry k is the sum of the first k weights along that axis.
+    weights_before: Vec<Scalar>,
+    /// The total weight along the other summed axes.
+    other_weight: Scalar,
+}
+
+impl Reaches for HalfSum<'_> {
+    fn period(&self) -> usize {
+        self.weights_before.len() - 1
     }
 
-    fn summed(dims: &[Dim], stored: &Shape) -> Self {
-        let mut readers = Strides::with_pairs(dims, stored);
-        Self::new(Space::dense(dims, &mut readers), readers, volume(dims))
+    fn terms_of(&self, results: Range<usize>) -> (Range<usize>, Scalar) {
+        let each = volume(&self.results.dims[1..]);
+        let kept = results.start / each..results.end.div_ceil(each);
+        let terms = match self.results.has(Axis::TOKEN) {
+            true => self.pairs.reach_of(kept),
+            false => self.pairs.rows_reaching(kept),
+        };
+        let own = self.weights_before[terms.end] - self.weights_before[terms.start];
+        (terms, own * self.other_weight)
     }
+}
 
-    fn new(space: Space, [strides, row, column]: [Strides; 3], count: usize) -> Self {
-        Self { space, strides, row, column, count }
+/// The weight of all entries of a shape, with these weights along its axes.
+fn total_weight(shape: &Shape, vectors: &[&[Scalar]]) -> Scalar {
+    match vectors {
+        [fixed @ .., rows, columns] if shape.is_pairs() => {
+            weight_of_box(fixed) * field::dot(rows, &shape.sums_by_row(columns))
+        }
+        all => weight_of_box(all),
     }
+}
+
+fn weight_of_box(vectors: &[&[Scalar]]) -> Scalar {
+    vectors.iter().map(|vector| vector.iter().sum::<Scalar>()).product()
 }
 
 #[repr(C)]
@@ -44,9 +87,9 @@ struct Contraction {
     summed: Axes,
     weights: Factors,
     format: Format,
+    pairs: PairsView,
     places: Pointer<Place>,
     terms: Pointer<Term>,
-    past: u32,
 }
 
 impl Cuda {
@@ -60,9 +103,18 @@ impl Cuda {
         let shape = stored.filter(|axis| along(axis).is_none());
         let weighted = |dim: &Dim| along(dim.axis).map(|(_, weights)| (*dim, &weights[..dim.len]));
         let (summed, vectors): (Vec<_>, Vec<_>) = stored.dims.iter().filter_map(weighted).unzip();
-        let total_weight = vectors.iter().map(|vector| vector.iter().sum::<Scalar>()).product();
+        let summed = Shape::from_iter(summed).with_band(stored.band.clone());
+        let total_weight = total_weight(&summed, &vectors);
+        let sums_half = is_ragged(stored) && !shape.is_pairs() && !summed.is_pairs();
+        let half_sum = vectors.split_last().filter(|_| sums_half).map(|(own, others)| HalfSum {
+            pairs: stored,
+            results: &shape,
+            weights_before: running_sums([&[ZERO], *own].concat()),
+            other_weight: weight_of_box(others),
+        });
         let (weights, _weights) = Factors::new(self, &vectors)?;
-        let (kept, summed) = (Axes::kept(&shape, stored), Axes::summed(&summed, stored));
+        let pairs = Pairs::among(self, tensors.iter().map(|tensor| &tensor.shape))?;
+        let [kept, summed] = [&shape, &summed].map(|axes| Axes::new(axes, stored, pairs.view));
 
         let result = |_| Ok(Fields { shape: shape.clone(), buffer: self.allocate(kept.count)? });
         let results: Vec<_> = tensors.iter().map(result).collect::<Result<_>>()?;
@@ -73,9 +125,9 @@ impl Cuda {
                 summed,
                 weights,
                 format,
+                pairs: pairs.view,
                 places: places.pointer(),
                 terms: terms.pointer(),
-                past: if is_triangular(stored) { stored.past() as u32 } else { 0 },
             };
             let job = |at: usize| Job {
                 tensor: Start::of(tensors[at]),
@@ -87,6 +139,8 @@ impl Cuda {
                 places,
                 terms,
                 total_weight,
+                reaches: half_sum.as_ref().map(|own| own as _),
+                pairs: pairs.view,
                 guards: 0,
                 accumulates: false,
             };

@@ -7,7 +7,7 @@ use super::Fields;
 use super::weighted::{Alike, Format, Job, Place, Start, Term, WeightedSums};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
-use crate::tensor::TileMap;
+use crate::tensor::{TileMapView, TileMaps};
 
 const LIST: Kernel<TileSum> = Kernel::new("fields/tiles.cu", "list_tiles");
 
@@ -27,7 +27,7 @@ struct Chosen {
 
 #[repr(C)]
 struct TileSum {
-    map: TileMap,
+    map: TileMapView,
     format: Format,
     tensors: Pointer<Stacked>,
     tiles: Pointer<Chosen>,
@@ -49,7 +49,8 @@ impl Cuda {
         assert!(tiling.tile_bits() + MAX_RANK <= 32, "a position and its guards fit in a word");
         let positions = 1 << tiling.tile_bits();
         assert!(positions <= row.entries(), "a tile fits in the row");
-        let map = TileMap::new(tiling, &tiling.shape);
+        let mut maps = TileMaps::default();
+        let map = maps.make(self, tiling, &tiling.shape)?.view;
         let guards = map.bits.iter().fold(0, |guards, bits| (guards << 1 | 1) << bits);
         let of_tiles: Scalar = tiles.iter().map(|(_, weight)| weight).sum();
         let chosen = |&(number, weight)| Chosen { weight, number };
@@ -76,8 +77,16 @@ impl Cuda {
                 guards,
             };
             let grid = Grid::covering(positions.max(terms.len()), 128);
-            let sums =
-                WeightedSums { storage, places, terms, total_weight, guards, accumulates: true };
+            let sums = WeightedSums {
+                storage,
+                places,
+                terms,
+                total_weight,
+                reaches: None,
+                pairs: map.pairs,
+                guards,
+                accumulates: true,
+            };
             // SAFETY: the tensors have the tiling's shape, the places mark padding, and the row
             // holds a tile.
             unsafe {

@@ -1,15 +1,17 @@
 //! Operations on tensors that already hold field elements.
 
 use sworn_backend::Result;
-use sworn_math::{Scalar, Shape};
+use sworn_math::{Cut, Scalar, Shape};
 
 use super::factors::Factors;
 use super::{Fields, MOST_TENSORS};
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::tensor::{Divisor, Pairs, PairsView};
 
 const COMBINE: Kernel<Combination> = Kernel::new("fields/vectors.cu", "combine_fields");
 const RUNNING_SUMS: Kernel<RunningSums> = Kernel::new("fields/vectors.cu", "running_sums");
+const REACHED_SUMS: Kernel<ReachedSums> = Kernel::new("fields/vectors.cu", "reached_sums");
 const OUTER_PRODUCT: Kernel<OuterProduct> = Kernel::new("fields/vectors.cu", "outer_product");
 
 /// A block of `running_sums` takes so many entries of each slice, in so many runs of slices.
@@ -46,12 +48,21 @@ struct RunningSums {
 }
 
 #[repr(C)]
+struct ReachedSums {
+    pairs: PairsView,
+    running: Pointer<Scalar>,
+    sums: Pointer<Scalar>,
+    slice_len: Divisor,
+}
+
+#[repr(C)]
 struct OuterProduct {
     factors: Factors,
     row: Pointer<Scalar>,
     row_len: usize,
     product_len: usize,
     diagonal: isize,
+    firsts: Pointer<u32>,
 }
 
 impl Cuda {
@@ -72,7 +83,35 @@ impl Cuda {
         unsafe { self.read_back(entries, |sums| self.launch(&COMBINE, grid, &combination(sums))) }
     }
 
-    pub(crate) fn running_sums(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
+    pub(crate) fn running_sums(
+        &self,
+        mut tensors: Vec<Fields>,
+        weights: &[Scalar],
+        pairs: &Shape,
+    ) -> Result<Vec<Fields>> {
+        self.accumulate(&mut tensors, weights)?;
+        let on_device = Pairs::new(self, pairs)?;
+        let of_rows = |running: Fields| {
+            let shape = pairs.rows_in_place_of_columns(&running.shape);
+            if pairs.is_triangle() {
+                return Ok(Fields { shape, ..running });
+            }
+            let buffer = self.allocate(shape.entries())?;
+            let sums = ReachedSums {
+                pairs: on_device.view,
+                running: running.buffer.pointer(),
+                sums: buffer.pointer(),
+                slice_len: Divisor::new(buffer.len() / pairs.rows()),
+            };
+            // SAFETY: the running sums have a slice for each column, and the result for each row.
+            unsafe { self.launch(&REACHED_SUMS, Grid::covering(buffer.len(), 128), &sums) }?;
+            Ok(Fields { shape, buffer })
+        };
+        tensors.into_iter().map(of_rows).collect()
+    }
+
+    /// Slice i becomes Σ_{j ≤ i} `weights[j]` · slice j.
+    fn accumulate(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
         let weights = self.to_device(weights)?;
         for tensors in tensors.chunks(MOST_TENSORS) {
             let slices = |tensor: &Fields| Slices {
@@ -97,15 +136,21 @@ impl Cuda {
     pub(crate) fn outer_product(
         &self,
         factors: &[Vec<Scalar>],
-        diagonal: Option<isize>,
+        cut: &Cut,
         row: &Shape,
     ) -> Result<Fields> {
         let product_len = factors.iter().map(Vec::len).product();
-        let diagonal = diagonal.filter(|_| factors.len() >= 2).unwrap_or(isize::MAX);
+        let rows = factors.last_chunk().map(|[rows, _]| rows.len());
+        let diagonal = rows.and(cut.diagonal).unwrap_or(isize::MAX);
+        let first = |row: usize| cut.firsts.get(row).map_or(0, |first| *first as u32);
+        let upload = |rows| self.to_device(&Vec::from_iter((0..rows).map(first)));
+        let table = rows.filter(|_| !cut.firsts.is_empty()).map(upload).transpose()?;
+        let firsts = table.as_ref().map_or(Pointer::NULL, DeviceArray::pointer);
         let (factors, _factors) = Factors::new(self, factors)?;
         let buffer = self.allocate(row.entries())?;
         let (row_len, pointer) = (buffer.len(), buffer.pointer());
-        let product = OuterProduct { factors, row: pointer, row_len, product_len, diagonal };
+        let product =
+            OuterProduct { factors, row: pointer, row_len, product_len, diagonal, firsts };
         // SAFETY: the kernel fills the row, and coordinates are remainders of the factors' lengths.
         unsafe { self.launch(&OUTER_PRODUCT, Grid::covering(row_len, 128), &product) }?;
         Ok(Fields { shape: row.clone(), buffer })

@@ -1,13 +1,14 @@
 //! Sums of integers with field weights, over lists that a kernel has made of results and terms.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use sworn_backend::{Result, Tensor};
 use sworn_math::{Scalar, field};
 
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{Divisor, Groups, Neighbours, Storage, TensorView};
+use crate::tensor::{Divisor, Groups, Neighbours, PairsView, Storage, TensorView};
 
 const MODULE: &str = "fields/weighted.cu";
 const JOIN_SHARES: Kernel<Summation> = Kernel::new(MODULE, "join_shares");
@@ -53,15 +54,34 @@ pub struct Job {
     pub results: Pointer<Scalar>,
 }
 
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Span {
+    start: Scalar,
+    first: u32,
+    len: u32,
+}
+
+impl Span {
+    /// `biases` is what the terms' biases add to a result.
+    fn new(terms: Range<usize>, biases: Scalar) -> Self {
+        Self { start: -biases, first: terms.start as u32, len: terms.len() as u32 }
+    }
+}
+
 #[repr(C, align(16))]
 struct Summation {
-    start: Scalar,
+    whole: Span,
+    spans: Pointer<Span>,
+    pairs: PairsView,
     jobs: Pointer<Job>,
     places: Pointer<Place>,
     terms: Pointer<Term>,
     partial_sums: Pointer<Scalar>,
     results: usize,
-    term_count: u32,
+    period: u32,
+    periods: u32,
+    block_bits: u32,
     share_len: u32,
     shares: u32,
     guards: u32,
@@ -89,19 +109,29 @@ impl Alike {
     }
 }
 
-pub struct WeightedSums {
+/// Spares results the terms in which they have no entry. The terms come in periods of one length.
+pub trait Reaches {
+    fn period(&self) -> usize;
+
+    /// The terms of each period that any of these results needs, and the weight of them all.
+    fn terms_of(&self, results: Range<usize>) -> (Range<usize>, Scalar);
+}
+
+pub struct WeightedSums<'a> {
     pub storage: Storage,
     pub places: DeviceArray<Place>,
     pub terms: DeviceArray<Term>,
     /// The sum of all terms' weights.
     pub total_weight: Scalar,
+    pub reaches: Option<&'a dyn Reaches>,
+    pub pairs: PairsView,
     /// The guard bits of a place's edges.
     pub guards: u32,
     /// Whether the sums are added to the results, or replace them.
     pub accumulates: bool,
 }
 
-impl WeightedSums {
+impl WeightedSums<'_> {
     /// # Safety
     /// With each job's start, every entry that the lists say exists must be in a live tensor of
     /// this storage. A job must have a result for each place.
@@ -114,9 +144,16 @@ impl WeightedSums {
             Storage::I128 => ("weighted_sums_i128", 1),
             Storage::Scaled => ("weighted_sums_scaled", 2),
         };
-        let (results, terms) = (self.places.len(), self.terms.len());
-        let bias = field::power_of_two(8 * self.storage.bytes().max(4) - 1);
-        let grid = Grid::new(results.div_ceil(THREADS * own), THREADS);
+        assert!(u32::try_from(self.terms.len()).is_ok(), "2^32 terms do not fit in memory");
+        let (results, block) = (self.places.len(), THREADS * own);
+        let period = self.reaches.map_or(self.terms.len(), Reaches::period);
+        let periods = self.terms.len() / period.max(1);
+        let whole = Span::new(0..period, self.bias() * self.total_weight);
+        let spans = self.reaches.map(|reaches| self.spans(reaches, block));
+        let longest = spans.iter().flatten().map(|span| span.len).max().unwrap_or(whole.len);
+        let terms = longest as usize * periods;
+        let spans = spans.map(|spans| cuda.to_device(&spans)).transpose()?;
+        let grid = Grid::new(results.div_ceil(block), THREADS);
         for jobs in jobs.chunks(super::MOST_TENSORS) {
             let wanted = cuda.multiprocessors() * BLOCKS / (grid.blocks[0] * jobs.len()).max(1);
             let share_len = terms.div_ceil(wanted.max(1)).max(SHORTEST_SHARE).next_multiple_of(8);
@@ -125,13 +162,17 @@ impl WeightedSums {
             let (jobs, partial_sums) = (cuda.to_device(jobs)?, cuda.allocate(parts)?);
             let groups = Groups::new(cuda, jobs.len() * results, shares, Neighbours::Items);
             let summation = Summation {
-                start: -bias * self.total_weight,
+                whole,
+                spans: spans.as_ref().map_or(Pointer::NULL, DeviceArray::pointer),
+                pairs: self.pairs,
                 jobs: jobs.pointer(),
                 places: self.places.pointer(),
                 terms: self.terms.pointer(),
                 partial_sums: partial_sums.pointer(),
                 results,
-                term_count: u32::try_from(terms).expect("2^32 terms do not fit in memory"),
+                period: period as u32,
+                periods: periods as u32,
+                block_bits: block.ilog2(),
                 share_len: share_len as u32,
                 shares: shares as u32,
                 guards: self.guards,
@@ -155,5 +196,20 @@ impl WeightedSums {
             }
         }
         Ok(())
+    }
+
+    /// One for each `block` results.
+    fn spans(&self, reaches: &dyn Reaches, block: usize) -> Vec<Span> {
+        let (results, bias) = (self.places.len(), self.bias());
+        let span = |first: usize| {
+            let (terms, weight) = reaches.terms_of(first..results.min(first + block));
+            Span::new(terms, bias * weight)
+        };
+        (0..results).step_by(block).map(span).collect()
+    }
+
+    /// What makes an entry unsigned.
+    fn bias(&self) -> Scalar {
+        field::power_of_two(8 * self.storage.bytes().max(4) - 1)
     }
 }

@@ -1,13 +1,14 @@
 //! Any einsum, as one sum for each entry of the output.
 
 use sworn_backend::{Output, Result, Tensor};
-use sworn_math::{Dim, Interval, Shape};
+use sworn_math::{Axis, Dim, Interval, Shape};
 
 use super::target::Target;
 use crate::Cuda;
 use crate::runtime::Kernel;
 use crate::tensor::{
-    Groups, Neighbours, Precision, Space, Storage, Strides, TensorView, is_triangular, volume,
+    Groups, Neighbours, Pairs, PairsView, Precision, Space, Storage, Strides, TensorView,
+    is_ragged, volume,
 };
 
 #[repr(C)]
@@ -32,10 +33,11 @@ struct Dot {
     right: Factor,
     row: Form,
     column: Form,
+    pairs: PairsView,
     outputs: u64,
     terms: u64,
+    column_terms: u64,
     groups: Groups,
-    past: u32,
     checks: u32,
     low_bits: u32,
 }
@@ -70,8 +72,7 @@ struct Einsum<'a> {
 
 impl Einsum<'_> {
     fn method(&self) -> Method {
-        if self.summed.rank() > 1 || [self.left, self.right].iter().any(|x| is_triangular(&x.shape))
-        {
+        if self.summed.rank() > 1 || [self.left, self.right].iter().any(|x| is_ragged(&x.shape)) {
             return Method::Anywhere;
         }
         let fits_64_bits = Precision::holding(self.reach) <= Precision::I64;
@@ -142,40 +143,46 @@ pub fn dot(
     cuda: &Cuda,
     left: &Tensor<Cuda>,
     right: &Tensor<Cuda>,
-    summed: &[Dim],
+    mut summed: Vec<Dim>,
     output: &Output,
 ) -> Result<Tensor<Cuda>> {
     let is_wider = right.buffer.storage > left.buffer.storage;
     let (left, right) = if is_wider { (right, left) } else { (left, right) };
-    let (pairs, other) = if is_triangular(&right.shape) { (1, left) } else { (0, right) };
-    let with_pairs = &[left, right][pairs].shape;
+    let (side, other) = if is_ragged(&right.shape) { (1, left) } else { (0, right) };
+    let with_pairs = &[left, right][side].shape;
+    let pairs = Pairs::among(cuda, [&left.shape, &right.shape, &output.shape])?;
+    // With the columns outermost, a row's terms are one run.
+    let follows_rows =
+        is_ragged(with_pairs) && output.shape.has(Axis::TOKEN) && !output.shape.is_pairs();
+    summed.sort_by_key(|dim| follows_rows && dim.axis != Axis::EARLIER);
+    let column_terms = if follows_rows { volume(&summed[1..]) as u64 } else { 0 };
     let readers = |dims: &[Dim]| {
         let [own, row, column] = Strides::with_pairs(dims, with_pairs);
         let mut readers = [own, Strides::within(dims, &other.shape), row, column];
-        readers.swap(0, pairs);
+        readers.swap(0, side);
         readers
     };
-    let (terms, mut along_summed) = (volume(summed), readers(summed));
+    let (terms, mut along_summed) = (volume(&summed), readers(&summed));
     let mut einsum = Einsum {
         left,
         right,
         output: output.shape.clone(),
         along_kept: readers(&output.shape.dims),
-        summed: Space::dense(summed, &mut along_summed),
+        summed: Space::dense(&summed, &mut along_summed),
         along_summed,
         terms,
         reach: left.bounds.times(right.bounds).times(Interval::new(0, terms as i128)),
     };
     let method = einsum.method();
     let (name, precision) = einsum.adopt(method);
-    let kept = Space::of(&einsum.output, &mut einsum.along_kept);
+    let kept = Space::of(&einsum.output, pairs.view, &mut einsum.along_kept);
 
     let Einsum { along_kept, along_summed, summed, terms, reach, .. } = einsum;
     let form = |reader: usize| Form { kept: along_kept[reader], summed: along_summed[reader] };
     let factor = |reader, tensor: &Tensor<Cuda>| Factor {
         view: TensorView::of(tensor),
         offset: form(reader),
-        is_pairs: is_triangular(&tensor.shape).into(),
+        is_pairs: is_ragged(&tensor.shape).into(),
     };
     let is_strided = |reader: usize| along_summed[reader].0[0] > 1 && along_kept[reader].0[0] == 1;
     let neighbours = if (0..2).any(is_strided) { Neighbours::Items } else { Neighbours::Terms };
@@ -190,10 +197,11 @@ pub fn dot(
             right: factor(1, right),
             row: form(2),
             column: form(3),
+            pairs: pairs.view,
             outputs: outputs as u64,
             terms: terms as u64,
+            column_terms,
             groups,
-            past: if is_triangular(with_pairs) { with_pairs.past() as u32 } else { 0 },
             checks: (reach == Interval::ALL).into(),
             low_bits: if let Method::FourOutputs { low_bits } = method { low_bits } else { 0 },
         };

@@ -6,7 +6,9 @@ use sworn_math::{Dim, Interval, Shape};
 use super::target::Target;
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel};
-use crate::tensor::{Precision, Space, Strides, TensorView, for_each_precision, is_triangular};
+use crate::tensor::{
+    Pairs, PairsView, Precision, Space, Strides, TensorView, for_each_precision, is_ragged,
+};
 
 const MOST_TERMS: usize = 8;
 
@@ -59,22 +61,25 @@ impl Walk {
     fn new<'a, const N: usize>(
         target: Target,
         shape: &Shape,
+        pairs: PairsView,
         reach: Interval,
         tensors: impl Iterator<Item = &'a Tensor<Cuda>>,
     ) -> (Self, [Operand; N]) {
         let (mut operands, mut strides) = ([Operand::default(); N], [Strides::default(); N]);
         let mut needs_coordinates = 0;
         for (at, tensor) in tensors.enumerate() {
-            let is_flat = long_axes(&tensor.shape).eq(long_axes(shape));
+            let is_pairs = is_ragged(&tensor.shape);
+            let is_flat =
+                long_axes(&tensor.shape).eq(long_axes(shape)) && is_pairs == is_ragged(shape);
             if !is_flat {
                 strides[at] = Strides::within(&shape.dims, &tensor.shape);
                 needs_coordinates = 1;
             }
             operands[at].view = TensorView::of(tensor);
             operands[at].is_flat = is_flat.into();
-            operands[at].is_pairs = is_triangular(&tensor.shape).into();
+            operands[at].is_pairs = is_pairs.into();
         }
-        let space = Space::of(shape, &mut strides);
+        let space = Space::of(shape, pairs, &mut strides);
         operands.iter_mut().zip(strides).for_each(|(operand, strides)| operand.strides = strides);
         let (entries, checks) = (shape.entries() as u64, (reach == Interval::ALL).into());
         (Self { target, space, entries, needs_coordinates, checks }, operands)
@@ -102,9 +107,12 @@ pub fn linear(
     });
     let mask = bits.width.map_or(-1, |width| !(-1i128 << width));
     let precision = Precision::holding(reach.hull(Interval::point(mask)));
+    let pairs =
+        Pairs::among(cuda, terms.iter().map(|(_, term)| &term.shape).chain([&output.shape]))?;
     cuda.produce(output, precision, |target| {
         let tensors = terms.iter().map(|(_, term)| *term);
-        let (walk, operands) = Walk::new::<MOST_TERMS>(target, &output.shape, reach, tensors);
+        let (walk, operands) =
+            Walk::new::<MOST_TERMS>(target, &output.shape, pairs.view, reach, tensors);
         let factor = |at: usize| terms.get(at).map_or(0, |(factor, _)| *factor);
         let linear = Linear {
             walk,
@@ -127,9 +135,10 @@ pub fn product(
 ) -> Result<Tensor<Cuda>> {
     let reach = left.bounds.times(right.bounds);
     let precision = Precision::holding(reach);
+    let pairs = Pairs::among(cuda, [&left.shape, &right.shape, &output.shape])?;
     cuda.produce(output, precision, |target| {
         let (walk, [left, right]) =
-            Walk::new(target, &output.shape, reach, [left, right].into_iter());
+            Walk::new(target, &output.shape, pairs.view, reach, [left, right].into_iter());
         let (grid, product) = (walk.grid(precision), Product { walk, left, right });
         // SAFETY: the offsets come from the shapes of the factors and of the output.
         unsafe { cuda.launch(&PRODUCT[precision as usize], grid, &product) }

@@ -10,6 +10,7 @@ mod runs;
 mod select;
 mod target;
 mod transfer;
+mod trim;
 
 use sworn_backend::{
     Bits, Comparison, Forward, Function, Label, Output, Reduction, Result, Tensor, Weight,
@@ -18,6 +19,7 @@ use sworn_math::Shape;
 
 use crate::Cuda;
 use crate::tensor::Buffer;
+use trim::trimmed;
 
 type Integers = Tensor<Cuda>;
 
@@ -73,27 +75,34 @@ impl Forward for Cuda {
         bits: Bits,
         output: &Output,
     ) -> Result<Integers> {
-        entrywise::linear(self, terms, constant, bits, output)
+        let (factors, tensors): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
+        trimmed(&tensors, output, |tensors, output| {
+            let terms: Vec<_> = factors.into_iter().zip(tensors.iter().copied()).collect();
+            entrywise::linear(self, &terms, constant, bits, output)
+        })
     }
 
     fn einsum(&self, left: &Integers, right: &Integers, output: &Output) -> Result<Integers> {
-        let summed = left.shape.dims.iter().filter(|dim| !output.shape.has(dim.axis));
-        let summed: Vec<_> = summed.copied().collect();
-        if summed.is_empty() {
-            return entrywise::product(self, left, right, output);
-        }
-        match matmul::Plan::find(left, right, &output.shape) {
-            Some(plan) => plan.run(self, output),
-            None => dot::dot(self, left, right, &summed, output),
-        }
+        trimmed(&[left, right], output, |operands, output| {
+            let (left, right) = (operands[0], operands[1]);
+            let summed = left.shape.dims.iter().filter(|dim| !output.shape.has(dim.axis));
+            let summed: Vec<_> = summed.copied().collect();
+            if summed.is_empty() {
+                return entrywise::product(self, left, right, output);
+            }
+            match matmul::Plan::find(left, right, &output.shape) {
+                Some(plan) => plan.run(self, output),
+                None => dot::dot(self, left, right, summed, output),
+            }
+        })
     }
 
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
-        runs::reduce(self, reduction, tensor, output)
+        trimmed(&[tensor], output, |own, output| runs::reduce(self, reduction, own[0], output))
     }
 
     fn first_zero(&self, tensor: &Integers, output: &Output) -> Result<Integers> {
-        runs::first_zero(self, tensor, output)
+        trimmed(&[tensor], output, |own, output| runs::first_zero(self, own[0], output))
     }
 
     fn map(&self, function: Function, tensor: &Integers, output: &Output) -> Result<Integers> {

@@ -7,7 +7,8 @@ use super::target::Target;
 use crate::Cuda;
 use crate::runtime::Kernel;
 use crate::tensor::{
-    Divisor, Groups, Neighbours, Precision, TensorView, for_each_precision, volume,
+    Divisor, Groups, Neighbours, Pairs, PairsView, Precision, TensorView, for_each_precision,
+    is_ragged,
 };
 
 const SUM: [Kernel<Runs>; 3] = for_each_precision!("forward/runs.cu", "sum_runs");
@@ -18,9 +19,10 @@ const FIRST_ZERO: [Kernel<Runs>; 3] = for_each_precision!("forward/runs.cu", "fi
 struct Runs {
     target: Target,
     view: TensorView,
+    pairs: PairsView,
     rows: Divisor,
     blocks: u64,
-    past: u32,
+    block_len: u64,
     groups: Groups,
 }
 
@@ -49,20 +51,25 @@ fn along_runs(
     tensor: &Tensor<Cuda>,
     output: &Output,
 ) -> Result<Tensor<Cuda>> {
-    let (last, others) = tensor.shape.dims.split_last().expect("a run needs an axis");
-    let (rows, blocks) = match others {
-        [outer @ .., rows] if tensor.shape.is_pairs() => (rows.len, volume(outer)),
-        _ => (1, volume(others)),
+    let shape = &tensor.shape;
+    let (last, own) =
+        (shape.dims.last().expect("a run needs an axis"), Pairs::among(cuda, [shape])?);
+    let (pairs, rows, block_len) = match is_ragged(shape) {
+        true => (own.view, shape.rows(), shape.matrix_entries()),
+        false => (PairsView::one_row(last.len), 1, last.len),
     };
+    let blocks = shape.entries() / block_len;
     assert!([blocks * rows, tensor.shape.entries()].contains(&output.shape.entries()));
-    let groups = Groups::new(cuda, blocks * rows, last.len, Neighbours::Terms);
+    let groups =
+        Groups::new(cuda, blocks * rows, last.len.min(2 * block_len / rows), Neighbours::Terms);
     cuda.produce(output, precision, |target| {
         let runs = Runs {
             target,
             view: TensorView::of(tensor),
+            pairs,
             rows: Divisor::new(rows),
             blocks: blocks as u64,
-            past: (last.len - rows) as u32,
+            block_len: block_len as u64,
             groups,
         };
         // SAFETY: the runs cover the tensor, and the output has an entry for each run or entry.

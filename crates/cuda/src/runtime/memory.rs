@@ -61,9 +61,15 @@ impl<T> Pointer<T> {
 /// An array on the device. Its allocation is aligned to, and rounded up to, 256 bytes, so a vector
 /// access that starts inside the array stays inside the allocation.
 pub struct DeviceArray<T> {
-    heap: Arc<Heap>,
+    allocation: Arc<Allocation>,
     pointer: Pointer<T>,
     len: usize,
+}
+
+struct Allocation {
+    heap: Arc<Heap>,
+    address: u64,
+    bytes: usize,
 }
 
 impl<T> DeviceArray<T> {
@@ -75,16 +81,23 @@ impl<T> DeviceArray<T> {
         self.len
     }
 
+    /// The same memory without its first elements, if what is left is aligned as an array is.
+    pub(crate) fn tail(&self, start: usize) -> Option<Self> {
+        let len = self.len.checked_sub(start)?;
+        let (allocation, pointer) = (Arc::clone(&self.allocation), self.pointer.offset(start));
+        (start * size_of::<T>()).is_multiple_of(GRAIN).then_some(Self { allocation, pointer, len })
+    }
+
     pub(crate) fn fill_bytes(&self, byte: u8) -> Result<()> {
-        let (stream, bytes) = (self.heap.device.bind(), self.len * size_of::<T>());
+        let (stream, bytes) = (self.allocation.heap.device.bind(), self.len * size_of::<T>());
         // SAFETY: the range is this array's.
         Ok(unsafe { sys::cuMemsetD8Async(self.pointer.0, byte, bytes, stream) }.check("fill")?)
     }
 }
 
-impl<T> Drop for DeviceArray<T> {
+impl Drop for Allocation {
     fn drop(&mut self) {
-        self.heap.free(self.pointer.0, block_size(self.len * size_of::<T>()));
+        self.heap.free(self.address, self.bytes);
     }
 }
 
@@ -156,7 +169,8 @@ impl Heap {
         };
         state.used += bytes;
         state.peak = state.peak.max(state.used);
-        Ok(DeviceArray { heap: Arc::clone(self), pointer: Pointer::at(address), len })
+        let allocation = Arc::new(Allocation { heap: Arc::clone(self), address, bytes });
+        Ok(DeviceArray { allocation, pointer: Pointer::at(address), len })
     }
 
     fn request(&self, bytes: usize) -> Result<u64> {

@@ -8,7 +8,7 @@ use super::columns::Columns;
 use super::constants::{Element, SIGN_BIT, TWO_WORDS, WORD};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{TensorView, TileMap};
+use crate::tensor::{TensorView, TileMap, TileMapView};
 
 const EXPAND: Kernel<ExpandArguments> = Kernel::new("sumcheck/expand.cu", "expand_formulas");
 
@@ -151,7 +151,7 @@ impl Formula {
 #[repr(C)]
 struct Source {
     formulas: [Formula; MOST_COLUMNS],
-    maps: [TileMap; 2],
+    maps: [TileMapView; 2],
     first_tile: u32,
     first_term: u32,
     terms: u32,
@@ -192,7 +192,7 @@ pub struct Formulas {
     /// Of the columns.
     pub tile_bits: usize,
     span: Span,
-    /// They keep the tensors alive.
+    /// They keep the tensors and the maps alive.
     _recipes: Vec<Recipe>,
 }
 
@@ -208,7 +208,7 @@ impl Formulas {
         let (mut sources, mut terms, mut tile_sources) = (Vec::new(), Vec::new(), Vec::new());
         for (number, recipe) in recipes.iter().enumerate() {
             assert_eq!(recipe.columns.len(), columns);
-            let has_length = |map: &TileMap| map.tile_bits as usize == map_bits;
+            let has_length = |map: &TileMap| map.view.tile_bits as usize == map_bits;
             assert!(recipe.maps.iter().all(has_length), "all tiles have one length");
             let (mut formulas, mut own) = ([Formula::default(); MOST_COLUMNS], Vec::new());
             for (formula, affine) in formulas.iter_mut().zip(&recipe.columns) {
@@ -217,7 +217,7 @@ impl Formulas {
             assert!(own.len() <= MOST_TERMS);
             sources.push(Source {
                 formulas,
-                maps: recipe.maps,
+                maps: recipe.maps.each_ref().map(|map| map.view),
                 first_tile: tile_sources.len() as u32,
                 first_term: terms.len() as u32,
                 terms: own.len() as u32,

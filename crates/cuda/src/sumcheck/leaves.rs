@@ -6,7 +6,7 @@ use sworn_math::field::{ONE, ZERO};
 
 use super::formulas::{Affine, Formulas, Integer, Multiple, Recipe, Span};
 use crate::Cuda;
-use crate::tensor::TileMap;
+use crate::tensor::{TileMap, TileMaps};
 
 struct Column {
     p: Affine,
@@ -16,7 +16,7 @@ struct Column {
 }
 
 impl Column {
-    fn new(leaves: &LeafColumn<Cuda>, beta: Scalar) -> Self {
+    fn new(leaves: &LeafColumn<Cuda>, map: TileMap, beta: Scalar) -> Self {
         let &LeafColumn { tiling, base, at_zero, x, y, counts } = leaves;
         let entries = tiling.shape.entries();
         let entry = |tensor: &Tensor<Cuda>| {
@@ -34,12 +34,17 @@ impl Column {
         let integer = x.map_or(Integer::Offset(entries), entry);
         terms.push(Multiple { factor: -ONE, at_zero: -at_zero, integer });
         let q = Affine { constant: base, terms, padding: ONE, ..Affine::default() };
-        Self { p, q, map: TileMap::new(tiling, &tiling.shape), tiles: tiling.tiles() }
+        Self { p, q, map, tiles: tiling.tiles() }
     }
 
     fn recipe(&self, columns: Vec<Affine>) -> Recipe {
         let has_unit_numerators = self.p.terms.is_empty();
-        Recipe { columns, maps: [self.map; 2], tiles: self.tiles, has_unit_numerators }
+        Recipe {
+            columns,
+            maps: [self.map.clone(), self.map.clone()],
+            tiles: self.tiles,
+            has_unit_numerators,
+        }
     }
 }
 
@@ -49,13 +54,14 @@ pub struct Leaves {
 }
 
 impl Leaves {
-    pub fn new(columns: &[LeafColumn<Cuda>], beta: Scalar) -> Self {
+    pub fn new(cuda: &Cuda, columns: &[LeafColumn<Cuda>], beta: Scalar) -> Result<Self> {
         let tile_bits = columns[0].tiling.tile_bits();
         assert!(tile_bits > 0, "a tree's tiles have two entries or more");
-        Self {
-            columns: columns.iter().map(|column| Column::new(column, beta)).collect(),
-            tile_bits,
-        }
+        let mut maps = TileMaps::default();
+        let column = |own: &LeafColumn<Cuda>| {
+            Ok(Column::new(own, maps.make(cuda, own.tiling, &own.tiling.shape)?, beta))
+        };
+        Ok(Self { columns: columns.iter().map(column).collect::<Result<_>>()?, tile_bits })
     }
 
     /// The columns p and q.

@@ -86,7 +86,7 @@ impl Tree {
         columns: &[LeafColumn<Cuda>],
         beta: Scalar,
     ) -> Result<(Self, Vec<[Scalar; 2]>)> {
-        let leaves = Leaves::new(columns, beta);
+        let leaves = Leaves::new(cuda, columns, beta)?;
         let fractions = leaves.fractions(cuda)?;
         let tiles = fractions.tiles();
         let sizes = (0..leaves.tile_bits).rev().map(|bits| (2 * tiles) << bits);

@@ -12,7 +12,7 @@ use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Kernel};
-use crate::tensor::TileMap;
+use crate::tensor::TileMaps;
 
 const MODULE: &str = "sumcheck/unstored.cu";
 const SUM: Kernel<Arguments> = Kernel::new(MODULE, "sum_formulas");
@@ -104,7 +104,8 @@ impl Unstored {
 
 /// The tables of a sum of products.
 pub fn products(cuda: &Cuda, operands: &[[Operand<Cuda>; 2]], tiling: &Tiling) -> Result<State> {
-    let describe = |operand: &Operand<Cuda>| {
+    let mut maps = TileMaps::default();
+    let mut describe = |operand: &Operand<Cuda>| {
         let mut column = Affine::default();
         let shape = match operand {
             Operand::Integers(tensor) => {
@@ -118,14 +119,15 @@ pub fn products(cuda: &Cuda, operands: &[[Operand<Cuda>; 2]], tiling: &Tiling) -
         };
         let has_axis = |dim| tiling.shape.dims.contains(dim);
         assert!(shape.dims.iter().all(has_axis), "a factor has its tiling's axes");
-        (column, TileMap::new(tiling, shape))
+        maps.make(cuda, tiling, shape).map(|map| (column, map))
     };
     let tiles = tiling.tiles();
     let recipes = operands.iter().map(|pair| {
-        let [(a, of_a), (b, of_b)] = pair.each_ref().map(describe);
-        Recipe { columns: vec![a, b], maps: [of_a, of_b], tiles, has_unit_numerators: false }
+        let ((a, of_a), (b, of_b)) = (describe(&pair[0])?, describe(&pair[1])?);
+        Ok(Recipe { columns: vec![a, b], maps: [of_a, of_b], tiles, has_unit_numerators: false })
     });
-    let formulas = Formulas::new(cuda, recipes.collect(), 2, tiling.tile_bits(), Span::Whole)?;
+    let recipes = recipes.collect::<Result<_>>()?;
+    let formulas = Formulas::new(cuda, recipes, 2, tiling.tile_bits(), Span::Whole)?;
     let widest = operands.as_flattened().iter().try_fold(0, |widest, operand| match operand {
         Operand::Integers(tensor) => Some(tensor.bounds.signed_bits().max(widest)),
         Operand::Fields(_) => None,

@@ -2,6 +2,7 @@
 
 mod divisor;
 mod groups;
+mod pairs;
 mod precision;
 mod space;
 mod tiles;
@@ -14,9 +15,10 @@ use crate::runtime::{DeviceArray, Pointer};
 
 pub(crate) use divisor::Divisor;
 pub(crate) use groups::{Groups, Neighbours};
+pub(crate) use pairs::{Pairs, PairsView, is_ragged};
 pub(crate) use precision::{Precision, for_each_precision};
-pub(crate) use space::{Offsets, Space, Strides, is_triangular, volume};
-pub(crate) use tiles::TileMap;
+pub(crate) use space::{Offsets, Space, Strides, volume};
+pub(crate) use tiles::{TileMap, TileMapView, TileMaps};
 
 /// The first five are numbered by the logarithm of their size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,11 +100,11 @@ impl Cuda {
 }
 
 /// How far apart neighbours along the axis at `position` are stored. The rows of pairs have no
-/// such distance and get 0: add [`Shape::row_start`].
+/// such distance and get 0: kernels add `Pairs::origin`.
 pub fn stride(shape: &Shape, position: usize) -> usize {
     match &shape.dims[position + 1..] {
         [_] if shape.is_pairs() => 0,
-        [outer @ .., rows, _] if shape.is_pairs() => volume(outer) * shape.row_start(rows.len),
+        [outer @ .., _, _] if shape.is_pairs() => volume(outer) * shape.matrix_entries(),
         inner => volume(inner),
     }
 }

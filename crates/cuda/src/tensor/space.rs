@@ -2,15 +2,10 @@
 
 use sworn_math::{Axis, Dim, MAX_RANK, Shape};
 
-use super::{Divisor, stride};
+use super::{Divisor, PairsView, is_ragged, stride};
 
 /// Keeps coordinates within 32 bits, and a [`Divisor`] exact up to 2^36 entries.
 const LONGEST_JOINED: usize = 1 << 28;
-
-/// Pairs with one row are stored like any other tensor, and are treated as one.
-pub fn is_triangular(shape: &Shape) -> bool {
-    shape.is_pairs() && shape.dims[shape.rank() - 2].len > 1
-}
 
 pub fn volume(dims: &[Dim]) -> usize {
     dims.iter().map(|dim| dim.len).product()
@@ -38,7 +33,7 @@ impl Strides {
     /// The same, and then readers of the row and the column of the tensor's pairs. Those two are
     /// zero if it has none.
     pub fn with_pairs(dims: &[Dim], stored: &Shape) -> [Self; 3] {
-        let is_pairs = is_triangular(stored);
+        let is_pairs = is_ragged(stored);
         let coordinate = |axis| Self::from_fn(dims, |dim| (is_pairs && dim.axis == axis).into());
         [Self::within(dims, stored), coordinate(Axis::TOKEN), coordinate(Axis::EARLIER)]
     }
@@ -50,20 +45,21 @@ pub struct Space {
     lens: [Divisor; MAX_RANK],
     rank: u32,
     is_pairs: u32,
-    past: u32,
+    pairs: PairsView,
 }
 
 impl Space {
     /// A shape's entries in storage order. Neighbouring axes are joined where every one of
-    /// `readers` runs straight through them, and the readers are changed to match.
-    pub fn of(shape: &Shape, readers: &mut [Strides]) -> Self {
-        if !is_triangular(shape) {
+    /// `readers` runs straight through them, and the readers are changed to match. `pairs` are the
+    /// shape's, if it has any.
+    pub fn of(shape: &Shape, pairs: PairsView, readers: &mut [Strides]) -> Self {
+        if !is_ragged(shape) {
             return Self::dense(&shape.dims, readers);
         }
-        let mut space = Self { rank: 2, is_pairs: 1, past: shape.past() as u32, ..Self::default() };
-        let triangle = shape.row_start(shape.dims[shape.rank() - 2].len);
-        assert!(triangle.checked_mul(shape.entries()).is_some(), "a `Divisor` is exact so far");
-        space.lens[0] = Divisor::new(triangle);
+        let mut space = Self { rank: 2, is_pairs: 1, pairs, ..Self::default() };
+        let matrix = shape.matrix_entries();
+        assert!(matrix.checked_mul(shape.entries()).is_some(), "a `Divisor` is exact so far");
+        space.lens[0] = Divisor::new(matrix);
         space.extended(&shape.dims, readers)
     }
 
@@ -127,7 +123,7 @@ mod tests {
         let shape = Shape::new([(Axis(2), 5), (Axis(3), 3), (Axis(4), 1), (Axis(5), 7)]);
         let stored = [shape.clone(), Shape::new([(Axis(2), 5)])];
         let mut readers = stored.map(|stored| Strides::within(&shape.dims, &stored));
-        let space = Space::of(&shape, &mut readers);
+        let space = Space::of(&shape, PairsView::default(), &mut readers);
         assert_eq!((space.rank, space.lens[0].value, space.lens[1].value), (2, 21, 5));
         assert_eq!(readers.map(|Strides(steps)| [steps[0], steps[1]]), [[1, 21], [0, 1]]);
     }

@@ -55,7 +55,7 @@ impl<B: Algebra> Opening<B> {
                 let tensors: Vec<_> =
                     term.tensors.iter().map(|(name, by)| (*by, tensor(*name))).collect();
                 rows.push((number, backend.sum_tiles(&tensors, &term.tiling, &term.tiles, &row)?));
-                columns.push(backend.outer_product(&column_factors(term), term.diagonal, &row)?);
+                columns.push(backend.outer_product(&column_factors(term), &term.cut, &row)?);
             }
             let pairs = columns.iter().zip(&rows);
             let factors: Vec<_> =
@@ -99,7 +99,7 @@ impl<B: Algebra> Opening<B> {
     }
 }
 
-/// Apart from the diagonal, the columns' weights are the outer product of these.
+/// Apart from the cut, the columns' weights are the outer product of these.
 fn column_factors(term: &RowTerm) -> Vec<Vec<Scalar>> {
     if let [within] = &term.within[..]
         && term.extent[0] == 1 << within.len()

@@ -1,7 +1,7 @@
 //! Builds the tables of each tree and sumcheck from the witness.
 
 use sworn_backend::{Algebra, FieldTensor, Label, LeafColumn, Operand, Output, Tensor};
-use sworn_math::{Axis, Scalar, Tiling};
+use sworn_math::{Axis, Scalar, Shape, Tiling};
 use sworn_program::circuit::{TableId, Wire};
 use sworn_verifier::channel::{Sum, Summand};
 use sworn_verifier::plan::{Column, Committed, Cube, Keys, Point, Tree};
@@ -112,17 +112,17 @@ impl<B: Algebra> Responder<'_, B> {
                 let tree = self.tree.as_mut().expect("a root comes before its levels");
                 tree.descend(backend, z, lambda, self.pads.reveal(claim))?
             }
-            Summand::Product { stack, operands: [left, right], cube, point } => {
+            Summand::Product { stack, operands: [left, right], shape, cube, point } => {
                 self.enter("products", || info_span!("products"));
-                let left = self.factor(stack, left, cube, point)?;
-                let right = self.factor(stack, right, cube, point)?;
+                let left = self.factor(stack, left, cube, point, None)?;
+                let right = self.factor(stack, right, cube, point, Some(shape))?;
                 let factors = (0..cube.copies).map(|copy| [left.copy(copy), right.copy(copy)]);
                 Sumcheck::product(backend, &factors.collect::<Vec<_>>(), cube, z)?
             }
             Summand::Weighted { stack, wire, weights, cube, point } => {
                 self.enter("products", || info_span!("products"));
                 let weights = backend.upload_fields(weights, &cube.tiling.shape)?;
-                let tensor = self.factor(stack, wire, cube, point)?;
+                let tensor = self.factor(stack, wire, cube, point, None)?;
                 let factors =
                     (0..cube.copies).map(|copy| [Operand::Fields(&weights), tensor.copy(copy)]);
                 Sumcheck::product(backend, &factors.collect::<Vec<_>>(), cube, z)?
@@ -137,8 +137,16 @@ impl<B: Algebra> Responder<'_, B> {
         Ok(())
     }
 
-    /// A tensor at `point` along the axes that the cube lacks.
-    fn factor(&self, stack: usize, wire: Wire, cube: &Cube, point: &Point) -> Result<Factor<B>> {
+    /// A tensor at `point` along the axes that the cube lacks. For a right operand, `product` is
+    /// the shape that it goes into.
+    fn factor(
+        &self,
+        stack: usize,
+        wire: Wire,
+        cube: &Cube,
+        point: &Point,
+        product: Option<&Shape>,
+    ) -> Result<Factor<B>> {
         let backend = &self.prover.backend;
         let tensors = self.witness.stacked(&self.segment.stacks[stack], wire);
         let free = tensors[0].shape.filter(|axis| !cube.whole.has(axis));
@@ -152,9 +160,8 @@ impl<B: Algebra> Responder<'_, B> {
             return Ok(Factor::Contracted(backend.contract(&tensors, &weights)?));
         }
         let (_, earlier) = weights.remove(0);
-        let mut rows = backend.contract(&tensors, &weights)?;
-        backend.running_sums(&mut rows, &earlier)?;
-        rows.iter_mut().for_each(|rows| rows.shape = rows.shape.rename(Axis::EARLIER, Axis::TOKEN));
-        Ok(Factor::Contracted(rows))
+        let pairs = product.expect("only a right operand brings earlier rows to pairs");
+        let columns = backend.contract(&tensors, &weights)?;
+        Ok(Factor::Contracted(backend.running_sums(columns, &earlier, pairs)?))
     }
 }

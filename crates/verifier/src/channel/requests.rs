@@ -1,6 +1,6 @@
 //! Every message of the protocol, with what an honest prover needs to compute it.
 
-use sworn_math::Scalar;
+use sworn_math::{Scalar, Shape};
 use sworn_program::circuit::Wire;
 
 use super::Hidden;
@@ -79,8 +79,15 @@ pub enum Summand<'a> {
     /// The next level of the current tree: p_0·q_1 + q_0·(p_1 + λ·q_1).
     Level { lambda: Scalar, claim: &'a Hidden },
     /// A product's operands, at `point` along the axes that the cube lacks. A right operand that
-    /// brings `EARLIER` to a row tensor is summed over j ≤ i with the point's weights.
-    Product { stack: usize, operands: [Wire; 2], cube: &'a Cube, point: &'a Point },
+    /// brings `EARLIER` to a row tensor is summed with the point's weights, over the j that row i
+    /// of the product's `shape` reaches.
+    Product {
+        stack: usize,
+        operands: [Wire; 2],
+        shape: &'a Shape,
+        cube: &'a Cube,
+        point: &'a Point,
+    },
     /// Public weights along a tensor's first axis, times the tensor at `point` along the others.
     Weighted { stack: usize, wire: Wire, weights: &'a [Scalar], cube: &'a Cube, point: &'a Point },
     /// Each term's column weights, times its combination of rows.

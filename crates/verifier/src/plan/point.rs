@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sworn_math::field::{self, HALF};
-use sworn_math::multilinear::{eq_sum_below, eq_table, running_sums};
+use sworn_math::multilinear::{eq_sum_below, eq_table};
 use sworn_math::{Axis, Dim, Scalar, Shape, variables_for};
 
 /// Coordinates for the stack of like stages and for each axis, the lowest bit first.
@@ -66,8 +66,8 @@ impl Point {
             dims.iter().map(|dim| eq_sum_below(&self.axes[&dim.axis], dim.len)).product()
         };
         match &shape.dims[..] {
-            [fixed @ .., rows, _] if shape.is_pairs() => {
-                along(fixed) * self.pair_weights(rows.len).iter().sum::<Scalar>()
+            [fixed @ .., _, _] if shape.is_pairs() => {
+                along(fixed) * self.pair_weights(shape).iter().sum::<Scalar>()
             }
             dims => along(dims),
         }
@@ -78,26 +78,51 @@ impl Point {
         shape.position(Axis::EARLIER).map_or(0, |position| 4 * shape.dims[position].len)
     }
 
-    /// For each earlier row j, the weight of all its pairs (i ≥ j, j).
-    pub(crate) fn earlier_weights(&self, rows: usize) -> Vec<Scalar> {
-        let mut later = eq_table(&self.axes[&Axis::TOKEN], rows);
-        later.reverse();
-        let from_j_on = running_sums(later).into_iter().rev();
-        let earlier = eq_table(&self.axes[&Axis::EARLIER], rows);
-        from_j_on.zip(earlier).map(|(later, earlier)| later * earlier).collect()
+    /// For each earlier row j, the weight of all its pairs: eq(j)·Σ eq(i) over the i that reach j.
+    pub(crate) fn earlier_weights(&self, pairs: &Shape) -> Vec<Scalar> {
+        let [rows, columns] = self.rows_and_columns(pairs);
+        pairs.sums_by_column(&rows).into_iter().zip(columns).map(|(sum, own)| sum * own).collect()
     }
 
-    /// For each row i, the weight of all its pairs (i, j ≤ i).
-    pub(crate) fn pair_weights(&self, rows: usize) -> Vec<Scalar> {
-        let earlier = running_sums(eq_table(&self.axes[&Axis::EARLIER], rows));
-        let rows = eq_table(&self.axes[&Axis::TOKEN], rows);
-        rows.into_iter().zip(earlier).map(|(row, earlier)| row * earlier).collect()
+    /// For each row i, the weight of all its pairs: eq(i)·Σ eq(j) over the j that i reaches.
+    pub(crate) fn pair_weights(&self, pairs: &Shape) -> Vec<Scalar> {
+        let [rows, columns] = self.rows_and_columns(pairs);
+        pairs.sums_by_row(&columns).into_iter().zip(rows).map(|(sum, own)| sum * own).collect()
+    }
+
+    fn rows_and_columns(&self, pairs: &Shape) -> [Vec<Scalar>; 2] {
+        pairs.dims.last_chunk().expect("pairs have two axes").map(|dim| self.weights(dim))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use sworn_math::Band;
+    use sworn_math::field::ZERO;
+    use sworn_math::multilinear::eq_at;
+
     use super::*;
+
+    #[test]
+    fn weights_over_pairs_count_those_that_exist_and_no_others() {
+        for (past, window) in [(0, 99), (6, 99), (0, 3), (9, 4), (2, 1)] {
+            let firsts = (past..past + 7).map(|at: usize| (at + 1).saturating_sub(window));
+            let pairs = Shape::new([(Axis::TOKEN, 7), (Axis::EARLIER, past + 7)])
+                .with_band(Band::new(firsts));
+            let mut coordinates = field::powers(Scalar::from(3)).skip(1);
+            let point = Point::random(&pairs, 1, || coordinates.next().unwrap());
+            let (mut rows, mut columns) = (vec![ZERO; 7], vec![ZERO; past + 7]);
+            for [i, j, ..] in pairs.indices() {
+                let weight =
+                    eq_at(&point.axes[&Axis::TOKEN], i) * eq_at(&point.axes[&Axis::EARLIER], j);
+                rows[i] += weight;
+                columns[j] += weight;
+            }
+            assert_eq!(point.ones(&pairs), rows.iter().sum());
+            assert_eq!(point.pair_weights(&pairs), rows);
+            assert_eq!(point.earlier_weights(&pairs), columns);
+        }
+    }
 
     #[test]
     fn renaming_passes_over_lengths_of_one() {

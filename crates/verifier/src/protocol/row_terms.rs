@@ -4,10 +4,10 @@
 //! cheating prover can commit anything at a position that is padding, so its weight must be zero.
 //! Tiles are therefore sorted by where their padding lies, and each sort is a term of its own.
 
-use indexmap::IndexMap;
-use sworn_math::field::{self, ONE, ZERO};
+use indexmap::{IndexMap, IndexSet};
+use sworn_math::field::{ONE, ZERO};
 use sworn_math::multilinear::{eq_dot_below, eq_table, running_sums};
-use sworn_math::{Index, Scalar, Tiling};
+use sworn_math::{Cut, Index, Scalar, Tiling};
 
 use crate::plan::{Committed, Point};
 
@@ -22,8 +22,8 @@ pub struct RowTerm {
     pub within: Vec<Vec<Scalar>>,
     /// The columns' weights are zero from here on, along each axis.
     pub extent: Index,
-    /// Where a tile of pairs has j > i + diagonal, they are zero too.
-    pub diagonal: Option<isize>,
+    /// They are zero too at the pairs that this leaves out.
+    pub cut: Cut,
 }
 
 impl RowTerm {
@@ -39,26 +39,33 @@ impl RowTerm {
             })
             .unzip();
 
+        // Every matrix of pairs is cut as the first one is, and no other tile is cut at all.
+        let period = if tiling.shape.is_pairs() { tiling.matrix_tiles() } else { 1 };
+        let mut cuts = IndexSet::new();
+        let number_of_cut = |origin| cuts.insert_full(tiling.cut(&origin)).0;
+        let cut_numbers: Vec<_> = tiling.origins().take(period).map(number_of_cut).collect();
+
         let mut sorts = IndexMap::<_, Vec<_>>::new();
         for (tile, origin) in tiling.origins().enumerate() {
             let weights = across.iter().zip(origin).zip(&tiling.bits);
             let weight: Scalar = weights.map(|((across, at), bits)| across[at >> bits]).product();
             // A claim on a piece gives the other tiles no weight.
             if weight != ZERO {
-                sorts.entry(real_part(tiling, &origin)).or_default().push((tile, weight));
+                let sort = (tiling.extent(&origin), cut_numbers[tile % period]);
+                sorts.entry(sort).or_default().push((tile, weight));
             }
         }
 
-        let term = |((extent, diagonal), tiles)| {
+        let term = |((extent, cut), tiles): ((_, usize), _)| {
             let (tiling, tensors, within) = (tiling.clone(), tensors.to_vec(), within.clone());
-            Self { tiling, tensors, tiles, within, extent, diagonal }
+            Self { tiling, tensors, tiles, within, extent, cut: cuts[cut].clone() }
         };
         sorts.into_iter().map(term).collect()
     }
 
     /// What a term costs the verifier, in field products.
     pub(super) fn work(&self) -> usize {
-        512 + self.diagonal.map_or(0, |_| 4 * self.extent.iter().sum::<usize>())
+        512 + if self.cut.is_whole() { 0 } else { 4 * self.extent.iter().sum::<usize>() }
     }
 
     /// The extension of the column weights, at a point whose lowest bit is first.
@@ -73,9 +80,9 @@ impl RowTerm {
         let sums = |axes: &[AxisAt]| -> Scalar {
             axes.iter().map(|(within, own, extent)| eq_dot_below(within, own, *extent)).product()
         };
-        match (self.diagonal, &axes[..]) {
-            (Some(diagonal), [columns, rows, others @ ..]) => {
-                past_the_tile * sums(others) * sum_under(diagonal, *rows, *columns)
+        match &axes[..] {
+            [columns, rows, others @ ..] if !self.cut.is_whole() => {
+                past_the_tile * sums(others) * sum_within(&self.cut, *rows, *columns)
             }
             _ => past_the_tile * sums(&axes),
         }
@@ -85,47 +92,76 @@ impl RowTerm {
 /// An axis's coordinates in the claim and in the opening, and its extent.
 type AxisAt<'a> = (&'a [Scalar], &'a [Scalar], usize);
 
-fn sum_under(diagonal: isize, rows: AxisAt, columns: AxisAt) -> Scalar {
-    let weights = |(within, own, extent): AxisAt| -> Vec<Scalar> {
+/// Σ weight(i)·weight(j) over the pairs that a cut leaves. A row's are a run of columns, so their
+/// sum is a difference of two running sums.
+fn sum_within(cut: &Cut, rows: AxisAt, columns: AxisAt) -> Scalar {
+    let weights = |(within, own, extent): AxisAt| {
         let both = eq_table(within, extent).into_iter().zip(eq_table(own, extent));
-        both.map(|(within, own)| within * own).collect()
+        both.map(|(within, own)| within * own)
     };
-    let (rows, up_to) = (weights(rows), running_sums(weights(columns)));
-    let row_sums = (0..rows.len()).map(|row| {
-        row.checked_add_signed(diagonal).map_or(ZERO, |last| up_to[last.min(up_to.len() - 1)])
-    });
-    field::dot(&rows, &row_sums.collect::<Vec<_>>())
-}
-
-/// How far a tile's entries go along each axis, and the diagonal if it cuts the tile.
-fn real_part(tiling: &Tiling, origin: &Index) -> (Index, Option<isize>) {
-    let mut extent = Index::default();
-    for (axis, dim) in tiling.shape.dims.iter().enumerate() {
-        extent[axis] = (dim.len - origin[axis]).min(1 << tiling.bits[axis]);
-    }
-    if !tiling.shape.is_pairs() {
-        return (extent, None);
-    }
-    let column = tiling.shape.rank() - 1;
-    let diagonal = origin[column - 1] as isize - origin[column] as isize;
-    (extent, (diagonal < extent[column] as isize - 1).then_some(diagonal))
+    let before = running_sums([ZERO].into_iter().chain(weights(columns)).collect());
+    let of_row = |(row, weight): (usize, Scalar)| {
+        let run = cut.columns(row, before.len() - 1);
+        weight * (before[run.end] - before[run.start])
+    };
+    weights(rows).enumerate().map(of_row).sum()
 }
 
 #[cfg(test)]
 mod tests {
+    use sworn_math::multilinear::eq_at;
+    use sworn_math::{Axis, Band, Shape, field};
+
     use super::*;
 
+    fn pairs(rows: usize, past: usize, first: impl Fn(usize) -> usize) -> Shape {
+        Shape::new([(Axis(2), 3), (Axis::TOKEN, rows), (Axis::EARLIER, past + rows)])
+            .with_band(Band::new((past..past + rows).map(first)))
+    }
+
+    fn point(shape: &Shape) -> Point {
+        let mut coordinates = field::powers(Scalar::from(3)).skip(1);
+        Point::random(shape, 1, || coordinates.next().unwrap())
+    }
+
     #[test]
-    fn a_row_far_under_the_diagonal_has_all_of_its_columns() {
-        let point = [3u64, 5, 7, 11, 13, 17].map(Scalar::from);
-        let (rows, columns) = ((&point[..2], &point[2..4], 4), (&point[4..5], &point[5..], 2));
-        let weight =
-            |(within, own, _): AxisAt, at| eq_table(within, at + 1)[at] * eq_table(own, at + 1)[at];
-        for diagonal in -2..2 {
-            let entries = (0..8).map(|at| (at / 2, at % 2));
-            let real = entries.filter(|(i, j)| *j as isize <= *i as isize + diagonal);
-            let sum = real.map(|(i, j)| weight(rows, i) * weight(columns, j)).sum();
-            assert_eq!(sum_under(diagonal, rows, columns), sum);
+    fn each_entry_has_its_weight_and_every_other_position_has_none() {
+        let firsts: [fn(usize) -> usize; 3] = [|_| 0, |at| at.saturating_sub(4), |at| at / 5 * 5];
+        let shapes = firsts.iter().flat_map(|first| [0, 9].map(|past| pairs(11, past, first)));
+        for (shape, tile_bits) in shapes.flat_map(|shape| [1, 3, 4, 7].map(|n| (shape.clone(), n)))
+        {
+            let (tiling, point) = (Tiling::new(&shape, tile_bits), point(&shape));
+            let origins: Vec<_> = tiling.origins().collect();
+            let terms = RowTerm::split(&tiling, &point, &[]);
+            let mut tiles: Vec<_> = terms.iter().flat_map(|term| &term.tiles).collect();
+            tiles.sort_by_key(|(tile, _)| *tile);
+            assert!(tiles.iter().map(|(tile, _)| *tile).eq(0..origins.len()));
+
+            // The row is twice as long as the tile.
+            for (term, at) in terms.iter().flat_map(|t| (0..2 << tile_bits).map(move |at| (t, at)))
+            {
+                let bits: Vec<_> =
+                    (0..=tile_bits).map(|k| Scalar::from(at >> k & 1 == 1)).collect();
+                let column = term.columns_at(&bits);
+                for (tile, weight) in &term.tiles {
+                    let index = tiling.index(&origins[*tile], at);
+                    let exists = at >> tile_bits == 0 && shape.offset(&index).is_some();
+                    let axes = shape.dims.iter().zip(index);
+                    let eq = axes.map(|(dim, at)| eq_at(&point.axes[&dim.axis], at)).product();
+                    assert_eq!(column * weight, if exists { eq } else { ZERO });
+                }
+            }
         }
+    }
+
+    #[test]
+    fn a_window_has_as_many_terms_however_long_the_text_is() {
+        let terms = |rows| {
+            let shape = pairs(rows, 0, |at| at.saturating_sub(20));
+            let tiling = Tiling { shape: shape.clone(), bits: vec![0, 3, 3] };
+            RowTerm::split(&tiling, &point(&shape), &[]).len()
+        };
+        // One on the diagonal, one whole, and two on the window's edge.
+        assert_eq!([64, 1024].map(terms), [4, 4]);
     }
 }

@@ -118,7 +118,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                     self.repeated(term, shape, factor * Scalar::from(multiple), &point)?;
                 }
             }
-            Source::Product(left, right) => self.product([left, right], factor, &point)?,
+            Source::Product(left, right) => self.product([left, right], shape, factor, &point)?,
             Source::Sum(x) => {
                 let (scale, point) = point.summing(self.shape(x));
                 self.add(x, factor * scale, &point);
@@ -159,24 +159,20 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         let shape = self.shape(wire);
         let lacking = whole.filter(|axis| !shape.has(axis));
         if lacking.has(Axis::EARLIER) && !lacking.is_pairs() {
-            // Row i is repeated i + 1 times, so the repetition does not factor out.
+            // Each row is repeated as often as it reaches, so the repetition does not factor out.
             let fixed = point.ones(&lacking.filter(|axis| axis != Axis::EARLIER));
-            return self.weighted(
-                wire,
-                &point.pair_weights(shape.dims[0].len),
-                factor * fixed,
-                point,
-            );
+            return self.weighted(wire, &point.pair_weights(whole), factor * fixed, point);
         }
         self.add(wire, factor * point.ones(&lacking), point);
         Ok(())
     }
 
     /// A term on a product: one sumcheck over the axes that its operands share. Where it makes
-    /// pairs, the right column is Σ_{j ≤ i} eq(j)·right(j), which has the rows i too.
+    /// pairs, the right column is Σ eq(j)·right(j) over the j that i reaches, which has the rows i too.
     fn product(
         &mut self,
         operands: [Wire; 2],
+        shape: &Shape,
         factor: Scalar,
         point: &Point,
     ) -> Result<(), C::Error> {
@@ -190,7 +186,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
             vec![Cube::new(self.tile(&shared), copies)]
         };
         for cube in &cubes {
-            let of = Summand::Product { stack: self.index, operands, cube, point };
+            let of = Summand::Product { stack: self.index, operands, shape, cube, point };
             let (end, challenge, claim) = self.sum(cube, point, factor, of)?;
 
             let [a, b] = self.masking.receive(Secrets::Ends { challenge })?;
@@ -199,7 +195,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
             let (on_left, on_right) = (self.join(&a), self.join(&b));
             self.add(operands[0], on_left, &point);
             if makes_pairs {
-                let weights = point.earlier_weights(right.dims[0].len);
+                let weights = point.earlier_weights(shape);
                 self.weighted(operands[1], &weights, on_right, &point)?;
             } else {
                 self.add(operands[1], on_right, &point);
@@ -219,7 +215,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         self.masking.spend(4 * weights.len())?;
         let dim = self.shape(wire).dims[0];
         let point = point.on(&self.shape(wire).filter(|other| other != dim.axis));
-        let cube = Cube::new(self.tile(&Shape { dims: vec![dim] }), self.stack.stages.len());
+        let cube = Cube::new(self.tile(&Shape::from_iter([dim])), self.stack.stages.len());
         let of = Summand::Weighted { stack: self.index, wire, weights, cube: &cube, point: &point };
         let (end, _, claim) = self.sum(&cube, &point, factor, of)?;
 

@@ -6,7 +6,7 @@
 #include "forward/target.cuh"
 #include "tensor/space.cuh"
 
-enum class Pairs : u32 { None, Output, Left };
+enum class PairsIn : u32 { Neither, Output, Left };
 
 struct Product {
     Target target;
@@ -16,8 +16,8 @@ struct Product {
     TensorView weight;
     u32 first_matrix;
     u32 row_count, column_count, term_count;
+    PairsIn pairs_in;
     Pairs pairs;
-    u32 past;
 };
 
 // The greatest of `count` bytes, for every thread of a warp.
@@ -57,8 +57,9 @@ struct RightPlanes {
     const Planes& planes;
     u64 first_tile;
 
-    DEVICE RightPlanes(const Product& product, u32 column_tile)
-        : planes(product.right), first_tile(planes.first_tile(blockIdx.z, column_tile)) {}
+    DEVICE RightPlanes(const Product& product, u32 column_tile, u32 first_term_tile)
+        : planes(product.right),
+          first_tile(planes.first_tile(blockIdx.z, column_tile) + first_term_tile) {}
 
     DEVICE u32 groups(u32 tiles) const {
         return most_groups(planes.used_groups + first_tile, tiles);
@@ -100,7 +101,8 @@ template <u32 WIDTH> struct RightWeight {
     // What it reads of band 0 at each step.
     u32 sources[2];
 
-    DEVICE RightWeight(const Product& product, u32 column_tile) : product(product) {
+    // The left operand is not pairs, so its terms start at 0.
+    DEVICE RightWeight(const Product& product, u32 column_tile, u32) : product(product) {
         const u32 lane = threadIdx.x % WARP, first_row = threadIdx.x / WARP * 16 + lane / 8;
 #pragma unroll
         for (u32 part = 0; part < 4; ++part) {

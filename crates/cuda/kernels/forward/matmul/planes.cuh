@@ -19,6 +19,7 @@ DEVICE u32 band_in_block(u32 limb, u32 step, u32 band) {
     return limb * LIMB_VECTORS + (step * 4 + band) * WARP;
 }
 
+// Where the terms are the columns of pairs, each tile of rows counts from the first that it reaches.
 struct Planes {
     // [matrix][tile of rows][tile of terms][group]
     uint4* blocks;
@@ -34,8 +35,3 @@ struct Planes {
         return blocks + (tile * groups + group) * BLOCK_VECTORS;
     }
 };
-
-// The columns of pairs that some row of a tile has.
-DEVICE u32 columns_reached(u32 row_tile, u32 rows, u32 past) {
-    return past + min((row_tile + 1) * TILE, rows);
-}

@@ -11,7 +11,8 @@ struct Split {
     Planes planes;
     u32 first_matrix;
     u32 row_count, term_count;
-    u32 is_pairs, past;
+    u32 is_pairs;
+    Pairs pairs;
 };
 
 // Takes the lowest three limbs off the value, and returns them as three bytes.
@@ -30,14 +31,18 @@ template <int LIMB> DEVICE void write_limb(uint4* band, const u32 (&limbs)[2][8]
 }
 
 template <typename T> DEVICE void split(const Split& split) {
-    const u32 reach = columns_reached(blockIdx.y, split.row_count, split.past);
-    if (split.is_pairs && blockIdx.x * TILE >= reach) return;
+    u32 term_tile = blockIdx.x;
+    if (split.is_pairs) {
+        const Range reached = split.pairs.tiles_reached(blockIdx.y * TILE, TILE, TILE);
+        term_tile += reached.first;
+        if (term_tile >= reached.end) return;
+    }
     __shared__ u32 used_groups;
     if (threadIdx.x == 0) used_groups = 1;
     __syncthreads();
 
     const u32 step = threadIdx.x / WARP % 2, band = threadIdx.x / WARP / 2;
-    const u32 first_term = blockIdx.x * TILE + step * 32 + threadIdx.x % 4 * 8;
+    const u32 first_term = term_tile * TILE + step * 32 + threadIdx.x % 4 * 8;
     u64 term_offsets[8];
 #pragma unroll
     for (int k = 0; k < 8; ++k) term_offsets[k] = split.terms.of(first_term + k);
@@ -46,12 +51,21 @@ template <typename T> DEVICE void split(const Split& split) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
         const u32 row = blockIdx.y * TILE + band * 16 + half * 8 + threadIdx.x % WARP / 4;
-        const u32 len = split.is_pairs ? split.past + row + 1 : split.term_count;
-        const u32 count = row < split.row_count ? count_below<8>(first_term, len) : 0;
+        const u32 end = split.is_pairs ? split.pairs.end(row) : split.term_count;
+        const u32 count = row < split.row_count ? count_below<8>(first_term, end) : 0;
         const u64 start =
-            matrix_start + (split.is_pairs ? row_start(row, split.past) : split.rows.of(row));
-        values[half] =
-            load_each<T, 8>(split.view, count, [&](int k) { return start + term_offsets[k]; });
+            matrix_start + (split.is_pairs ? split.pairs.origin(row) : split.rows.of(row));
+        const u32 first = split.pairs.first(row);
+        if (first <= first_term) {
+            values[half] =
+                load_each<T, 8>(split.view, count, [&](int k) { return start + term_offsets[k]; });
+            continue;
+        }
+#pragma unroll
+        for (u32 k = 0; k < 8; ++k) {
+            const bool exists = k < count && first_term + k >= first;
+            values[half].at[k] = exists ? split.view.load<T>(start + term_offsets[k]) : T(0);
+        }
     }
 
     const u64 tile = split.planes.first_tile(blockIdx.z, blockIdx.y) + blockIdx.x;

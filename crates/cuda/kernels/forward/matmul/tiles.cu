@@ -37,7 +37,7 @@ template <class Right> struct Strip {
     DEVICE bool exists(u32 at) const {
         const u32 row = first_row + 2 * at;
         return row < product.row_count &&
-               (product.pairs != Pairs::Output || column <= product.past + row);
+               (product.pairs_in != PairsIn::Output || product.pairs.has(row, column));
     }
 
     template <typename Value> DEVICE void store(Value value) const {
@@ -50,8 +50,8 @@ template <class Right> struct Strip {
 #pragma unroll
             for (u32 k = 0; k < BATCH; ++k) {
                 const u32 row = first_row + 2 * (first + k);
-                const u64 offset = product.pairs == Pairs::Output ? row_start(row, product.past)
-                                                                  : product.rows.of(row);
+                const u64 offset = product.pairs_in == PairsIn::Output ? product.pairs.origin(row)
+                                                                       : product.rows.of(row);
                 offsets[k] = exists(first + k) ? start + offset : PADDING;
                 values.at[k] = value(first + k);
             }
@@ -60,20 +60,26 @@ template <class Right> struct Strip {
     }
 };
 
-// Blocks that run together cover a band of 16 tiles of rows, so both operands stay in the cache.
-constexpr u32 BAND = 16;
+// Blocks that run together cover 16 tiles of rows, so both operands stay in the cache.
+constexpr u32 ROW_TILES_AT_ONCE = 16;
 
 template <class Cores> DEVICE void multiply(const Product& product) {
     using Right = typename Cores::Right;
-    const u32 band = min(product.left.row_tiles, BAND);
-    const u32 row_tile = blockIdx.y * band + blockIdx.x % band, column_tile = blockIdx.x / band;
+    const u32 at_once = min(product.left.row_tiles, ROW_TILES_AT_ONCE);
+    const u32 row_tile = blockIdx.y * at_once + blockIdx.x % at_once;
     if (row_tile >= product.left.row_tiles) return;
-    const u32 reach = columns_reached(row_tile, product.row_count, product.past);
-    if (product.pairs == Pairs::Output && column_tile * Right::COLUMNS >= reach) return;
-    const u32 terms = product.pairs == Pairs::Left ? reach : product.term_count;
-    const u32 term_tiles = (terms + TILE - 1) / TILE;
+    u32 column_tile = blockIdx.x / at_once;
+    Range terms = {0, (product.term_count + TILE - 1) / TILE};
+    if (product.pairs_in == PairsIn::Output) {
+        const Range reached = product.pairs.tiles_reached(row_tile * TILE, TILE, Right::COLUMNS);
+        column_tile += reached.first;
+        if (column_tile >= reached.end) return;
+    } else if (product.pairs_in == PairsIn::Left) {
+        terms = product.pairs.tiles_reached(row_tile * TILE, TILE, TILE);
+    }
+    const u32 term_tiles = terms.end - terms.first;
 
-    const Right right(product, column_tile);
+    const Right right(product, column_tile, terms.first);
     const u64 first_tile = product.left.first_tile(blockIdx.z, row_tile);
     const int left_top = most_groups(product.left.used_groups + first_tile, term_tiles) - 1;
     const int right_top = right.groups(term_tiles) - 1;

@@ -7,8 +7,9 @@ mod vector;
 use sworn_backend::{Output, Result, Tensor};
 use sworn_math::{Axis, Dim, Shape};
 
+use self::split::TILE;
 use crate::Cuda;
-use crate::tensor::{Offsets, Precision, Storage, is_triangular, volume};
+use crate::tensor::{Offsets, Precision, Storage, is_ragged, volume};
 
 /// A 32-bit sum takes up to three products of signed bytes for each term.
 const MOST_TERMS: usize = i32::MAX as usize / (3 << 14);
@@ -19,11 +20,11 @@ const LONGEST_SIDE: usize = 64 * u16::MAX as usize;
 /// Up to this many rows, a tile would be mostly padding.
 const FEW: usize = 4;
 
-/// Which tensor holds pairs of more than one row.
+/// Which tensor holds [ragged](is_ragged) pairs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
-enum Pairs {
-    None,
+enum PairsIn {
+    Neither,
     Output,
     Left,
 }
@@ -36,14 +37,19 @@ pub struct Plan<'a> {
     rows: Vec<Dim>,
     columns: Vec<Dim>,
     terms: Vec<Dim>,
-    pairs: Pairs,
-    past: usize,
+    pairs_in: PairsIn,
+    /// That tensor's shape.
+    pairs: Option<&'a Shape>,
     /// The right operand is one matrix of `i16`, whose rows the kernels can read where they lie.
     reads_weight: bool,
 }
 
 impl<'a> Plan<'a> {
-    pub fn find(left: &'a Tensor<Cuda>, right: &'a Tensor<Cuda>, output: &Shape) -> Option<Self> {
+    pub fn find(
+        left: &'a Tensor<Cuda>,
+        right: &'a Tensor<Cuda>,
+        output: &'a Shape,
+    ) -> Option<Self> {
         let (left, right) = match [left, right].map(|operand| operand.shape.has(Axis::TOKEN)) {
             [false, true] => (right, left),
             _ => (left, right),
@@ -55,40 +61,70 @@ impl<'a> Plan<'a> {
         plan.reads_weight = matches!(buffer.storage, Storage::I16 | Storage::Scaled)
             && buffer.scaling.as_ref().is_none_or(|scaling| scaling.row_len.is_multiple_of(terms))
             && terms.is_multiple_of(8)
+            && plan.pairs_in != PairsIn::Left
             && volume(&plan.matrices) == 1
             && plan.is_row_major(&plan.columns, &right.shape);
         let pays = plan.reads_weight || (rows > FEW && columns > FEW);
-        let fits = (8..=MOST_TERMS).contains(&terms) && rows.max(columns) <= LONGEST_SIDE;
+        let fits = (8..=MOST_TERMS).contains(&terms.min(plan.term_tiles() * TILE))
+            && rows.max(columns) <= LONGEST_SIDE;
         (pays && fits).then_some(plan)
     }
 
-    fn new(left: &'a Tensor<Cuda>, right: &'a Tensor<Cuda>, output: &Shape) -> Option<Self> {
-        let (pairs, past) = match [&left.shape, &right.shape, output].map(is_triangular) {
-            [false, false, false] => (Pairs::None, 0),
-            [false, false, true] => (Pairs::Output, output.past()),
-            [true, false, false] => (Pairs::Left, left.shape.past()),
+    fn new(left: &'a Tensor<Cuda>, right: &'a Tensor<Cuda>, output: &'a Shape) -> Option<Self> {
+        let (pairs_in, pairs) = match [&left.shape, &right.shape, output].map(is_ragged) {
+            [false, false, false] => (PairsIn::Neither, None),
+            [false, false, true] => (PairsIn::Output, Some(output)),
+            [true, false, false] => (PairsIn::Left, Some(&left.shape)),
             _ => return None,
         };
         let pick = |shape: &Shape, keep: &dyn Fn(Axis) -> bool| -> Vec<Dim> {
             shape.dims.iter().copied().filter(|dim| keep(dim.axis)).collect()
         };
         // The mask needs a row to be one token, so other axes go to the stack.
-        let is_row = |axis| !right.shape.has(axis) && (pairs == Pairs::None || axis == Axis::TOKEN);
+        let is_row = |axis| !right.shape.has(axis) && (pairs.is_none() || axis == Axis::TOKEN);
         let is_column =
-            |axis| !left.shape.has(axis) && (pairs != Pairs::Output || axis == Axis::EARLIER);
+            |axis| !left.shape.has(axis) && (pairs_in != PairsIn::Output || axis == Axis::EARLIER);
         let (rows, columns) = (pick(&left.shape, &is_row), pick(&right.shape, &is_column));
         let terms = pick(&right.shape, &|axis| !output.has(axis));
         let stacked = |axis| rows.iter().chain(&columns).all(|dim| dim.axis != axis);
         let matrices = pick(output, &stacked);
         let is_only = |dims: &[Dim], axis| matches!(dims, [dim] if dim.axis == axis);
-        let is_causal = match pairs {
-            Pairs::None => true,
-            Pairs::Output => is_only(&rows, Axis::TOKEN) && is_only(&columns, Axis::EARLIER),
-            Pairs::Left => is_only(&rows, Axis::TOKEN) && is_only(&terms, Axis::EARLIER),
+        let is_causal = match pairs_in {
+            PairsIn::Neither => true,
+            PairsIn::Output => is_only(&rows, Axis::TOKEN) && is_only(&columns, Axis::EARLIER),
+            PairsIn::Left => is_only(&rows, Axis::TOKEN) && is_only(&terms, Axis::EARLIER),
         };
-        let plan =
-            Self { left, right, matrices, rows, columns, terms, pairs, past, reads_weight: false };
+        let plan = Self {
+            left,
+            right,
+            matrices,
+            rows,
+            columns,
+            terms,
+            pairs_in,
+            pairs,
+            reads_weight: false,
+        };
         is_causal.then_some(plan)
+    }
+
+    /// The most tiles of terms that one tile of rows has.
+    fn term_tiles(&self) -> usize {
+        self.tiles_along(&self.terms, TILE, PairsIn::Left)
+    }
+
+    /// The same for the output's columns, in tiles of `width`.
+    fn column_tiles(&self, width: usize) -> usize {
+        self.tiles_along(&self.columns, width, PairsIn::Output)
+    }
+
+    /// The axes are the columns of pairs if those are in `tensor`.
+    fn tiles_along(&self, dims: &[Dim], width: usize, tensor: PairsIn) -> usize {
+        let Some(pairs) = self.pairs.filter(|_| self.pairs_in == tensor) else {
+            return volume(dims).div_ceil(width);
+        };
+        let strips = pairs.strips(TILE.ilog2() as usize, width.ilog2() as usize);
+        strips.map(|tiles| tiles.len()).fold(0, usize::max)
     }
 
     /// Whether a tensor is stored as `lines` by terms.
@@ -100,7 +136,7 @@ impl<'a> Plan<'a> {
     pub fn run(&self, cuda: &Cuda, output: &Output) -> Result<Tensor<Cuda>> {
         let is_vector = self.reads_weight
             && volume(&self.rows) <= FEW
-            && self.pairs == Pairs::None
+            && self.pairs.is_none()
             && self.left.buffer.storage != Storage::Scaled
             && self.is_row_major(&self.rows, &self.left.shape);
         let multiply = if is_vector { vector::multiply } else { tiles::multiply };

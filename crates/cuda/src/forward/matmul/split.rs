@@ -5,10 +5,10 @@ use std::ops::Range;
 use sworn_backend::{Result, Tensor};
 use sworn_math::Dim;
 
-use super::{Pairs, Plan};
+use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{Offsets, Precision, TensorView, for_each_precision, volume};
+use crate::tensor::{Offsets, PairsView, Precision, TensorView, for_each_precision, volume};
 
 pub const TILE: usize = 64;
 pub const BLOCK_BYTES: usize = 3 * TILE * TILE;
@@ -36,7 +36,7 @@ struct Split {
     row_count: u32,
     term_count: u32,
     is_pairs: u32,
-    past: u32,
+    pairs: PairsView,
 }
 
 /// One side of a product.
@@ -62,7 +62,8 @@ impl<'a> Side<'a> {
     }
 
     fn tiles(&self) -> [usize; 2] {
-        [self.rows, &self.plan.terms].map(|dims| volume(dims).div_ceil(TILE))
+        let [rows, terms] = [self.rows, &self.plan.terms].map(|dims| volume(dims).div_ceil(TILE));
+        [rows, if self.is_right { terms } else { self.plan.term_tiles() }]
     }
 
     pub fn bytes_per_matrix(&self) -> usize {
@@ -70,7 +71,12 @@ impl<'a> Side<'a> {
     }
 
     /// The planes of some of the stack's matrices, and the memory that they are in.
-    pub fn split(&self, cuda: &Cuda, matrices: Range<usize>) -> Result<(Planes, DeviceArray<u8>)> {
+    pub fn split(
+        &self,
+        cuda: &Cuda,
+        matrices: Range<usize>,
+        pairs: PairsView,
+    ) -> Result<(Planes, DeviceArray<u8>)> {
         let (plan, shape, [row_tiles, term_tiles]) = (self.plan, &self.tensor.shape, self.tiles());
         let memory = cuda.allocate(matrices.len() * self.bytes_per_matrix())?;
         let blocks = matrices.len() * row_tiles * term_tiles * self.groups();
@@ -81,6 +87,7 @@ impl<'a> Side<'a> {
             term_tiles: term_tiles as u32,
             groups: self.groups() as u32,
         };
+        let is_pairs = plan.pairs_in == PairsIn::Left && !self.is_right;
         let split = Split {
             view: TensorView::of(self.tensor),
             matrices: Offsets::new(&plan.matrices, shape),
@@ -90,8 +97,8 @@ impl<'a> Side<'a> {
             first_matrix: matrices.start as u32,
             row_count: volume(self.rows) as u32,
             term_count: volume(&plan.terms) as u32,
-            is_pairs: (plan.pairs == Pairs::Left && !self.is_right).into(),
-            past: plan.past as u32,
+            is_pairs: is_pairs.into(),
+            pairs: if is_pairs { pairs } else { PairsView::default() },
         };
         let kernel = &SPLIT[Precision::holding(self.tensor.bounds) as usize];
         let grid = Grid::new(term_tiles, 256).times(row_tiles, matrices.len());

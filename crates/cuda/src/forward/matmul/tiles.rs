@@ -4,14 +4,14 @@ use sworn_backend::Result;
 use sworn_math::Shape;
 
 use super::split::{BLOCK_BYTES, Planes, Side, TILE};
-use super::{Pairs, Plan};
+use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::forward::target::Target;
 use crate::runtime::{Grid, Kernel};
-use crate::tensor::{Offsets, TensorView, volume};
+use crate::tensor::{Offsets, Pairs, PairsView, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
-const BAND: usize = 16;
+const ROW_TILES_AT_ONCE: usize = 16;
 
 /// A stack is multiplied a part at a time, so that its planes take about this much at most.
 const SCRATCH_BYTES: usize = 512 << 20;
@@ -29,8 +29,8 @@ struct Product {
     row_count: u32,
     column_count: u32,
     term_count: u32,
-    pairs: Pairs,
-    past: u32,
+    pairs_in: PairsIn,
+    pairs: PairsView,
 }
 
 struct Variant {
@@ -56,10 +56,11 @@ impl Variant {
         ..Self::WEIGHT
     };
 
-    fn grid(&self, rows: usize, columns: usize, matrices: usize) -> Grid {
-        let row_tiles = rows.div_ceil(TILE);
-        Grid::new(row_tiles.min(BAND) * columns.div_ceil(self.columns), 2 * self.columns)
-            .times(row_tiles.div_ceil(BAND), matrices)
+    fn grid(&self, plan: &Plan, matrices: usize) -> Grid {
+        let (row_tiles, column_tiles) =
+            (volume(&plan.rows).div_ceil(TILE), plan.column_tiles(self.columns));
+        Grid::new(row_tiles.min(ROW_TILES_AT_ONCE) * column_tiles, 2 * self.columns)
+            .times(row_tiles.div_ceil(ROW_TILES_AT_ONCE), matrices)
             .with_shared(self.stages * (BLOCK_BYTES + self.columns * TILE * self.bytes_per_entry))
     }
 }
@@ -73,12 +74,15 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
         true => Variant::WEIGHT,
     };
     let (left, right) = (Side::left(plan), Side::right(plan));
+    let pairs = Pairs::among(cuda, plan.pairs)?;
     let per_matrix = left.bytes_per_matrix() + right.bytes_per_matrix();
     let at_once = (SCRATCH_BYTES / per_matrix.max(1)).clamp(1, u16::MAX.into());
     for first in (0..stack).step_by(at_once) {
         let part = first..stack.min(first + at_once);
-        let (left, _memory) = left.split(cuda, part.clone())?;
-        let right = (!plan.reads_weight).then(|| right.split(cuda, part.clone())).transpose()?;
+        let (left, _memory) = left.split(cuda, part.clone(), pairs.view)?;
+        let right = (!plan.reads_weight)
+            .then(|| right.split(cuda, part.clone(), pairs.view))
+            .transpose()?;
         let product = Product {
             target,
             matrices: Offsets::new(&plan.matrices, output),
@@ -91,12 +95,12 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
             row_count: rows as u32,
             column_count: columns as u32,
             term_count: volume(&plan.terms) as u32,
-            pairs: plan.pairs,
-            past: plan.past as u32,
+            pairs_in: plan.pairs_in,
+            pairs: pairs.view,
         };
         // SAFETY: the planes cover every tile of the grid, a weight is read within its edges, and
         // only entries that the output has are stored.
-        unsafe { cuda.launch(&variant.kernel, variant.grid(rows, columns, part.len()), &product) }?;
+        unsafe { cuda.launch(&variant.kernel, variant.grid(plan, part.len()), &product) }?;
     }
     Ok(())
 }
