@@ -1,6 +1,7 @@
 //! Tables, and all the rounds on them: `round`, `finish` and `next_level` are checked here.
 
 use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Tensor};
+use sworn_math::field::ZERO;
 use sworn_math::{Scalar, Shape, Tiling};
 
 use crate::compare::{Outcome, agree};
@@ -97,6 +98,7 @@ pub fn product_tables<B: Algebra>(backend: &B) {
             let other_order = match text {
                 "t9 h3 g2 d10" => "t9 d10 h3 g2",
                 "h2 g2 t34 e34" => "g2 h2 t34 e34",
+                "h2 g2 t19 e67 ~40" => "g2 h2 t19 e67 ~40",
                 "o70 d130" => "d130 o70",
                 same => same,
             };
@@ -107,6 +109,7 @@ pub fn product_tables<B: Algebra>(backend: &B) {
     }
     check("", "", 4, 2);
     check("t40 d1536", "t40 d1536", 12, 0);
+    check("h2 t130 e200 ~100", "h2 t130 e200 ~100", 10, 0);
     check("x32768", "x32768", 15, 6);
 }
 
@@ -115,6 +118,7 @@ struct Column {
     tiling: Tiling,
     /// x, y and the counts.
     parts: [Option<Input>; 3],
+    has_at_zero: bool,
 }
 
 fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message> {
@@ -125,6 +129,7 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
     let leaves = columns.iter().zip(&tensors).map(|(column, [x, y, counts])| LeafColumn {
         tiling: &column.tiling,
         base: source.scalar(),
+        at_zero: if column.has_at_zero { source.scalar() } else { ZERO },
         x: x.as_ref(),
         y: y.as_ref(),
         counts: counts.as_ref(),
@@ -144,7 +149,7 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
 
 pub fn fraction_tree<B: Algebra>(backend: &B) {
     let mut source = Source::default();
-    // A column is its shape, and which of x, y and the counts (c) it has.
+    // A column is its shape, and which of x, y, the counts (c) and `at_zero` (z) it has.
     let mut check = |columns: &[(&str, &str)], kinds: &[Kind], tile_bits: usize| {
         let column = |&(text, present): &(&str, &str)| Column {
             tiling: Tiling::exact(&shape(text), tile_bits),
@@ -152,6 +157,7 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
                 let kind = source.pick(kinds);
                 present.contains(part).then(|| source.input(text, kind))
             }),
+            has_at_zero: present.contains('z'),
         };
         let columns: Vec<_> = columns.iter().map(column).collect();
         agree!(backend, format!("{columns:?}"), |device| tree_messages(device, &columns));
@@ -167,10 +173,14 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         ("t9 h3 g2 d10", "xyc"),
         ("t4 d64", "x"),
         ("h2 t6 e6", ""),
+        ("h3 t5 e30", "x"),
+        ("h2 t21 e21 ~5", "xy"),
+        ("t17 e31 /4", "c"),
+        ("h2 t1 e19 ~7", "x"),
     ];
     for tile_bits in 1..=12 {
         check(&mixed, if tile_bits % 3 == 0 { &KINDS } else { &usual }, tile_bits);
-        check(&mixed[tile_bits % 8..][..1], &usual, tile_bits);
+        check(&mixed[tile_bits % mixed.len()..][..1], &usual, tile_bits);
     }
     check(
         &[("t33 d1536", "x"), ("t16 d768", "xy"), ("h4 t70 e70", "x"), ("r8192", "c")],
@@ -178,4 +188,31 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         11,
     );
     check(&[("t8 d512", "x"); 5], &KINDS, 10);
+    // Some tiles of these are whole.
+    check(&[("t130 e200 ~100", "xy"), ("h2 t33 e200", "x"), ("t160 e160 /70", "")], &usual, 10);
+
+    let flagged = [
+        ("h3 t13 e13", "xyz"),
+        ("d301", "ycz"),
+        ("t5 d12", "xz"),
+        ("t4 d64", "xy"),
+        ("t9 h3 g2 d10", "xycz"),
+        ("d70", "z"),
+        ("h2 t9 e30 ~11", "xyz"),
+    ];
+    // Zeros are rare, common or nearly all, in integers of one word and of several.
+    let zeros = [
+        [Kind::Natural(8), Kind::Hot(31), Kind::Sparse(24)],
+        [Kind::Natural(32), Kind::Hot(17), Kind::Natural(2)],
+        [Kind::Hot(64), Kind::Loose(128, 3), Kind::Sparse(100)],
+    ];
+    for tile_bits in 1..=11 {
+        check(&flagged, &zeros[tile_bits % 3], tile_bits);
+    }
+    check(
+        &[("t32 d512", "xyz"), ("h2 t70 e70", "xyz"), ("r4096", "ycz")],
+        &[Kind::Natural(10)],
+        12,
+    );
+    check(&[("t4 d300", "xycz")], &[Kind::Hot(128)], 10);
 }

@@ -4,9 +4,9 @@ use sworn_backend::{LeafColumn, Result, Tensor};
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
-use super::formulas::{Affine, Formulas, Integer, Recipe, Span};
+use super::formulas::{Affine, Formulas, Integer, Multiple, Recipe, Span};
 use crate::Cuda;
-use crate::tensor::TileMap;
+use crate::tensor::{TileMap, TileMaps};
 
 struct Column {
     p: Affine,
@@ -16,25 +16,35 @@ struct Column {
 }
 
 impl Column {
-    fn new(&LeafColumn { tiling, base, x, y, counts }: &LeafColumn<Cuda>, beta: Scalar) -> Self {
+    fn new(leaves: &LeafColumn<Cuda>, map: TileMap, beta: Scalar) -> Self {
+        let &LeafColumn { tiling, base, at_zero, x, y, counts } = leaves;
         let entries = tiling.shape.entries();
         let entry = |tensor: &Tensor<Cuda>| {
             assert_eq!(tensor.shape.entries(), entries, "a leaf's tensors have its tiling's shape");
             Integer::Entry(tensor.clone())
         };
         let p = match counts {
-            Some(counts) => Affine { terms: vec![(-ONE, entry(counts))], ..Affine::default() },
+            Some(counts) => {
+                Affine { terms: vec![Multiple::new(-ONE, entry(counts))], ..Affine::default() }
+            }
             None => Affine { constant: ONE, padding: ZERO, ..Affine::default() },
         };
-        let mut terms = vec![(-ONE, x.map_or(Integer::Offset(entries), entry))];
-        terms.extend(y.map(|y| (-beta, entry(y))));
+        // With x last, threads that skip its flag stay in step with those that do not.
+        let mut terms = Vec::from_iter(y.map(|y| Multiple::new(-beta, entry(y))));
+        let integer = x.map_or(Integer::Offset(entries), entry);
+        terms.push(Multiple { factor: -ONE, at_zero: -at_zero, integer });
         let q = Affine { constant: base, terms, padding: ONE, ..Affine::default() };
-        Self { p, q, map: TileMap::new(tiling, &tiling.shape), tiles: tiling.tiles() }
+        Self { p, q, map, tiles: tiling.tiles() }
     }
 
     fn recipe(&self, columns: Vec<Affine>) -> Recipe {
         let has_unit_numerators = self.p.terms.is_empty();
-        Recipe { columns, maps: [self.map; 2], tiles: self.tiles, has_unit_numerators }
+        Recipe {
+            columns,
+            maps: [self.map.clone(), self.map.clone()],
+            tiles: self.tiles,
+            has_unit_numerators,
+        }
     }
 }
 
@@ -44,13 +54,14 @@ pub struct Leaves {
 }
 
 impl Leaves {
-    pub fn new(columns: &[LeafColumn<Cuda>], beta: Scalar) -> Self {
+    pub fn new(cuda: &Cuda, columns: &[LeafColumn<Cuda>], beta: Scalar) -> Result<Self> {
         let tile_bits = columns[0].tiling.tile_bits();
         assert!(tile_bits > 0, "a tree's tiles have two entries or more");
-        Self {
-            columns: columns.iter().map(|column| Column::new(column, beta)).collect(),
-            tile_bits,
-        }
+        let mut maps = TileMaps::default();
+        let column = |own: &LeafColumn<Cuda>| {
+            Ok(Column::new(own, maps.make(cuda, own.tiling, &own.tiling.shape)?, beta))
+        };
+        Ok(Self { columns: columns.iter().map(column).collect::<Result<_>>()?, tile_bits })
     }
 
     /// The columns p and q.
