@@ -22,12 +22,12 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         // Each proof is made to name it, so that the protocol runs on its program.
         for proof in [PROOF, SAMPLED] {
             let mut proof = Proof::from_bytes(proof).expect("the fixture is framed");
-            proof.statement.model_id = commitment.id();
+            proof.header.statement.model_id = commitment.id();
             assert_eq!(verify(&commitment, &proof.to_bytes()).is_ok(), file == COMMITMENT);
         }
         let mut proof = ProofOf::<TensorStatement>::with_header_limit(TENSOR_PROOF, u64::MAX)
             .expect("the fixture is framed");
-        proof.statement.model_id = commitment.id();
+        proof.header.statement.model_id = commitment.id();
         assert_eq!(verify_tensors(&commitment, &proof.to_bytes()).is_ok(), file == OF_TENSORS);
     }
     assert_eq!(verify(&LOADED, file).is_ok(), file == PROOF || file == SAMPLED);

@@ -40,7 +40,7 @@ pub(crate) struct Builder {
     pub vocabulary: Axis,
     /// What each of the graph's tables holds.
     functions: Vec<Function>,
-    open_stage: Stage,
+    pub open_stage: Stage,
     open_recipes: Vec<Recipe>,
 }
 

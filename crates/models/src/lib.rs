@@ -27,6 +27,6 @@ pub use json::quote_non_finite;
 pub use model::{Architecture, DEFAULT_CONTEXT, Model};
 pub use precision::Precision;
 
-/// Names the compiler in a commitment. One name stands for one mapping from checkpoints to
-/// programs and weights.
-pub const COMPILER: &str = concat!("sworn ", env!("CARGO_PKG_VERSION"));
+/// Names the compiler in a commitment. One number stands for one mapping from checkpoints to
+/// programs and weights, so it changes with that mapping and not with Sworn's version.
+pub const COMPILER: &str = "sworn recipe 2";

@@ -25,6 +25,8 @@ impl Format {
 /// A plain number is a count of fraction bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Precision {
+    /// Whether attention and activations take the forms of `layers::recipe1`.
+    pub(crate) is_recipe_1: bool,
     pub weight: u32,
     pub bias: u32,
     pub residual: Format,
@@ -45,14 +47,14 @@ pub struct Precision {
     pub reciprocal_significant_bits: u32,
     /// The index of the activation's table.
     pub gate: Format,
-    /// The share of its input that the activation lets through.
-    pub share: u32,
+    pub activation: u32,
     /// The whole bits of a logit's distance from the largest.
     pub logit_gap: u32,
 }
 
 impl Precision {
     pub const STANDARD: Self = Self {
+        is_recipe_1: false,
         weight: 20,
         bias: 32,
         residual: Format { whole: 25, fraction: 20 },
@@ -63,13 +65,29 @@ impl Precision {
         query: Format { whole: 11, fraction: 12 },
         key: Format { whole: 11, fraction: 10 },
         value: Format { whole: 11, fraction: 12 },
-        score_gap: Format { whole: 14, fraction: 6 },
-        exponential: 24,
+        score_gap: Format { whole: 14, fraction: 8 },
+        exponential: 22,
         reciprocal_significant_bits: 13,
-        gate: Format { whole: 10, fraction: 8 },
-        share: 16,
+        gate: Format { whole: 10, fraction: 10 },
+        activation: 16,
         logit_gap: 16,
     };
+
+    /// That of the commitments which name this compiler, if this version knows it.
+    pub fn of_compiler(name: &str) -> Option<Self> {
+        let first = Self {
+            is_recipe_1: true,
+            score_gap: Format { whole: 14, fraction: 6 },
+            exponential: 24,
+            gate: Format { whole: 10, fraction: 8 },
+            ..Self::STANDARD
+        };
+        match name {
+            crate::COMPILER => Some(Self::STANDARD),
+            "sworn 0.1.0" => Some(first),
+            _ => None,
+        }
+    }
 
     /// Tables of 4,096 rows, for tests: every row costs the prover a key.
     pub const SMALL_TABLES: Self = Self {

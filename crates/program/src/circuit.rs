@@ -1,8 +1,12 @@
 //! A lowered stage: all that the protocol sees of a program.
 
-use sworn_math::{Interval, Shape};
+use sworn_math::{Axis, Interval, Shape};
 
-use crate::{NodeId, Rotation};
+use crate::{Decay, NodeId, Rotation, Softmax};
+
+/// Axes that only the lowering uses. A program's own have far lower numbers.
+pub const SECRET_AXIS: Axis = Axis(255);
+pub const PROJECTION_AXIS: Axis = Axis(254);
 
 /// A tensor's place in its circuit.
 pub type Wire = usize;
@@ -10,7 +14,7 @@ pub type Wire = usize;
 /// How many rows a pass covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lengths {
-    /// Rows that earlier passes of cached decoding have covered. A proof has none.
+    /// The rows that come before, and are read only as earlier rows.
     pub past: usize,
     pub rows: usize,
     /// How many of the last rows reach the head.
@@ -22,7 +26,7 @@ impl Lengths {
     pub const NONE: Self = Self { past: 0, rows: 0, replies: 0 };
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Circuit<'p> {
     /// Operands come before the tensors made of them.
     pub tensors: Vec<Tensor<'p>>,
@@ -31,11 +35,18 @@ pub struct Circuit<'p> {
     /// Tensors whose entries are all zero.
     pub zeros: Vec<Wire>,
     pub lookups: Vec<Lookup>,
+    /// The tensors from here on are *late*: they depend on the projection, which is drawn once the
+    /// others are committed.
+    pub first_late: Wire,
 }
 
 impl Circuit<'_> {
     pub fn output(&self) -> Wire {
         self.results[self.results.len() - 1]
+    }
+
+    pub fn has_projection(&self) -> bool {
+        self.first_late < self.tensors.len()
     }
 
     /// The tensors that the prover commits to.
@@ -80,7 +91,19 @@ pub enum Source<'p> {
     Chosen,
     /// `[TOKEN, vocabulary]`: 1 at the ids below the token that follows the row.
     BelowChosen,
-    /// `[TOKEN, vocabulary]`: the [`noise::leads`](crate::noise::leads) of that token.
+    /// `[TOKEN, vocabulary]`: 1 at the ids that the constraint lets follow the row.
+    Allowed,
+    /// Committed in the model's commitment: the secret that it samples with.
+    Secret,
+    /// `[TOKEN, SECRET_AXIS]`: each row's [`Chance::factors`](crate::Chance::factors).
+    ChanceFactors,
+    /// `[TOKEN]`: each row's [`Chance::offset`](crate::Chance::offset).
+    ChanceOffsets,
+    /// `[PROJECTION_AXIS, …]`: its rows are [`projection_row`](crate::projection_row)s.
+    Projection {
+        number: usize,
+    },
+    /// `[TOKEN, vocabulary]`: the [`leads`](crate::version1::noise::leads) of the token that follows.
     NoiseLead {
         seed: u64,
     },
@@ -120,10 +143,10 @@ pub enum Slices {
 }
 
 impl Slices {
-    /// `tokens` starts with those of the pass's rows.
+    /// `tokens` starts where the text does.
     pub fn ids(self, tokens: &[u32], Lengths { past, rows, replies }: Lengths) -> Vec<u32> {
         match self {
-            Self::Tokens => tokens[..rows].to_vec(),
+            Self::Tokens => tokens[past..][..rows].to_vec(),
             Self::Positions => (past as u32..(past + rows) as u32).collect(),
             Self::Replies => ((rows - replies) as u32..rows as u32).collect(),
         }
@@ -162,6 +185,21 @@ pub enum Recipe {
     },
     /// 1 at the first zero along the last axis.
     FirstZero,
+    /// ⌊(max + offset) / 2^shift⌋, for the maximum along the last axis.
+    Top {
+        offset: i128,
+        shift: u32,
+    },
+    /// By how much ⌊x / 2^shift⌋ passes `over`, or 0.
+    Excess {
+        shift: u32,
+        over: u8,
+    },
+    Decay(Decay),
+    /// 1 at 0, and 0 at each positive x.
+    IsZero,
+    /// [`Softmax::last_candidate`] of each row.
+    LastCandidate(Softmax),
 }
 
 /// Says that each entry of (x − `lowest`, y) is a row's number and value. A range has no values.
@@ -171,6 +209,8 @@ pub struct Lookup {
     pub x: Wire,
     pub lowest: i64,
     pub y: Option<Wire>,
+    /// In a decay's table: 1 for row 0, and 0 for the others.
+    pub flag: Option<Wire>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -179,4 +219,6 @@ pub enum TableId {
     Range { bits: u32 },
     /// One of the program's tables.
     Function(usize),
+    /// The first 2^bits rows.
+    Decay { decay: Decay, bits: u32 },
 }

@@ -3,7 +3,14 @@
 use serde::{Deserialize, Serialize};
 use sworn_math::{Axis, Interval};
 
-use crate::{Rotation, Table};
+use crate::{Decay, Rotation, Table};
+
+/// That of the commitment which holds a program. It fixes the sampling rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Version {
+    One = 1,
+    Two = 2,
+}
 
 /// A node's place in its stage.
 pub type NodeId = usize;
@@ -58,6 +65,8 @@ impl Graph {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stage {
     pub nodes: Vec<Node>,
+    /// In its pairs, row i reaches the rows j with i − j under this.
+    pub window: Option<usize>,
 }
 
 impl Stage {
@@ -149,7 +158,7 @@ pub enum Op {
         x_bits: u32,
         result_bits: u32,
     },
-    /// An input that the statement holds. This and those below are for tensor programs alone.
+    /// An input that the statement holds. This and the next four are for tensor programs alone.
     Public {
         axes: Vec<Axis>,
         range: Range,
@@ -168,6 +177,14 @@ pub enum Op {
     },
     /// For m rows and n ≥ m columns: 1 where j ≤ i + n − m, and 0 elsewhere.
     Triangle([Axis; 2]),
+    /// With q = ⌈x / 2^`dropped_bits`⌉: the table's row for the largest q along the last axis, less
+    /// q. That must be under 2^`index_bits`. Version 1 lacks it.
+    Decay {
+        x: NodeId,
+        dropped_bits: u32,
+        index_bits: u32,
+        decay: Decay,
+    },
 }
 
 impl Op {
@@ -191,6 +208,7 @@ impl Op {
             | Self::Divide { x, .. }
             | Self::Table { x, .. }
             | Self::BelowMax { x, .. }
+            | Self::Decay { x, .. }
             | Self::Reciprocal { x, .. }
             | Self::InverseRoot { x, .. } => vec![x],
         }

@@ -1,11 +1,14 @@
 //! Runs a program on a whole text, entry by entry. It is the definition that the prover's
 //! forward pass is tested against, and far too slow for a real model.
 
+use std::collections::HashMap;
+
 use sworn_math::{Index, Interval, Shape};
 
 use crate::circuit::Lengths;
 use crate::graph::rounding_offset;
-use crate::{NodeId, Op, Program, Range, RowId};
+use crate::lowering::TOP_RANGE;
+use crate::{Decay, NodeId, Op, Program, Range, RowId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Values {
@@ -21,8 +24,9 @@ impl Values {
     /// The entries along the last axis, at the other coordinates of an index of `whole`.
     fn run(&self, whole: &Shape, index: &Index) -> impl Iterator<Item = i128> {
         let mut index = self.shape.project(whole, index);
-        (0..).map_while(move |last| {
-            index[self.shape.rank() - 1] = last;
+        let axis = self.shape.rank() - 1;
+        (0..self.shape.dims[axis].len).filter_map(move |last| {
+            index[axis] = last;
             self.at(&self.shape, &index)
         })
     }
@@ -48,7 +52,8 @@ pub fn run(
     let mut stages: Vec<Vec<Values>> = Vec::new();
     for (stage, weights) in weights.iter().enumerate() {
         let input = stages.last().and_then(|nodes| nodes.last());
-        let mut pass = Pass { program, tokens, input, weights: weights.iter(), nodes: vec![] };
+        let (nodes, decays) = Default::default();
+        let mut pass = Pass { program, tokens, input, weights: weights.iter(), nodes, decays };
         for (node, definition) in program.stage(stage).nodes.iter().enumerate() {
             let shape = program.shape(stage, node, lengths);
             let entries =
@@ -66,11 +71,15 @@ struct Pass<'a> {
     input: Option<&'a Values>,
     weights: std::slice::Iter<'a, Vec<i128>>,
     nodes: Vec<Values>,
+    decays: HashMap<Decay, Vec<i32>>,
 }
 
 impl Pass<'_> {
     fn evaluate(&mut self, op: &Op, shape: &Shape) -> Option<Vec<i128>> {
         let widen = |values: &[i64]| Some(values.iter().map(|&value| value.into()).collect());
+        if let Op::Decay { decay, .. } = *op {
+            self.decays.insert(decay, decay.values());
+        }
         match op {
             Op::Input => {
                 let rows = &self.input?.entries;
@@ -124,6 +133,13 @@ impl Pass<'_> {
             }
             Op::BelowMax { x, bits } => {
                 unsigned(bits, self.nodes[x].run(shape, index).max()?.checked_sub(at(x)?)?)
+            }
+            Op::Decay { x, dropped_bits, index_bits, decay } => {
+                let steps = |x: i128| Some(x.checked_add((1 << dropped_bits) - 1)? >> dropped_bits);
+                let top = steps(self.nodes[x].run(shape, index).max()?)?;
+                let gap = within(TOP_RANGE.interval(), top)?.checked_sub(steps(at(x)?)?)?;
+                let row = unsigned(index_bits, gap)? as usize;
+                Some(self.decays[&decay].get(row).copied().unwrap_or(0).into())
             }
             Op::Reciprocal { x, numerator, x_bits, result_bits } => {
                 unsigned(result_bits, numerator / divisor(x, x_bits)?)

@@ -8,19 +8,25 @@
 #![forbid(unsafe_code)]
 
 pub mod circuit;
+mod decay;
 mod decoding;
 mod graph;
 pub mod interpreter;
 mod loader;
 mod lowering;
-pub mod noise;
 mod ports;
 mod rotation;
 mod table;
+pub mod version1;
 
-pub use decoding::{Decoding, Sampling};
-pub use graph::{Graph, Node, NodeId, Op, Range, RowId, Stage};
+pub use decay::Decay;
+pub use decoding::{
+    Chance, Constraint, Decoding, Lexicon, Occasion, Rule, SECRET_BITS, SECRET_LEN, Sampling,
+    Softmax, Spelling, State,
+};
+pub use graph::{Graph, Node, NodeId, Op, Range, RowId, Stage, Version};
 pub use loader::{LoadError, Program, limits};
+pub use lowering::{Method, PROJECTION_LEN, projection_row};
 pub use ports::{Flow, Port};
 pub use rotation::Rotation;
 pub use table::Table;

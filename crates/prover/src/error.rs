@@ -24,6 +24,25 @@ pub enum Error {
     NotAllowed(#[from] Rejection),
     #[error("`{tensor}` in {stage} left its fixed-point range, so there is no answer to prove")]
     OutOfRange { stage: String, tensor: String },
+    #[error(
+        "this key's commitment is of version 1, whose sampling gives hidden weights away; commit \
+         again to sample, or decode greedily"
+    )]
+    PublicNoise,
+    #[error(
+        "with hidden weights, a top-p under 1 and its temperature must be multiples of 0.05; the \
+         nearest are a temperature of {temperature} and a top-p of {top_p}"
+    )]
+    OffGrid { temperature: f64, top_p: f64 },
+    #[error("the constraint lets no token of this tokenizer come next")]
+    DeadEnd,
+    #[error(
+        "the earlier proof cannot be continued, since it is of format 1, or its commitment is of \
+         version 1 and has a sliding window; prove the text from its start"
+    )]
+    NoExports,
+    #[error("the earlier proof was not made with this key's file, or it is damaged")]
+    ForeignMemo,
     #[error("the proof needs about {needed} bytes on {device}, and {available} are available")]
     TooLittleMemory { device: String, needed: u64, available: u64 },
     #[error("the sumcheck does not verify; this is faulty hardware, or a bug in Sworn")]

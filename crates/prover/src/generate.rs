@@ -1,21 +1,17 @@
-//! Decoding with a cache of earlier rows.
+//! Generates a completion, token by token.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use sworn_backend::{Algebra, Tensor};
-use sworn_program::circuit::Lengths;
-use sworn_verifier::{Decoding, Statement};
+use sworn_backend::Algebra;
+use sworn_program::{Chance, Occasion, Rule};
+use sworn_verifier::{Rejection, Statement};
 
-use crate::forward::{Cache, Pass};
+use crate::decoder::Decoder;
 use crate::{Error, Prover, Result};
 
-/// A prompt goes through in pieces of this many rows, which bounds the memory that pairs take.
-pub(crate) const PROMPT_ROWS: usize = 512;
-
-/// A stand-in for the longest answer that a statement's request can have, to plan memory for.
+/// A stand-in for the longest answer that a statement's request can have, to plan for.
 pub fn longest(statement: &Statement) -> Statement {
-    let mut longest = Statement { ignore_eos: true, ..statement.clone() };
+    let mut longest = statement.clone();
     longest.tokens.resize(longest.prompt_len + longest.max_new_tokens, 0);
     longest
 }
@@ -31,16 +27,25 @@ impl<B: Algebra> Prover<B> {
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
         statement.check_request(commitment)?;
-        let longest = statement.prompt_len + statement.max_new_tokens;
-        self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;
+        key.admit(statement.decoding)?;
+        // A device with more memory could prove the answer, but no verifier would accept this.
+        if let Err(refusal @ Error::NotAllowed(Rejection::TooMuchWork)) =
+            self.layout(&longest(&statement))
+        {
+            return Err(refusal);
+        }
 
-        let mut decoder = Decoder::new();
+        // Time shows what was cached, so only the past, which the requester has named, is reused.
+        let mut decoder = self.take_decoder(&statement.tokens[..statement.past_len()]);
+        let most = statement.prompt_len + statement.max_new_tokens;
+        self.keep_weights(self.stages_kept_in_decoding(most, self.stages()))?;
         while statement.stop(commitment).is_none() {
-            let logits = decoder.extend(self, &statement.tokens[decoder.past..])?;
-            let token = self.choose(statement.decoding, &logits, statement.tokens.len())?;
+            let logits = decoder.extend(self, &statement.tokens[decoder.tokens.len()..])?;
+            let token = self.choose(statement.rule(), &statement.tokens, &logits)?;
             statement.tokens.push(token);
             on_token(token);
         }
+        self.recent = statement.past.map(|_| decoder);
         Ok(statement)
     }
 
@@ -50,52 +55,22 @@ impl<B: Algebra> Prover<B> {
         pieces.iter().map(|piece| decoder.extend(self, piece)).collect()
     }
 
-    /// The token at a position of the text.
-    pub(crate) fn choose(&self, rule: Decoding, logits: &[i128], position: usize) -> Result<u32> {
-        let program = self.program();
-        rule.choose(program.graph(), logits, position).ok_or_else(|| {
+    /// The token that follows a text with these logits.
+    pub(crate) fn choose(&self, rule: Rule, text: &[u32], logits: &[i128]) -> Result<u32> {
+        let (commitment, program) = (self.key.commitment(), self.program());
+        let mut allowed = None;
+        if let Some(constraint) = rule.constraint {
+            let lexicon = commitment.lexicon()?;
+            let states = constraint.walk(lexicon, &text[rule.prompt_len..]);
+            let ids = states.map(|states| constraint.allowed(lexicon, states[states.len() - 1]));
+            allowed = Some(ids.filter(|ids| ids.contains(&true)).ok_or(Error::DeadEnd)?);
+        }
+        let chance = Chance::after(&commitment.id().0, program.graph(), rule, text, 1).pop();
+        let uniform = chance.map_or(0, |chance| chance.uniform(&self.key.secret()));
+        let occasion = Occasion { position: text.len(), uniform, allowed: allowed.as_deref() };
+        rule.decoding.choose(program, logits, occasion).ok_or_else(|| {
             let stage = program.stage_name(program.stages() - 1);
             Error::OutOfRange { stage, tensor: "the best logit's lead".into() }
         })
-    }
-}
-
-pub(crate) struct Decoder<B: Algebra> {
-    cache: Cache<B>,
-    /// The rows so far.
-    pub past: usize,
-}
-
-impl<B: Algebra> Decoder<B> {
-    pub fn new() -> Self {
-        Self { cache: Cache::new(), past: 0 }
-    }
-
-    /// Adds rows, and returns the logits of the last.
-    fn extend(&mut self, prover: &Prover<B>, tokens: &[u32]) -> Result<Vec<i128>> {
-        let (early, last) = tokens.split_at((tokens.len() - 1) / PROMPT_ROWS * PROMPT_ROWS);
-        for piece in early.chunks(PROMPT_ROWS) {
-            self.run(prover, piece, 0..prover.program().stages() - 1, None)?;
-        }
-        let logits = self.run(prover, last, prover.stages(), None)?;
-        Ok(prover.backend.download(&logits)?)
-    }
-
-    /// Adds rows to these stages alone. `stream` is the output of the stage before them.
-    pub fn run(
-        &mut self,
-        prover: &Prover<B>,
-        tokens: &[u32],
-        stages: Range<usize>,
-        mut stream: Option<Tensor<B>>,
-    ) -> Result<Tensor<B>> {
-        let lengths = Lengths { past: self.past, rows: tokens.len(), replies: 1 };
-        let mut pass = Pass::new(prover, tokens, lengths, Some(&mut self.cache));
-        for stage in stages {
-            stream = Some(pass.output(stage, stream.as_ref())?);
-        }
-        pass.finish()?;
-        self.past += tokens.len();
-        Ok(stream.expect("there is a stage or an input"))
     }
 }

@@ -5,6 +5,7 @@
 //! several devices.
 
 pub mod crew;
+mod decoder;
 mod error;
 mod forward;
 mod generate;
@@ -12,6 +13,7 @@ mod interrupt;
 mod key;
 mod matmul_benchmark;
 mod outputs;
+mod past;
 mod planner;
 mod proof;
 mod prover;
@@ -26,6 +28,7 @@ pub use generate::longest;
 pub use interrupt::Interrupt;
 pub use key::{Blinding, Key, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
+pub use past::Earlier;
 pub use prover::Prover;
 pub use randomness::Randomness;
 pub use scores::Scores;

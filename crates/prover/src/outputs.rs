@@ -24,7 +24,7 @@ impl<B: Algebra> Prover<B> {
         outputs.retain(|port| port.flow == Flow::Output);
         let schedule =
             Schedule::keeping(&circuit, outputs.iter().map(|port| circuit.results[port.node]));
-        let mut pass = Pass::of_instance(self, statement.instance(), private);
+        let mut pass = Pass::of_instance(self, statement.instance(), private, None);
         let tensors = pass.run(0, &circuit, &schedule, None)?;
         pass.finish()?;
         for port in outputs {

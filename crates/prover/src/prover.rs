@@ -1,6 +1,6 @@
 //! A key's weights and tables on a device.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -8,9 +8,14 @@ use rayon::prelude::*;
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::Program;
+use sworn_program::circuit::TableId;
 use sworn_verifier::{Statement, generators};
 
+use crate::decoder::Decoder;
 use crate::{Interrupt, Key, Result};
+
+/// Each temperature has a table of its own, so old ones must go.
+const MOST_TABLES: usize = 64;
 
 /// It runs one generation or proof at a time, since a device keeps one record of faults.
 pub struct Prover<B: Algebra> {
@@ -19,7 +24,9 @@ pub struct Prover<B: Algebra> {
     /// Those of some stages. The others go to the device each time that they are needed.
     pub(crate) weights: BTreeMap<usize, Vec<Tensor<B>>>,
     /// With every row written out.
-    pub(crate) tables: Vec<Tensor<B>>,
+    tables: Mutex<HashMap<TableId, Tensor<B>>>,
+    /// The cache of the last text that continued another, which the next is likely to.
+    pub(crate) recent: Option<Decoder<B>>,
     /// What was free before any weight was loaded, or the limit that was set.
     pub(crate) memory: usize,
     /// How many are prepared, and they.
@@ -28,16 +35,13 @@ pub struct Prover<B: Algebra> {
 
 impl<B: Algebra> Prover<B> {
     pub fn load(backend: B, key: Arc<Key>) -> Result<Self> {
-        let (memory, program) = (backend.free_bytes()? as usize, key.commitment().program());
-        let tables = program.graph().tables.iter().map(|table| {
-            let rows: Vec<_> = (0..1 << table.bits).map(|row| table.row(row).into()).collect();
-            let shape = Shape::new([(Axis(2), rows.len())]);
-            let bounds = Interval::around(rows.iter().copied());
-            backend.upload(&rows, &Output { shape, bounds, label: Label::default() })
-        });
-        let tables = tables.collect::<sworn_backend::Result<_>>()?;
-        let (weights, generators) = Default::default();
-        Ok(Self { backend, key, weights, tables, memory, generators })
+        let memory = backend.free_bytes()? as usize;
+        let (weights, tables, generators) = Default::default();
+        let prover = Self { backend, key, weights, tables, memory, generators, recent: None };
+        for table in 0..prover.program().graph().tables.len() {
+            prover.table(TableId::Function(table))?;
+        }
+        Ok(prover)
     }
 
     /// Keeps later work within so many bytes of the device, the weights included.
@@ -48,6 +52,7 @@ impl<B: Algebra> Prover<B> {
 
     /// Loads the weights and generators that the proof of such a statement would otherwise load.
     pub fn prepare(&mut self, statement: &Statement) -> Result<()> {
+        self.key.admit(statement.decoding)?;
         let layout = self.layout(statement)?;
         self.generators(1 << layout.row_bits.max(self.key.commitment().row_bits()))?;
         self.keep_weights(self.stages_kept_in_decoding(statement.tokens.len(), self.stages()))
@@ -93,6 +98,25 @@ impl<B: Algebra> Prover<B> {
         self.key.check_unchanged()?;
         let _span = tracing::info_span!("load").entered();
         Ok(self.backend.upload_weight(&self.key.weights(stage)[slot], shape)?)
+    }
+
+    /// The values of a table that has any.
+    pub(crate) fn table(&self, id: TableId) -> Result<Tensor<B>> {
+        let mut tables = self.tables.lock().expect("no thread panicked with the tables");
+        if let Some(rows) = tables.get(&id) {
+            return Ok(rows.clone());
+        }
+        if tables.len() >= MOST_TABLES {
+            tables.retain(|id, _| matches!(id, TableId::Function(_)));
+        }
+        let table = self.program().table(id).expect("only a range has no values");
+        let rows: Vec<_> =
+            (0..1 << table.bits).into_par_iter().map(|row| table.row(row) as i32).collect();
+        let (shape, last) = (Shape::new([(Axis(2), rows.len())]), rows[rows.len() - 1]);
+        let bounds = Interval::around(table.values.iter().chain([&last]).map(|row| (*row).into()));
+        let rows =
+            self.backend.upload(&rows, &Output { shape, bounds, label: Label::default() })?;
+        Ok(tables.entry(id).or_insert(rows).clone())
     }
 
     /// At least `count` generators.

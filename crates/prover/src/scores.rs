@@ -39,6 +39,7 @@ impl<B: Algebra> Prover<B> {
     /// Scores each window's tokens but its first. Windows fit the context and the vocabulary.
     pub fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
         let _span = tracing::info_span!("evaluate").entered();
+        self.recent = None;
         let lens = windows.iter().map(|window| window.len());
         let longest = lens.clone().fold(1, usize::max);
         self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;
@@ -49,8 +50,7 @@ impl<B: Algebra> Prover<B> {
             for past in (0..window.len().saturating_sub(1)).step_by(PIECE_ROWS) {
                 let rows = PIECE_ROWS.min(window.len() - 1 - past);
                 let lengths = Lengths { past, rows, replies: rows };
-                let tokens = &window[past..][..rows];
-                let logits = self.measured_pass(tokens, lengths, &mut cache, &mut scores)?;
+                let logits = self.measured_pass(window, lengths, &mut cache, &mut scores)?;
                 self.add_rows(&logits, &window[past + 1..][..rows], &mut scores)?;
                 tracing::info!(done = scores.best_ids.len(), total);
             }

@@ -1,6 +1,9 @@
 //! Prompts, and the answers to them.
 
-use sworn_verifier::{Provable, Statement};
+use std::fmt;
+use std::sync::Arc;
+
+use sworn_verifier::{Provable, Statement, Verified};
 
 use crate::{Commitment, Decoding, Error, Message, ModelId, Result};
 
@@ -42,26 +45,50 @@ pub enum Stop {
     EndToken,
     /// It has as many tokens as it may.
     Limit,
+    /// Its last token completes a stop string.
+    StopString,
 }
 
 impl Stop {
-    /// `eos` or `limit`, as in the command's JSON.
+    /// `eos`, `limit` or `stop`, as in the command's JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::EndToken => "eos",
             Self::Limit => "limit",
+            Self::StopString => "stop",
         }
     }
 }
 
 /// A request and its completion: all that a proof states.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Answer {
     pub(crate) statement: Statement,
     /// The prompt and the completion.
     text: Option<(String, String)>,
     reply: Option<String>,
     stop: Stop,
+    /// If it came from a proof that was accepted.
+    pub(crate) verified: Option<Arc<Verified>>,
+    /// If it was generated after an earlier proof.
+    #[cfg(feature = "prover")]
+    pub(crate) earlier: Option<Arc<sworn_prover::Earlier>>,
+}
+
+/// All else follows from the statement, or says only where the answer came from.
+impl PartialEq for Answer {
+    fn eq(&self, other: &Self) -> bool {
+        self.statement == other.statement
+    }
+}
+
+impl Eq for Answer {}
+
+impl fmt::Debug for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Answer");
+        fields.field("statement", &self.statement).field("text", &self.text).finish_non_exhaustive()
+    }
 }
 
 impl Answer {
@@ -70,6 +97,7 @@ impl Answer {
         let stop =
             match statement.stop(commitment.inner()).expect("a checked statement has stopped") {
                 sworn_verifier::Stop::EndToken => Stop::EndToken,
+                sworn_verifier::Stop::StopString => Stop::StopString,
                 sworn_verifier::Stop::Limit => Stop::Limit,
             };
         let decode = |left_out: usize| {
@@ -79,7 +107,15 @@ impl Answer {
         };
         let text = decode(0)?;
         let reply = if stop == Stop::EndToken { decode(1)? } else { text.clone() };
-        Ok(Self { text, reply: reply.map(|(_, reply)| reply), statement, stop })
+        Ok(Self {
+            text,
+            reply: reply.map(|(_, reply)| reply),
+            statement,
+            stop,
+            verified: None,
+            #[cfg(feature = "prover")]
+            earlier: None,
+        })
     }
 
     /// The model that answered.

@@ -89,12 +89,15 @@ impl Commitment {
         &self.inner.description().config
     }
 
-    /// Whether the program is the one that this version compiles for [`config`](Self::config).
+    /// Whether the program is the one that the recipe of its [`compiler`](Self::compiler) gives
+    /// for its [`config`](Self::config).
     #[cfg(feature = "prover")]
     pub fn program_matches_config(&self) -> bool {
         use sworn_models::{Architecture, Precision};
-        Architecture::compile(self.config(), Some(self.context()), Precision::STANDARD)
-            .is_ok_and(|compiled| compiled.program().graph() == self.inner.program().graph())
+        Precision::of_compiler(self.compiler()).is_some_and(|precision| {
+            Architecture::compile(self.config(), Some(self.context()), precision)
+                .is_ok_and(|compiled| compiled.program().graph() == self.inner.program().graph())
+        })
     }
 
     /// Whether prompts and completions can be text.

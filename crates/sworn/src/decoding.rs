@@ -25,8 +25,29 @@ impl Decoding {
             return Ok(Self::GREEDY);
         }
         let temperature_millionths = (temperature * MILLION).round() as u32;
-        let rule = Rule::Sample(Sampling { temperature_millionths, seed, top_k });
-        rule.check().map(|()| Self(rule)).map_err(|problem| Error::Sampling(problem.into()))
+        let rule =
+            Rule::Sample(Sampling { temperature_millionths, seed, top_k, top_p_millionths: None });
+        let checked = sworn_verifier::Rule::of(rule).check(sworn_verifier::Version::Two);
+        checked.map(|()| Self(rule)).map_err(|problem| Error::Sampling(problem.into()))
+    }
+
+    /// Of the top-k, draws only among the fewest best that have this share of their mass.
+    ///
+    /// The share is above 0 and at most 1, and is rounded to millionths. Under a hiding commitment
+    /// a share under 1 and the temperature must be multiples of 0.05. Greedy decoding stays as it is.
+    pub fn with_top_p(self, top_p: f64) -> Result<Self> {
+        let millionths = (top_p * MILLION).round();
+        if !(1.0..=MILLION).contains(&millionths) {
+            return Err(Error::Sampling("top-p is not between 0.000001 and 1".into()));
+        }
+        let top_p_millionths = (millionths < MILLION).then_some(millionths as u32);
+        let limited = |sampling| Self(Rule::Sample(Sampling { top_p_millionths, ..sampling }));
+        Ok(self.sampling().map_or(self, limited))
+    }
+
+    /// None if it is greedy, or the share is 1.
+    pub fn top_p(self) -> Option<f64> {
+        self.sampling()?.top_p_millionths.map(|share| f64::from(share) / MILLION)
     }
 
     /// None if it is greedy.

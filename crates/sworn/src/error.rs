@@ -124,6 +124,8 @@ pub enum Error {
     TokenLimit { asked: usize, prompt: usize, context: usize },
     #[error("this sampling cannot be proved: {0}")]
     Sampling(String),
+    #[error("the proof to continue cannot be used: {0}")]
+    After(Cause),
     #[error("a window of {window} tokens cannot be scored; choose one from 2 to {context}")]
     #[non_exhaustive]
     Window { window: usize, context: usize },

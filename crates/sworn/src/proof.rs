@@ -44,7 +44,7 @@ impl Proof {
     }
 
     fn read(path: &Path, commitment: Option<&sworn_verifier::Commitment>) -> Result<Self> {
-        let screen = |start: &[u8]| screen::text(commitment, start);
+        let screen = |start: &[u8]| screen::text(commitment, None, start);
         screened::proof(Source::open(path)?, sworn_verifier::Proof::KIND, screen).map(Self)
     }
 
@@ -60,7 +60,7 @@ impl Proof {
 
     /// Reads the statement without verifying it.
     pub fn claim(&self) -> Result<Claim> {
-        Ok(Claim::of(self.framed()?.statement))
+        Ok(Claim::of(self.framed()?.header.statement))
     }
 
     pub(crate) fn framed(&self) -> Result<sworn_verifier::Proof<'_>> {

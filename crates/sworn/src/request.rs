@@ -2,7 +2,7 @@
 
 use sworn_verifier::Statement;
 
-use crate::{Commitment, Decoding, Error, Prompt, Result};
+use crate::{Commitment, Decoding, Error, Prompt, Proof, Result};
 
 /// The token limit of a request that states none, unless the context has less room.
 const DEFAULT_NEW_TOKENS: usize = 128;
@@ -21,6 +21,9 @@ pub struct Request {
     pub decoding: Decoding,
     /// Any text. It goes into the statement, and has no effect on the completion.
     pub nonce: Option<String>,
+    /// An earlier proof by the same key. What its text has in common with the prompt's start is not
+    /// proved again, and the new proof is verified after it. The tokens are the same either way.
+    pub after: Option<Proof>,
 }
 
 impl Request {
@@ -32,6 +35,7 @@ impl Request {
             ignore_eos: false,
             decoding: Decoding::GREEDY,
             nonce: None,
+            after: None,
         }
     }
 
@@ -64,13 +68,10 @@ impl Request {
             return Err(Error::TooManyBytes { part: "nonce", bytes, limit });
         }
         Ok(Statement {
-            model_id: commitment.inner().id(),
-            tokens,
-            prompt_len: prompt,
-            max_new_tokens: asked,
             ignore_eos: self.ignore_eos,
             decoding: self.decoding.0,
             nonce: self.nonce.clone(),
+            ..Statement::request(commitment.inner().id(), tokens, asked)
         })
     }
 }

@@ -42,15 +42,20 @@ pub struct Expected {
     pub top_k: Option<u32>,
     /// The nonce.
     pub nonce: Option<String>,
+    /// What [`verify`] gave for the proof that this one continues. It stands for that proof and for
+    /// all before it. A proof that continues none does not need it.
+    pub after: Option<Answer>,
 }
 
 /// The answer that the proof establishes for this commitment, or else [`Error::Rejected`].
 pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Result<Answer> {
     // The comparison is quick, so it comes first.
     check_model(commitment, expected.model_id)?;
-    let answer = Answer::new(commitment, proof.framed()?.statement)?;
+    let mut answer = Answer::new(commitment, proof.framed()?.header.statement)?;
     expected.check(commitment, &answer)?;
-    sworn_verifier::verify(commitment.inner(), proof.as_bytes()).map_err(Error::invalid)?;
+    let earlier = expected.after.as_ref().and_then(|earlier| earlier.verified.as_deref());
+    let verified = sworn_verifier::verify_after(commitment.inner(), proof.as_bytes(), earlier);
+    answer.verified = Some(verified.map_err(Error::invalid)?.into());
     Ok(answer)
 }
 
@@ -151,7 +156,9 @@ fn check_request(body: &RequestBody, commitment: &Commitment, answer: &Answer) -
     // A name is only the server's label, and the commitment says which model is meant.
     check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
     // Each field is named, so that a new one cannot go unchecked.
-    let Request { prompt, max_new_tokens, ignore_eos, decoding, nonce } = body.request.clone();
+    // A past changes no token.
+    let Request { prompt, max_new_tokens, ignore_eos, decoding, nonce, after: _ } =
+        body.request.clone();
     if nonce.is_none() && answer.nonce().is_some() {
         return Err(unexpected("nonce", "it has one, and the request has none"));
     }

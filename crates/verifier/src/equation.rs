@@ -3,10 +3,12 @@
 use curve25519_dalek::RistrettoPoint;
 use curve25519_dalek::ristretto::CompressedRistretto;
 use curve25519_dalek::traits::{IsIdentity, VartimeMultiscalarMul};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use sworn_math::field::{self, ZERO};
 use sworn_math::{Encoding, Scalar};
 
+use crate::plan::Committed;
 use crate::{Rejection, generators};
 
 #[derive(Default)]
@@ -14,15 +16,19 @@ use crate::{Rejection, generators};
 pub struct Equation {
     /// The inner product's error.
     pub(crate) residual: Scalar,
-    /// The group's side is Σ `generators[i]`·G_i + `blinding`·H + Σ scalar·point.
+    /// The group's side is Σ `generators[i]`·G_i + `blinding`·H + Σ scalar·point,
+    /// with the rows of `tensors` among the points.
     pub(crate) generators: Vec<Scalar>,
     pub(crate) blinding: Scalar,
     pub(crate) points: Vec<(Scalar, Encoding)>,
+    /// The scalar of each row. Segments that open the same tensor then share its points.
+    pub(crate) tensors: IndexMap<Committed, Vec<Scalar>>,
 }
 
 impl Equation {
     pub(crate) fn scaled(mut self, factor: Scalar) -> Self {
         let points = self.points.iter_mut().map(|(scalar, _)| scalar);
+        let points = points.chain(self.tensors.values_mut().flatten());
         let single = [&mut self.residual, &mut self.blinding];
         self.generators.iter_mut().chain(points).chain(single).for_each(|scalar| *scalar *= factor);
         self
@@ -34,6 +40,21 @@ impl Equation {
         self.generators.resize(self.generators.len().max(other.generators.len()), ZERO);
         self.generators.iter_mut().zip(other.generators).for_each(|(sum, scalar)| *sum += scalar);
         self.points.extend(other.points);
+        for (name, scalars) in other.tensors {
+            let sums = self.tensors.entry(name).or_insert_with(|| vec![ZERO; scalars.len()]);
+            sums.iter_mut().zip(scalars).for_each(|(sum, scalar)| *sum += scalar);
+        }
+        self
+    }
+
+    /// Puts in the rows of those tensors that `rows_of` knows.
+    pub fn with_rows<'r>(mut self, rows_of: impl Fn(Committed) -> Option<&'r [Encoding]>) -> Self {
+        self.tensors.retain(|name, scalars| {
+            let Some(rows) = rows_of(*name) else { return true };
+            assert_eq!(rows.len(), scalars.len(), "a tensor is opened as it was committed");
+            self.points.extend(scalars.iter().copied().zip(rows.iter().copied()));
+            false
+        });
         self
     }
 
@@ -45,6 +66,7 @@ impl Equation {
     }
 
     pub(crate) fn group_side(self) -> Result<RistrettoPoint, Rejection> {
+        assert!(self.tensors.is_empty(), "every tensor's rows have been put in");
         let of_rows = self.points.par_chunks(chunk_len(self.points.len())).map(|terms| {
             let points = terms.iter().map(|(_, point)| CompressedRistretto(*point).decompress());
             let scalars: Vec<_> = terms.iter().map(|(scalar, _)| *scalar).collect();

@@ -2,13 +2,15 @@
 
 use sworn_program::LoadError;
 
-use crate::ModelId;
+use crate::{ModelId, ProofId};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FormatError {
     #[error("it is not a Sworn {expected} file")]
     WrongKind { expected: &'static str },
-    #[error("it has format version {found}, and this Sworn reads version {known}; upgrade Sworn")]
+    #[error(
+        "it has format version {found}, and this Sworn reads up to version {known}; upgrade Sworn"
+    )]
     UnknownVersion { found: u32, known: u32 },
     #[error("it is cut short")]
     Truncated,
@@ -28,6 +30,8 @@ pub enum Rejection {
     Format(#[from] FormatError),
     #[error("the proof was made for model {proof}, but the commitment is model {commitment}")]
     OtherModel { proof: ModelId, commitment: ModelId },
+    #[error("it continues the proof {0}, which must be verified before it")]
+    MissingPast(ProofId),
     #[error("the proof's statement is not allowed: {0}")]
     Statement(&'static str),
     #[error("the proof's layout is not allowed: {0}")]

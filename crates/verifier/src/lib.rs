@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod budget;
 pub mod channel;
 mod equation;
 mod error;
@@ -20,8 +21,8 @@ mod verify;
 pub use equation::Equation;
 pub use error::{FormatError, Rejection};
 pub use format::{
-    Commitment, Description, Instance, Layout, ModelId, Proof, ProofOf, Provable, Statement, Stop,
-    TensorStatement,
+    Commitment, Description, Header, Instance, Layout, ModelId, Past, Proof, ProofId, ProofOf,
+    Provable, Sections, Statement, Stop, TensorStatement,
 };
-pub use sworn_program::{Decoding, Sampling};
-pub use verify::{verify, verify_tensors};
+pub use sworn_program::{Constraint, Decoding, Rule, Sampling, Spelling, State, Version};
+pub use verify::{Verified, verify, verify_after, verify_tensors};

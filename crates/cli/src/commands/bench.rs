@@ -6,7 +6,7 @@ use clap::builder::PossibleValuesParser;
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::json;
 use sworn::internal::{self, Shape};
-use sworn::{Key, Model, Prover, Request};
+use sworn::{Answer, Decoding, Expected, Key, Model, Prover, Request};
 
 use crate::arguments::{self, DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
@@ -28,6 +28,18 @@ pub struct Options {
     /// How many tokens to generate; a list is paired with the prompts' lengths
     #[arg(long, value_name = "G", value_delimiter = ',', required = true)]
     new_tokens: Vec<NonZero<u32>>,
+    /// Continue a text of so many tokens, which is proved first; a list is paired likewise
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "0")]
+    past_tokens: Vec<u32>,
+    /// Sample at this temperature [default: greedy]
+    #[arg(long, value_name = "T", default_value_t = 0.0, hide_default_value = true)]
+    temperature: f64,
+    /// Draw among so many best tokens
+    #[arg(long, value_name = "K", requires = "temperature")]
+    top_k: Option<u32>,
+    /// Draw among the best tokens that have this share of the mass
+    #[arg(long, value_name = "P", requires = "temperature")]
+    top_p: Option<f64>,
     /// Time the verifier once more, on this many threads
     #[arg(long, value_name = "N", value_parser = arguments::threads)]
     verify_threads: Option<NonZero<usize>>,
@@ -44,14 +56,42 @@ impl Options {
         shape.expect("the parser takes no other name").random(blocks, context)
     }
 
-    fn lengths(&self) -> Result<Vec<(usize, usize)>> {
-        let (prompts, replies) = (&self.prompt_tokens, &self.new_tokens);
-        if prompts.len() != replies.len() && prompts.len().min(replies.len()) > 1 {
-            return Err(Error::UnpairedLengths(prompts.len(), replies.len()));
+    fn runs(&self) -> Result<Vec<Run>> {
+        let counts = [self.prompt_tokens.len(), self.new_tokens.len(), self.past_tokens.len()];
+        let most = counts.into_iter().fold(1, usize::max);
+        if let Some(other) = counts.into_iter().find(|count| ![1, most].contains(count)) {
+            let [first, second] = if counts[0] == most { [most, other] } else { [other, most] };
+            return Err(Error::UnpairedLengths(first, second));
         }
-        let pairs = prompts.iter().cycle().zip(replies.iter().cycle());
-        let pairs = pairs.map(|(prompt, reply)| (prompt.get() as usize, reply.get() as usize));
-        Ok(pairs.take(prompts.len().max(replies.len())).collect())
+        let decoding = Decoding::sampled(self.temperature, 0, self.top_k)?;
+        let decoding = decoding.with_top_p(self.top_p.unwrap_or(1.0))?;
+        let run = |at: usize| Run {
+            prompt: self.prompt_tokens[at % counts[0]].get() as usize,
+            reply: self.new_tokens[at % counts[1]].get() as usize,
+            past: self.past_tokens[at % counts[2]] as usize,
+            decoding,
+        };
+        Ok((0..most).map(run).collect())
+    }
+}
+
+/// The prompt's tokens come after the past's.
+#[derive(Clone, Copy)]
+struct Run {
+    past: usize,
+    prompt: usize,
+    reply: usize,
+    decoding: Decoding,
+}
+
+impl Run {
+    /// A prompt that is spread over the vocabulary, and starts alike in every run.
+    fn request(self, vocabulary: usize) -> Request {
+        let ids = (1..=self.past + self.prompt).map(|at| (at * 2_654_435_761 % vocabulary) as u32);
+        let mut request = Request::new(ids.collect::<Vec<_>>());
+        (request.max_new_tokens, request.ignore_eos) = (Some(self.reply), true);
+        request.decoding = self.decoding;
+        request
     }
 }
 
@@ -67,9 +107,9 @@ struct Bench {
 }
 
 pub fn run(options: Options, output: Output) -> Result<()> {
-    let lengths = options.lengths()?;
+    let runs = options.runs()?;
     let mut model = options.model(None)?;
-    let longest = lengths.iter().map(|(prompt, reply)| prompt + reply).max();
+    let longest = runs.iter().map(|run| run.past + run.prompt + run.reply).max();
     if longest > Some(model.context()) {
         model = options.model(longest)?;
     }
@@ -79,7 +119,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Timed { value: key, seconds, phases } = time(|| Key::ephemeral(&model, &device))?;
     let commit_seconds = seconds - FILE_PHASES.map(|name| phases.seconds(name)).iter().sum::<f64>();
     let requests: Vec<_> =
-        lengths.iter().map(|lengths| request(*lengths, key.commitment().vocabulary())).collect();
+        runs.iter().map(|run| run.request(key.commitment().vocabulary())).collect();
     let loaded = time(|| {
         let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.bytes());
         requests.iter().try_for_each(|request| prover.prepare(request)).map(|()| prover)
@@ -101,26 +141,34 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         .field("commit", breakdown(bench.commit_seconds, &bench.commit_phases))
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
     output.lines(&lines)?;
-    requests.iter().try_for_each(|request| bench.measure(request, output))
-}
-
-/// A prompt that is spread over the vocabulary, and the same in every run.
-fn request((prompt, reply): (usize, usize), vocabulary: usize) -> Request {
-    let ids: Vec<_> = (1..=prompt).map(|at| (at * 2_654_435_761 % vocabulary) as u32).collect();
-    let mut request = Request::new(ids);
-    request.max_new_tokens = Some(reply);
-    request.ignore_eos = true;
-    request
+    runs.into_iter().try_for_each(|run| bench.measure(run, output))
 }
 
 impl Bench {
-    fn measure(&mut self, request: &Request, output: Output) -> Result<()> {
+    /// Proves a run's past, which is not timed. Returns its request, and the past as verified.
+    fn start(&mut self, run: Run) -> Result<(Request, Option<Answer>)> {
+        let vocabulary = self.prover.commitment().vocabulary();
+        let mut request = run.request(vocabulary);
+        if run.past == 0 {
+            return Ok((request, None));
+        }
+        let first = Run { prompt: 0, reply: 1, ..run }.request(vocabulary);
+        let answer = self.prover.generate(&first, |_| ())?;
+        let proof = request.after.insert(self.prover.prove_unchecked(&answer)?);
+        let verified = sworn::verify(self.prover.commitment(), proof, &Expected::default())?;
+        Ok((request, Some(verified)))
+    }
+
+    fn measure(&mut self, run: Run, output: Output) -> Result<()> {
+        let (request, past) = self.start(run)?;
         let prover = &mut self.prover;
-        let answer = time(|| prover.generate(request, |_| ()))?;
+        let answer = time(|| prover.generate(&request, |_| ()))?;
         let proof = time(|| prover.prove_unchecked(&answer.value))?;
         let commitment = prover.commitment();
-        let check =
-            || time(|| internal::check_new(commitment, &proof.value)).map(|timed| timed.seconds);
+        let check = || {
+            time(|| internal::check_after(commitment, &proof.value, past.clone()))
+                .map(|timed| timed.seconds)
+        };
         let verify_seconds = check()?;
         let (mut verify, mut verify_threads_seconds) = (format!("{verify_seconds:.3} s"), None);
         if let Some(threads) = self.verify_threads {
@@ -129,8 +177,8 @@ impl Bench {
             verify += &format!(", and {seconds:.3} s on {threads} threads");
         }
 
-        let (prompt, reply) =
-            (answer.value.prompt_ids().len(), answer.value.completion_ids().len());
+        let Run { past, prompt, reply, .. } = run;
+        let after = if past > 0 { format!(" after {past}") } else { String::new() };
         let (bytes, keys) =
             (proof.value.as_bytes().len(), internal::lookup_keys(prover, &proof.value)?);
         let (host_peak, device_peak) = (memory::peak_bytes(), internal::peak_device_bytes(prover));
@@ -139,7 +187,7 @@ impl Bench {
         let peaks = peaks.filter_map(|(peak, at)| Some(format!("{} {at}", BinaryBytes(peak?))));
         let lines = Lines::default()
             .sentence("")
-            .field("tokens", format_args!("{prompt} + {reply}"))
+            .field("tokens", format_args!("{prompt} + {reply}{after}"))
             .field("generate", format_args!("{:.3} s", answer.seconds))
             .field("prove", breakdown(proof.seconds, &proof.phases))
             .field("verify", verify)
@@ -156,6 +204,7 @@ impl Bench {
             "threads": rayon::current_num_threads(),
             "prompt_tokens": prompt,
             "new_tokens": reply,
+            "past_tokens": past,
             "commit_seconds": self.commit_seconds,
             "load_seconds": self.load_seconds,
             "generate_seconds": answer.seconds,

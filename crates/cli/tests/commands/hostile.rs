@@ -28,7 +28,8 @@ fn forge_tokenizer(folder: &Folder, parts: &[(&str, Value)]) {
 pub fn verify(folder: &Folder, options: &str) -> Run {
     let honest = folder.read("a.proof");
     let mut proof = Proof::from_bytes(&honest).unwrap();
-    proof.statement.model_id = Commitment::from_bytes(&folder.read("x.commitment")).unwrap().id();
+    proof.header.statement.model_id =
+        Commitment::from_bytes(&folder.read("x.commitment")).unwrap().id();
     folder.write("x.proof", proof.to_bytes());
     folder.limited(CAPS, &format!("verify x.commitment x.proof {options}"))
 }
@@ -112,8 +113,8 @@ fn a_statement_that_would_decode_to_a_huge_text_is_refused_first() {
 
     let honest = folder.read("a.proof");
     let mut proof = Proof::from_bytes(&honest).unwrap();
-    proof.statement.tokens.splice(0..0, [1; 1 << 14]);
-    proof.statement.prompt_len += 1 << 14;
+    proof.header.statement.tokens.splice(0..0, [1; 1 << 14]);
+    proof.header.statement.prompt_len += 1 << 14;
     folder.write("a.proof", proof.to_bytes());
     verify(&folder, "").fails("bytes in one text");
 }

@@ -7,8 +7,8 @@ use std::thread;
 
 use sworn::openai::ResponseBody;
 use sworn::{Error, operators};
+use sworn_verifier::Proof;
 use sworn_verifier::format::push_section;
-use sworn_verifier::{Proof, Provable};
 
 use crate::hostile::CAPS;
 use crate::support::{Folder, Run};
@@ -53,9 +53,9 @@ fn a_section_that_claims_more_than_its_statement_needs_is_not_read() {
     let (folder, _) = Folder::proved();
     let honest = folder.read("a.proof");
     let proof = Proof::from_bytes(&honest).unwrap();
-    let header = proof.statement.header(&proof.layout);
+    let header = proof.header.to_bytes();
     let mut with_boundaries = header.clone();
-    push_section(&mut with_boundaries, proof.boundaries);
+    push_section(&mut with_boundaries, proof.passages[0].shared);
     for start in [header, with_boundaries] {
         zeros_after(&folder, &[&start[..], &LONGEST_SECTION.to_le_bytes()].concat());
         let runs = from_file_and_pipe(&folder, "verify m.commitment x");

@@ -112,7 +112,7 @@ fn a_changed_statement_is_rejected() {
     ];
     for change in changes {
         let mut proof = Proof::from_bytes(&honest).unwrap();
-        change(&mut proof.statement);
+        change(&mut proof.header.statement);
         folder.write("a.proof", proof.to_bytes());
         folder.run(VERIFY).rejects("rejected: ");
     }

@@ -17,7 +17,8 @@ type Cubin = std::result::Result<Vec<u8>, CudaError>;
 ///
 /// The cache is under `SWORN_CACHE_DIR`, or else `sworn` in the user's cache directory.
 pub fn compile_kernels(architecture: u32) -> Result<()> {
-    let compiler = Compiler::find(Target { architecture: Some(architecture), driver_version: None })?;
+    let compiler =
+        Compiler::find(Target { architecture: Some(architecture), driver_version: None })?;
     let compile = |module: &Module| {
         let path = path(module, architecture);
         match read(&path) {

@@ -27,7 +27,10 @@ pub struct Target {
 
 impl From<&Device> for Target {
     fn from(device: &Device) -> Self {
-        Self { architecture: Some(device.architecture), driver_version: Some(device.driver_version) }
+        Self {
+            architecture: Some(device.architecture),
+            driver_version: Some(device.driver_version),
+        }
     }
 }
 
@@ -58,7 +61,8 @@ impl Compiler {
     pub fn compile(&self, module: &Module, architecture: u32) -> Result<Vec<u8>, CudaError> {
         let headers = module.headers.iter().map(|(path, text)| (*path, *text));
         let files: Vec<_> = [(module.path, module.source)].into_iter().chain(headers).collect();
-        let failure = |log| CudaError::Compilation { module: module.path.into(), architecture, log };
+        let failure =
+            |log| CudaError::Compilation { module: module.path.into(), architecture, log };
         self.nvrtc.compile(&files, &options(architecture)).map_err(failure)
     }
 

@@ -17,8 +17,8 @@ mod survey;
 mod transfer;
 
 use std::io::Write;
-use std::sync::{Arc, Once};
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Once};
 
 use sworn_backend::Result;
 

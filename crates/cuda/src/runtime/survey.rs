@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use sworn_backend::Result;
 
-use super::device::{self, Device};
 use super::cache;
 use super::compiler::{Compiler, Target};
+use super::device::{self, Device};
 
 /// An error says how to get the part.
 pub struct Survey {

@@ -19,15 +19,9 @@ const ALIGNED_LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 72, "num_hi
     "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}"#;
 
 fn answer<B: Algebra>(prover: &mut Prover<B>, decoding: Decoding) -> Statement {
-    let request = Statement {
-        model_id: prover.key().commitment().id(),
-        tokens: (0..11).map(|at| at * at % 31).collect(),
-        prompt_len: 11,
-        max_new_tokens: 7,
-        ignore_eos: true,
-        decoding,
-        nonce: None,
-    };
+    let prompt = (0..11).map(|at| at * at % 31).collect();
+    let request =
+        Statement { decoding, ..Statement::request(prover.key().commitment().id(), prompt, 7) };
     prover.generate(request, |_| ()).unwrap()
 }
 
@@ -65,11 +59,23 @@ fn assert_same_files_under(
 
 fn check(config: &str) {
     let model = presets::tiny(config, 5);
-    let usual =
-        Layout { segments: vec![1, 3], row_bits: 7, digit_bits: 9, tile_bits: 6, tree_bits: 20 };
+    let usual = Layout::plain(vec![1, 3], [7, 9, 6, 20]);
     assert_same_files(Plain::default(), &model, &usual);
-    let sampling = Sampling { temperature_millionths: 9_000_000, seed: 1, top_k: Some(5) };
+    let sampling = Sampling {
+        temperature_millionths: 9_000_000,
+        seed: 1,
+        top_k: Some(5),
+        top_p_millionths: Some(900_000),
+    };
     assert_same_files_under(Decoding::Sample(sampling), Cpu::new(), &model, &usual);
+    let thrifty = Layout {
+        short_decays: true,
+        least_projected: Some(2),
+        exports: true,
+        cuts: vec![5, 12],
+        ..usual.clone()
+    };
+    assert_same_files(Cpu::new(), &model, &thrifty);
     // Trees so small that pairs are proved in pieces.
     assert_same_files(Cpu::new(), &model, &Layout { tree_bits: 8, ..usual });
 }
@@ -122,6 +128,6 @@ fn a_real_checkpoint_has_the_cpus_key_and_proof() {
     let architecture = Architecture::compile(&config, None, Precision::STANDARD).unwrap();
     let model = architecture.with_tensors(Checkpoint::open(&folder).unwrap()).unwrap();
     let segments = vec![model.program().stages()];
-    let layout = Layout { segments, row_bits: 13, digit_bits: 16, tile_bits: 12, tree_bits: 22 };
+    let layout = Layout::plain(segments, [13, 16, 12, 22]);
     assert_same_files(Cpu::new(), &model, &layout);
 }

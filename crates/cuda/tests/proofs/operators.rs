@@ -32,8 +32,7 @@ fn verified_proof<B: Algebra>(backend: B) -> Vec<u8> {
     let (mut statement, private) =
         (TensorStatement { model_id, public, nonce: None }, entries(3 * 20 * 32));
     prover.write_outputs(&mut statement, &private).unwrap();
-    let layout =
-        Layout { segments: vec![1], row_bits: 7, digit_bits: 9, tile_bits: 6, tree_bits: 20 };
+    let layout = Layout::plain(vec![1], [7, 9, 6, 20]);
     let proof = prover.prove_with(&statement, &private, &layout, SEEDED).unwrap();
     sworn_verifier::verify_tensors(prover.key().commitment(), &proof).unwrap();
     proof

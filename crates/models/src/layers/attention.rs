@@ -1,12 +1,11 @@
 //! Causal attention. Softmax divides once for each row and head, after the product with the values.
 
 use sworn_math::{Axis, variables_for};
-use sworn_program::{Op, Rotation};
+use sworn_program::{Decay, Op, Rotation};
 
-use super::{Dense, Function, Normed, Rope, Window};
+use super::{Dense, Normed, Rope};
 use crate::DEFAULT_CONTEXT;
 use crate::builder::{Builder, Fixed, rows};
-use crate::precision::Format;
 use crate::weights::Pairing;
 
 /// The axes of attention.
@@ -38,6 +37,14 @@ pub(crate) struct Attention {
     pub scale: f64,
     pub norms: Option<HeadNorms>,
     pub window: Option<Window>,
+}
+
+/// A sliding window that is shorter than the context: row i attends to the j with i − j < `len`.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub(super) len: usize,
+    /// The first recipe has all pairs, and a mask that is made of tensors with these axes.
+    pub(super) mask_axes: Option<[Axis; 2]>,
 }
 
 /// The modules that normalise each head before RoPE, which must turn all of its channels.
@@ -73,6 +80,14 @@ impl Builder {
         Heads { shared, queries, channel: self.axis(dim), rotation, pairing }
     }
 
+    /// None if the whole context fits in the window.
+    pub fn window(&mut self, len: Option<usize>) -> Option<Window> {
+        let context = self.graph.context;
+        let len = len.filter(|len| *len < context)?;
+        let mask_axes = self.precision.is_recipe_1.then(|| [self.axis(context), self.axis(2)]);
+        Some(Window { len, mask_axes })
+    }
+
     /// The heads' outputs.
     pub fn attend(&mut self, heads: &Heads, attention: &Attention, x: &Normed) -> Fixed {
         let (precision, [query, key, value]) = (self.precision, &attention.inputs);
@@ -105,9 +120,13 @@ impl Builder {
         let keys = self.earlier("earlier keys", &key);
         let pairs = [&heads.queries[..], &[Axis::TOKEN, Axis::EARLIER]].concat();
         let mut scores = self.einsum("attention score", &query, &keys, &pairs);
-        if let Some(window) = attention.window {
-            let own = self.einsum("row's own attention score", &query, &key, &rows(&heads.queries));
-            scores = self.confine(window, &scores, &own);
+        match attention.window {
+            Some(window @ Window { mask_axes: Some(_), .. }) => {
+                let own =
+                    self.einsum("row's own attention score", &query, &key, &rows(&heads.queries));
+                scores = self.confine(window, &scores, &own);
+            }
+            window => self.open_stage.window = window.map(|window| window.len),
         }
         let weights = self.exponentials(&scores);
         let values = self.earlier("earlier values", &value);
@@ -123,22 +142,19 @@ impl Builder {
         self.push(name, Op::Earlier(x.node), &axes, x.fraction)
     }
 
-    /// exp(score − max), up to a common factor. With max − score = step·index + rest, it is
-    /// table[index]·(1 + step/2 − rest): the tangent at the middle of the step.
+    /// exp(score − max), up to a common factor that the softmax cancels.
     fn exponentials(&mut self, scores: &Fixed) -> Fixed {
-        let (format, axes, fraction) = (self.precision.score_gap, &scores.axes, scores.fraction);
-        let op = Op::BelowMax { x: scores.node, bits: format.whole + fraction };
-        let gap = self.push("gap between attention scores", op, axes, fraction);
-        let index = self.floor("attention score index", &gap, format);
-        let coarse = self.look_up("coarse attention weight", Function::Decay, &index);
-        let step = 1 << (fraction - format.fraction);
-        let op = Op::Linear {
-            terms: vec![(-1, gap.node), (step, index.node)],
-            constant: (1 << fraction) + step / 2,
-            axes: axes.clone(),
+        if self.precision.is_recipe_1 {
+            return self.tangents(scores);
+        }
+        let (format, value_bits) = (self.precision.score_gap, self.precision.exponential);
+        let op = Op::Decay {
+            x: scores.node,
+            dropped_bits: scores.fraction - format.fraction,
+            index_bits: format.unsigned().bits,
+            decay: Decay { rate: 1 << (Decay::RATE_BITS - format.fraction), value_bits },
         };
-        let correction = self.push("attention weight correction", op, axes, fraction);
-        self.multiply("attention weight", &coarse, &correction)
+        self.push("gap between attention scores", op, &scores.axes, value_bits)
     }
 
     fn reciprocal_of_total(&mut self, weights: &Fixed, axes: &[Axis]) -> Fixed {
@@ -146,15 +162,19 @@ impl Builder {
         let context_bits = variables_for(self.graph.context.max(DEFAULT_CONTEXT)) as u32;
         let exact =
             self.push("sum of attention weights", Op::Sum(weights.node), axes, weights.fraction);
-        // Each weight is under 2, and the largest is over 1.
-        let format = Format { whole: context_bits + 1, fraction: self.precision.exponential };
-        let total = self.floor("softmax denominator", &exact, format);
+        // Each weight is under 1, and the largest is a step under it.
+        let (total, x_bits, spare_bit) = if self.precision.is_recipe_1 {
+            let (total, bits) = self.rounded_total(&exact, context_bits);
+            (total, bits, 0)
+        } else {
+            (exact, context_bits + weights.fraction, 1)
+        };
         let fraction = context_bits + self.precision.reciprocal_significant_bits;
         let op = Op::Reciprocal {
             x: total.node,
-            numerator: 1 << (format.fraction + fraction),
-            x_bits: format.unsigned().bits,
-            result_bits: fraction,
+            numerator: 1 << (total.fraction + fraction),
+            x_bits,
+            result_bits: fraction + spare_bit,
         };
         self.push("softmax reciprocal", op, axes, fraction)
     }

@@ -7,14 +7,13 @@ mod attention;
 mod mlp;
 mod norm;
 mod projection;
+mod recipe1;
 mod rope;
 mod stream;
 mod tables;
-mod window;
 
-pub(crate) use attention::{Attention, HeadNorms};
+pub(crate) use attention::{Attention, HeadNorms, Window};
 pub(crate) use norm::{Norm, Normed};
 pub(crate) use projection::Dense;
 pub(crate) use rope::Rope;
 pub(crate) use tables::{Activation, Function};
-pub(crate) use window::Window;

@@ -32,12 +32,14 @@ impl Activation {
     }
 }
 
-/// Both are constant far from zero, so a wide domain adds nothing to the commitment's size.
+/// Each is a straight line far from zero, so a wide domain adds nothing to the commitment's size.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Function {
-    /// exp(−x) of a score's gap.
+    /// x·Φ(x) of a gate.
+    Activation(Activation),
+    /// For the first recipe: exp(−x) of a score's gap.
     Decay,
-    /// Φ(x) of a gate.
+    /// For the first recipe: Φ(x) of a gate.
     Share(Activation),
 }
 
@@ -45,22 +47,29 @@ impl Function {
     pub fn fraction(self, precision: &Precision) -> u32 {
         match self {
             Self::Decay => precision.exponential,
-            Self::Share(_) => precision.share,
+            Self::Activation(_) | Self::Share(_) => precision.activation,
         }
     }
 
     pub fn table(self, precision: &Precision) -> Table {
-        let (range, steps) = match self {
-            Self::Decay => (precision.score_gap.unsigned(), precision.score_gap.fraction),
-            Self::Share(_) => (precision.gate.signed(), precision.gate.fraction),
+        let (gap, gate) = (precision.score_gap, precision.gate);
+        let (range, steps, slope) = match self {
+            Self::Activation(_) => {
+                (gate.signed(), gate.fraction, 1 << (precision.activation - gate.fraction))
+            }
+            Self::Decay => (gap.unsigned(), gap.fraction, 0),
+            Self::Share(_) => (gate.signed(), gate.fraction, 0),
         };
         let one = f64::from(1 << self.fraction(precision));
-        Table::new(range.interval().low as i32, range.bits, |index| {
+        Table::with_slope(range.interval().low as i32, range.bits, slope, |index| {
             let x = f64::from(index) / f64::from(1 << steps);
+            // Past this every share is 0 or 1 to far within a step, and most rows lie there.
+            let share =
+                |kind: Activation| if x.abs() > 64.0 { f64::from(x > 0.0) } else { kind.share(x) };
             libm::round(match self {
-                // Softmax cancels any common factor, and this one saves a bit.
+                Self::Activation(kind) => one * x * share(kind),
                 Self::Decay => (one - 1.0) * libm::exp(-x),
-                Self::Share(activation) => one * activation.share(x),
+                Self::Share(kind) => one * share(kind),
             }) as i32
         })
     }

@@ -89,7 +89,7 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
             [fixed @ .., TOKEN, EARLIER] => [&[TOKEN], fixed].concat(),
             axes => axes[..axes.len() - 1].to_vec(),
         },
-        Op::BelowMax { x, .. } => reducible(&known[*x])?.to_vec(),
+        Op::BelowMax { x, .. } | Op::Decay { x, .. } => reducible(&known[*x])?.to_vec(),
         Op::Output(x)
         | Op::Shift { x, .. }
         | Op::Divide { x, .. }

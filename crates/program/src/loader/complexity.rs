@@ -2,17 +2,21 @@
 
 use super::{Checked, limits, require};
 use crate::circuit::{Lengths, Source};
-use crate::{Decoding, Program, Sampling};
+use crate::{Constraint, Decoding, Method, Program, Rule, Sampling, Version};
 
 pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let stage = program.graph.stages.iter().position(|used| *used == kind);
     let stage = stage.expect("every kind is used");
-    // No decoding rule has more relations than this one.
-    let decoding =
-        Decoding::Sample(Sampling { temperature_millionths: 0, seed: 0, top_k: Some(1) });
-    // Digits change neither a degree nor the number of paths to a node.
-    let circuit =
-        program.lower(stage, Lengths { past: 0, rows: 1, replies: 1 }, decoding, u32::MAX);
+    // The rule and the method with the most relations. Digits change neither a degree nor the number
+    // of paths to a node, and a projection adds one path to some hints.
+    let is_new = program.version > Version::One;
+    let top_p_millionths = is_new.then_some(1);
+    let sampling =
+        Sampling { temperature_millionths: 1, seed: 0, top_k: Some(1), top_p_millionths };
+    let any = Constraint { classes: vec![], states: vec![] };
+    let rule = Rule { constraint: is_new.then_some(&any), ..Rule::of(Decoding::Sample(sampling)) };
+    let method = Method { short_decays: true, ..Method::plain(u32::MAX) };
+    let circuit = program.lower(stage, Lengths { past: 0, rows: 1, replies: 1 }, rule, method);
 
     let mut degrees = Vec::new();
     for tensor in &circuit.tensors {
@@ -26,8 +30,10 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
     }
 
     let mut paths = vec![0; circuit.tensors.len()];
-    let looked_up =
-        circuit.lookups.iter().flat_map(|lookup| lookup.y.into_iter().chain([lookup.x]));
+    let looked_up = circuit
+        .lookups
+        .iter()
+        .flat_map(|lookup| lookup.y.into_iter().chain(lookup.flag).chain([lookup.x]));
     looked_up.chain(circuit.zeros.iter().copied()).for_each(|wire| paths[wire] += 1);
     let mut total = 0;
     for (wire, tensor) in circuit.tensors.iter().enumerate().rev() {

@@ -18,6 +18,11 @@ pub const PUBLIC_ENTRIES: usize = 1 << 24;
 pub const PUBLIC_READS: usize = 32;
 pub const TABLES: usize = 16;
 pub const TABLE_BITS: u32 = 24;
+/// From 2^−12 to 32 a row, so that no short table passes 2^17 rows.
+pub const DECAY_RATES: std::ops::RangeInclusive<u64> = 1 << 20..=1 << 37;
+pub const DECAY_VALUE_BITS: u32 = 30;
+/// With an index's bits, it stays within [`WIDTH_BITS`].
+pub const DECAY_DROPPED_BITS: u32 = 96;
 /// Of a range, a shift or a divisor. Two of them together stay far under the field's 252 bits.
 pub const WIDTH_BITS: u32 = 120;
 /// Top-k adds an id's bits to it.

@@ -5,10 +5,13 @@ mod complexity;
 pub mod limits;
 mod parameters;
 
-use sworn_math::{Axis, Shape};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use crate::circuit::Lengths;
-use crate::{Graph, NodeId, Op, Stage};
+use sworn_math::{Axis, Band, Shape};
+
+use crate::circuit::{Lengths, TableId};
+use crate::{Graph, Node, NodeId, Op, Stage, Table, Version};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the program is refused: {place} {problem}")]
@@ -28,12 +31,18 @@ fn require(holds: bool, problem: &'static str) -> Checked {
 #[derive(Clone, Debug)]
 pub struct Program {
     graph: Graph,
+    version: Version,
     /// For each kind and node.
     axes: Vec<Vec<Vec<Axis>>>,
 }
 
 impl Program {
+    /// As the newest version.
     pub fn load(graph: Graph) -> Result<Self, LoadError> {
+        Self::load_as(Version::Two, graph)
+    }
+
+    pub fn load_as(version: Version, graph: Graph) -> Result<Self, LoadError> {
         let at = |place: String| move |problem| LoadError { place, problem };
         parameters::check_graph(&graph).map_err(at("it".into()))?;
         let mut all_axes = Vec::new();
@@ -42,14 +51,14 @@ impl Program {
             let mut known = Vec::new();
             for (id, node) in stage.nodes.iter().enumerate() {
                 // The sizes come first, since inference takes time for each pair of term and axis.
-                let checked = parameters::check_node(&graph, node)
+                let checked = parameters::check_node(&graph, version, node)
                     .and_then(|()| axes::infer(&graph, role, &node.op, &known));
                 known.push(checked.map_err(at(format!("node {id} of kind {kind}")))?);
             }
             axes::check_output(&graph, role, stage, &known).map_err(at(format!("kind {kind}")))?;
             all_axes.push(known);
         }
-        let program = Self { graph, axes: all_axes };
+        let program = Self { graph, version, axes: all_axes };
         parameters::check_ports(&program).map_err(at("it".into()))?;
         for kind in 0..program.graph.kinds.len() {
             complexity::check(&program, kind).map_err(at(format!("kind {kind}")))?;
@@ -59,6 +68,48 @@ impl Program {
 
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// Whether its commitment has a secret to sample with.
+    pub fn has_secret(&self) -> bool {
+        self.graph.is_model() && self.version > Version::One
+    }
+
+    /// A table's rows are 2^this.
+    pub fn table_bits(&self, table: TableId) -> u32 {
+        match table {
+            TableId::Range { bits } | TableId::Decay { bits, .. } => bits,
+            TableId::Function(table) => self.graph.tables[table].bits,
+        }
+    }
+
+    /// A range has no values.
+    pub fn table(&self, table: TableId) -> Option<Cow<'_, Table>> {
+        match table {
+            TableId::Range { .. } => None,
+            TableId::Function(table) => Some(Cow::Borrowed(&self.graph.tables[table])),
+            TableId::Decay { decay, bits } => Some(Cow::Owned(decay.table(bits))),
+        }
+    }
+
+    /// The nodes that later rows read, such as keys and values, in order.
+    pub fn remembered(&self, stage: usize) -> BTreeSet<NodeId> {
+        let operand = |node: &Node| if let Op::Earlier(x) = node.op { Some(x) } else { None };
+        self.stage(stage).nodes.iter().filter_map(operand).collect()
+    }
+
+    /// Whether all of those are shifts, whose commitments a proof of later rows can then use.
+    pub fn can_continue(&self) -> bool {
+        let has_only_shifts = |stage| {
+            let is_shift =
+                |node: &NodeId| matches!(self.stage(stage).nodes[*node].op, Op::Shift { .. });
+            self.remembered(stage).iter().all(is_shift)
+        };
+        self.graph.is_model() && (0..self.stages()).all(has_only_shifts)
     }
 
     /// The embedding, the blocks and the head.
@@ -85,6 +136,18 @@ impl Program {
     }
 
     pub fn shape(&self, stage: usize, node: NodeId, lengths: Lengths) -> Shape {
+        let shape = self.unbanded_shape(stage, node, lengths);
+        if shape.is_pairs() { shape.with_band(self.band(stage, lengths)) } else { shape }
+    }
+
+    /// Which earlier rows each row of a stage's pairs reaches. It takes time for each row.
+    pub(crate) fn band(&self, stage: usize, Lengths { past, rows, .. }: Lengths) -> Band {
+        let first =
+            |window| Band::new((past + 1..=past + rows).map(|end| end.saturating_sub(window)));
+        self.stage(stage).window.map_or_else(Band::default, first)
+    }
+
+    pub(crate) fn unbanded_shape(&self, stage: usize, node: NodeId, lengths: Lengths) -> Shape {
         let len = |axis| match axis {
             Axis::TOKEN if self.is_head(stage) => lengths.replies,
             Axis::TOKEN => lengths.rows,

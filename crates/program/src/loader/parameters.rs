@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Checked, limits, require};
-use crate::{Graph, Node, Op, Program, Table};
+use crate::{Graph, Node, Op, Program, Stage, Table, Version};
 
 pub(super) fn check_graph(graph: &Graph) -> Checked {
     require(graph.axes.len() <= limits::AXES, "has too many axes")?;
@@ -20,7 +20,7 @@ pub(super) fn check_graph(graph: &Graph) -> Checked {
 }
 
 fn check_tensor_program(graph: &Graph) -> Checked {
-    let stage = graph.kinds.first().cloned().unwrap_or_default();
+    let stage = Stage { window: None, ..graph.kinds.first().cloned().unwrap_or_default() };
     let plain = Graph::of_tensors(graph.axes.clone(), graph.tables.clone(), stage);
     require(*graph == plain, "has no context, and is no tensor program")
 }
@@ -43,6 +43,8 @@ fn check_model(graph: &Graph) -> Checked {
     require(!is_shared, "uses the embedding's or the head's kind twice")?;
     require(graph.stages.iter().all(|kind| *kind < graph.kinds.len()), "has a stage of no kind")?;
     require((0..graph.kinds.len()).all(|kind| graph.stages.contains(&kind)), "has an unused kind")?;
+    let mut windows = graph.kinds.iter().filter_map(|kind| kind.window);
+    require(windows.all(|len| (1..graph.context).contains(&len)), "has a window out of bounds")?;
     require(graph.logit_fraction_bits <= limits::LOGIT_FRACTION_BITS, "has too fine logits")?;
     require(
         graph.logit_gap_bits <= limits::LOGIT_GAP_BITS,
@@ -53,10 +55,12 @@ fn check_model(graph: &Graph) -> Checked {
 fn check_table(table: &Table) -> Checked {
     require((1..=limits::TABLE_BITS).contains(&table.bits), "has a table out of bounds")?;
     let room = (1usize << table.bits).saturating_sub(table.first_stored);
-    require((1..=room).contains(&table.values.len()), "has a table whose rows do not fit it")
+    require((1..=room).contains(&table.values.len()), "has a table whose rows do not fit it")?;
+    let last = table.row((1 << table.bits) - 1);
+    require(i32::try_from(last).is_ok(), "has a table whose slope leaves 32 bits")
 }
 
-pub(super) fn check_node(graph: &Graph, node: &Node) -> Checked {
+pub(super) fn check_node(graph: &Graph, version: Version, node: &Node) -> Checked {
     let is_printable = node.name.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
     require(node.name.len() <= limits::NAME_BYTES && is_printable, "has a long or odd name")?;
     match node.op {
@@ -72,6 +76,14 @@ pub(super) fn check_node(graph: &Graph, node: &Node) -> Checked {
         }
         Op::Table { table, .. } => require(table < graph.tables.len(), "has no such table"),
         Op::BelowMax { bits, .. } => width(bits),
+        Op::Decay { dropped_bits, index_bits, decay, .. } => {
+            require(version > Version::One, "is an operation that version 1 lacks")?;
+            let is_within = dropped_bits <= limits::DECAY_DROPPED_BITS
+                && (1..=limits::TABLE_BITS).contains(&index_bits)
+                && limits::DECAY_RATES.contains(&decay.rate)
+                && (1..=limits::DECAY_VALUE_BITS).contains(&decay.value_bits);
+            require(is_within, "has a decay out of bounds")
+        }
         Op::Reciprocal { numerator, x_bits, result_bits, .. } => {
             check_numerator(numerator).and(width(x_bits)).and(width(result_bits))
         }

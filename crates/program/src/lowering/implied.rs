@@ -3,11 +3,17 @@
 use sworn_math::Interval;
 
 use crate::graph::rounding_offset;
-use crate::{Node, Op, Table};
+use crate::{Node, NodeId, Op, Table};
 
 /// A table proves that its input is in its domain. A shift proves that its operand is its result
 /// times 2^bits plus a remainder. Only later nodes count, so no proof rests on itself.
-pub(super) fn intervals(nodes: &[Node], tables: &[Table]) -> Vec<Interval> {
+///
+/// `is_exact` says whether a shift's own range is proved as it is stated.
+pub(super) fn intervals(
+    nodes: &[Node],
+    tables: &[Table],
+    is_exact: impl Fn(NodeId) -> bool,
+) -> Vec<Interval> {
     let mut implied = vec![Interval::ALL; nodes.len()];
     for (id, node) in nodes.iter().enumerate().rev() {
         let (x, interval) = match node.op {
@@ -15,7 +21,8 @@ pub(super) fn intervals(nodes: &[Node], tables: &[Table]) -> Vec<Interval> {
             Op::Shift { x, bits, nearest, result } => {
                 let offset = rounding_offset(bits, nearest);
                 let remainders = Interval::new(-offset, (1 << bits) - 1 - offset);
-                let results = result.interval().intersect(implied[id]);
+                let own = if is_exact(id) { result.interval() } else { Interval::ALL };
+                let results = own.intersect(implied[id]);
                 (x, results.times(Interval::point(1 << bits)).plus(remainders))
             }
             _ => continue,

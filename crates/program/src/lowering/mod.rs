@@ -4,64 +4,92 @@
 //! are, and needs no analysis of the graph. `docs/protocol.md` gives the argument for each.
 
 mod choice;
+mod decay;
 mod implied;
 mod operations;
+mod projection;
 mod ranges;
 
-use sworn_math::{Interval, Shape};
+pub(crate) use decay::TOP_RANGE;
+pub use projection::{PROJECTION_LEN, projection_row};
+use sworn_math::{Band, Interval, Shape};
 
 use crate::circuit::{Circuit, Hint, Lengths, Recipe, Source, Tensor, Wire};
-use crate::{Decoding, NodeId, Program};
+use crate::{NodeId, Program, Range, Rule};
+
+/// The prover's choices in a lowering. They change its cost, and no output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Method {
+    /// Wider ranges are cut into digits.
+    pub digit_bits: u32,
+    /// Whether the program's decays use their short tables, at a further key and product an entry.
+    pub short_decays: bool,
+    /// Quotients with at least so many entries in a row are bounded by a projection.
+    pub least_projected: Option<usize>,
+}
+
+impl Method {
+    /// Each range by its digits, and each table whole.
+    pub const fn plain(digit_bits: u32) -> Self {
+        Self { digit_bits, short_decays: false, least_projected: None }
+    }
+}
 
 impl Program {
     /// A circuit to compute a stage's values with, and not to prove: no range is cut into digits.
     pub fn lower_for_values(&self, stage: usize, lengths: Lengths) -> Circuit<'_> {
-        self.lower(stage, lengths, Decoding::Greedy, u32::MAX)
+        self.lower(stage, lengths, Rule::GREEDY, Method::plain(u32::MAX))
     }
 
-    /// The circuit of a stage. Ranges wider than `digit_bits` are cut into digits.
-    pub fn lower(
-        &self,
-        stage: usize,
-        lengths: Lengths,
-        decoding: Decoding,
-        digit_bits: u32,
-    ) -> Circuit<'_> {
-        let nodes = &self.stage(stage).nodes;
-        let circuit = Circuit { tensors: vec![], results: vec![], zeros: vec![], lookups: vec![] };
-        let mut lowering = Lowering { program: self, stage, lengths, digit_bits, circuit, node: 0 };
-        for (node, implied) in
-            implied::intervals(nodes, &self.graph().tables).into_iter().enumerate()
-        {
+    /// The circuit of a stage.
+    pub fn lower(&self, stage: usize, lengths: Lengths, rule: Rule, method: Method) -> Circuit<'_> {
+        let (nodes, tables) = (&self.stage(stage).nodes, &self.graph().tables);
+        let band = self.band(stage, lengths);
+        let (circuit, quotients) = Default::default();
+        let mut lowering =
+            Lowering { program: self, stage, lengths, band, method, circuit, node: 0, quotients };
+        let expected = implied::intervals(nodes, tables, |_| true);
+        let proved = implied::intervals(nodes, tables, |node| !lowering.is_projected(node));
+        for (node, (expected, proved)) in expected.into_iter().zip(proved).enumerate() {
             lowering.node = node;
-            let result = lowering.operation(&nodes[node].op, implied);
-            lowering.limit(result, implied);
+            let result = lowering.operation(&nodes[node].op, proved);
+            lowering.limit(result, expected);
             lowering.circuit.results.push(result);
         }
         if self.graph().is_model() && self.is_head(stage) {
-            lowering.choice(decoding);
+            lowering.choice(rule);
         }
+        lowering.project();
         lowering.circuit
     }
 }
 
-struct Lowering<'p> {
-    program: &'p Program,
+pub(crate) struct Lowering<'p> {
+    pub program: &'p Program,
+    pub circuit: Circuit<'p>,
     stage: usize,
     lengths: Lengths,
-    digit_bits: u32,
-    circuit: Circuit<'p>,
+    band: Band,
+    method: Method,
     node: NodeId,
+    /// Those that the projection is to bound, with the ranges that they stand in for.
+    quotients: Vec<(Wire, Range)>,
 }
 
 impl<'p> Lowering<'p> {
-    fn push(&mut self, shape: Shape, source: Source<'p>) -> Wire {
+    pub fn push(&mut self, shape: Shape, source: Source<'p>) -> Wire {
         self.circuit.tensors.push(Tensor { shape, source, limits: Interval::ALL, node: self.node });
         self.circuit.tensors.len() - 1
     }
 
-    fn shape(&self, wire: Wire) -> Shape {
+    pub fn shape(&self, wire: Wire) -> Shape {
         self.circuit.tensors[wire].shape.clone()
+    }
+
+    /// A tensor's shape without its last axis.
+    fn reduced(&self, wire: Wire) -> Shape {
+        let shape = &self.circuit.tensors[wire].shape;
+        shape.filter(|axis| axis != shape.dims[shape.rank() - 1].axis)
     }
 
     fn limit(&mut self, wire: Wire, interval: Interval) {
@@ -75,15 +103,20 @@ impl<'p> Lowering<'p> {
     }
 
     /// An affine sum with its first term's shape.
-    fn linear(&mut self, terms: &[(i128, Wire)], constant: i128) -> Wire {
+    pub fn linear(&mut self, terms: &[(i128, Wire)], constant: i128) -> Wire {
         self.push(self.shape(terms[0].1), Source::Linear { terms: terms.to_vec(), constant })
     }
 
-    fn entrywise_product(&mut self, left: Wire, right: Wire) -> Wire {
+    /// Along the last axis.
+    pub fn sum(&mut self, x: Wire) -> Wire {
+        self.push(self.reduced(x), Source::Sum(x))
+    }
+
+    pub fn entrywise_product(&mut self, left: Wire, right: Wire) -> Wire {
         self.push(self.shape(left), Source::Product(left, right))
     }
 
-    fn equal(&mut self, x: Wire, value: i128) {
+    pub fn equal(&mut self, x: Wire, value: i128) {
         let difference = self.linear(&[(1, x)], -value);
         self.circuit.zeros.push(difference);
     }

@@ -9,7 +9,8 @@ use crate::{Op, Port, Range, RowId};
 
 impl<'p> Lowering<'p> {
     pub(super) fn operation(&mut self, op: &'p Op, implied: Interval) -> Wire {
-        let shape = self.program.shape(self.stage, self.node, self.lengths);
+        let shape = self.program.unbanded_shape(self.stage, self.node, self.lengths);
+        let shape = shape.with_band(self.band.clone());
         let operands: Vec<_> = op.operands().iter().map(|x| self.circuit.results[*x]).collect();
         match *op {
             Op::Input => {
@@ -40,7 +41,12 @@ impl<'p> Lowering<'p> {
             Op::Sum(_) => self.push(shape, Source::Sum(operands[0])),
             Op::Shift { bits, nearest, result, .. } => {
                 let y = self.shift(operands[0], bits, rounding_offset(bits, nearest));
-                self.range_unless_implied(y, result, implied);
+                if self.is_projected(self.node) && !implied.is_within(result.interval()) {
+                    self.limit(y, result.interval());
+                    self.quotients.push((y, result));
+                } else {
+                    self.range_unless_implied(y, result, implied);
+                }
                 y
             }
             Op::Divide { divisor, result, .. } => {
@@ -80,6 +86,10 @@ impl<'p> Lowering<'p> {
             }
             Op::View { .. } => self.push(shape, Source::View(operands[0])),
             Op::Triangle(_) => self.push(shape, Source::Triangle),
+            Op::Decay { dropped_bits, index_bits, decay, .. } => {
+                let is_short = self.method.short_decays;
+                self.decay(operands[0], None, [dropped_bits, index_bits], decay, is_short).values
+            }
         }
     }
 
@@ -95,12 +105,17 @@ impl<'p> Lowering<'p> {
         x
     }
 
-    /// 0 ≤ x + offset − 2^bits·y < 2^bits.
+    /// The quotient of [`split`](Self::split).
     pub(super) fn shift(&mut self, x: Wire, bits: u32, offset: i128) -> Wire {
+        self.split(x, bits, offset).0
+    }
+
+    /// y and r with x + offset = 2^bits·y + r and 0 ≤ r < 2^bits. The caller must bound y.
+    pub(super) fn split(&mut self, x: Wire, bits: u32, offset: i128) -> (Wire, Wire) {
         let y = self.hint(x, Recipe::Bits { offset, shift: bits, width: None });
         let remainder = self.linear(&[(1, x), (-1 << bits, y)], offset);
         self.range(remainder, Range::unsigned(bits));
-        y
+        (y, remainder)
     }
 
     /// 0 ≤ x − divisor·y < divisor.
@@ -123,18 +138,17 @@ impl<'p> Lowering<'p> {
             x,
             lowest,
             y: Some(y),
+            flag: None,
         });
         y
     }
 
     /// The gap m − x is zero wherever a selector is not, and the selector sums to 1.
     fn below_max(&mut self, x: Wire) -> Wire {
-        let shape = self.shape(x);
-        let reduced = shape.filter(|axis| axis != shape.dims[shape.rank() - 1].axis);
-        let max = self.push(reduced.clone(), Source::Hint(Hint { of: x, recipe: Recipe::Max }));
+        let max = self.push(self.reduced(x), Source::Hint(Hint { of: x, recipe: Recipe::Max }));
         let gap = self.linear(&[(-1, x), (1, max)], 0);
         let selector = self.hint(gap, Recipe::FirstZero);
-        let selected = self.push(reduced, Source::Sum(selector));
+        let selected = self.sum(selector);
         self.equal(selected, 1);
         let selected_gap = self.entrywise_product(selector, gap);
         self.circuit.zeros.push(selected_gap);

@@ -16,8 +16,8 @@ impl Lowering<'_> {
 
     /// Commits all digits but the lowest, which is what they leave of x. The top digit carries
     /// the sign, and the widths add up to exactly the range's.
-    pub(super) fn range(&mut self, x: Wire, range: Range) {
-        let width = self.digit_bits;
+    pub(crate) fn range(&mut self, x: Wire, range: Range) {
+        let width = self.method.digit_bits;
         if range.bits <= width {
             return self.digit(x, range);
         }
@@ -44,7 +44,7 @@ impl Lowering<'_> {
         } else {
             let (table, lowest) =
                 (TableId::Range { bits: range.bits }, range.interval().low as i64);
-            self.circuit.lookups.push(Lookup { table, x, lowest, y: None });
+            self.circuit.lookups.push(Lookup { table, x, lowest, y: None, flag: None });
         }
     }
 }

@@ -1,21 +1,42 @@
-//! The relations accept one token, and sampled tokens follow the softmax.
+//! The relations of greedy decoding and of Gumbel's rule accept one token, and that rule's draws
+//! follow the softmax.
 
 use sworn_program::circuit::Lengths;
-use sworn_program::{Decoding, Graph, Op, Program, Sampling};
+use sworn_program::{Decoding, Graph, Method, Occasion, Op, Program, Rule, Sampling, Version};
 
 use crate::search::{Search, vectors};
 use crate::toy::{self, HEAD, INPUT, TOKEN};
 
 fn sampling(temperature: f64, seed: u64, top_k: Option<u32>) -> Decoding {
-    Decoding::Sample(Sampling { temperature_millionths: (temperature * 1e6) as u32, seed, top_k })
+    Decoding::Sample(Sampling {
+        temperature_millionths: (temperature * 1e6) as u32,
+        seed,
+        top_k,
+        top_p_millionths: None,
+    })
 }
 
-/// The tokens that some hints let follow these logits, with a head whose logits are its input.
-fn accepted(modulus: i128, graph: &Graph, decoding: Decoding, logits: &[i128]) -> Vec<usize> {
-    let mut graph = graph.clone();
+/// Of version 1, with a head whose logits are its input.
+fn load(graph: &Graph) -> Program {
+    let mut graph =
+        Graph { axes: vec![graph.vocabulary, graph.vocabulary.max(3)], ..graph.clone() };
     graph.kinds[HEAD] = toy::stage([Op::Input, toy::linear(&[INPUT], &[TOKEN, toy::WIDTH])]);
-    let program = Program::load(graph).unwrap();
-    let circuit = &program.lower(HEAD, Lengths { past: 0, rows: 1, replies: 1 }, decoding, 32);
+    Program::load_as(Version::One, graph).unwrap()
+}
+
+fn at(position: usize) -> Occasion<'static> {
+    Occasion { position, ..Occasion::default() }
+}
+
+/// The tokens that some hints let follow these logits.
+fn accepted(modulus: i128, graph: &Graph, decoding: Decoding, logits: &[i128]) -> Vec<usize> {
+    let program = load(graph);
+    let circuit = &program.lower(
+        HEAD,
+        Lengths { past: 0, rows: 1, replies: 1 },
+        Rule::of(decoding),
+        Method::plain(32),
+    );
     let is_accepted = |&chosen_token: &usize| {
         let search =
             Search { modulus, circuit, tables: &[], last_node: 1, input: logits, chosen_token };
@@ -30,7 +51,7 @@ fn assert_one_token_at_most(modulus: i128, graph: Graph, decoding: Decoding) {
         let logits = [&[0], &rest[..]].concat();
         let accepted = accepted(modulus, &graph, decoding, &logits);
         assert!(accepted.len() <= 1, "{logits:?}");
-        if let Some(token) = decoding.choose(&graph, &logits, 1) {
+        if let Some(token) = decoding.choose(&load(&graph), &logits, at(1)) {
             assert_eq!(accepted, [token as usize], "{logits:?}");
         }
     }
@@ -57,21 +78,21 @@ fn a_token_outside_the_candidates_cannot_be_let_in_by_marks_that_cancel() {
 #[test]
 fn ties_go_to_the_lowest_id_and_a_lead_past_its_range_has_no_token() {
     let graph = toy::graph(3, &[]);
-    assert_eq!(Decoding::Greedy.choose(&graph, &[0, 4, 4], 1), Some(1));
-    assert_eq!(Decoding::Greedy.choose(&graph, &[4, 0, 4], 1), None);
+    assert_eq!(Decoding::Greedy.choose(&load(&graph), &[0, 4, 4], at(1)), Some(1));
+    assert_eq!(Decoding::Greedy.choose(&load(&graph), &[4, 0, 4], at(1)), None);
     for seed in 0..20 {
-        assert_eq!(sampling(1.0, seed, Some(1)).choose(&graph, &[0, 3, 3], 1), Some(1));
+        assert_eq!(sampling(1.0, seed, Some(1)).choose(&load(&graph), &[0, 3, 3], at(1)), Some(1));
     }
-    assert_eq!(sampling(1.0, 0, Some(1)).choose(&graph, &[0, 4, 4], 1), None);
-    assert_eq!(sampling(1.0, 0, None).choose(&graph, &[0, 1 << 24, 4], 1), None);
+    assert_eq!(sampling(1.0, 0, Some(1)).choose(&load(&graph), &[0, 4, 4], at(1)), None);
+    assert_eq!(sampling(1.0, 0, None).choose(&load(&graph), &[0, 1 << 24, 4], at(1)), None);
 }
 
 #[test]
 fn a_top_k_of_the_whole_vocabulary_leaves_no_token_out() {
     let graph = toy::graph(3, &[]);
     for seed in 0..20 {
-        let [all, plain] =
-            [Some(3), None].map(|k| sampling(1.0, seed, k).choose(&graph, &[0, 1, 2], 1));
+        let [all, plain] = [Some(3), None]
+            .map(|k| sampling(1.0, seed, k).choose(&load(&graph), &[0, 1, 2], at(1)));
         assert!(all.is_some() && all == plain);
     }
 }
@@ -81,7 +102,7 @@ fn a_top_k_of_the_whole_vocabulary_leaves_no_token_out() {
 fn a_sampled_tokens_lead_has_room_for_the_noise_and_no_more() {
     let graph = Graph { logit_fraction_bits: 20, ..toy::graph(3, &[]) };
     // The noise's factor is 2^4, of 5 bits. Its spread has 21, and the sum one more.
-    let choose = |logit: i128| sampling(1.0, 0, None).choose(&graph, &[0, logit, 0], 1);
+    let choose = |logit: i128| sampling(1.0, 0, None).choose(&load(&graph), &[0, logit, 0], at(1));
     assert_eq!([choose(3 << 25), choose(5 << 25)], [Some(1), None]);
 }
 
@@ -96,10 +117,10 @@ fn chi_squared(
     let graph =
         Graph { vocabulary, logit_gap_bits: 42, logit_fraction_bits: 32, ..toy::graph(3, &[]) };
     let integers: Vec<_> = logits.iter().map(|logit| (logit * 2f64.powi(32)) as i128).collect();
-    let mut seen = vec![0.0; groups];
+    let (program, mut seen) = (load(&graph), vec![0.0; groups]);
     for draw in 0..draws {
         let decoding = sampling(temperature, draw as u64 / 10, top_k);
-        seen[group(decoding.choose(&graph, &integers, draw % 10).unwrap() as usize)] += 1.0;
+        seen[group(decoding.choose(&program, &integers, at(draw % 10)).unwrap() as usize)] += 1.0;
     }
     let mut weights = vec![0.0; groups];
     for (id, logit) in logits.iter().enumerate().take(top_k.map_or(vocabulary, |k| k as usize)) {

@@ -1,7 +1,7 @@
 //! The loader refuses each way to break causality, uniqueness or a limit, and names it.
 
 use sworn_math::Axis;
-use sworn_program::{Graph, Op, Program, Range, Rotation, RowId, Table, limits};
+use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Table, limits};
 
 use crate::toy::{
     self, BLOCK, EARLIER, EMBEDDING, HEAD, INPUT, TOKEN, VOCABULARY, WIDTH, einsum, linear, shift,
@@ -151,11 +151,39 @@ fn a_divisor_or_a_numerator_out_of_bounds_is_refused() {
     }
 }
 
+#[test]
+fn a_slope_a_decay_or_a_window_out_of_bounds_is_refused() {
+    let sloped = |slope| {
+        let table =
+            Table { lowest: 0, bits: 2, first_stored: 1, values: vec![1], slope: slope as i32 };
+        changed(|graph| graph.tables = vec![table])
+    };
+    assert_limit((1 << 30) - 1, "has a table whose slope leaves 32 bits", sloped);
+
+    let decay = |dropped_bits: usize, index_bits: usize, rate: usize, value_bits: usize| {
+        let decay = Decay { rate: rate as u64, value_bits: value_bits as u32 };
+        let [dropped_bits, index_bits] = [dropped_bits, index_bits].map(|bits| bits as u32);
+        toy::graph(2, &[Op::Decay { x: INPUT, dropped_bits, index_bits, decay }])
+    };
+    let problem = "has a decay out of bounds";
+    assert_limit(96, problem, |bits| decay(bits, 1, 1 << 20, 1));
+    assert_limit(24, problem, |bits| decay(0, bits, 1 << 20, 1));
+    assert_limit(1 << 37, problem, |rate| decay(0, 1, rate, 1));
+    assert_limit(30, problem, |bits| decay(0, 1, 1 << 20, bits));
+    for graph in [decay(0, 0, 1 << 20, 1), decay(0, 1, (1 << 20) - 1, 1), decay(0, 1, 1 << 20, 0)] {
+        assert_refused(graph, problem);
+    }
+
+    let window = |len| changed(|graph| graph.kinds[BLOCK].window = Some(len));
+    assert_limit(3, "has a window out of bounds", window);
+    assert_refused(window(0), "has a window out of bounds");
+}
+
 /// A row's input is its place, so the only way to give an input a second row is to store too many.
 #[test]
 fn a_table_with_more_rows_than_inputs_is_refused() {
     let with = |bits, first_stored, rows| {
-        let table = Table { lowest: 0, bits, first_stored, values: vec![0; rows] };
+        let table = Table { lowest: 0, bits, first_stored, values: vec![0; rows], slope: 0 };
         changed(|graph| graph.tables = vec![table])
     };
     let misfit = "has a table whose rows do not fit it";

@@ -1,9 +1,8 @@
 //! What the format fixes of a circuit, and what its honest prover is told.
 
 use sworn_math::Interval;
-use sworn_program::Decoding::Greedy;
 use sworn_program::circuit::{Circuit, Lengths, Recipe, Slices, Source, TableId};
-use sworn_program::{Op, Program, Range, limits};
+use sworn_program::{Method, Op, Program, Range, Rule, limits};
 
 use crate::toy::{self, BLOCK, EMBEDDING, HEAD, INPUT, shift};
 
@@ -18,7 +17,7 @@ fn widths(circuit: &Circuit) -> Vec<u32> {
     let own = circuit.lookups.iter().filter(|lookup| circuit.tensors[lookup.x].node == 1);
     let bits = own.map(|lookup| match lookup.table {
         TableId::Range { bits } => bits,
-        TableId::Function(_) => unreachable!(),
+        _ => unreachable!(),
     });
     bits.collect()
 }
@@ -26,16 +25,16 @@ fn widths(circuit: &Circuit) -> Vec<u32> {
 #[test]
 fn tokens_are_embedded_and_the_head_sees_the_replies_alone() {
     let program = program(&[]);
-    let embedding = program.lower(EMBEDDING, LENGTHS, Greedy, 8);
+    let embedding = program.lower(EMBEDDING, LENGTHS, Rule::GREEDY, Method::plain(8));
     assert!(matches!(embedding.tensors[1].source, Source::Gather(0, Slices::Tokens)));
-    let head = program.lower(HEAD, LENGTHS, Greedy, 8);
+    let head = program.lower(HEAD, LENGTHS, Rule::GREEDY, Method::plain(8));
     assert_eq!(head.tensors[head.output()].shape.dims[0].len, LENGTHS.replies);
 }
 
 #[test]
 fn digits_add_up_to_their_range_and_leave_seven_at_a_time() {
     let program = program(&[shift(INPUT, 0, Range::signed(75))]);
-    let circuit = program.lower(BLOCK, LENGTHS, Greedy, 8);
+    let circuit = program.lower(BLOCK, LENGTHS, Rule::GREEDY, Method::plain(8));
     assert_eq!(widths(&circuit), [8, 8, 8, 8, 8, 8, 8, 8, 3, 8]);
     let source = |wire: usize| &circuit.tensors[wire].source;
     let top = Recipe::Bits { offset: 0, shift: 72, width: None };
@@ -48,7 +47,7 @@ fn an_inverse_roots_remainders_have_the_width_that_the_format_fixes() {
     for (x_bits, width) in [(10, 18), (40, 41)] {
         let root = Op::InverseRoot { x: INPUT, numerator: 1 << 20, x_bits, result_bits: 11 };
         assert_eq!(
-            widths(&program(&[root]).lower(BLOCK, LENGTHS, Greedy, 64)),
+            widths(&program(&[root]).lower(BLOCK, LENGTHS, Rule::GREEDY, Method::plain(64))),
             [x_bits, width, width, 11]
         );
     }
@@ -60,8 +59,37 @@ fn the_honest_prover_stops_at_a_divisor_outside_its_range() {
     let reciprocal = Op::Reciprocal { x, numerator, x_bits, result_bits };
     for op in [reciprocal, Op::InverseRoot { x, numerator, x_bits, result_bits }] {
         assert_eq!(
-            program(&[op]).lower(BLOCK, LENGTHS, Greedy, 8).tensors[0].limits,
+            program(&[op]).lower(BLOCK, LENGTHS, Rule::GREEDY, Method::plain(8)).tensors[0].limits,
             Interval::new(1, 32)
         );
+    }
+}
+
+#[test]
+fn a_projected_range_costs_no_key_of_its_own_and_implies_no_other() {
+    let projected = Method { least_projected: Some(2), ..Method::plain(64) };
+    let gap = Op::BelowMax { x: INPUT, bits: 5 };
+    let program = program(&[gap, shift(1, 2, Range::unsigned(3))]);
+    let [exact, slack] = [Method::plain(64), projected]
+        .map(|method| program.lower(BLOCK, LENGTHS, Rule::GREEDY, method));
+    assert_eq!((widths(&exact), widths(&slack)), (vec![], vec![5]));
+
+    // Four quotients a row, of up to 16 bits.
+    let last = slack.lookups[slack.lookups.len() - 1];
+    assert!(last.x >= slack.first_late && last.table == TableId::Range { bits: 16 + 2 + 1 });
+    let short = Method { least_projected: Some(3), ..projected };
+    assert!(!program.lower(BLOCK, LENGTHS, Rule::GREEDY, short).has_projection());
+}
+
+#[test]
+fn a_projections_coefficients_are_zero_half_of_the_time_and_independent() {
+    let rows = [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1)]
+        .map(|(seed, number, sum)| sworn_program::projection_row(&[seed; 32], number, sum, 40_001));
+    for (value, expected) in [(-1, 10_000), (0, 20_000), (1, 10_000)] {
+        assert!(rows[0].iter().filter(|own| **own == value).count().abs_diff(expected) < 500);
+    }
+    for other in rows[1..].iter().map(Vec::as_slice).chain([&rows[0][1..]]) {
+        let agreement: i32 = rows[0].iter().zip(other).map(|(a, b)| i32::from(a * b)).sum();
+        assert!(agreement.abs() < 500);
     }
 }

@@ -3,6 +3,7 @@
 mod decoding;
 mod loading;
 mod lowering;
+mod sampling;
 mod search;
 mod tensors;
 mod toy;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use sworn_math::{Index, Shape};
 use sworn_program::circuit::{Circuit, Source, TableId, Wire};
-use sworn_program::{NodeId, Table, noise};
+use sworn_program::version1::noise;
+use sworn_program::{NodeId, Table};
 
 pub struct Search<'a> {
     pub modulus: i128,
@@ -98,6 +99,9 @@ impl Search<'_> {
                 let row = (x - i128::from(lookup.lowest)).rem_euclid(self.modulus);
                 match lookup.table {
                     TableId::Range { bits } => row >> bits == 0,
+                    TableId::Decay { .. } => {
+                        unreachable!("no toy field has room for a top's range")
+                    }
                     TableId::Function(table) => {
                         let table = &self.tables[table];
                         let y = i128::from(table.row(row as usize)).rem_euclid(self.modulus);

@@ -20,7 +20,7 @@ fn graph(ops: &[Op]) -> Graph {
     let input = Op::Private { axes: vec![TWO, THREE], range: Range::signed(64) };
     let ops = [&[input], ops, &[Op::Output(0)]].concat().into_iter().enumerate();
     let nodes = ops.map(|(id, op)| Node { name: format!("node {id}"), op }).collect();
-    Graph::of_tensors(vec![1, 2, 3, 1 << 20, 16], vec![], Stage { nodes })
+    Graph::of_tensors(vec![1, 2, 3, 1 << 20, 16], vec![], Stage { nodes, window: None })
 }
 
 fn problem(graph: Graph) -> &'static str {

@@ -14,7 +14,8 @@ pub const BLOCK: usize = 1;
 pub const HEAD: usize = 2;
 
 pub fn stage(ops: impl IntoIterator<Item = Op>) -> Stage {
-    Stage { nodes: ops.into_iter().map(|op| Node { name: "a node".into(), op }).collect() }
+    let nodes = ops.into_iter().map(|op| Node { name: "a node".into(), op }).collect();
+    Stage { nodes, window: None }
 }
 
 pub fn shift(x: NodeId, bits: u32, result: Range) -> Op {

@@ -2,7 +2,7 @@
 //! interpreter's. The fields are toys, so that every input and every hint can be tried.
 
 use sworn_program::circuit::Lengths;
-use sworn_program::{Decoding, Op, Program, Range, interpreter};
+use sworn_program::{Method, Op, Program, Range, Rule, interpreter};
 
 use crate::search::{Search, vectors};
 use crate::toy::{self, BLOCK, EARLIER, INPUT, TOKEN, einsum, shift};
@@ -30,7 +30,7 @@ impl Toy {
         graph.logit_gap_bits = 100;
         let program = Program::load(graph).unwrap();
         let lengths = Lengths { past: 0, rows: self.rows, replies: 1 };
-        let circuit = program.lower(BLOCK, lengths, Decoding::Greedy, self.digit_bits);
+        let circuit = program.lower(BLOCK, lengths, Rule::GREEDY, Method::plain(self.digit_bits));
         let (mut findings, mut interpreted) = (Findings::default(), 0);
         for input in vectors(self.modulus, self.rows * self.width) {
             let search = Search {
@@ -129,7 +129,7 @@ fn an_implied_range_costs_no_key() {
     let lookups = |ops: &[Op]| {
         let program = Program::load(toy::graph(1, ops)).unwrap();
         program
-            .lower(BLOCK, Lengths { past: 0, rows: 1, replies: 1 }, Decoding::Greedy, 16)
+            .lower(BLOCK, Lengths { past: 0, rows: 1, replies: 1 }, Rule::GREEDY, Method::plain(16))
             .lookups
             .len()
     };

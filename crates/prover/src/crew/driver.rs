@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 use serde_bytes::ByteBuf;
-use sworn_verifier::{Commitment, Layout, Proof, Statement};
+use sworn_verifier::{Commitment, Header, Proof, Sections, Statement};
 
 use super::orders::{Boundaries, Decoded, Order, Stream, decode, encode, require};
 use crate::Error;
-use crate::generate::{PROMPT_ROWS, longest};
+use crate::decoder::PROMPT_ROWS;
+use crate::generate::longest;
 
 /// What a round of orders is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,7 @@ pub fn prove_together<C: Crew>(
 ) -> Result<Vec<u8>, C::Error> {
     let (workers, longest) = (crew.workers(), longest(statement));
     require((1..=commitment.program().stages()).contains(&workers), "a worker has no stage")?;
+    require(statement.past.is_none(), "a crew proves a text from its start")?;
     let mut driver = Driver(crew);
     let memories: Vec<usize> = driver.ask_all(Step::Load, |_| Order::Memory)?;
     // What fits there fits everywhere.
@@ -54,8 +56,8 @@ pub fn prove_together<C: Crew>(
 
     let inputs = driver.generate(commitment, statement)?;
     let plan = Order::Layout { statement: statement.clone(), shares };
-    let layout = driver.ask_one(Step::Commit, planner, plan)?;
-    driver.prove(statement, layout, inputs)
+    let (layout, memo) = driver.ask_one(Step::Commit, planner, plan)?;
+    driver.prove(Header { statement: statement.clone(), layout, memo }, inputs)
 }
 
 struct Driver<'a, C>(&'a mut C);
@@ -74,7 +76,7 @@ impl<C: Crew> Driver<'_, C> {
         let (mut inputs, mut past) = (vec![Stream::new(); self.0.workers()], 0);
         while statement.stop(commitment).is_none() {
             let end = statement.tokens.len().min(past + PROMPT_ROWS);
-            let choose = (end == statement.tokens.len()).then_some(statement.decoding);
+            let choose = end == statement.tokens.len();
             let mut decoded = Decoded::default();
             for (worker, input) in inputs.iter_mut().enumerate() {
                 input.extend_from_slice(&decoded.output);
@@ -90,13 +92,11 @@ impl<C: Crew> Driver<'_, C> {
 
     fn prove(
         &mut self,
-        statement: &Statement,
-        layout: Layout,
+        header: Header<Statement>,
         mut inputs: Vec<Stream>,
     ) -> Result<Vec<u8>, C::Error> {
         let parts: Vec<Boundaries> = self.ask_all(Step::Commit, |worker| Order::Commit {
-            statement: statement.clone(),
-            layout: layout.clone(),
+            header: header.clone(),
             input: std::mem::take(&mut inputs[worker]),
         })?;
         let points: Vec<_> = parts.iter().flat_map(|part| &part.points).copied().collect();
@@ -105,8 +105,8 @@ impl<C: Crew> Driver<'_, C> {
             Order::Prove(Boundaries { points: points.clone(), blinders })
         })?;
         let segments = segments.iter().flatten().map(|messages| &messages[..]).collect();
-        let boundaries = points.as_flattened();
-        Ok(Proof { statement: statement.clone(), layout, boundaries, segments }.to_bytes())
+        let passages = vec![Sections { shared: points.as_flattened(), segments }];
+        Ok(Proof { header, passages }.to_bytes())
     }
 
     fn ask_one<T: DeserializeOwned>(

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use sworn_math::Encoding;
-use sworn_verifier::{Decoding, Layout, Statement};
+use sworn_verifier::{Header, Statement};
 
 use crate::{Error, Result};
 
@@ -22,11 +22,11 @@ pub(super) enum Order {
     /// Takes a share, and forgets the last text.
     Load { longest: Statement, stages: Range<usize> },
     /// Adds rows to the text. The reply is a [`Decoded`].
-    Decode { tokens: Vec<u32>, input: Stream, choose: Option<Decoding> },
-    /// The reply is a layout in which no segment spans two shares.
+    Decode { tokens: Vec<u32>, input: Stream, choose: bool },
+    /// The reply is a layout in which no segment spans two shares, and the header's memo.
     Layout { statement: Statement, shares: Vec<Range<usize>> },
     /// The reply is a [`Boundaries`] with the share's own points, and the blinders of its output.
-    Commit { statement: Statement, layout: Layout, input: Stream },
+    Commit { header: Header<Statement>, input: Stream },
     /// With all points, and the blinders of the share's input. The reply is its segments.
     Prove(Boundaries),
 }

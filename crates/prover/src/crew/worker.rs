@@ -7,12 +7,13 @@ use serde_bytes::ByteBuf;
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Interval, field};
 use sworn_program::circuit::Lengths;
-use sworn_verifier::plan::Plan;
-use sworn_verifier::{Decoding, Layout, Provable, Statement};
+use sworn_verifier::channel::Transcript;
+use sworn_verifier::plan::{Committed, Outline, Plan};
+use sworn_verifier::{Header, Provable, Statement};
 
 use super::orders::{Boundaries, Decoded, Order, decode, encode, require};
-use crate::generate::Decoder;
-use crate::proof::Begun;
+use crate::decoder::Decoder;
+use crate::proof::{Begun, History, Job, stage_of};
 use crate::{Error, Prover, Randomness, Result};
 
 pub struct Worker<B: Algebra> {
@@ -24,8 +25,9 @@ pub struct Worker<B: Algebra> {
 
 enum State<B: Algebra> {
     Idle,
-    Decoding(Decoder<B>),
-    Committed(Box<(Statement, Layout, Begun<B>)>),
+    /// With the request that it decodes for.
+    Decoding(Box<(Statement, Decoder<B>)>),
+    Committed(Box<(Header<Statement>, Begun<B>)>),
 }
 
 impl<B: Algebra> Worker<B> {
@@ -42,16 +44,19 @@ impl<B: Algebra> Worker<B> {
             (Order::Divide { longest, workers }, _) => {
                 encode(&self.prover.shares(&longest, workers)?)
             }
-            (Order::Load { longest, stages }, _) => encode(&self.load(&longest, stages)?),
-            (Order::Decode { tokens, input, choose }, State::Decoding(decoder)) => {
-                encode(&self.decode(decoder, &tokens, &input, choose)?)
+            (Order::Load { longest, stages }, _) => encode(&self.load(longest, stages)?),
+            (Order::Decode { tokens, input, choose }, State::Decoding(decoding)) => {
+                encode(&self.decode(decoding, &tokens, &input, choose)?)
             }
             (Order::Layout { statement, shares }, _) => {
-                encode(&self.prover.layout_of_shares(&statement, &shares)?)
+                let layout = self.prover.layout_of_shares(&statement, &shares)?;
+                let header =
+                    self.prover.key.header(&statement, &layout, vec![], self.randomness)?;
+                encode(&(layout, header.memo))
             }
-            (Order::Commit { statement, layout, input }, state) => {
+            (Order::Commit { header, input }, state) => {
                 drop(state);
-                encode(&self.commit(statement, layout, &input)?)
+                encode(&self.commit(header, &input)?)
             }
             (Order::Prove(boundaries), State::Committed(committed)) => {
                 encode(&self.prove(*committed, boundaries)?)
@@ -60,24 +65,26 @@ impl<B: Algebra> Worker<B> {
         })
     }
 
-    fn load(&mut self, longest: &Statement, stages: Range<usize>) -> Result<()> {
-        longest.check(self.prover.key.commitment())?;
+    fn load(&mut self, longest: Statement, stages: Range<usize>) -> Result<()> {
+        longest.check_sizes(self.prover.key.commitment())?;
+        self.prover.key.admit(longest.decoding)?;
         let kept = self.prover.stages_kept_in_decoding(longest.tokens.len(), stages.clone());
         self.prover.keep_weights(kept)?;
-        (self.stages, self.state) = (stages, State::Decoding(Decoder::new()));
+        (self.stages, self.state) = (stages, State::Decoding(Box::new((longest, Decoder::new()))));
         Ok(())
     }
 
     fn decode(
         &mut self,
-        mut decoder: Decoder<B>,
+        mut decoding: Box<(Statement, Decoder<B>)>,
         tokens: &[u32],
         input: &[u8],
-        choose: Option<Decoding>,
+        choose: bool,
     ) -> Result<Decoded> {
         let (prover, Range { start, end }) = (&self.prover, self.stages.clone());
+        let (request, decoder) = &mut *decoding;
         let has_head = prover.program().is_head(end - 1);
-        let stages = start..end - usize::from(has_head && choose.is_none());
+        let stages = start..end - usize::from(has_head && !choose);
         let output = decoder.run(prover, tokens, stages, self.upload(input, tokens.len())?)?;
         let mut decoded = Decoded::default();
         if !has_head {
@@ -85,52 +92,68 @@ impl<B: Algebra> Worker<B> {
             for value in prover.backend.download(&output)? {
                 decoded.output.extend_from_slice(&value.to_le_bytes()[..width]);
             }
-        } else if let Some(decoding) = choose {
+        } else if choose {
             let logits = prover.backend.download(&output)?;
-            decoded.token = Some(prover.choose(decoding, &logits, decoder.past)?);
+            decoded.token = Some(prover.choose(request.rule(), &decoder.tokens, &logits)?);
         }
-        self.state = State::Decoding(decoder);
+        self.state = State::Decoding(decoding);
         Ok(decoded)
     }
 
-    fn commit(&mut self, statement: Statement, layout: Layout, input: &[u8]) -> Result<Boundaries> {
-        let key = Arc::clone(&self.prover.key);
-        let plan = Plan::new(key.commitment(), &statement, &layout)?;
+    fn commit(&mut self, header: Header<Statement>, input: &[u8]) -> Result<Boundaries> {
+        let (key, layout) = (Arc::clone(&self.prover.key), &header.layout);
+        header.statement.check(key.commitment())?;
+        let outline = Outline::new(key.commitment(), &header.statement, layout, &[])?;
+        let plan = only_plan(&outline)?;
         let mut own = (0..layout.segments.len())
             .filter(|index| self.stages.contains(&layout.stages(*index).start));
         let first = own.next().ok_or(Error::Crew("a worker has no segment"))?;
         let segments = first..own.next_back().unwrap_or(first) + 1;
         let input = self.upload(input, plan.lengths().rows)?;
-        let begun = self.prover.begin(&plan, segments, &[], input, self.randomness)?;
+        let begun = self.prover.begin(&plan, segments, input, &mut self.job(&header)?)?;
 
-        let of_output = begun.boundaries.blinders.chunks(plan.boundary_tiling().tiles());
-        let of_output = of_output.skip(self.stages.end - 1).take(1).flatten();
-        let blinders = of_output.copied().map(field::to_bytes).collect();
-        let points = begun.boundaries.points.clone();
-        self.state = State::Committed(Box::new((statement, layout, begun)));
-        Ok(Boundaries { points, blinders })
+        let of_output =
+            begun.shared.blinders.get(&Committed::Boundary { stage: self.stages.end - 1 });
+        let blinders =
+            of_output.into_iter().flat_map(|all| all.iter().copied().map(field::to_bytes));
+        let committed =
+            Boundaries { points: begun.shared.points.clone(), blinders: blinders.collect() };
+        self.state = State::Committed(Box::new((header, begun)));
+        Ok(committed)
     }
 
     fn prove(
         &self,
-        (statement, layout, mut begun): (Statement, Layout, Begun<B>),
+        (header, mut begun): (Header<Statement>, Begun<B>),
         all: Boundaries,
     ) -> Result<Vec<ByteBuf>> {
-        let plan = Plan::new(self.prover.key.commitment(), &statement, &layout)?;
-        let (rows, tiles) = (&mut begun.boundaries, plan.boundary_tiling().tiles());
-        let start = self.stages.start * tiles;
-        let of_input = start.saturating_sub(tiles)..start;
+        let outline =
+            Outline::new(self.prover.key.commitment(), &header.statement, &header.layout, &[])?;
+        let plan = only_plan(&outline)?;
+        let rows_before = |end| {
+            let before = plan.shared().into_iter().filter(|(name, _)| stage_of(*name) < end);
+            before.map(|(_, tiling)| tiling.tiles()).sum()
+        };
+        let input = self.stages.start.checked_sub(1).map(|stage| Committed::Boundary { stage });
+        let of_input = input.and_then(|input| begun.shared.blinders.get_mut(&input));
+        let of_input = of_input.map_or(&mut [][..], |blinders| blinders);
         let is_whole =
-            all.points.len() == rows.blinders.len() && all.blinders.len() == of_input.len();
-        let has_own = is_whole && all.points[start..].starts_with(&rows.points);
+            all.points.len() == rows_before(usize::MAX) && all.blinders.len() == of_input.len();
+        let has_own = is_whole
+            && all.points[rows_before(self.stages.start)..].starts_with(&begun.shared.points);
         require(has_own, "the boundaries are those of another proof")?;
-        for (blinder, bytes) in rows.blinders[of_input].iter_mut().zip(&all.blinders) {
+        for (blinder, bytes) in of_input.iter_mut().zip(&all.blinders) {
             *blinder = field::from_bytes(bytes).ok_or(Error::Crew("a blinder cannot be read"))?;
         }
-        rows.points = all.points;
-        let transcript = statement.transcript(&layout);
-        let segments = self.prover.finish(&plan, transcript, &[], begun, self.randomness)?;
+        let mut transcript = Transcript::new(&header.to_bytes());
+        transcript.absorb(all.points.as_flattened());
+        let segments = self.prover.finish(&plan, &transcript, begun, &mut self.job(&header)?)?;
         Ok(segments.into_iter().map(ByteBuf::from).collect())
+    }
+
+    fn job(&self, header: &Header<Statement>) -> Result<Job<'static, B>> {
+        let history = History::alone(self.prover.key.open_memo(header)?);
+        Ok(Job { private: &[], history, randomness: self.randomness })
     }
 
     /// The first share has no input.
@@ -154,6 +177,11 @@ impl<B: Algebra> Worker<B> {
         let circuit = self.prover.program().lower_for_values(stage, lengths);
         circuit.tensors[circuit.output()].limits
     }
+}
+
+fn only_plan<'a>(outline: &'a Outline) -> Result<Plan<'a>> {
+    require(outline.passages.len() == 1, "a crew proves one passage")?;
+    Ok(outline.plans().next().expect("a proof has a passage"))
 }
 
 /// An entry of the stream is little-endian, in two's complement.

@@ -2,7 +2,8 @@
 
 use sworn_math::{Axis, Dim, Interval};
 use sworn_program::circuit::{Circuit, Hint, Recipe, Source, Wire};
-use sworn_program::{Program, Range, noise};
+use sworn_program::version1::noise;
+use sworn_program::{Program, Range, SECRET_BITS};
 
 /// `of` gives the bounds of the tensor's operands.
 pub(crate) fn expected(
@@ -28,15 +29,22 @@ pub(crate) fn expected(
         Source::Product(left, right) => of(left).times(of(right)).times(terms(left)),
         Source::Sum(x) => of(x).times(terms(x)),
         Source::Earlier(x) | Source::View(x) | Source::Gather(x, _) => of(x),
-        Source::Hint(Hint { of: x, recipe: Recipe::Max | Recipe::Largest { .. } }) => of(x),
+        Source::Hint(Hint {
+            of: x,
+            recipe: Recipe::Max | Recipe::Largest { .. } | Recipe::LastCandidate(_),
+        }) => of(x),
         Source::Hint(Hint { recipe: Recipe::FirstZero, .. })
         | Source::Triangle
+        | Source::Allowed
         | Source::Chosen
         | Source::BelowChosen => Interval::new(0, 1),
         Source::Hint(Hint { recipe: Recipe::Table(_), .. }) => {
             Interval::new(i32::MIN.into(), i32::MAX.into())
         }
         Source::NoiseLead { .. } => Range::signed(noise::SPREAD_BITS + 1).interval(),
+        Source::Secret => Range::unsigned(SECRET_BITS).interval(),
+        Source::ChanceFactors | Source::ChanceOffsets => Range::signed(64).interval(),
+        Source::Projection { .. } => Interval::new(-1, 1),
         Source::Ids => Interval::new(0, tensor.shape.entries() as i128),
         Source::Constant(values) => Interval::around(values.iter().map(|&value| value.into())),
         Source::Rotation(rotation) => {

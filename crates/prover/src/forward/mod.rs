@@ -1,17 +1,18 @@
 //! Computes a circuit's tensors. Generation and the witness share this code, so they agree.
 
 pub(crate) mod bounds;
+mod hints;
+mod on_host;
 mod operations;
-mod sampling;
 mod schedule;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::{Schedule, Step};
 use sworn_backend::{Algebra, Label, Tensor};
-use sworn_program::Decoding;
 use sworn_program::circuit::{Circuit, Lengths, Wire};
+use sworn_program::{NodeId, Rule};
 use sworn_verifier::Instance;
 
 use crate::{Error, Interrupt, Prover, Result};
@@ -19,8 +20,11 @@ use crate::{Error, Interrupt, Prover, Result};
 /// A stage's tensors. Those that the schedule does not keep are `None`.
 pub(crate) type Tensors<B> = Vec<Option<Tensor<B>>>;
 
-/// For each stage and `Earlier` tensor, its rows so far.
-pub(crate) type Cache<B> = HashMap<(usize, Wire), Tensor<B>>;
+/// For each stage and each node that later tokens read, its slices from the text's start on.
+pub(crate) type Cache<B> = HashMap<(usize, NodeId), Tensor<B>>;
+
+/// A circuit for values alone, its schedule, and the tensors that are wanted of it.
+type Lowered<'a> = (Circuit<'a>, Schedule, Vec<Wire>);
 
 /// Runs stages on the same rows.
 pub(crate) struct Pass<'a, B: Algebra> {
@@ -28,29 +32,37 @@ pub(crate) struct Pass<'a, B: Algebra> {
     instance: Instance<'a>,
     private: &'a [i64],
     cache: Option<&'a mut Cache<B>>,
-    /// For each kind and node: public tensors are the same in each stage of a kind.
+    /// The seed that late tensors are made from.
+    pub projection: [u8; 32],
+    /// For each kind and wire: public tensors are the same in each stage of a kind.
     public: HashMap<(usize, usize), Tensor<B>>,
     /// For each kind, what [`output`](Self::output) runs.
-    outputs: HashMap<usize, Rc<(Circuit<'a>, Schedule)>>,
+    outputs: HashMap<usize, Rc<Lowered<'a>>>,
 }
 
 impl<'a, B: Algebra> Pass<'a, B> {
-    /// `tokens` are those of the rows.
+    /// `tokens` start where the text does.
     pub fn new(
         prover: &'a Prover<B>,
         tokens: &'a [u32],
         lengths: Lengths,
         cache: Option<&'a mut Cache<B>>,
     ) -> Self {
-        let instance = Instance { tokens, lengths, decoding: Decoding::Greedy, public: &[] };
-        Self { cache, ..Self::of_instance(prover, instance, &[]) }
+        let instance = Instance { tokens, lengths, rule: Rule::GREEDY, public: &[] };
+        Self::of_instance(prover, instance, &[], cache)
     }
 
-    pub fn of_instance(prover: &'a Prover<B>, instance: Instance<'a>, private: &'a [i64]) -> Self {
+    pub fn of_instance(
+        prover: &'a Prover<B>,
+        instance: Instance<'a>,
+        private: &'a [i64],
+        cache: Option<&'a mut Cache<B>>,
+    ) -> Self {
         let (public, outputs) = Default::default();
-        Self { prover, instance, private, cache: None, public, outputs }
+        Self { prover, instance, private, cache, projection: [0; 32], public, outputs }
     }
 
+    /// Leaves the late tensors out.
     pub fn run(
         &mut self,
         stage: usize,
@@ -59,28 +71,52 @@ impl<'a, B: Algebra> Pass<'a, B> {
         input: Option<&Tensor<B>>,
     ) -> Result<Tensors<B>> {
         let mut tensors = vec![None; circuit.tensors.len()];
+        self.take_steps(stage, circuit, &schedule.early, &mut tensors, input).map(|()| tensors)
+    }
+
+    pub fn take_steps(
+        &mut self,
+        stage: usize,
+        circuit: &Circuit,
+        steps: &[Step],
+        tensors: &mut Tensors<B>,
+        input: Option<&Tensor<B>>,
+    ) -> Result<()> {
         if !B::HAS_OWN_MEMORY {
             // Reading the map of a file that has been cut short would end the process.
             self.prover.key.check_unchanged()?;
         }
-        for step in &schedule.steps {
+        for step in steps {
             Interrupt::check()?;
-            tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, &tensors, input)?);
+            tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, tensors, input)?);
             step.frees.iter().for_each(|wire| tensors[*wire] = None);
         }
-        Ok(tensors)
+        Ok(())
     }
 
     /// A stage's output, with nothing that only a proof needs.
     pub fn output(&mut self, stage: usize, input: Option<&Tensor<B>>) -> Result<Tensor<B>> {
+        Ok(self.output_and_remembered(stage, input)?.swap_remove(0))
+    }
+
+    /// That, and then the nodes that later tokens read.
+    pub fn output_and_remembered(
+        &mut self,
+        stage: usize,
+        input: Option<&Tensor<B>>,
+    ) -> Result<Vec<Tensor<B>>> {
         let program = self.prover.program();
         let lowered = self.outputs.entry(program.graph().stages[stage]).or_insert_with(|| {
             let circuit = program.lower_for_values(stage, self.instance.lengths);
-            let schedule = Schedule::for_output(&circuit);
-            Rc::new((circuit, schedule))
+            let remembered =
+                program.remembered(stage).into_iter().map(|node| circuit.results[node]);
+            let wires: Vec<_> = [circuit.output()].into_iter().chain(remembered).collect();
+            let schedule = Schedule::keeping(&circuit, wires.iter().copied());
+            Rc::new((circuit, schedule, wires))
         });
-        let (circuit, schedule) = &*Rc::clone(lowered);
-        Ok(kept(&self.run(stage, circuit, schedule, input)?, circuit.output()).clone())
+        let (circuit, schedule, wires) = &*Rc::clone(lowered);
+        let tensors = self.run(stage, circuit, schedule, input)?;
+        Ok(wires.iter().map(|wire| kept(&tensors, *wire).clone()).collect())
     }
 
     /// Waits for the device, and reports the first tensor that left its range.

@@ -1,10 +1,15 @@
 //! Turns one tensor of a circuit into a call of the back end.
 
-use rayon::prelude::*;
-use sworn_backend::{Algebra, Bits, Comparison, Function, Label, Output, Reduction, Tensor};
-use sworn_program::circuit::{Circuit, Hint, Lengths, Recipe, Source, Wire};
+use std::collections::hash_map::Entry;
 
-use super::{Pass, Tensors, bounds, kept, sampling};
+use rayon::prelude::*;
+use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor, Weight};
+use sworn_math::Axis;
+use sworn_program::circuit::{Circuit, Lengths, Source, Wire};
+use sworn_program::version1::noise;
+use sworn_program::{Chance, NodeId, PROJECTION_LEN, projection_row};
+
+use super::{Pass, Tensors, bounds, hints, kept, on_host};
 use crate::Result;
 
 impl<B: Algebra> Pass<'_, B> {
@@ -16,8 +21,10 @@ impl<B: Algebra> Pass<'_, B> {
         tensors: &Tensors<B>,
         input: Option<&Tensor<B>>,
     ) -> Result<Tensor<B>> {
-        let (backend, program) = (&self.prover.backend, self.prover.program());
-        let (instance, Lengths { past, rows, .. }) = (self.instance, self.instance.lengths);
+        let (prover, projection) = (self.prover, self.projection);
+        let (backend, program, commitment) =
+            (&prover.backend, prover.program(), prover.key.commitment());
+        let (instance, Lengths { past, rows, replies }) = (self.instance, self.instance.lengths);
         let definition = &circuit.tensors[wire];
         let at = |wire| kept(tensors, wire);
         let output = Output {
@@ -31,7 +38,7 @@ impl<B: Algebra> Pass<'_, B> {
             Source::Weight(slot) => {
                 self.checked(&self.prover.weight(stage, slot, &output.shape)?, &output)?
             }
-            Source::Hint(hint) => self.hint(hint, at(hint.of), output)?,
+            Source::Hint(hint) => hints::compute(prover, hint.recipe, at(hint.of), output)?,
             Source::Private { start } => upload(&self.private[start..])?,
             Source::Public { start } => upload(&instance.public[start..])?,
             Source::Triangle => {
@@ -42,17 +49,41 @@ impl<B: Algebra> Pass<'_, B> {
             Source::View(x) => {
                 self.checked(&Tensor { shape: output.shape.clone(), ..at(x).clone() }, &output)?
             }
-            Source::Constant(values) => self.public(&output, || values.to_vec())?,
-            Source::Rotation(rotation) => self.public(&output, || {
+            Source::Constant(values) => self.once(stage, wire, || upload(values))?,
+            Source::Rotation(rotation) => self.once(stage, wire, || {
                 let positions = (past..past + rows).into_par_iter().with_min_len(16);
-                positions.flat_map_iter(|row| rotation.entries(row..row + 1)).collect()
+                let entries = positions.flat_map_iter(|row| rotation.entries(row..row + 1));
+                upload(&entries.collect::<Vec<_>>())
             })?,
+            // As a weight, since that is what the fast matrix products take.
+            Source::Projection { number } => self.once(stage, wire, || {
+                let len = output.shape.entries() / PROJECTION_LEN;
+                let row =
+                    |sum| projection_row(&projection, number, sum, len).into_iter().map(i16::from);
+                let values = (0..PROJECTION_LEN).into_par_iter().flat_map_iter(row).collect();
+                backend
+                    .upload_weight(&Weight::scaled(values, vec![1; PROJECTION_LEN]), &output.shape)
+            })?,
+            Source::Secret => backend.upload(&prover.key.secret(), &output)?,
+            Source::ChanceFactors => {
+                let chances = instance.chances(commitment);
+                on_host::of_rows(backend, &output, |row| chances[row].factors())?
+            }
+            Source::ChanceOffsets => {
+                upload(&Vec::from_iter(instance.chances(commitment).iter().map(Chance::offset)))?
+            }
+            Source::Allowed => {
+                let (constraint, lexicon, states) = instance.constrained(commitment);
+                on_host::of_rows(backend, &output, |row| constraint.allowed(lexicon, states[row]))?
+            }
             Source::Chosen => backend.indicator(Comparison::Equal, instance.chosen(), &output)?,
             Source::BelowChosen => {
                 backend.indicator(Comparison::Below, instance.chosen(), &output)?
             }
             Source::NoiseLead { seed } => {
-                sampling::noise_lead(backend, seed, instance.tokens, &output)?
+                let (first, ids) = (instance.tokens.len() - replies, output.shape.dims[1].len);
+                let leads = |row| noise::leads(seed, first + row, ids, instance.chosen()[row]);
+                on_host::of_rows(backend, &output, leads)?
             }
             Source::Ids => {
                 backend.upload(&Vec::from_iter(0..output.shape.entries() as i128), &output)?
@@ -64,17 +95,7 @@ impl<B: Algebra> Pass<'_, B> {
             }
             Source::Product(left, right) => backend.einsum(at(left), at(right), &output)?,
             Source::Sum(x) => backend.reduce(Reduction::Sum, at(x), &output)?,
-            Source::Earlier(x) => {
-                let mut rows = at(x).clone();
-                rows.shape.dims[0].axis = output.shape.dims[0].axis;
-                if let Some(cache) = &mut self.cache {
-                    if let Some(before) = cache.remove(&(stage, wire)) {
-                        rows = backend.append(before, &rows)?;
-                    }
-                    cache.insert((stage, wire), rows.clone());
-                }
-                rows
-            }
+            Source::Earlier(x) => self.earlier((stage, circuit.tensors[x].node), at(x))?,
             Source::Gather(x, slices) => {
                 backend.gather(at(x), &slices.ids(instance.tokens, instance.lengths), &output)?
             }
@@ -89,37 +110,39 @@ impl<B: Algebra> Pass<'_, B> {
         Ok(self.prover.backend.linear(&[(1, tensor)], 0, Bits::default(), output)?)
     }
 
-    fn public(&mut self, output: &Output, values: impl FnOnce() -> Vec<i64>) -> Result<Tensor<B>> {
-        let kind = self.prover.program().graph().stages[output.label.stage as usize];
-        let name = (kind, output.label.node as usize);
-        if !self.public.contains_key(&name) {
-            self.public.insert(name, self.prover.backend.upload(&values(), output)?);
-        }
-        Ok(self.public[&name].clone())
+    /// Makes a tensor that is the same in each stage of a kind only once.
+    fn once(
+        &mut self,
+        stage: usize,
+        wire: Wire,
+        make: impl FnOnce() -> sworn_backend::Result<Tensor<B>>,
+    ) -> Result<Tensor<B>> {
+        let name = (self.prover.program().graph().stages[stage], wire);
+        Ok(match self.public.entry(name) {
+            Entry::Occupied(made) => made.get().clone(),
+            Entry::Vacant(place) => place.insert(make()?).clone(),
+        })
     }
 
-    fn hint(&self, hint: Hint, x: &Tensor<B>, mut output: Output) -> Result<Tensor<B>> {
-        let backend = &self.prover.backend;
-        Ok(match hint.recipe {
-            Recipe::Bits { offset, shift, width } => {
-                backend.linear(&[(1, x)], offset, Bits { shift, width }, &output)
+    /// A node's slices from the text's start to the pass's end.
+    fn earlier(&mut self, name: (usize, NodeId), own: &Tensor<B>) -> Result<Tensor<B>> {
+        let Lengths { past, rows, .. } = self.instance.lengths;
+        let own = Tensor { shape: own.shape.rename(Axis::TOKEN, Axis::EARLIER), ..own.clone() };
+        let Some(cache) = &mut self.cache else { return Ok(own) };
+        let all = match cache.remove(&name) {
+            // A proof runs on tokens that generation or an earlier pass has covered.
+            Some(all) if all.shape.dims[0].len >= past + rows => all,
+            Some(before) if past > 0 => {
+                self.prover.backend.append(first_slices(before, past), &own)?
             }
-            Recipe::Divide { divisor } => backend.map(Function::Divide { divisor }, x, &output),
-            Recipe::Reciprocal { numerator } => {
-                backend.map(Function::Reciprocal { numerator }, x, &output)
-            }
-            Recipe::InverseRoot { numerator } => {
-                backend.map(Function::InverseRoot { numerator }, x, &output)
-            }
-            Recipe::Table(table) => {
-                let rows = &self.prover.tables[table];
-                output.bounds = output.bounds.intersect(rows.bounds);
-                let lowest = self.prover.program().graph().tables[table].lowest;
-                backend.look_up(rows, lowest.into(), x, &output)
-            }
-            Recipe::Max => backend.reduce(Reduction::Max, x, &output),
-            Recipe::Largest { rank } => sampling::largest(backend, x, rank, &output),
-            Recipe::FirstZero => backend.first_zero(x, &output),
-        }?)
+            _ => own,
+        };
+        cache.insert(name, all.clone());
+        Ok(first_slices(all, past + rows))
     }
+}
+
+fn first_slices<B: Algebra>(mut tensor: Tensor<B>, len: usize) -> Tensor<B> {
+    tensor.shape.dims[0].len = len;
+    tensor
 }

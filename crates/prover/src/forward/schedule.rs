@@ -3,7 +3,9 @@
 use sworn_program::circuit::{Circuit, Source, Wire};
 
 pub(crate) struct Schedule {
-    pub steps: Vec<Step>,
+    pub early: Vec<Step>,
+    /// Those that need the projection.
+    pub late: Vec<Step>,
     /// The tensors that are left at the end.
     pub keeps: Vec<bool>,
 }
@@ -14,16 +16,16 @@ pub(crate) struct Step {
 }
 
 impl Schedule {
-    pub fn for_output(circuit: &Circuit) -> Self {
-        Self::keeping(circuit, [circuit.output()])
-    }
-
     /// Keeps what a proof reads: commitments, lookup keys, and the columns of sumchecks.
     pub fn for_proof(circuit: &Circuit) -> Self {
         let keys = circuit.lookups.iter().map(|lookup| lookup.x);
         let read =
             circuit.tensors.iter().enumerate().flat_map(|(wire, tensor)| match &tensor.source {
-                Source::Input | Source::Weight(_) | Source::Hint(_) | Source::Private { .. } => {
+                Source::Input
+                | Source::Weight(_)
+                | Source::Secret
+                | Source::Hint(_)
+                | Source::Private { .. } => {
                     vec![wire]
                 }
                 Source::Product(..) | Source::Gather(..) => tensor.source.operands(),
@@ -55,6 +57,7 @@ impl Schedule {
             steps.push(Step { wire, frees });
         }
         steps.reverse();
-        Self { steps, keeps }
+        let late = steps.split_off(steps.partition_point(|step| step.wire < circuit.first_late));
+        Self { early: steps, late, keeps }
     }
 }

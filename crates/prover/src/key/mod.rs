@@ -1,25 +1,26 @@
 //! The key: the weights, the seed of their blinders, and the commitment.
 //!
 //! The file is the magic and version; each weight's arrays, each at a multiple of 64 bytes so that
-//! they can be used where they are mapped; the commitment, as a section; the seed, as a section
-//! that is empty for a public commitment; for each weight its number of row multipliers, as a
-//! `u32` that is 0 for wide values; the commitment's offset, as a `u64`; and the BLAKE3 hash of
-//! all that. Integers are little-endian.
+//! they can be used where they are mapped; the commitment, as a section; the seed, as a section; a
+//! `u32` that is 1 if the commitment hides and else 0; for each weight its number of row
+//! multipliers, as a `u32` that is 0 for wide values; the commitment's offset, as a `u64`; and the
+//! BLAKE3 hash of all that. Integers are little-endian.
 
+mod admission;
 mod reader;
+mod secrets;
 mod watch;
 mod writer;
 
 use bytes::Bytes;
 use sworn_backend::Weight;
 use sworn_math::Shape;
-use sworn_math::field::ZERO;
 use sworn_verifier::Commitment;
 use sworn_verifier::format::Kind;
 pub use writer::{Blinding, KeyWriter};
 use zeroize::Zeroizing;
 
-use crate::randomness::{ScalarStream, SecretScalars, Seed};
+use crate::randomness::{SecretScalars, Seed};
 use crate::{Error, Result};
 
 const _: () = assert!(cfg!(target_endian = "little"), "weights are mapped as native integers");
@@ -29,7 +30,7 @@ const ALIGNMENT: usize = 64;
 pub struct Key {
     commitment: Commitment,
     commitment_bytes: Bytes,
-    blinders: Blinders,
+    secrets: secrets::Secrets,
     /// For each stage.
     weights: Vec<Vec<Weight>>,
     /// For a key that is mapped from a file.
@@ -44,7 +45,7 @@ struct Source {
 }
 
 impl Key {
-    pub const KIND: Kind = Kind { name: "key", magic: *b"SWORNKEY", version: 1 };
+    pub const KIND: Kind = Kind { name: "key", magic: *b"SWORNKEY" };
 
     pub fn commitment(&self) -> &Commitment {
         &self.commitment
@@ -57,7 +58,7 @@ impl Key {
 
     /// Whether the commitment has no blinders.
     pub fn is_public(&self) -> bool {
-        self.blinders.0.is_none()
+        !self.secrets.is_hiding
     }
 
     /// Fails if the file has been written to since it was opened. Whatever was computed from the
@@ -72,18 +73,20 @@ impl Key {
     }
 
     pub(crate) fn blinders(&self, stage: usize, slot: usize) -> SecretScalars {
-        self.blinders.of(stage, slot, self.commitment.weight_rows(stage, slot).len())
+        self.secrets.weight_blinders(stage, slot, self.commitment.weight_rows(stage, slot).len())
     }
-}
 
-struct Blinders(Option<Seed>);
+    /// What the model samples with.
+    pub(crate) fn secret(&self) -> Zeroizing<Vec<u16>> {
+        self.secrets.secret()
+    }
 
-impl Blinders {
-    fn of(&self, stage: usize, slot: usize, rows: usize) -> SecretScalars {
-        match &self.0 {
-            Some(seed) => ScalarStream::new(seed, &[stage, slot]).take(rows),
-            None => Zeroizing::new(vec![ZERO; rows]),
-        }
+    pub(crate) fn secret_blinders(&self) -> SecretScalars {
+        self.secrets.secret_blinders(self.commitment.secret_rows().len())
+    }
+
+    pub(crate) fn memo_key(&self) -> Seed {
+        self.secrets.memo_key()
     }
 }
 

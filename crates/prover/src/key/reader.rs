@@ -5,12 +5,13 @@ use std::fs::File;
 use bytes::Bytes;
 use sworn_backend::Weight;
 use sworn_verifier::format::Cursor;
-use sworn_verifier::{Commitment, FormatError};
+use sworn_verifier::{Commitment, FormatError, Version};
 use zeroize::Zeroizing;
 
+use super::secrets::Secrets;
 use super::watch::Watch;
-use super::{ALIGNMENT, Blinders, Key, Source, fits};
-use crate::{Error, Result};
+use super::{ALIGNMENT, Key, Source, fits};
+use crate::{Error, Randomness, Result};
 
 impl Key {
     pub fn open(file: &File) -> Result<Self> {
@@ -28,7 +29,7 @@ impl Key {
 
     /// The bytes must start at a multiple of 8, as maps and heap allocations do.
     pub fn from_bytes(file: Bytes) -> Result<Self> {
-        Self::KIND.open(&file)?;
+        let (version, _) = Self::KIND.open(&file)?;
         let (hashed, checksum) = file.split_last_chunk::<32>().ok_or(Error::DamagedKey)?;
         if Zeroizing::new(blake3::Hasher::new()).update_rayon(hashed).finalize() != *checksum {
             return Err(Error::DamagedKey);
@@ -38,14 +39,12 @@ impl Key {
         let (arrays, index) = parts.ok_or(FormatError::Truncated)?;
 
         let mut index = Cursor(index);
-        let commitment_bytes = Bytes::copy_from_slice(index.section("commitment", Commitment::MAX_BYTES)?);
+        let commitment_bytes =
+            Bytes::copy_from_slice(index.section("commitment", Commitment::MAX_BYTES)?);
         let commitment = Commitment::from_bytes(&commitment_bytes)?;
-        let seed = match index.section("seed", 32)? {
-            [] => None,
-            seed => Some(seed.try_into().map_err(|_| FormatError::Malformed { part: "seed" })?),
-        };
+        let secrets = read_secrets(version, &mut index)?;
 
-        let mut cursor = Self::KIND.open(arrays)?;
+        let (_, mut cursor) = Self::KIND.open(arrays)?;
         let mut array = |len: usize| {
             let read = arrays.len() - cursor.0.len();
             cursor.take(read.next_multiple_of(ALIGNMENT) - read)?;
@@ -69,7 +68,21 @@ impl Key {
             }
         }
         cursor.finish().and(index.finish())?;
-        let blinders = Blinders(seed.map(Zeroizing::new));
-        Ok(Self { commitment, commitment_bytes, blinders, weights, source: None })
+        Ok(Self { commitment, commitment_bytes, secrets, weights, source: None })
+    }
+}
+
+fn read_secrets(version: Version, index: &mut Cursor) -> Result<Secrets> {
+    let malformed = || FormatError::Malformed { part: "seed" };
+    let seed = match (version, index.section("seed", 32)?) {
+        // A public key of version 1 has no seed, so only this process can read its memos.
+        (Version::One, []) => {
+            return Ok(Secrets { seed: Randomness::System.seed(0)?, is_hiding: false });
+        }
+        (_, seed) => Zeroizing::new(seed.try_into().map_err(|_| malformed())?),
+    };
+    match if version == Version::One { 1 } else { index.u32()? } {
+        flag @ (0 | 1) => Ok(Secrets { seed, is_hiding: flag == 1 }),
+        _ => Err(malformed().into()),
     }
 }

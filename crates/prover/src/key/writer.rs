@@ -2,14 +2,15 @@
 
 use std::io::Write;
 
-use sworn_backend::{Algebra, Weight};
+use sworn_backend::{Algebra, Label, Output, Weight};
 use sworn_math::{Encoding, Shape, Tiling, variables_for};
-use sworn_program::Program;
+use sworn_program::{Program, Range, SECRET_BITS};
 use sworn_verifier::format::push_section;
 use sworn_verifier::{Commitment, Description};
 use zeroize::Zeroizing;
 
-use super::{ALIGNMENT, Blinders, Key, fits};
+use super::secrets::Secrets;
+use super::{ALIGNMENT, Key, fits};
 use crate::prover::prepare_generators;
 use crate::{Error, Interrupt, Randomness, Result};
 
@@ -25,7 +26,7 @@ pub struct KeyWriter<'a, B: Algebra, W> {
     program: &'a Program,
     generators: B::Generators,
     row_bits: usize,
-    blinders: Blinders,
+    secrets: Secrets,
     /// The stage, slot and shape of each weight that is still to come.
     remaining: std::vec::IntoIter<(usize, usize, Shape)>,
     rows: Vec<Encoding>,
@@ -37,9 +38,9 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
     pub fn new(backend: &'a B, program: &'a Program, blinding: Blinding, file: W) -> Result<Self> {
         // Near the square root, where the commitment's size and the opening's cost balance.
         let row_bits = (variables_for(program.parameters() as usize).div_ceil(2) + 1).clamp(4, 17);
-        let seed = match blinding {
-            Blinding::Hiding(randomness) => Some(randomness.seed(usize::MAX)?),
-            Blinding::Public => None,
+        let (randomness, is_hiding) = match blinding {
+            Blinding::Hiding(randomness) => (randomness, true),
+            Blinding::Public => (Randomness::System, false),
         };
         let weights = (0..program.stages()).flat_map(|stage| {
             let shapes = program.weight_shapes(stage).into_iter().enumerate();
@@ -52,7 +53,7 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
             program,
             generators: prepare_generators(backend, 1 << row_bits)?,
             row_bits,
-            blinders: Blinders(seed),
+            secrets: Secrets { seed: randomness.seed(usize::MAX)?, is_hiding },
             remaining: weights.collect::<Vec<_>>().into_iter(),
             rows: Vec::new(),
             multiplier_counts: Vec::new(),
@@ -74,7 +75,7 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
         tracing::info_span!("commit rows").in_scope(|| {
             let tiling = Tiling::new(&shape, self.row_bits);
             let tensor = self.backend.upload_weight(weight, &shape)?;
-            let blinders = self.blinders.of(stage, slot, tiling.tiles());
+            let blinders = self.secrets.weight_blinders(stage, slot, tiling.tiles());
             let rows =
                 self.backend.commit_tiles(&self.generators, &[(&tensor, &tiling)], &blinders);
             rows.map(|rows| self.rows.extend(rows))
@@ -97,6 +98,9 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
     pub fn finish(mut self, description: &Description) -> Result<Vec<u8>> {
         assert!(self.next_weight().is_none(), "every weight has been pushed");
         Interrupt::check()?;
+        if self.program.has_secret() {
+            self.commit_secret()?;
+        }
         let commitment = Commitment::encode(description, self.program, self.row_bits, &self.rows);
         Commitment::from_bytes(&commitment)?;
 
@@ -105,7 +109,8 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
         push_section(&mut section, &commitment);
         self.file.write(&section)?;
         let mut seed = Zeroizing::new(Vec::with_capacity(64));
-        push_section(&mut seed, self.blinders.0.as_ref().map_or(&[], |seed| &seed[..]));
+        push_section(&mut seed, &*self.secrets.seed);
+        seed.extend(u32::from(self.secrets.is_hiding).to_le_bytes());
         self.file.write(&seed)?;
         self.file.write(&self.multiplier_counts)?;
         self.file.write(&offset.to_le_bytes())?;
@@ -113,6 +118,20 @@ impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
         self.file.write(checksum.as_bytes())?;
         self.file.file.flush()?;
         Ok(commitment)
+    }
+
+    fn commit_secret(&mut self) -> Result<()> {
+        let tiling = Commitment::secret_tiling(self.row_bits);
+        let bounds = Range::unsigned(SECRET_BITS).interval();
+        let output = Output { shape: tiling.shape.clone(), bounds, label: Label::default() };
+        let secret = self.backend.upload(&self.secrets.secret(), &output)?;
+        let blinders = self.secrets.secret_blinders(tiling.tiles());
+        self.rows.extend(self.backend.commit_tiles(
+            &self.generators,
+            &[(&secret, &tiling)],
+            &blinders,
+        )?);
+        Ok(())
     }
 }
 

@@ -1,8 +1,9 @@
-//! What a layout's widths cost in time.
+//! What a layout's choices cost in time.
 
 use std::collections::{BTreeSet, HashMap};
 
 use sworn_math::{Shape, Tiling};
+use sworn_program::Program;
 use sworn_program::circuit::{Source, TableId};
 use sworn_verifier::Layout;
 
@@ -18,20 +19,39 @@ fn key_columns<'a>(kinds: &'a Kinds) -> impl Iterator<Item = (&'a Shape, usize)>
     })
 }
 
-/// In eighths of a leaf. A committed entry costs about a third of one for each 12 bits.
-pub(super) fn digit_cost(kinds: &Kinds, segments: usize) -> usize {
-    let mut tables = BTreeSet::new();
-    let mut cost = 0;
+/// The part of a proof's cost that its method changes, in eighths of a tree's leaf.
+pub(super) fn of_method(program: &Program, kinds: &Kinds, segments: usize, is_host: bool) -> usize {
+    // Each round of a sumcheck is a round trip to a GPU.
+    let sumcheck = if is_host { 1 << 15 } else { 1 << 24 };
+    let (mut tables, mut cost, mut of_each_segment) = (BTreeSet::new(), 0, 0);
     for (circuit, stages) in kinds {
+        let entries = |wire: usize| circuit.tensors[wire].shape.entries();
+        let mut of_each_stage = 0;
         for lookup in &circuit.lookups {
-            let TableId::Range { bits } = lookup.table else { continue };
-            let key = &circuit.tensors[lookup.x];
-            let windows = if matches!(key.source, Source::Hint(_)) { bits.div_ceil(12) } else { 0 };
-            cost += key.shape.entries() * stages.len() * (8 + 3 * windows as usize);
-            tables.insert(bits);
+            // A committed entry costs about a third of a leaf for each 12 bits.
+            let is_digit = matches!(circuit.tensors[lookup.x].source, Source::Hint(_))
+                && !circuit.results.contains(&lookup.x);
+            let windows = match lookup.table {
+                TableId::Range { bits } if is_digit => bits.div_ceil(12),
+                _ => 0,
+            };
+            of_each_stage += entries(lookup.x) * (8 + 3 * windows as usize);
+            tables.insert(lookup.table);
         }
+        for (wire, tensor) in circuit.tensors.iter().enumerate() {
+            let Source::Product(left, right) = tensor.source else { continue };
+            if wire >= circuit.first_late {
+                of_each_stage += entries(left) + entries(right) / 8;
+                of_each_segment += 2 * entries(right) + sumcheck;
+            } else if circuit.zeros.contains(&wire) {
+                of_each_stage += 5 * entries(wire);
+            }
+        }
+        cost += of_each_stage * stages.len();
     }
-    cost + tables.iter().map(|bits| 14 << bits).sum::<usize>() * segments
+    of_each_segment +=
+        tables.into_iter().map(|table| 14 << program.table_bits(table)).sum::<usize>();
+    cost + of_each_segment * segments
 }
 
 /// Large tiles pad more. Small ones leave more to the host, which passes over all tiles once for

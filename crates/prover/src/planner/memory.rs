@@ -7,7 +7,7 @@ use std::ops;
 
 use sworn_backend::SHORT_TILE_BITS;
 use sworn_math::Interval;
-use sworn_program::circuit::{Circuit, Source, TableId};
+use sworn_program::circuit::{Circuit, Source};
 use sworn_program::{Program, Range};
 
 use super::Kinds;
@@ -17,6 +17,8 @@ use crate::forward::{Schedule, bounds};
 pub(super) const LEAF_BYTES: usize = 66;
 /// The opening has a few hundred terms, each with three vectors of a row's length.
 const OPENING_BYTES_A_COLUMN: usize = 512 * 32;
+/// An earlier passage adds about four terms.
+const IMPORT_BYTES_A_COLUMN: usize = 12 * 32;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stage {
@@ -96,22 +98,20 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    /// `imports` is how many passages come before this one.
     pub fn new(
         program: &Program,
         kinds: &Kinds,
-        row_bits: usize,
-        tile_bits: usize,
+        [row_bits, tile_bits]: [usize; 2],
+        imports: usize,
         weights: Weights,
         share: ops::Range<usize>,
     ) -> Self {
         let stages = Stage::all(program, kinds)[share].to_vec();
-        let tables = kinds.iter().flat_map(|(circuit, _)| &circuit.lookups).map(|lookup| {
-            let bits = match lookup.table {
-                TableId::Range { bits } => bits,
-                TableId::Function(table) => program.graph().tables[table].bits,
-            };
-            (lookup.table, 1 << bits)
-        });
+        let tables = kinds
+            .iter()
+            .flat_map(|(circuit, _)| &circuit.lookups)
+            .map(|lookup| (lookup.table, 1 << program.table_bits(lookup.table)));
         let tables = BTreeMap::<_, usize>::from_iter(tables);
         let table_rows = tables.values().sum();
         let leaf_bytes = if tile_bits <= SHORT_TILE_BITS { 2 * LEAF_BYTES } else { LEAF_BYTES };
@@ -123,7 +123,12 @@ impl Memory {
         if weights == Weights::Kept {
             fixed += stages.iter().map(|stage| stage.weights).sum::<usize>();
         }
-        let least_work = table_tree.max(OPENING_BYTES_A_COLUMN << row_bits);
+        if imports > 0 {
+            // The cache with its spare room, and each passage's copy of its own part.
+            fixed += stages.iter().map(|stage| 5 * stage.cache / 2).sum::<usize>();
+        }
+        let opening = (OPENING_BYTES_A_COLUMN + imports * IMPORT_BYTES_A_COLUMN) << row_bits;
+        let least_work = table_tree.max(opening);
         Self { stages, weights, fixed, table_rows, least_work }
     }
 

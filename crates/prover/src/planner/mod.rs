@@ -1,24 +1,22 @@
-//! Picks a layout that is cheap and fits in memory, and the weights that stay on the device.
+//! Picks a layout that is cheap and fits in memory.
 
 mod costs;
 mod memory;
+mod residence;
 mod shares;
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
-use sworn_backend::{
-    Algebra, COMMITMENT_SCRATCH_BYTES, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
-    MOST_GENERATORS_BYTES,
-};
+use sworn_backend::{Algebra, GENERATORS_SHARES};
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
-use sworn_verifier::plan::Plan;
-use sworn_verifier::{Decoding, Instance, Layout, Provable, Statement};
+use sworn_program::{Method, Rule};
+use sworn_verifier::plan::{Outline, Passage};
+use sworn_verifier::{Layout, Provable, Statement, budget};
 
-use crate::generate::PROMPT_ROWS;
-use crate::prover::with_room_for_pads;
+use crate::past::{self, Earlier};
 use crate::{Error, Prover, Result};
 
 /// Rounds cost a CPU little, so it keeps its trees small.
@@ -27,8 +25,14 @@ const HOST_TREE_BITS: RangeInclusive<usize> = 22..=25;
 const DEVICE_TREE_BITS: usize = 29;
 /// Where memory is short.
 const LEAST_TREE_BITS: usize = 14;
+/// Each passage pays for a pass over the weights, so none is made shorter than this.
+const LEAST_PASSAGE: usize = 64;
+/// With those that a past can have, they stay within the format's limit.
+const MOST_PASSAGES: usize = 512;
+/// A shorter row of quotients is not worth a sumcheck.
+const LEAST_PROJECTED: usize = 256;
 /// For comparing stages before there is a layout.
-const USUAL_DIGIT_BITS: usize = 18;
+const USUAL_METHOD: Method = Method::plain(18);
 
 /// The circuit of each kind, and its stages.
 type Kinds<'a> = Vec<(Circuit<'a>, Vec<usize>)>;
@@ -38,10 +42,29 @@ pub(crate) fn stages_of(layout: &Layout, segments: &Range<usize>) -> Range<usize
     layout.stages(segments.start).start..layout.stages(segments.end - 1).end
 }
 
+/// What a layout is to be found for: the costliest passage of a proof.
+#[derive(Clone, Copy)]
+struct Demand<'a> {
+    lengths: Lengths,
+    rule: Rule<'a>,
+    /// How many passages come before it.
+    imports: usize,
+    /// A device like this one proves each of these runs of stages.
+    shares: &'a [Range<usize>],
+}
+
 impl<B: Algebra> Prover<B> {
-    /// A layout that fits in the memory at hand.
+    /// A layout that fits in the memory at hand, and in the verifier's budget.
     pub fn layout(&self, statement: &impl Provable) -> Result<Layout> {
-        self.layout_of_shares(statement, &[self.stages()])
+        statement.check_sizes(self.key.commitment())?;
+        self.search(statement, &self.in_one_passage(statement), &[self.stages()], MOST_PASSAGES)
+    }
+
+    /// The same, with the passages of the past known.
+    pub fn layout_after(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
+        statement.check_sizes(self.key.commitment())?;
+        let past = past::passages(&Earlier::notes_of(earlier, statement)?);
+        self.search(statement, &past, &[self.stages()], MOST_PASSAGES)
     }
 
     /// A run of stages for each worker. It fails if they would not fit devices like this one.
@@ -50,26 +73,90 @@ impl<B: Algebra> Prover<B> {
         statement: &Statement,
         workers: usize,
     ) -> Result<Vec<Range<usize>>> {
-        statement.check(self.key.commitment())?;
-        let kinds = self.kinds(statement.lengths(), statement.decoding, USUAL_DIGIT_BITS);
+        statement.check_sizes(self.key.commitment())?;
+        let kinds = self.kinds(statement.lengths(), statement.rule(), USUAL_METHOD);
         let costs: Vec<_> = Stage::all(self.program(), &kinds).iter().map(Stage::cost).collect();
         let shares = shares::divide(&costs, workers);
         self.layout_of_shares(statement, &shares).map(|_| shares)
     }
 
-    /// A layout for a device like this one for each run of stages.
+    /// A layout of one passage, for a device like this one for each run of stages.
     pub(crate) fn layout_of_shares(
         &self,
-        statement: &impl Provable,
+        statement: &Statement,
         shares: &[Range<usize>],
     ) -> Result<Layout> {
+        statement.check_sizes(self.key.commitment())?;
+        self.search(statement, &[], shares, 1)
+    }
+
+    /// How many lookup keys the proof has.
+    pub fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64> {
+        statement.check_sizes(self.key.commitment())?;
+        let past = self.in_one_passage(statement);
+        let outline = Outline::new(self.key.commitment(), statement, layout, &past)?;
+        let kinds = outline
+            .plans()
+            .map(|plan| self.kinds(plan.lengths(), plan.instance.rule, layout.method()));
+        Ok(kinds.map(|kinds| costs::keys(&kinds) as u64).sum())
+    }
+
+    /// Stands in for a past whose passages are not known.
+    fn in_one_passage(&self, statement: &impl Provable) -> Vec<Passage> {
+        let (len, row_bits) = (statement.instance().lengths.past, self.key.commitment().row_bits());
+        Passage::before(&[Passage { start: 0, len, kept: len, row_bits }], len)
+    }
+
+    /// With the fewest passages that fit.
+    fn search(
+        &self,
+        statement: &impl Provable,
+        past: &[Passage],
+        shares: &[Range<usize>],
+        most_passages: usize,
+    ) -> Result<Layout> {
         let _span = tracing::info_span!("layout").entered();
-        statement.check(self.key.commitment())?;
-        let instance = statement.instance();
-        let with = |weights| -> Result<Layout> {
-            // Digits' tables are paid for once a segment, and the segments depend on the digits.
-            let first = self.fit(instance, shares, weights, shares.len())?;
-            Ok(self.fit(instance, shares, weights, first.segments.len()).unwrap_or(first))
+        let (instance, exports) = (statement.instance(), self.program().can_continue());
+        let Lengths { past: start, rows, replies } = instance.lengths;
+        let most = if exports { (rows / LEAST_PASSAGE).clamp(1, most_passages) } else { 1 };
+        let mut least = u64::MAX;
+        for passages in (0..=most.ilog2()).map(|bits| 1 << bits) {
+            let len = rows.div_ceil(passages);
+            let lengths =
+                Lengths { past: start + rows - len, rows: len, replies: replies.min(len) };
+            let demand =
+                Demand { lengths, rule: instance.rule, imports: past.len() + passages - 1, shares };
+            // A whole table of a decay can take more memory than all else.
+            for only_short in [false, true] {
+                match self.place_weights(demand, only_short) {
+                    Err(needed) => least = least.min(needed),
+                    Ok(fitting) => {
+                        let cuts = (1..passages).map(|at| start + at * rows / passages).collect();
+                        let layout = Layout { exports, cuts, ..fitting };
+                        let outline =
+                            Outline::new(self.key.commitment(), statement, &layout, past)?;
+                        budget::cost(&outline, budget::least_allowance(&outline))?;
+                        return Ok(layout);
+                    }
+                }
+            }
+        }
+        Err(Error::TooLittleMemory {
+            device: self.backend.name(),
+            needed: least,
+            available: self.memory as u64,
+        })
+    }
+
+    /// The better of keeping and of streaming the weights, or else the bytes that are needed.
+    fn place_weights(&self, demand: Demand, only_short: bool) -> std::result::Result<Layout, u64> {
+        let with = |weights| -> std::result::Result<Layout, u64> {
+            // Tables are paid for once a segment, and the segments depend on the method.
+            let fit =
+                |segments| self.fit(demand, self.method(demand, segments, only_short), weights);
+            let first = fit(demand.shares.len())?;
+            let is_settled = first.segments.len() == demand.shares.len();
+            Ok(if is_settled { first } else { fit(first.segments.len()).unwrap_or(first) })
         };
         // Streaming three stages' weights costs about as much as one more segment.
         let streaming_cost = self.program().stages().div_ceil(3);
@@ -83,92 +170,46 @@ impl<B: Algebra> Prover<B> {
         }
     }
 
-    /// How many lookup keys the proof has.
-    pub fn keys(&self, statement: &Statement, layout: &Layout) -> u64 {
-        costs::keys(&self.kinds(statement.lengths(), statement.decoding, layout.digit_bits)) as u64
-    }
-
-    pub(crate) fn stages_kept_in_proof(&self, plan: &Plan, segments: Range<usize>) -> Range<usize> {
-        let memory = self.memory_of(plan, &segments, Weights::Kept);
-        let mut rest = &memory.stages[..];
-        let fits = plan.layout.segments[segments.clone()].iter().all(|len| {
-            let stages = rest.split_off(..*len).expect("the segments have these stages");
-            memory.needed(stages, plan.layout.tree_bits) <= self.usable(plan.layout.row_bits)
-        });
-        if fits { stages_of(plan.layout, &segments) } else { 0..0 }
-    }
-
-    pub(crate) fn has_room_beside_first_witness(
-        &self,
-        plan: &Plan,
-        segments: Range<usize>,
-    ) -> bool {
-        let weights = if self.weights.is_empty() { Weights::Streamed } else { Weights::Kept };
-        let memory = self.memory_of(plan, &segments, weights);
-        let first = &memory.stages[..plan.layout.segments[segments.start]];
-        segments.len() == 1 || memory.needed_past(first) <= self.usable(plan.layout.row_bits)
-    }
-
-    fn memory_of(&self, plan: &Plan, segments: &Range<usize>, weights: Weights) -> Memory {
-        let Plan { instance, layout, .. } = plan;
-        let kinds = self.kinds(instance.lengths, instance.decoding, layout.digit_bits);
-        let stages = stages_of(layout, segments);
-        Memory::new(self.program(), &kinds, layout.row_bits, layout.tile_bits, weights, stages)
-    }
-
-    /// The memory that is left beside what commitments to such rows take.
-    fn usable(&self, row_bits: usize) -> usize {
-        self.memory.saturating_sub(self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits))
-    }
-
-    fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {
-        let row = 1 << row_bits.max(self.key.commitment().row_bits());
-        // Short memory means small trees, whose many pads outgrow the first room for them.
-        let generators = with_room_for_pads(with_room_for_pads(row));
-        let least = generators * LEAST_BYTES_A_GENERATOR + COMMITMENT_SCRATCH_BYTES;
-        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES).max(least) } else { 0 }
-    }
-
-    /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
-    /// long a text.
-    pub(crate) fn stages_kept_in_decoding(
-        &self,
-        tokens: usize,
-        share: Range<usize>,
-    ) -> Range<usize> {
-        let rows = tokens.min(PROMPT_ROWS);
-        let kinds =
-            self.kinds(Lengths { past: tokens - rows, rows, replies: 1 }, Decoding::Greedy, 128);
-        let stages = &Stage::all(self.program(), &kinds)[share.clone()];
-        let work = stages.iter().map(|stage| stage.witness + stage.weights).fold(0, usize::max);
-        // A cache that grows has spare room.
-        let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
-        let fits = |stage: &&Stage| {
-            taken += stage.weights;
-            taken <= self.usable(self.key.commitment().row_bits())
+    fn method(&self, demand: Demand, segments: usize, only_short: bool) -> Method {
+        let cost = |method: &Method| {
+            let kinds = self.kinds(demand.lengths, demand.rule, *method);
+            costs::of_method(self.program(), &kinds, segments, !B::HAS_OWN_MEMORY)
         };
-        share.start..share.start + stages.iter().take_while(fits).count()
+        let tables = [true, only_short].map(|short_decays| Method { short_decays, ..USUAL_METHOD });
+        let usual = tables.into_iter().min_by_key(cost).expect("there are two");
+        let methods = [None, Some(LEAST_PROJECTED)].into_iter().flat_map(|least_projected| {
+            Layout::DIGIT_BITS.map(move |bits| Method {
+                digit_bits: bits as u32,
+                least_projected,
+                ..usual
+            })
+        });
+        methods.min_by_key(cost).expect("widths exist")
     }
 
+    /// With the largest trees and then the fewest segments, or else the bytes that are needed.
     fn fit(
         &self,
-        instance: Instance,
-        shares: &[Range<usize>],
+        demand: Demand,
+        method: Method,
         weights: Weights,
-        segments: usize,
-    ) -> Result<Layout> {
-        let kinds = |digit_bits| self.kinds(instance.lengths, instance.decoding, digit_bits);
-        let digit_cost = |bits: &usize| costs::digit_cost(&kinds(*bits), segments);
-        let digit_bits = Layout::DIGIT_BITS.min_by_key(digit_cost).expect("widths exist");
-        let kinds = kinds(digit_bits);
+    ) -> std::result::Result<Layout, u64> {
+        let kinds = self.kinds(demand.lengths, demand.rule, method);
         let key_bits = variables_for(costs::keys(&kinds));
         let row_bits = self.key.commitment().row_bits().max(key_bits / 2).min(17);
         let tile_bits = costs::tile_bits(&kinds, !B::HAS_OWN_MEMORY);
 
         let memory = |share: &Range<usize>| {
-            Memory::new(self.program(), &kinds, row_bits, tile_bits, weights, share.clone())
+            Memory::new(
+                self.program(),
+                &kinds,
+                [row_bits, tile_bits],
+                demand.imports,
+                weights,
+                share.clone(),
+            )
         };
-        let memories: Vec<_> = shares.iter().map(memory).collect();
+        let memories: Vec<_> = demand.shares.iter().map(memory).collect();
         let usable = self.usable(row_bits);
         let room = memories.iter().map(|memory| memory.room(usable)).min().unwrap_or(0);
         let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
@@ -183,20 +224,24 @@ impl<B: Algebra> Prover<B> {
         let (tree_bits, segments) = fitting.next_back().ok_or_else(|| {
             let least =
                 memories.iter().map(|memory| memory.least(LEAST_TREE_BITS)).fold(0, usize::max);
-            let share = least.div_ceil(GENERATORS_SHARES - 1);
-            let needed = least + self.commitment_bytes(share, row_bits);
-            let (needed, available) = (needed as u64, self.memory as u64);
-            Error::TooLittleMemory { device: self.backend.name(), needed, available }
+            (least + self.commitment_bytes(least.div_ceil(GENERATORS_SHARES - 1), row_bits)) as u64
         })?;
-        Ok(Layout { segments, row_bits, digit_bits, tile_bits, tree_bits })
+        let Method { digit_bits, short_decays, least_projected } = method;
+        let plain = Layout::plain(segments, [row_bits, digit_bits as usize, tile_bits, tree_bits]);
+        Ok(Layout { short_decays, least_projected, ..plain })
     }
 
-    fn kinds(&self, lengths: Lengths, decoding: Decoding, digit_bits: usize) -> Kinds<'_> {
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for (stage, kind) in self.program().graph().stages.iter().enumerate() {
+    /// A head with no reply has none.
+    fn kinds(&self, lengths: Lengths, rule: Rule, method: Method) -> Kinds<'_> {
+        let (program, mut by_kind) = (self.program(), BTreeMap::<_, Vec<_>>::new());
+        let is_idle =
+            |stage| program.graph().is_model() && program.is_head(stage) && lengths.replies == 0;
+        for (stage, kind) in
+            program.graph().stages.iter().enumerate().filter(|(stage, _)| !is_idle(*stage))
+        {
             by_kind.entry(kind).or_default().push(stage);
         }
-        let lower = |stage| self.program().lower(stage, lengths, decoding, digit_bits as u32);
+        let lower = |stage| program.lower(stage, lengths, rule, method);
         by_kind.into_values().map(|stages| (lower(stages[0]), stages)).collect()
     }
 }

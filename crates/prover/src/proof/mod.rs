@@ -2,45 +2,30 @@
 
 #[cfg(test)]
 mod cheating;
+mod history;
 mod inner_product;
 mod opening;
 mod pads;
+mod passage;
 mod products;
 mod responder;
 mod sums;
 mod witness;
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use sworn_backend::{Algebra, Tensor};
-use sworn_math::{Encoding, Scalar, Tiling};
+use sworn_backend::Algebra;
+use sworn_math::Tiling;
 use sworn_verifier::channel::Transcript;
-use sworn_verifier::plan::Plan;
-use sworn_verifier::{Layout, ProofOf, Provable, Statement, protocol};
+use sworn_verifier::plan::{Committed, Outline};
+use sworn_verifier::protocol::Rows;
+use sworn_verifier::{Layout, ProofOf, Provable, Sections, Statement, Verified};
 
-use self::responder::Responder;
+pub(crate) use self::history::History;
+pub(crate) use self::passage::{Begun, Job, Shared, stage_of};
 use self::witness::Witness;
-use crate::forward::Pass;
-use crate::planner::stages_of;
-use crate::randomness::{ScalarStream, SecretScalars};
+use crate::past::{self, Earlier, Note};
 use crate::{Prover, Randomness, Result};
-
-/// Commitments to tiles, and their blinders.
-pub(crate) struct Rows {
-    pub points: Vec<Encoding>,
-    pub blinders: SecretScalars,
-}
-
-/// A run of segments whose stages' outputs are committed.
-pub(crate) struct Begun<B: Algebra> {
-    segments: Range<usize>,
-    /// The points of those outputs, and a blinder for each row of every boundary.
-    pub boundaries: Rows,
-    /// The output of the stage before the run.
-    input: Option<Tensor<B>>,
-    first_witness: Option<Witness<B>>,
-}
 
 impl<B: Algebra> Prover<B> {
     /// The proof's file. It verifies if the statement is what [`generate`](Self::generate) gave.
@@ -50,10 +35,21 @@ impl<B: Algebra> Prover<B> {
         layout: &Layout,
         randomness: Randomness,
     ) -> Result<Vec<u8>> {
-        self.prove_with(statement, &[], layout, randomness)
+        self.prove_after(statement, None, layout, randomness)
     }
 
-    /// Proves any statement. `private` has every entry of a tensor program's private inputs.
+    /// `earlier` is the proof that the statement names as its past, if it names one.
+    pub fn prove_after(
+        &mut self,
+        statement: &Statement,
+        earlier: Option<&Earlier>,
+        layout: &Layout,
+        randomness: Randomness,
+    ) -> Result<Vec<u8>> {
+        self.prove_any(statement, &[], Earlier::notes_of(earlier, statement)?, layout, randomness)
+    }
+
+    /// `private` has every entry of a tensor program's private inputs.
     pub fn prove_with(
         &mut self,
         statement: &impl Provable,
@@ -61,109 +57,82 @@ impl<B: Algebra> Prover<B> {
         layout: &Layout,
         randomness: Randomness,
     ) -> Result<Vec<u8>> {
-        let key = Arc::clone(&self.key);
-        let plan = Plan::new(key.commitment(), statement, layout)?;
-        let begun = self.begin(&plan, 0..layout.segments.len(), private, None, randomness)?;
-        let boundaries = begun.boundaries.points.concat();
-        let segments =
-            self.finish(&plan, statement.transcript(layout), private, begun, randomness)?;
-        let proof = ProofOf {
-            statement: statement.clone(),
-            layout: layout.clone(),
-            boundaries: &boundaries,
-            segments: segments.iter().map(Vec::as_slice).collect(),
-        };
-        Ok(proof.to_bytes())
+        self.prove_any(statement, private, vec![], layout, randomness)
     }
 
-    pub(crate) fn begin(
+    /// Stands for the chain of a statement's past, so that its owner can check a new proof with no
+    /// proof but the last at hand. The exports are committed again.
+    pub fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {
+        let notes = Earlier::notes_of(Some(earlier), statement)?;
+        let history = self.history(notes, &statement.tokens, statement.past_len())?;
+        let mut exports = Vec::new();
+        for (passage, note) in history.notes.iter().enumerate() {
+            let (mut names, mut tensors, mut blinders) = (vec![], vec![], vec![]);
+            for stage in self.stages() {
+                for node in self.program().remembered(stage) {
+                    let tensor = history.export(self, passage, stage, node)?;
+                    let tiling = Tiling::new(&tensor.shape, note.passage.row_bits);
+                    blinders.extend_from_slice(&note.blinders(stage, node, tiling.tiles()));
+                    names.push((Committed::Export { passage, stage, node }, tiling.tiles()));
+                    tensors.push((tensor, tiling));
+                }
+            }
+            let tiled: Vec<_> = tensors.iter().map(|(tensor, tiling)| (tensor, tiling)).collect();
+            let mut points = self.commit(note.passage.row_bits, &tiled, &blinders)?.into_iter();
+            let rows =
+                names.into_iter().map(|(name, rows)| (name, points.by_ref().take(rows).collect()));
+            exports.push(Arc::new(Rows::from_iter(rows)));
+        }
+        let passages = past::passages(&history.notes);
+        self.recent = history.decoder;
+        Ok(Verified::on_trust(earlier.statement.clone(), earlier.id, passages, exports))
+    }
+
+    fn prove_any(
         &mut self,
-        plan: &Plan,
-        segments: Range<usize>,
+        statement: &impl Provable,
         private: &[i64],
-        input: Option<Tensor<B>>,
+        past: Vec<Note>,
+        layout: &Layout,
         randomness: Randomness,
-    ) -> Result<Begun<B>> {
-        self.keep_weights(self.stages_kept_in_proof(plan, segments.clone()))?;
-        // Where there is room, one pass gives the boundaries and the first segment's witness.
-        let first_witness = (self.has_room_beside_first_witness(plan, segments.clone()))
-            .then(|| Witness::compute(self, &plan.segment(segments.start), private, input.clone()))
-            .transpose()?;
-        let stages = stages_of(plan.layout, &segments);
-        let boundaries =
-            self.commit_boundaries(plan, stages, &input, first_witness.as_ref(), randomness)?;
-        Ok(Begun { segments, boundaries, input, first_witness })
+    ) -> Result<Vec<u8>> {
+        let key = Arc::clone(&self.key);
+        statement.check(key.commitment())?;
+        let outline = Outline::new(key.commitment(), statement, layout, &past::passages(&past))?;
+        let header = key.header(statement, layout, past, randomness)?;
+        let (notes, instance) = (key.open_memo(&header)?, statement.instance());
+        let history = if notes.len() > 1 {
+            self.history(notes, instance.tokens, instance.lengths.past)?
+        } else {
+            self.recent = None;
+            History::alone(notes)
+        };
+
+        let mut job = Job { private, history, randomness };
+        let (mut transcript, mut messages) = (Transcript::new(&header.to_bytes()), Vec::new());
+        for plan in outline.plans() {
+            let begun = self.begin(&plan, 0..layout.segments.len(), None, &mut job)?;
+            let shared = begun.shared.points.concat();
+            transcript.absorb(&shared);
+            messages.push((shared, self.finish(&plan, &transcript, begun, &mut job)?));
+        }
+        self.recent = job.history.decoder.filter(|_| outline.inherited > 0).map(|mut decoder| {
+            decoder.tokens = instance.tokens[..instance.tokens.len() - 1].to_vec();
+            decoder
+        });
+        let passages = messages.iter().map(|(shared, segments)| Sections {
+            shared,
+            segments: segments.iter().map(Vec::as_slice).collect(),
+        });
+        Ok(ProofOf { header, passages: passages.collect() }.to_bytes())
     }
 
-    /// Each segment's messages. The run must by now have the points of every boundary, and the
-    /// blinders of its input. `shared` has taken the header.
-    pub(crate) fn finish(
-        &self,
-        plan: &Plan,
-        mut shared: Transcript,
-        private: &[i64],
-        Begun { segments, boundaries, mut input, mut first_witness }: Begun<B>,
-        randomness: Randomness,
-    ) -> Result<Vec<Vec<u8>>> {
-        shared.absorb(boundaries.points.as_flattened());
-        let mut messages = Vec::new();
-        for index in segments {
-            let segment = plan.segment(index);
-            let witness = match first_witness.take() {
-                Some(witness) => witness,
-                None => Witness::compute(self, &segment, private, input)?,
-            };
-            input = witness.output(plan.layout.stages(index).end - 1).cloned();
-            let secrets = ScalarStream::new(&randomness.seed(1 + index)?, &[]);
-            let mut responder =
-                Responder::new(self, &segment, &boundaries, &witness, shared.fork(index), secrets);
-            let _unchecked = protocol::segment(&segment, &boundaries.points, &mut responder)?;
-            messages.push(responder.into_messages());
+    /// For a text whose first `past` tokens have been proved.
+    fn history(&mut self, notes: Vec<Note>, text: &[u32], past: usize) -> Result<History<B>> {
+        let decoder = self.take_decoder(if past == 0 { &[] } else { text });
+        if decoder.tokens.len() < past {
+            self.keep_weights(self.stages_kept_in_decoding(text.len(), self.stages()))?;
         }
-        self.key.check_unchanged().map(|()| messages)
-    }
-
-    /// Commits to the output of each of these stages but the head. None is kept: each segment
-    /// makes the next one's input again.
-    fn commit_boundaries(
-        &self,
-        plan: &Plan,
-        stages: Range<usize>,
-        input: &Option<Tensor<B>>,
-        first_witness: Option<&Witness<B>>,
-        randomness: Randomness,
-    ) -> Result<Rows> {
-        let (tiling, head) = (plan.boundary_tiling(), plan.program().stages() - 1);
-        let (stages, tiles) = (stages.start..stages.end.min(head), tiling.tiles());
-        let blinders = ScalarStream::new(&randomness.seed(0)?, &[]).take(head * tiles);
-        let known =
-            stages.clone().map_while(|stage| Some((first_witness?.output(stage)?, &tiling)));
-        let known: Vec<_> = known.collect();
-        let (of_known, of_rest) = blinders[stages.start * tiles..].split_at(known.len() * tiles);
-        let mut points = self.commit(plan, &known, of_known)?;
-
-        let _span = tracing::info_span!("witness").entered();
-        let mut pass = Pass::of_instance(self, plan.instance, &[]);
-        let mut stream = known.last().map(|(tensor, _)| *tensor).or(input.as_ref()).cloned();
-        for (stage, blinders) in stages.skip(known.len()).zip(of_rest.chunks(tiles)) {
-            let output = pass.output(stage, stream.as_ref())?;
-            points.extend(self.commit(plan, &[(&output, &tiling)], blinders)?);
-            stream = Some(output);
-        }
-        pass.finish().map(|()| Rows { points, blinders })
-    }
-
-    fn commit(
-        &self,
-        plan: &Plan,
-        tensors: &[(&Tensor<B>, &Tiling)],
-        blinders: &[Scalar],
-    ) -> Result<Vec<Encoding>> {
-        if tensors.is_empty() {
-            return Ok(vec![]);
-        }
-        let generators = self.generators(1 << plan.width_bits())?;
-        let _span = tracing::info_span!("commitments").entered();
-        Ok(self.backend.commit_tiles(&generators, tensors, blinders)?)
+        History::new(self, notes, decoder, &text[..past])
     }
 }

@@ -7,14 +7,15 @@ use sworn_backend::Algebra;
 use sworn_math::field::{self, ZERO};
 use sworn_math::{Encoding, Scalar};
 use sworn_verifier::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
-use sworn_verifier::plan::{Committed, Segment};
+use sworn_verifier::plan::{Committed, Part, Segment};
 use tracing::span::EnteredSpan;
 use zeroize::Zeroizing;
 
 use super::inner_product::InnerProduct;
 use super::opening::Opening;
 use super::pads::Pads;
-use super::{Rows, Witness, products};
+use super::{Shared, Witness, products};
+use crate::past::Note;
 use crate::randomness::{ScalarStream, SecretScalars};
 use crate::sumcheck::{FractionTree, Sumcheck};
 use crate::{Error, Interrupt, Prover, Result};
@@ -24,8 +25,9 @@ const IN_ORDER: &str = "the protocol makes its requests in order";
 pub(super) struct Responder<'a, B: Algebra> {
     pub prover: &'a Prover<B>,
     pub segment: &'a Segment<'a>,
-    pub witness: &'a Witness<B>,
-    pub boundaries: &'a Rows,
+    pub witness: Witness<B>,
+    pub shared: &'a Shared,
+    notes: &'a [Note],
     transcript: Transcript,
     messages: Vec<u8>,
     secrets: ScalarStream,
@@ -42,8 +44,9 @@ impl<'a, B: Algebra> Responder<'a, B> {
     pub fn new(
         prover: &'a Prover<B>,
         segment: &'a Segment<'a>,
-        boundaries: &'a Rows,
-        witness: &'a Witness<B>,
+        shared: &'a Shared,
+        notes: &'a [Note],
+        witness: Witness<B>,
         transcript: Transcript,
         secrets: ScalarStream,
     ) -> Self {
@@ -51,7 +54,8 @@ impl<'a, B: Algebra> Responder<'a, B> {
             prover,
             segment,
             witness,
-            boundaries,
+            shared,
+            notes,
             transcript,
             messages: Vec::new(),
             secrets,
@@ -83,8 +87,10 @@ impl<'a, B: Algebra> Responder<'a, B> {
             Committed::Weight { stage, slot } => {
                 field::dot(factors, &self.prover.key.blinders(stage, slot))
             }
-            Committed::Boundary { stage } => {
-                field::dot(factors, &self.boundaries.blinders[stage * factors.len()..])
+            Committed::Secret => field::dot(factors, &self.prover.key.secret_blinders()),
+            Committed::Boundary { .. } => field::dot(factors, &self.shared.blinders[&tensor]),
+            Committed::Export { passage, stage, node } => {
+                field::dot(factors, &self.notes[passage].blinders(stage, node, factors.len()))
             }
             Committed::Hint { .. } | Committed::Counts(_) => {
                 field::dot(factors, &self.blinders[&tensor])
@@ -92,8 +98,15 @@ impl<'a, B: Algebra> Responder<'a, B> {
         }
     }
 
-    fn commit_witness(&mut self) -> Result<Vec<Encoding>> {
-        let groups: Vec<_> = self.segment.witness().collect();
+    fn commit_witness(&mut self, part: Part) -> Result<Vec<Encoding>> {
+        match part {
+            Part::Early => {}
+            Part::Whole => self.witness.complete(self.prover, self.segment, [0; 32])?,
+            Part::Late { projection } => {
+                self.witness.complete(self.prover, self.segment, projection)?
+            }
+        }
+        let groups: Vec<_> = self.segment.witness(part).collect();
         let names = || {
             groups.iter().flat_map(|(names, tiling)| names.iter().map(move |name| (*name, tiling)))
         };
@@ -106,7 +119,7 @@ impl<'a, B: Algebra> Responder<'a, B> {
             (own, blinders) = blinders.split_at(tiling.tiles());
             self.blinders.insert(name, Zeroizing::new(own.to_vec()));
         }
-        self.prover.commit(&self.segment.plan, &tensors, &all)
+        self.prover.commit(self.segment.plan.width_bits(), &tensors, &all)
     }
 
     fn send(&mut self, words: &[[u8; 32]], count: usize) {
@@ -128,8 +141,8 @@ impl<B: Algebra> Channel for Responder<'_, B> {
         let prover = self.prover;
         Interrupt::check()?;
         let points = match request {
-            Points::Boundaries => unreachable!("the boundaries come before the segments"),
-            Points::Witness => self.commit_witness()?,
+            Points::Shared => unreachable!("the shared rows come before the segments"),
+            Points::Witness(part) => self.commit_witness(part)?,
             Points::Pads => {
                 self.pads.commit_block(prover, &self.segment.plan, &mut self.secrets)?
             }
@@ -166,8 +179,8 @@ impl<B: Algebra> Channel for Responder<'_, B> {
         Interrupt::check()?;
         let backend = &self.prover.backend;
         let values = match request {
-            Secrets::Root { tree, alpha, beta } => {
-                let [p, q] = self.grow_tree(tree, alpha, beta)?;
+            Secrets::Root { tree, challenges } => {
+                let [p, q] = self.grow_tree(tree, challenges)?;
                 vec![p, q, p * q.inverse().unwrap_or(ZERO)]
             }
             Secrets::SumValue => vec![self.sumcheck.as_ref().expect(IN_ORDER).value()],

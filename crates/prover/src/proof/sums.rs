@@ -2,9 +2,9 @@
 
 use sworn_backend::{Algebra, FieldTensor, Label, LeafColumn, Operand, Output, Tensor};
 use sworn_math::{Axis, Scalar, Shape, Tiling};
-use sworn_program::circuit::{TableId, Wire};
-use sworn_verifier::channel::{Sum, Summand};
-use sworn_verifier::plan::{Column, Committed, Cube, Keys, Point, Tree};
+use sworn_program::circuit::TableId;
+use sworn_verifier::channel::{Sum, Summand, Weighed};
+use sworn_verifier::plan::{Column, Committed, Cube, Keys, LookupChallenges, Point, Tree};
 use tracing::info_span;
 
 use super::opening::Opening;
@@ -31,6 +31,7 @@ impl<B: Algebra> Factor<B> {
 pub(super) struct Leaves<'t, B: Algebra> {
     tiling: &'t Tiling,
     base: Scalar,
+    at_zero: Scalar,
     x: Option<Tensor<B>>,
     y: Option<Tensor<B>>,
     counts: Option<Tensor<B>>,
@@ -38,21 +39,22 @@ pub(super) struct Leaves<'t, B: Algebra> {
 
 impl<B: Algebra> Leaves<'_, B> {
     pub fn column(&self) -> LeafColumn<'_, B> {
-        let Self { tiling, base, x, y, counts } = self;
-        let (x, y, counts) = (x.as_ref(), y.as_ref(), counts.as_ref());
-        LeafColumn { tiling, base: *base, at_zero: sworn_math::field::ZERO, x, y, counts }
+        let Self { tiling, base, at_zero, .. } = *self;
+        let [x, y, counts] = [&self.x, &self.y, &self.counts].map(Option::as_ref);
+        LeafColumn { tiling, base, at_zero, x, y, counts }
     }
 }
 
 impl<B: Algebra> Responder<'_, B> {
     /// Returns the root's p and q.
-    pub fn grow_tree(&mut self, tree: &Tree, alpha: Scalar, beta: Scalar) -> Result<[Scalar; 2]> {
+    pub fn grow_tree(&mut self, tree: &Tree, challenges: LookupChallenges) -> Result<[Scalar; 2]> {
         self.enter("lookups", || info_span!("lookups"));
         self.tree = None;
-        let (leaves, places) = self.leaves(tree, alpha, beta)?;
+        let (leaves, places) = self.leaves(tree, challenges)?;
         let columns: Vec<_> = leaves.iter().map(Leaves::column).collect();
         let skeleton = Skeleton::new(places, tree.variables - self.segment.plan.layout.tile_bits);
-        let (tree, root) = FractionTree::new(&self.prover.backend, &columns, beta, skeleton)?;
+        let (tree, root) =
+            FractionTree::new(&self.prover.backend, &columns, challenges.beta, skeleton)?;
         self.tree = Some(tree);
         Ok(root)
     }
@@ -61,29 +63,30 @@ impl<B: Algebra> Responder<'_, B> {
     pub fn leaves<'t>(
         &self,
         tree: &'t Tree,
-        alpha: Scalar,
-        beta: Scalar,
+        challenges: LookupChallenges,
     ) -> Result<(Vec<Leaves<'t, B>>, Vec<usize>)> {
         let (mut leaves, mut places) = (Vec::new(), Vec::new());
         for Column { keys, cube, offset } in &tree.columns {
             let first = offset >> self.segment.plan.layout.tile_bits;
             places.extend(sumcheck::places(cube).iter().map(|place| first + place));
-            let (tiling, base) = (&cube.tiling, keys.base(alpha, beta));
+            let (tiling, base) = (&cube.tiling, challenges.base(*keys));
+            // An honest flag is 1 just where x is 0, so the device need not read it.
+            let at_zero = challenges.of_flag(*keys);
             match *keys {
                 Keys::Lookup { stack, lookup } => {
                     for stage in &self.segment.stacks[stack].stages {
                         let piece = |wire| self.piece(self.witness.tensor(*stage, wire), cube);
                         let (x, y) = (Some(piece(lookup.x)?), lookup.y.map(piece).transpose()?);
-                        leaves.push(Leaves { tiling, base, x, y, counts: None });
+                        leaves.push(Leaves { tiling, base, at_zero, x, y, counts: None });
                     }
                 }
                 Keys::Table(table) => {
                     let y = match table {
-                        TableId::Function(table) => Some(self.prover.tables[table].clone()),
                         TableId::Range { .. } => None,
+                        _ => Some(self.prover.table(table)?),
                     };
                     let counts = Some(self.witness.committed(Committed::Counts(table)).clone());
-                    leaves.push(Leaves { tiling, base, x: None, y, counts });
+                    leaves.push(Leaves { tiling, base, at_zero, x: None, y, counts });
                 }
             }
         }
@@ -114,15 +117,15 @@ impl<B: Algebra> Responder<'_, B> {
             }
             Summand::Product { stack, operands: [left, right], shape, cube, point } => {
                 self.enter("products", || info_span!("products"));
-                let left = self.factor(stack, left, cube, point, None)?;
-                let right = self.factor(stack, right, cube, point, Some(shape))?;
+                let left = self.factor(stack, Weighed::Wire(left), cube, point, None)?;
+                let right = self.factor(stack, Weighed::Wire(right), cube, point, Some(shape))?;
                 let factors = (0..cube.copies).map(|copy| [left.copy(copy), right.copy(copy)]);
                 Sumcheck::product(backend, &factors.collect::<Vec<_>>(), cube, z)?
             }
-            Summand::Weighted { stack, wire, weights, cube, point } => {
+            Summand::Weighted { stack, tensor, weights, cube, point } => {
                 self.enter("products", || info_span!("products"));
                 let weights = backend.upload_fields(weights, &cube.tiling.shape)?;
-                let tensor = self.factor(stack, wire, cube, point, None)?;
+                let tensor = self.factor(stack, tensor, cube, point, None)?;
                 let factors =
                     (0..cube.copies).map(|copy| [Operand::Fields(&weights), tensor.copy(copy)]);
                 Sumcheck::product(backend, &factors.collect::<Vec<_>>(), cube, z)?
@@ -142,13 +145,20 @@ impl<B: Algebra> Responder<'_, B> {
     fn factor(
         &self,
         stack: usize,
-        wire: Wire,
+        tensor: Weighed,
         cube: &Cube,
         point: &Point,
         product: Option<&Shape>,
     ) -> Result<Factor<B>> {
         let backend = &self.prover.backend;
-        let tensors = self.witness.stacked(&self.segment.stacks[stack], wire);
+        let stack = &self.segment.stacks[stack];
+        let tensors = match tensor {
+            Weighed::Wire(wire) => self.witness.stacked(stack, wire),
+            Weighed::Import { passage, node } => {
+                let name = |&stage| Committed::Export { passage, stage, node };
+                stack.stages.iter().map(|stage| self.witness.committed(name(stage))).collect()
+            }
+        };
         let free = tensors[0].shape.filter(|axis| !cube.whole.has(axis));
         if free.rank() == 0 {
             let pieces = tensors.into_iter().map(|tensor| self.piece(tensor, cube));

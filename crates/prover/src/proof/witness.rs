@@ -4,60 +4,106 @@ use std::collections::{BTreeMap, HashMap};
 
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::Interval;
+use sworn_program::NodeId;
 use sworn_program::circuit::{TableId, Wire};
 use sworn_verifier::plan::{Committed, Segment, Stack};
 
+use super::History;
 use crate::forward::{Pass, Schedule, Tensors, kept};
 use crate::{Prover, Result};
 
-pub(super) struct Witness<B: Algebra> {
+pub(crate) struct Witness<B: Algebra> {
     stages: BTreeMap<usize, Tensors<B>>,
     pub committed: HashMap<Committed, Tensor<B>>,
+    /// Whether it has the late tensors and the counts.
+    pub is_complete: bool,
 }
 
 impl<B: Algebra> Witness<B> {
-    /// `stream` is the output of the stage before the segment.
+    /// All that does not depend on the projection. `stream` is the output of the stage before.
     pub fn compute(
         prover: &Prover<B>,
         segment: &Segment,
         private: &[i64],
+        history: &mut History<B>,
         mut stream: Option<Tensor<B>>,
     ) -> Result<Self> {
         let _span = tracing::info_span!("witness").entered();
-        let plan = &segment.plan;
-        let schedules: Vec<_> =
-            segment.stacks.iter().map(|stack| Schedule::for_proof(&stack.circuit)).collect();
+        let schedules = schedules(segment);
         let mut in_order = BTreeMap::new();
         for (stack, schedule) in segment.stacks.iter().zip(&schedules) {
             in_order.extend(stack.stages.iter().map(|stage| (*stage, (&stack.circuit, schedule))));
         }
 
-        let mut pass = Pass::of_instance(prover, plan.instance, private);
+        let mut pass = Pass::of_instance(prover, segment.plan.instance, private, history.cache());
         let mut stages = BTreeMap::new();
         for (stage, (circuit, schedule)) in in_order {
             let tensors = pass.run(stage, circuit, schedule, stream.as_ref())?;
             stream = Some(kept(&tensors, circuit.output()).clone());
             stages.insert(stage, tensors);
         }
-        let mut witness = Self::without_counts(segment, stages);
-        for &table in &segment.tables {
-            let counts = witness.count(prover, segment, table)?;
-            witness.committed.insert(Committed::Counts(table), counts);
-        }
-        pass.finish().map(|()| witness)
+        pass.finish()?;
+        Self::of_stages(segment, stages, |passage, stage, node| {
+            history.export(prover, passage, stage, node)
+        })
     }
 
-    pub fn without_counts(segment: &Segment, stages: BTreeMap<usize, Tensors<B>>) -> Self {
+    /// `export` gives what an earlier passage exported for a stage and a node.
+    pub fn of_stages(
+        segment: &Segment,
+        stages: BTreeMap<usize, Tensors<B>>,
+        export: impl Fn(usize, usize, NodeId) -> Result<Tensor<B>>,
+    ) -> Result<Self> {
         let mut committed = HashMap::new();
+        for passage in 0..segment.plan.earlier.len() {
+            for &stage in segment.stacks.iter().flat_map(|stack| &stack.stages) {
+                for node in segment.plan.exported(stage) {
+                    let import = export(passage, stage, node)?;
+                    committed.insert(Committed::Export { passage, stage, node }, import);
+                }
+            }
+        }
+        let mut witness = Self { stages, committed, is_complete: false };
+        witness.name_committed(segment);
+        Ok(witness)
+    }
+
+    /// Adds the late tensors and the counts.
+    pub fn complete(
+        &mut self,
+        prover: &Prover<B>,
+        segment: &Segment,
+        projection: [u8; 32],
+    ) -> Result<()> {
+        if std::mem::replace(&mut self.is_complete, true) {
+            return Ok(());
+        }
+        let _span = tracing::info_span!("witness").entered();
+        let mut pass = Pass::of_instance(prover, segment.plan.instance, &[], None);
+        pass.projection = projection;
+        for (stack, schedule) in segment.stacks.iter().zip(schedules(segment)) {
+            for stage in &stack.stages {
+                let tensors = self.stages.get_mut(stage).expect("each stage has run");
+                pass.take_steps(*stage, &stack.circuit, &schedule.late, tensors, None)?;
+            }
+        }
+        self.name_committed(segment);
+        for &table in &segment.tables {
+            let counts = self.count(prover, segment, table)?;
+            self.committed.insert(Committed::Counts(table), counts);
+        }
+        pass.finish()
+    }
+
+    fn name_committed(&mut self, segment: &Segment) {
         for stack in &segment.stacks {
             for &stage in &stack.stages {
-                committed.extend((0..stack.circuit.tensors.len()).filter_map(|wire| {
-                    let name = segment.committed(stack, stage, wire)?;
-                    Some((name, kept(&stages[&stage], wire).clone()))
+                let tensors = self.stages[&stage].iter().enumerate();
+                self.committed.extend(tensors.filter_map(|(wire, tensor)| {
+                    Some((segment.committed(stack, stage, wire)?, tensor.clone()?))
                 }));
             }
         }
-        Self { stages, committed }
     }
 
     pub fn committed(&self, name: Committed) -> &Tensor<B> {
@@ -91,4 +137,8 @@ impl<B: Algebra> Witness<B> {
         let output = Output { shape: segment.table_shape(table), bounds, label: Label::default() };
         Ok(prover.backend.count(&columns, &output)?)
     }
+}
+
+fn schedules(segment: &Segment) -> Vec<Schedule> {
+    segment.stacks.iter().map(|stack| Schedule::for_proof(&stack.circuit)).collect()
 }

@@ -2,6 +2,7 @@
 
 use sworn_backend::{Forward, Weight};
 use sworn_program::circuit::Lengths;
+use sworn_program::{Method, Rule};
 
 use super::support::{FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, try_generate};
 use crate::forward::{Pass, Schedule, kept};
@@ -41,8 +42,8 @@ fn the_witness_has_the_interpreters_value_at_every_node() {
             let mut pass = Pass::new(&prover, &statement.tokens, lengths, None);
             let mut input = None;
             for (stage, nodes) in expected.iter().enumerate() {
-                let circuit =
-                    model.program.lower(stage, lengths, sworn_program::Decoding::Greedy, 10);
+                let method = Method { short_decays: len % 2 == 1, ..Method::plain(10) };
+                let circuit = model.program.lower(stage, lengths, Rule::GREEDY, method);
                 let schedule = Schedule::keeping(&circuit, 0..circuit.tensors.len());
                 let tensors = pass.run(stage, &circuit, &schedule, input.as_ref()).unwrap();
                 for (node, wire) in circuit.results.iter().enumerate() {

@@ -2,106 +2,60 @@
 //!
 //! That work and a proof's size follow from the plan, so they are counted with no proof.
 
-use std::convert::Infallible;
-
-use sworn_math::{Encoding, Scalar, Tiling};
+use sworn_math::Tiling;
 use sworn_models::{Architecture, Precision, presets};
-use sworn_verifier::channel::{Budget, Channel, Clear, Points, Secrets, Sum};
-use sworn_verifier::plan::Plan;
-use sworn_verifier::{Commitment, Decoding, Description, Layout, Sampling, Statement, protocol};
+use sworn_program::{Graph, Op, Program, Range, Rotation};
+use sworn_verifier::plan::Outline;
+use sworn_verifier::{
+    Commitment, Decoding, Description, Layout, Rejection, Sampling, Statement, budget,
+};
 
-/// The shape of Qwen2.5-0.5B. Its vocabulary is large for its weights, so noise costs it the most.
+use super::every_operation;
+use super::support::{Model, request, sampling};
+use crate::Error;
+
+/// The shape of Qwen2.5-0.5B. Its vocabulary is large for its weights.
 const QWEN_HALF_B: &str = r#"{"model_type": "qwen2", "vocab_size": 151936,
     "max_position_embeddings": 32768, "num_hidden_layers": 24, "hidden_size": 896,
     "intermediate_size": 4864, "num_attention_heads": 14, "num_key_value_heads": 2,
     "tie_word_embeddings": true}"#;
 
-#[derive(Default)]
-struct Meter {
-    draws: u64,
-    words: usize,
-    work: usize,
-}
-
-impl Meter {
-    fn blanks<T: Clone + Default>(&mut self, count: usize) -> Result<Vec<T>, Infallible> {
-        self.words += count;
-        Ok(vec![T::default(); count])
-    }
-}
-
-impl Channel for Meter {
-    type Error = Infallible;
-
-    fn points(&mut self, _: Points, count: usize) -> Result<Vec<Encoding>, Infallible> {
-        self.blanks(count)
-    }
-
-    fn masked(&mut self, _: Secrets, count: usize) -> Result<Vec<Scalar>, Infallible> {
-        self.blanks(count)
-    }
-
-    fn clear(&mut self, _: Clear, count: usize) -> Result<Vec<Scalar>, Infallible> {
-        self.blanks(count)
-    }
-
-    fn begin(&mut self, _: Sum) -> Result<(), Infallible> {
-        Ok(())
-    }
-
-    /// Claims at one point are merged, so no two may be equal.
-    fn challenge(&mut self) -> Scalar {
-        self.draws += 1;
-        self.draws.into()
-    }
-
-    fn spend(&mut self, products: usize) -> Result<(), Infallible> {
-        self.work += products;
-        Ok(())
-    }
-}
-
 /// With the widest rows that the prover picks, which make the smallest files.
-fn share_of_budget(
+fn fits_twice(
     config: &str,
     [prompt_len, new]: [usize; 2],
     decoding: Decoding,
     stages_a_segment: usize,
-) -> f64 {
+) -> bool {
     const ROW_BITS: usize = 17;
     let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
     let (program, stages) = (architecture.program(), architecture.program().stages());
     let shapes = (0..stages).flat_map(|stage| program.weight_shapes(stage));
+    let shapes = shapes.chain([Commitment::secret_tiling(ROW_BITS).shape]);
     let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, ROW_BITS).tiles()).sum()];
     let file = Commitment::encode(&Description::default(), program, ROW_BITS, &rows);
     let commitment = Commitment::from_bytes(&file).unwrap();
 
-    let statement = Statement {
-        model_id: commitment.id(),
-        tokens: vec![1; prompt_len + new],
-        prompt_len,
-        max_new_tokens: new,
-        ignore_eos: true,
-        decoding,
-        nonce: None,
-    };
+    let request = Statement::request(commitment.id(), vec![1; prompt_len], new);
+    let statement = crate::longest(&Statement { decoding, ..request });
     let segments = Vec::from_iter(0..stages).chunks(stages_a_segment).map(<[_]>::len).collect();
-    let layout =
-        Layout { segments, row_bits: ROW_BITS, digit_bits: 22, tile_bits: 14, tree_bits: 27 };
-    let (plan, mut meter) =
-        (Plan::new(&commitment, &statement, &layout).unwrap(), Meter::default());
-    let Ok(boundaries) = protocol::boundaries(&plan, &mut meter);
-    for index in 0..layout.segments.len() {
-        let Ok(_) = protocol::segment(&plan.segment(index), &boundaries, &mut meter);
-    }
-    meter.work as f64 / Budget::allowance(&commitment, 32 * meter.words) as f64
+    let layout = Layout {
+        exports: true,
+        least_projected: Some(256),
+        ..Layout::plain(segments, [ROW_BITS, 22, 14, 27])
+    };
+    let outline = Outline::new(&commitment, &statement, &layout, &[]).unwrap();
+    budget::cost(&outline, budget::least_allowance(&outline) / 2).is_ok()
 }
 
 #[test]
 fn real_shapes_use_at_most_half_of_the_budget() {
     let shape = |name| presets::SHAPES.iter().find(|(known, _)| *known == name).unwrap().1;
-    let sampled =
-        Decoding::Sample(Sampling { temperature_millionths: 700_000, seed: 1, top_k: Some(40) });
+    let sampled = Decoding::Sample(Sampling {
+        top_k: Some(40),
+        top_p_millionths: Some(900_000),
+        ..sampling(0.7, 1)
+    });
     let cases = [
         (shape("llama-3.1-8b"), [1, 1], Decoding::Greedy, 1),
         (shape("llama-3.1-8b"), [8000, 100], Decoding::Greedy, usize::MAX),
@@ -109,7 +63,31 @@ fn real_shapes_use_at_most_half_of_the_budget() {
         (QWEN_HALF_B, [1, 4000], sampled, usize::MAX),
     ];
     for (config, tokens, decoding, stages_a_segment) in cases {
-        let share = share_of_budget(config, tokens, decoding, stages_a_segment);
-        assert!(share > 0.0 && share < 0.5, "{share} for {tokens:?} tokens of {config}");
+        assert!(
+            fits_twice(config, tokens, decoding, stages_a_segment),
+            "{tokens:?} tokens of {config}"
+        );
     }
+}
+
+#[test]
+fn a_request_that_no_verifier_would_accept_is_refused_before_its_first_token() {
+    let mut graph = Graph { context: 1 << 18, ..every_operation::model().program.graph().clone() };
+    graph.axes[2] = graph.context;
+    graph.axes.push(512);
+    let axes = [3, 4, 6].map(Graph::axis);
+    let rotation = Op::Rotation(Rotation { axes, frequencies: vec![1; 512], fraction_bits: 4 });
+    let mut block = sworn_program::Stage::default();
+    let (input, turns) = (block.push("input", Op::Input), block.push("turns", rotation));
+    let sum = (0..3).fold(turns, |x, _| block.push("sum", Op::Sum(x)));
+    for x in [sum, input] {
+        block.push("shift", Op::Shift { x, bits: 0, nearest: false, result: Range::signed(20) });
+    }
+    graph.kinds[1] = block;
+    let zeros = |_, _, entries| sworn_backend::Weight::wide(vec![0; entries]);
+    let mut prover = Model::new(Program::load(graph).unwrap(), zeros).prover();
+    let refusal =
+        prover.generate(request(&prover, 1, 200_000, Decoding::Greedy), |_| panic!("a token"));
+    assert!(matches!(refusal, Err(Error::NotAllowed(Rejection::TooMuchWork))));
+    assert!(prover.generate(request(&prover, 1, 2, Decoding::Greedy), |_| ()).is_ok());
 }

@@ -2,7 +2,7 @@
 
 use sworn_verifier::{Layout, Stop};
 
-use super::support::{FAMILIES, Model, SEEDED, generate, layout, prove, verdict};
+use super::support::{FAMILIES, Model, SEEDED, generate, layout, prove, thrifty_layout, verdict};
 use crate::Randomness;
 
 #[test]
@@ -31,6 +31,12 @@ fn honest_proofs_verify_under_every_kind_of_layout() {
             Layout { segments: vec![3, 1], row_bits: 2, tile_bits: 1, ..usual.clone() },
             Layout { row_bits: 11, digit_bits: 8, tile_bits: 7, ..usual.clone() },
             Layout { row_bits: 4, digit_bits: 14, tile_bits: 10, ..usual.clone() },
+            Layout { exports: false, short_decays: true, tree_bits: 8, ..usual.clone() },
+            Layout {
+                segments: vec![3, 1],
+                cuts: vec![1, 5, 6, 9],
+                ..thrifty_layout(&model.program)
+            },
         ];
         for layout in layouts {
             let proof = prover.prove(&statement, &layout, SEEDED).unwrap();

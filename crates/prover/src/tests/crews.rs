@@ -7,7 +7,7 @@ use sworn_verifier::{Decoding, Proof, Sampling, Statement};
 
 use super::support::{Device, FAMILIES, Model, SEEDED, generate, request, verdict};
 use crate::crew::{Crew, Step, Worker, prove_together};
-use crate::generate::PROMPT_ROWS;
+use crate::decoder::PROMPT_ROWS;
 use crate::{Error, Prover, Randomness, Result};
 
 struct Local {
@@ -67,13 +67,18 @@ fn unanswered(statement: &Statement) -> Statement {
 fn assert_matches_one_prover(crew: &mut Local, alone: &mut Prover<Device>, text: &Statement) {
     let file = crew.prove(&mut unanswered(text)).unwrap();
     assert_eq!(verdict(alone, &file).as_ref(), Ok(text));
-    let layout = Proof::from_bytes(&file).unwrap().layout;
+    let layout = Proof::from_bytes(&file).unwrap().header.layout;
     assert!(file == alone.prove(text, &layout, SEEDED).unwrap());
 }
 
 #[test]
 fn any_number_of_workers_write_the_bytes_of_one_prover_and_load_only_their_own_weights() {
-    let sampling = Sampling { temperature_millionths: 9_000_000, seed: 1, top_k: Some(5) };
+    let sampling = Sampling {
+        temperature_millionths: 9_000_000,
+        seed: 1,
+        top_k: Some(5),
+        top_p_millionths: None,
+    };
     for (index, config) in FAMILIES.into_iter().enumerate() {
         let (model, workers) = (Model::tiny(config, 1), 1 + (index + 1) % 4);
         let mut alone = model.prover();

@@ -5,12 +5,12 @@ use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_verifier::{Layout, Statement};
 
-use super::support::{FAMILIES, Model, SEEDED, generate, layout};
+use super::support::{FAMILIES, Model, SEEDED, generate, thrifty_layout};
 use crate::{Blinding, Prover};
 
 fn proof(backend: impl Algebra, model: &Model, statement: &Statement) -> Vec<u8> {
     let mut prover = Prover::load(backend, model.key(Blinding::Hiding(SEEDED))).unwrap();
-    let layout = Layout { segments: vec![3, 1], ..layout(&model.program) };
+    let layout = Layout { segments: vec![3, 1], cuts: vec![4], ..thrifty_layout(&model.program) };
     let proof = prover.prove(statement, &layout, SEEDED).unwrap();
     assert_eq!(sworn_verifier::verify(prover.key().commitment(), &proof).as_ref(), Ok(statement));
     proof

@@ -2,7 +2,7 @@
 
 use sworn_backend::Weight;
 use sworn_math::Axis;
-use sworn_program::{Graph, Op, Program, Range, Rotation, RowId, Stage, Table};
+use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Stage, Table};
 
 use super::support::Model;
 
@@ -37,13 +37,36 @@ pub fn with_pairs_for_each_channel() -> Model {
     with_block(owned)
 }
 
+/// With what format 2 adds: a decay, a window, a table with a slope, and exports.
+pub fn that_can_continue() -> Model {
+    let mut owned = Stage { window: Some(4), ..Stage::default() };
+    let (stage, row) = (&mut owned, [TOKEN, WIDTH]);
+    let input = stage.push("input", Op::Input);
+    let gains = weight(stage, &[WIDTH]);
+    let scaled = einsum(stage, input, gains, &row);
+    let key = shift(stage, scaled, 3, Range::signed(9));
+    let keys = stage.push("keys", Op::Earlier(key));
+    let x = einsum(stage, input, keys, &[TOKEN, Axis::EARLIER]);
+    let decay = Decay { rate: 3 << 28, value_bits: 5 };
+    let shares = stage.push("shares", Op::Decay { x, dropped_bits: 6, index_bits: 10, decay });
+    let mixed = einsum(stage, shares, keys, &row);
+    let x = shift(stage, mixed, 7, Range::signed(8));
+    let bent = stage.push("bent", Op::Table { x, table: 1 });
+    let sum = linear(stage, &[(1, bent), (-3, input)], 0, &row);
+    shift(stage, sum, 2, Range::signed(8));
+    with_block(owned)
+}
+
 fn with_block(block: Stage) -> Model {
     let graph = Graph {
         vocabulary: 7,
         context: 12,
         axes: vec![5, 7, 12, 2, 2, 3],
         width: WIDTH,
-        tables: vec![Table::new(0, 6, |gap| (40 - 3 * gap).clamp(1, 34))],
+        tables: vec![
+            Table::new(0, 6, |gap| (40 - 3 * gap).clamp(1, 34)),
+            Table::with_slope(-128, 8, 2, |x| (2 * x).max(x.abs().min(3) - 3)),
+        ],
         kinds: vec![embedding(), block, head()],
         stages: vec![0, 1, 1, 1, 2],
         logit_gap_bits: 14,

@@ -1,18 +1,18 @@
-//! The verifier's fixtures are seeded proofs. After a change of format, run these tests with
-//! `SWORN_WRITE_FIXTURES=1`.
+//! The verifier's fixtures of format 2 are seeded proofs. After a change of that format, run these
+//! tests with `SWORN_WRITE_FIXTURES=1`. Those of format 1 never change.
 
 use std::path::Path;
 
 use sworn_backend::plain::Plain;
 use sworn_operators::{Builder, Softmax};
-use sworn_verifier::{Decoding, Layout, Sampling, TensorStatement};
+use sworn_verifier::{Decoding, Layout, Sampling, Statement, TensorStatement};
 
 use super::every_operation;
-use super::support::{Model, SEEDED, generate, request};
+use super::support::{Model, SEEDED, generate, request, sampling};
 use crate::{Blinding, Prover};
 
 fn assert_stored(name: &str, bytes: &[u8]) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../verifier/fixtures").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../verifier/fixtures/2").join(name);
     if std::env::var_os("SWORN_WRITE_FIXTURES").is_some() {
         std::fs::write(&path, bytes).unwrap();
     }
@@ -20,7 +20,7 @@ fn assert_stored(name: &str, bytes: &[u8]) {
 }
 
 fn layout(segments: &[usize]) -> Layout {
-    Layout { segments: segments.into(), row_bits: 4, digit_bits: 8, tile_bits: 3, tree_bits: 11 }
+    Layout::plain(segments.into(), [4, 8, 3, 11])
 }
 
 #[test]
@@ -33,12 +33,40 @@ fn a_models_files_are_the_stored_ones() {
 
     let greedy = generate(&mut prover, 4, 3);
     assert_stored("toy.proof", &prover.prove(&greedy, &layout(&[4, 1]), SEEDED).unwrap());
-    let sampling = Sampling { temperature_millionths: 700_000, seed: 1, top_k: Some(3) };
+    let sampling = Sampling { top_k: Some(3), top_p_millionths: Some(900_000), ..sampling(0.7, 1) };
     let request = request(&prover, 2, 3, Decoding::Sample(sampling));
     let sampled = prover.generate(request, |_| ()).unwrap();
     // With its blocks of pads, the inner product folds to exactly the longest that is sent.
     let layout = Layout { row_bits: 10, ..layout(&[5]) };
     assert_stored("sampled.proof", &prover.prove(&sampled, &layout, SEEDED).unwrap());
+}
+
+/// Both proofs sample with no top-k. The second drops two tokens of the first.
+#[test]
+fn the_files_of_a_chain_are_the_stored_ones() {
+    let mut prover = every_operation::that_can_continue().prover();
+    assert_stored("chain.commitment", prover.key().commitment_bytes());
+    let request = request(&prover, 4, 4, Decoding::Sample(sampling(0.05, 1)));
+    let first = prover.generate(request.clone(), |_| ()).unwrap();
+    let exporting = Layout { exports: true, cuts: vec![2], ..layout(&[4, 1]) };
+    let file = prover.prove(&first, &exporting, SEEDED).unwrap();
+    assert_stored("chain-first.proof", &file);
+
+    let earlier = prover.key().recall(&file).unwrap();
+    let tokens = [&first.tokens[..5], &[(first.tokens[5] + 1) % 7, 2, 6]].concat();
+    let request = Statement { past: earlier.past_of(&tokens), prompt_len: 8, tokens, ..request };
+    let second = prover.generate(request, |_| ()).unwrap();
+    let thrifty = Layout {
+        exports: true,
+        short_decays: true,
+        least_projected: Some(5),
+        row_bits: 7,
+        ..layout(&[5])
+    };
+    assert_stored(
+        "chain-second.proof",
+        &prover.prove_after(&second, Some(&earlier), &thrifty, SEEDED).unwrap(),
+    );
 }
 
 #[test]

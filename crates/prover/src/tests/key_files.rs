@@ -45,7 +45,7 @@ fn a_key_from_a_newer_version_says_to_upgrade() {
     let mut file = every_operation::model().key_file(Blinding::Public);
     file[8] += 1;
     let error = open(&file).err().unwrap();
-    assert!(matches!(error, Error::Format(FormatError::UnknownVersion { found: 2, known: 1 })));
+    assert!(matches!(error, Error::Format(FormatError::UnknownVersion { found: 3, known: 2 })));
     assert!(error.to_string().contains("upgrade"));
 }
 
@@ -120,10 +120,8 @@ fn no_token_or_proof_leaves_from_a_key_that_was_written_over() {
 
 #[test]
 fn a_key_that_was_cut_short_or_edited_in_place_is_an_error() {
-    let edits: [fn(&File); 2] = [
-        |file| file.set_len(0).unwrap(),
-        |file| file.set_modified(std::time::UNIX_EPOCH).unwrap(),
-    ];
+    let edits: [fn(&File); 2] =
+        [|file| file.set_len(0).unwrap(), |file| file.set_modified(std::time::UNIX_EPOCH).unwrap()];
     for edit in edits {
         let (mut prover, file, _) = live();
         edit(file.as_file());

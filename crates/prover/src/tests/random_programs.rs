@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sworn_math::Axis;
 use sworn_program::circuit::Lengths;
-use sworn_program::{Graph, Node, Op, Program, Range, RowId, Stage};
+use sworn_program::{Decay, Graph, Node, Op, Program, Range, RowId, Stage};
 use sworn_verifier::Layout;
 
 use super::every_operation;
@@ -39,7 +39,7 @@ fn random_op(program: &Program, random: &mut ChaCha8Rng) -> Op {
     let fixed: Vec<_> = (0..6).map(Graph::axis).collect();
     let (rank, extra) = (random.random_range(1..=3), *fixed.choose(random).unwrap());
     let result = Range::signed(40);
-    match random.random_range(0..16) {
+    match random.random_range(0..17) {
         0 | 1 => Op::Weight { axes: fixed.sample(random, rank).copied().collect() },
         2 => Op::Embed { table: x, by: *[RowId::Token, RowId::Position].choose(random).unwrap() },
         3 | 4 => Op::Earlier(x),
@@ -50,6 +50,12 @@ fn random_op(program: &Program, random: &mut ChaCha8Rng) -> Op {
         }
         7 => Op::Sum(x),
         8 => Op::BelowMax { x, bits: 40 },
+        10 => Op::Decay {
+            x,
+            dropped_bits: 2,
+            index_bits: 11,
+            decay: Decay { rate: 1 << 30, value_bits: 6 },
+        },
         9 => Op::Divide { x, divisor: 12, result },
         _ => Op::Einsum { left: x, right: other, axes: joined },
     }
@@ -60,7 +66,10 @@ fn random_program(random: &mut ChaCha8Rng) -> Program {
     let node = |op| Node { name: "node".into(), op };
     let shift = |x, bits| node(Op::Shift { x, bits, nearest: true, result: Range::signed(40) });
     let mut graph = every_operation::model().program.graph().clone();
-    graph.kinds[BLOCK] = Stage { nodes: vec![node(Op::Input), shift(0, 1)] };
+    graph.kinds[BLOCK] = Stage {
+        nodes: vec![node(Op::Input), shift(0, 1)],
+        window: random.random_bool(0.5).then(|| random.random_range(1..4)),
+    };
     let mut program = Program::load(graph).unwrap();
     while program.stage(BLOCK).nodes.len() < 20 {
         let mut graph = program.graph().clone();
@@ -93,7 +102,11 @@ fn random_programs_are_proved_wherever_the_interpreter_has_an_answer() {
         assert_eq!(statement.completion(), [greedy(&stages[4].last().unwrap().entries)]);
         let (row_bits, tile_bits) = (random.random_range(3..9), random.random_range(2..8));
         let tree_bits = [8, 14, 14][seed as usize % 3];
-        let layout = Layout { segments: vec![5], row_bits, digit_bits: 10, tile_bits, tree_bits };
+        let layout = Layout {
+            short_decays: random.random(),
+            least_projected: random.random_bool(0.3).then_some(3),
+            ..Layout::plain(vec![5], [row_bits, 10, tile_bits, tree_bits])
+        };
         let proof = prover.prove(&statement, &layout, SEEDED).unwrap();
         assert_eq!(verdict(&prover, &proof), Ok(statement), "seed {seed}");
         proved += 1;

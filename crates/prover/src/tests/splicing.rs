@@ -20,7 +20,7 @@ fn a_proof_is_rejected_for_any_other_statement() {
         let statement = Statement { nonce: Some("one".into()), ..generate(&mut prover, 4, 5) };
         let proof = prove(&mut prover, &statement);
         let restated = |change: &dyn Fn(&mut Statement)| {
-            verdict(&prover, &changed(&proof, |proof| change(&mut proof.statement)))
+            verdict(&prover, &changed(&proof, |proof| change(&mut proof.header.statement)))
         };
         assert_eq!(restated(&|_| ()).as_ref(), Ok(&statement));
         for at in 0..statement.tokens.len() {
@@ -54,7 +54,7 @@ fn a_proof_is_rejected_under_another_commitment_to_the_same_weights() {
     let commitment = other.commitment();
     let mismatch = Rejection::OtherModel { proof: statement.model_id, commitment: commitment.id() };
     assert_eq!(verify(commitment, &proof), Err(mismatch));
-    let renamed = changed(&proof, |proof| proof.statement.model_id = commitment.id());
+    let renamed = changed(&proof, |proof| proof.header.statement.model_id = commitment.id());
     assert_eq!(verify(commitment, &renamed), Err(Rejection::Relations));
 }
 
@@ -69,20 +69,22 @@ fn a_segment_that_is_dropped_repeated_swapped_or_from_another_proof_is_rejected(
     let proof = prover.prove(&statement, &layout, SEEDED).unwrap();
     assert!(verdict(&prover, &proof).is_ok());
 
-    let dropped = changed(&proof, |proof| proof.segments.truncate(3));
+    let dropped = changed(&proof, |proof| proof.passages[0].segments.truncate(3));
     assert_eq!(verdict(&prover, &dropped), Err(FormatError::Truncated.into()));
-    let added = changed(&proof, |proof| proof.segments.push(proof.segments[3]));
+    let added = changed(&proof, |proof| proof.passages[0].segments.extend_from_within(3..));
     assert_eq!(verdict(&prover, &added), Err(FormatError::TrailingBytes.into()));
-    let repeated = changed(&proof, |proof| proof.segments[2] = proof.segments[1]);
-    let swapped = changed(&proof, |proof| proof.segments.swap(1, 2));
+    let repeated =
+        changed(&proof, |proof| proof.passages[0].segments[2] = proof.passages[0].segments[1]);
+    let swapped = changed(&proof, |proof| proof.passages[0].segments.swap(1, 2));
 
-    // The first has other blinders; the second has the same boundaries, for another nonce.
+    // The first has other blinders; the second has the same shared rows, for another nonce.
     let renonced = Statement { nonce: Some("other".into()), ..statement.clone() };
     let others =
         [(&statement, Randomness::System), (&renonced, SEEDED)].map(|(statement, seed)| {
             let other = prover.prove(statement, &layout, seed).unwrap();
             changed(&proof, |proof| {
-                proof.segments[1] = Proof::from_bytes(&other).unwrap().segments[1]
+                proof.passages[0].segments[1] =
+                    Proof::from_bytes(&other).unwrap().passages[0].segments[1]
             })
         });
     for forged in [repeated, swapped].iter().chain(&others) {
@@ -99,11 +101,15 @@ fn errors_in_two_segments_cannot_cancel() {
     let proof = prover.prove(&statement, &layout, SEEDED).unwrap();
     let z_len = (1 << prover.key().commitment().row_bits()) + 512;
     let [first, last] = [(0, ONE), (2, -ONE)].map(|(segment, change)| {
-        let mut messages = Proof::from_bytes(&proof).unwrap().segments[segment].to_vec();
+        let mut messages =
+            Proof::from_bytes(&proof).unwrap().passages[0].segments[segment].to_vec();
         let blinder = messages.as_chunks_mut().0.iter_mut().nth_back(z_len).unwrap();
         *blinder = field::to_bytes(field::from_bytes(blinder).unwrap() + change);
         messages
     });
-    let forged = changed(&proof, |proof| (proof.segments[0], proof.segments[2]) = (&first, &last));
+    let forged = changed(&proof, |proof| {
+        let segments = &mut proof.passages[0].segments;
+        (segments[0], segments[2]) = (&first, &last);
+    });
     assert_eq!(verdict(&prover, &forged), Err(Rejection::Openings));
 }

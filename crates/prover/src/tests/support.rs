@@ -7,7 +7,9 @@ use rand_chacha::ChaCha8Rng;
 use sworn_backend::Weight;
 use sworn_models::presets::{self, TINY_GPT2, TINY_LLAMA, TINY_OTHERS};
 use sworn_program::{Program, interpreter};
-use sworn_verifier::{Decoding, Description, Layout, Rejection, Statement};
+use sworn_verifier::{
+    Constraint, Decoding, Description, Layout, Rejection, Sampling, Spelling, State, Statement,
+};
 
 use crate::{Blinding, Key, KeyWriter, Prover, Randomness};
 
@@ -58,7 +60,9 @@ impl Model {
     }
 
     pub fn key(&self, blinding: Blinding) -> Arc<Key> {
-        Arc::new(Key::from_bytes(self.key_file(blinding).into()).unwrap())
+        let key = Key::from_bytes(self.key_file(blinding).into()).unwrap();
+        key.commitment().spell_with(Arc::new(Letters));
+        Arc::new(key)
     }
 
     pub fn prover(&self) -> Prover<Device> {
@@ -97,16 +101,43 @@ pub fn request(
     max_new_tokens: usize,
     decoding: Decoding,
 ) -> Statement {
-    let (model_id, tokens) = (prover.key().commitment().id(), prompt(prompt_len));
-    Statement {
-        model_id,
-        tokens,
-        prompt_len,
-        max_new_tokens,
-        ignore_eos: false,
-        decoding,
-        nonce: None,
+    let model_id = prover.key().commitment().id();
+    Statement { decoding, ..Statement::request(model_id, prompt(prompt_len), max_new_tokens) }
+}
+
+pub fn sampling(temperature: f64, seed: u64) -> Sampling {
+    let temperature_millionths = (temperature * 1e6).round() as u32;
+    Sampling { temperature_millionths, seed, top_k: None, top_p_millionths: None }
+}
+
+/// A prover on the key that the first release stored.
+pub fn first_release() -> Prover<Device> {
+    let file = include_bytes!("../../../verifier/fixtures/toy.key").to_vec();
+    Prover::load(Device::new(), Key::from_bytes(file.into()).unwrap().into()).unwrap()
+}
+
+/// Id 0 is spelt with no byte, and each other with a letter of `abc`, twice for an even id.
+pub struct Letters;
+
+impl Spelling for Letters {
+    fn bytes(&self, id: u32) -> &[u8] {
+        let len = if id == 0 { 0 } else { 2 - id as usize % 2 };
+        &[b"aa", b"bb", b"cc"][id as usize % 3][..len]
     }
+}
+
+/// Texts of `a` and `b` with no `bbb`, which may end after an `a`.
+pub fn constraint() -> Constraint {
+    let classes =
+        (0..=255).map(|byte| [b'a', b'b'].iter().position(|own| *own == byte).unwrap_or(2) as u8);
+    let state = |accepts, after_b| State { accepts, next: vec![Some(1), after_b, None] };
+    let states = vec![
+        state(false, Some(2)),
+        state(true, Some(2)),
+        state(false, Some(3)),
+        state(false, None),
+    ];
+    Constraint { classes: classes.collect(), states }
 }
 
 pub fn generate(prover: &mut Prover<Device>, prompt_len: usize, new: usize) -> Statement {
@@ -116,7 +147,12 @@ pub fn generate(prover: &mut Prover<Device>, prompt_len: usize, new: usize) -> S
 /// One segment, with digits and tiles so small that tiny tensors are cut up as large ones are.
 pub fn layout(program: &Program) -> Layout {
     let segments = vec![program.stages()];
-    Layout { segments, row_bits: 6, digit_bits: 10, tile_bits: 5, tree_bits: 20 }
+    Layout { exports: program.can_continue(), ..Layout::plain(segments, [6, 10, 5, 20]) }
+}
+
+/// The same with each way of lowering that the other lacks.
+pub fn thrifty_layout(program: &Program) -> Layout {
+    Layout { short_decays: true, least_projected: Some(2), ..layout(program) }
 }
 
 pub fn prove(prover: &mut Prover<Device>, statement: &Statement) -> Vec<u8> {

@@ -7,7 +7,7 @@ use crate::{Answer, Stop};
 /// A choice's `finish_reason`.
 pub fn finish_reason(answer: &Answer) -> &'static str {
     match answer.stop() {
-        Stop::EndToken => "stop",
+        Stop::EndToken | Stop::StopString => "stop",
         Stop::Limit => "length",
     }
 }

@@ -3,13 +3,10 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::Value;
 use sworn_verifier::Description;
 
-use super::chat_template::SPECIAL_TOKENS;
 use super::description::GENERATION_CONFIG;
-use super::folder;
-use super::tokenizer_files::SETTINGS;
+use super::{folder, tokenizer_files};
 use crate::text::{PROMPT_BYTES, Tokenizer};
 use crate::{Error, Result};
 
@@ -45,7 +42,8 @@ pub(super) fn read(paths: &[&Path]) -> Result<Vec<u32>> {
 /// Many a model that was tuned for chat still has its base model's end tokens. transformers goes by
 /// those, so Sworn does, and only the owner knows whether that is meant.
 pub(super) fn compare(folder: &Path, tokenizer: &Tokenizer, end_tokens: &[u32]) -> Result<()> {
-    let Some(name) = tokenizers_own(folder)? else { return Ok(()) };
+    let mut named = tokenizer_files::named_tokens(folder)?.into_iter();
+    let Some((_, name)) = named.find(|(role, _)| role == "eos_token") else { return Ok(()) };
     if let Ok(&[id]) = tokenizer.encode(&name, "end token", PROMPT_BYTES).as_deref()
         && !end_tokens.contains(&id)
     {
@@ -56,14 +54,4 @@ pub(super) fn compare(folder: &Path, tokenizer: &Tokenizer, end_tokens: &[u32]) 
         );
     }
     Ok(())
-}
-
-fn tokenizers_own(folder: &Path) -> Result<Option<String>> {
-    let read = |name| folder::optional_json(&folder.join(name)).map(Option::unwrap_or_default);
-    let (settings, older): (Value, Value) = (read(SETTINGS)?, read(SPECIAL_TOKENS)?);
-    // The older file comes first, unless the settings list the added tokens.
-    let is_older = settings["added_tokens_decoder"].is_null();
-    let files = if is_older { [&older, &settings] } else { [&settings, &older] };
-    let mut tokens = files.into_iter().map(|file| &file["eos_token"]);
-    Ok(tokens.find_map(|token| token.as_str().or(token["content"].as_str())).map(str::to_owned))
 }

@@ -7,8 +7,10 @@ use std::time::Duration;
 use sworn_backend::{Algebra, Weight};
 use sworn_program::Program;
 use sworn_prover::crew::Worker;
-use sworn_prover::{Blinding, Key, KeyWriter, MatrixPairs, Prover, Randomness, Result, Scores};
-use sworn_verifier::{Description, Layout, Statement, TensorStatement};
+use sworn_prover::{
+    Blinding, Earlier, Key, KeyWriter, MatrixPairs, Prover, Randomness, Result, Scores,
+};
+use sworn_verifier::{Description, Layout, Statement, TensorStatement, Verified};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum CommitError {
@@ -50,14 +52,20 @@ pub(super) trait Engine: Send {
     fn peak_bytes(&self) -> Option<u64>;
     fn limit_memory(&mut self, bytes: u64);
     fn prepare(&mut self, statement: &Statement) -> Result<()>;
-    fn layout(&self, statement: &Statement) -> Result<Layout>;
-    fn keys(&self, statement: &Statement, layout: &Layout) -> u64;
+    fn layout(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout>;
+    fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64>;
     fn generate(
         &mut self,
         statement: Statement,
         on_token: &mut dyn FnMut(u32),
     ) -> Result<Statement>;
-    fn prove(&mut self, statement: &Statement, layout: &Layout) -> Result<Vec<u8>>;
+    fn prove(
+        &mut self,
+        statement: &Statement,
+        earlier: Option<&Earlier>,
+        layout: &Layout,
+    ) -> Result<Vec<u8>>;
+    fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified>;
     /// Fills in the outputs, and proves them.
     fn prove_tensors(
         &mut self,
@@ -133,11 +141,11 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::prepare(self, statement)
     }
 
-    fn layout(&self, statement: &Statement) -> Result<Layout> {
-        Prover::layout(self, statement)
+    fn layout(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
+        self.layout_after(statement, earlier)
     }
 
-    fn keys(&self, statement: &Statement, layout: &Layout) -> u64 {
+    fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64> {
         Prover::keys(self, statement, layout)
     }
 
@@ -153,13 +161,22 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::score(self, windows)
     }
 
+    fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {
+        Prover::vouch_for(self, earlier, statement)
+    }
+
     fn into_worker(self: Box<Self>) -> Obey {
         let mut worker = Worker::new(*self, Randomness::System);
         Box::new(move |order| worker.obey(order))
     }
 
-    fn prove(&mut self, statement: &Statement, layout: &Layout) -> Result<Vec<u8>> {
-        Prover::prove(self, statement, layout, Randomness::System)
+    fn prove(
+        &mut self,
+        statement: &Statement,
+        earlier: Option<&Earlier>,
+        layout: &Layout,
+    ) -> Result<Vec<u8>> {
+        self.prove_after(statement, earlier, layout, Randomness::System)
             .inspect(|_| self.backend().log_profile())
     }
 

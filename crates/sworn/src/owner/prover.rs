@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use sworn_prover::Earlier;
+use sworn_verifier::Statement;
+
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
 use crate::stream::TextStream;
@@ -43,14 +46,14 @@ impl Prover {
     /// Fails at once if the longest answer to this request could not be proved in the memory at
     /// hand, and does the set-up that the first proof would otherwise do.
     pub fn prepare(&mut self, request: &Request) -> Result<()> {
-        let longest = sworn_prover::longest(&request.statement(self.commitment())?);
+        let longest = sworn_prover::longest(&self.statement(request)?.0);
         self.engine.prepare(&longest).map_err(|error| explain(error, self.max_memory))
     }
 
     /// Answers a request. `on_text` gets the completion in pieces, as it is decoded.
     pub fn generate(&mut self, request: &Request, mut on_text: impl FnMut(&str)) -> Result<Answer> {
         let commitment = self.key.commitment();
-        let asked = request.statement(commitment)?;
+        let (asked, earlier) = self.statement(request)?;
         let mut stream = commitment.tokenizer().map(|known| TextStream::new(known, asked.prompt()));
         let (mut done, total) = (0_usize, asked.max_new_tokens);
         let statement = self.engine.generate(asked, &mut |token| {
@@ -59,22 +62,48 @@ impl Prover {
             stream.as_mut().and_then(|stream| stream.push(token)).inspect(|text| on_text(text));
         });
         stream.and_then(TextStream::finish).inspect(|text| on_text(text));
-        Answer::new(commitment, statement.map_err(Error::prover)?)
+        let mut answer = Answer::new(commitment, statement.map_err(Error::prover)?)?;
+        answer.earlier = earlier.map(Arc::new);
+        Ok(answer)
+    }
+
+    /// Before its first generated token, and with the proof that is its past.
+    fn statement(&self, request: &Request) -> Result<(Statement, Option<Earlier>)> {
+        let mut statement = request.statement(self.commitment())?;
+        let recalled = request.after.as_ref().map(|proof| self.key.inner.recall(proof.as_bytes()));
+        let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
+        statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
+        let earlier = earlier.filter(|_| statement.past.is_some());
+        Ok((statement, earlier))
     }
 
     /// Proves an answer that [`generate`](Self::generate) gave, and verifies the proof.
     pub fn prove(&mut self, answer: &Answer) -> Result<Proof> {
         let proof = self.prove_unchecked(answer)?;
-        check_new(self.commitment(), &proof).map(|()| proof)
+        self.check(answer, &proof).map(|()| proof)
+    }
+
+    /// Verifies a proof that was just made, with no need for the chain before it.
+    pub(super) fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
+        let Some(earlier) = &answer.earlier else { return check_new(self.commitment(), proof) };
+        let _span = tracing::info_span!("verify").entered();
+        let past = self.engine.vouch_for(earlier, &answer.statement).map_err(Error::prover)?;
+        let verdict =
+            sworn_verifier::verify_after(self.commitment().inner(), proof.as_bytes(), Some(&past));
+        verdict.map(drop).map_err(|cause| Error::faulty(Error::invalid(cause)))
     }
 
     /// The same with no check. After a fault of the hardware, a proof that does not verify can show
     /// weights, so [`verify`](crate::verify) it before you hand it on.
     pub fn prove_unchecked(&mut self, answer: &Answer) -> Result<Proof> {
         let _span = tracing::info_span!("prove").entered();
-        let layout = self.engine.layout(&answer.statement);
+        let earlier = answer.earlier.as_deref();
+        let layout = self.engine.layout(&answer.statement, earlier);
         let layout = layout.map_err(|error| explain(error, self.max_memory))?;
-        self.engine.prove(&answer.statement, &layout).map(Proof::from_bytes).map_err(Error::prover)
+        self.engine
+            .prove(&answer.statement, earlier, &layout)
+            .map(Proof::from_bytes)
+            .map_err(Error::prover)
     }
 
     /// Scores a text of up to 4 MiB, with no special token added. It is cut into windows that do
@@ -88,8 +117,15 @@ impl Prover {
 
 /// For a proof that was just made.
 pub fn check_new(commitment: &Commitment, proof: &Proof) -> Result<()> {
+    check_after(commitment, proof, None)
+}
+
+/// The same for one that continues a verified answer.
+pub fn check_after(commitment: &Commitment, proof: &Proof, after: Option<Answer>) -> Result<()> {
     let _span = tracing::info_span!("verify").entered();
-    crate::verify(commitment, proof, &Expected::default()).map(drop).map_err(Error::faulty)
+    crate::verify(commitment, proof, &Expected { after, ..Expected::default() })
+        .map(drop)
+        .map_err(Error::faulty)
 }
 
 pub(super) fn explain(error: sworn_prover::Error, max_memory: u64) -> Error {

@@ -35,10 +35,6 @@ impl<'c, C: Channel> Masking<'c, C> {
         self.channel.challenge()
     }
 
-    pub fn spend(&mut self, products: usize) -> Result<(), C::Error> {
-        self.channel.spend(products)
-    }
-
     pub fn receive<const N: usize>(&mut self, request: Secrets) -> Result<[Hidden; N], C::Error> {
         Ok(self.receive_many(request, N)?.try_into().expect("a channel gives what it is asked"))
     }

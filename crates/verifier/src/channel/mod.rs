@@ -1,6 +1,5 @@
 //! The one way for a message to reach the verifier, and for a challenge to leave it.
 
-mod budget;
 mod hidden;
 mod masking;
 mod products;
@@ -8,11 +7,10 @@ mod reader;
 mod requests;
 mod transcript;
 
-pub use budget::Budget;
 pub use hidden::Hidden;
 pub(crate) use masking::Masking;
 pub(crate) use reader::ProofReader;
-pub use requests::{Clear, Points, Secrets, Sum, Summand};
+pub use requests::{Clear, Points, Secrets, Sum, Summand, Weighed};
 use sworn_math::{Encoding, Scalar};
 pub use transcript::Transcript;
 
@@ -33,9 +31,4 @@ pub trait Channel {
     fn begin(&mut self, sum: Sum) -> Result<(), Self::Error>;
 
     fn challenge(&mut self) -> Scalar;
-
-    /// Announces work of about this many field products that no message pays for.
-    fn spend(&mut self, _products: usize) -> Result<(), Self::Error> {
-        Ok(())
-    }
 }

@@ -2,19 +2,18 @@
 
 use sworn_math::{Encoding, Scalar, field};
 
-use super::{Budget, Channel, Clear, Points, Secrets, Sum, Transcript};
+use super::{Channel, Clear, Points, Secrets, Sum, Transcript};
 use crate::format::Cursor;
 use crate::{FormatError, Rejection};
 
 pub(crate) struct ProofReader<'a> {
     transcript: Transcript,
     messages: Cursor<'a>,
-    budget: &'a Budget,
 }
 
 impl<'a> ProofReader<'a> {
-    pub fn new(transcript: Transcript, messages: &'a [u8], budget: &'a Budget) -> Self {
-        Self { transcript, messages: Cursor(messages), budget }
+    pub fn new(transcript: Transcript, messages: &'a [u8]) -> Self {
+        Self { transcript, messages: Cursor(messages) }
     }
 
     pub fn finish(self) -> Result<Transcript, FormatError> {
@@ -55,9 +54,5 @@ impl Channel for ProofReader<'_> {
 
     fn challenge(&mut self) -> Scalar {
         self.transcript.challenge()
-    }
-
-    fn spend(&mut self, products: usize) -> Result<(), Rejection> {
-        self.budget.spend(products)
     }
 }

@@ -1,18 +1,19 @@
 //! Every message of the protocol, with what an honest prover needs to compute it.
 
 use sworn_math::{Scalar, Shape};
+use sworn_program::NodeId;
 use sworn_program::circuit::Wire;
 
 use super::Hidden;
-use crate::plan::{Committed, Cube, Point, Tree};
+use crate::plan::{Committed, Cube, LookupChallenges, Part, Point, Tree};
 use crate::protocol::RowTerm;
 
 /// Group elements.
 pub enum Points<'a> {
-    /// The rows of each stage's output but the head's.
-    Boundaries,
+    /// The rows of [`Plan::shared`](crate::plan::Plan::shared).
+    Shared,
     /// The rows of [`Segment::witness`](crate::plan::Segment::witness).
-    Witness,
+    Witness(Part),
     /// A commitment to the next block of pads.
     Pads,
     /// A commitment to a random vector r of the form's length.
@@ -34,8 +35,7 @@ pub enum Secrets<'a> {
     /// A tree's root p and q, and p / q.
     Root {
         tree: &'a Tree,
-        alpha: Scalar,
-        beta: Scalar,
+        challenges: LookupChallenges,
     },
     /// The value of the sum that has begun.
     SumValue,
@@ -89,7 +89,24 @@ pub enum Summand<'a> {
         point: &'a Point,
     },
     /// Public weights along a tensor's first axis, times the tensor at `point` along the others.
-    Weighted { stack: usize, wire: Wire, weights: &'a [Scalar], cube: &'a Cube, point: &'a Point },
+    Weighted {
+        stack: usize,
+        tensor: Weighed,
+        weights: &'a [Scalar],
+        cube: &'a Cube,
+        point: &'a Point,
+    },
     /// Each term's column weights, times its combination of rows.
     Opening { terms: &'a [RowTerm] },
+}
+
+/// A tensor that each stage of a stack has.
+#[derive(Clone, Copy)]
+pub enum Weighed {
+    Wire(Wire),
+    /// What an earlier passage exported.
+    Import {
+        passage: usize,
+        node: NodeId,
+    },
 }

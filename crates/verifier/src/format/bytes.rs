@@ -3,27 +3,30 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::FormatError;
+use crate::{FormatError, Version};
+
+/// The one that Sworn writes. It reads every one.
+const NEWEST: u32 = Version::Two as u32;
 
 /// What a file starts with.
 pub struct Kind {
     pub name: &'static str,
     pub magic: [u8; 8],
-    pub version: u32,
 }
 
 impl Kind {
     pub fn start(&self) -> Vec<u8> {
-        [&self.magic[..], &self.version.to_le_bytes()].concat()
+        [&self.magic[..], &NEWEST.to_le_bytes()].concat()
     }
 
-    /// What follows the magic and the version.
-    pub fn open<'a>(&self, file: &'a [u8]) -> Result<Cursor<'a>, FormatError> {
+    /// The version, and what follows it.
+    pub fn open<'a>(&self, file: &'a [u8]) -> Result<(Version, Cursor<'a>), FormatError> {
         let rest = file.strip_prefix(&self.magic);
         let mut cursor = Cursor(rest.ok_or(FormatError::WrongKind { expected: self.name })?);
         match cursor.u32()? {
-            found if found == self.version => Ok(cursor),
-            found => Err(FormatError::UnknownVersion { found, known: self.version }),
+            1 => Ok((Version::One, cursor)),
+            2 => Ok((Version::Two, cursor)),
+            found => Err(FormatError::UnknownVersion { found, known: NEWEST }),
         }
     }
 }

@@ -1,14 +1,16 @@
 //! The commitment: a program, what is needed to talk to it, and its weights' row commitments.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use sworn_math::{Encoding, Tiling};
-use sworn_program::Program;
+use sworn_math::{Encoding, Shape, Tiling};
+use sworn_program::circuit::SECRET_AXIS;
+use sworn_program::{Lexicon, Program, SECRET_LEN, Spelling, Version, version1};
 
 use super::Layout;
 use super::bytes::{Kind, check_size, encode, push_section};
-use crate::FormatError;
+use crate::{FormatError, Rejection};
 
 const DESCRIPTION_BYTES: u64 = 64 << 20;
 const PROGRAM_BYTES: u64 = 8 << 20;
@@ -23,10 +25,11 @@ impl fmt::Display for ModelId {
     }
 }
 
-/// What the owner says of the model. A proof depends on `end_tokens` alone.
+/// What the owner says of the model. A proof depends on `end_tokens`, and on the tokenizer if it
+/// has a stop string or a constraint.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {
-    /// The name and version of what compiled the program.
+    /// Names the recipe that compiled the program.
     pub compiler: String,
     /// The checkpoint's `config.json`.
     pub config: String,
@@ -47,19 +50,23 @@ pub struct Commitment {
     row_bits: usize,
     /// For each stage and weight.
     rows: Vec<Vec<Vec<Encoding>>>,
+    /// Empty if the program has no secret.
+    secret_rows: Vec<Encoding>,
+    spelling: OnceLock<Arc<dyn Spelling>>,
 }
 
 impl Commitment {
-    pub const KIND: Kind = Kind { name: "commitment", magic: *b"SWORNCOM", version: 1 };
+    pub const KIND: Kind = Kind { name: "commitment", magic: *b"SWORNCOM" };
     pub const MAX_BYTES: u64 = 256 << 20;
 
-    /// The file, for the rows of each weight of each stage, in order.
+    /// The file, for the rows of each weight of each stage, in order, and then the secret's.
     pub fn encode(
         description: &Description,
         program: &Program,
         row_bits: usize,
         rows: &[Encoding],
     ) -> Vec<u8> {
+        assert_eq!(program.version(), Version::Two, "only the newest version is written");
         let mut file = Self::KIND.start();
         push_section(&mut file, &encode(description));
         push_section(&mut file, &encode(program.graph()));
@@ -70,12 +77,16 @@ impl Commitment {
 
     pub fn from_bytes(file: &[u8]) -> Result<Self, FormatError> {
         check_size("whole", file.len(), Self::MAX_BYTES)?;
-        let mut cursor = Self::KIND.open(file)?;
+        let (version, mut cursor) = Self::KIND.open(file)?;
         let description: Description = cursor.value("description", DESCRIPTION_BYTES)?;
         if description.end_tokens.len() > Description::END_TOKENS {
             return Err(FormatError::Malformed { part: "list of end tokens" });
         }
-        let program = Program::load(cursor.value("program", PROGRAM_BYTES)?)?;
+        let graph = match version {
+            Version::One => cursor.value::<version1::Graph>("program", PROGRAM_BYTES)?.into(),
+            Version::Two => cursor.value("program", PROGRAM_BYTES)?,
+        };
+        let program = Program::load_as(version, graph)?;
         let row_bits = cursor.u32()? as usize;
         if !Layout::ROW_BITS.contains(&row_bits) {
             return Err(FormatError::Malformed { part: "row width" });
@@ -87,9 +98,36 @@ impl Commitment {
             });
             rows.push(weights.collect::<Result<_, _>>()?);
         }
+        let secret_tiles =
+            if program.has_secret() { Self::secret_tiling(row_bits).tiles() } else { 0 };
+        let secret_rows = cursor.words(secret_tiles)?.to_vec();
         cursor.finish()?;
         let id = ModelId(blake3::hash(file).into());
-        Ok(Self { id, description, program, row_bits, rows })
+        Ok(Self {
+            id,
+            description,
+            program,
+            row_bits,
+            rows,
+            secret_rows,
+            spelling: OnceLock::new(),
+        })
+    }
+
+    pub fn secret_tiling(row_bits: usize) -> Tiling {
+        Tiling::new(&Shape::new([(SECRET_AXIS, SECRET_LEN)]), row_bits)
+    }
+
+    /// Gives it the bytes of its tokenizer's tokens. This crate reads no tokenizer.
+    pub fn spell_with(&self, spelling: Arc<dyn Spelling>) {
+        self.spelling.get_or_init(|| spelling);
+    }
+
+    pub fn lexicon(&self) -> Result<Lexicon<'_>, Rejection> {
+        let missing = Rejection::Statement("a stop string or a constraint needs a tokenizer");
+        let (end_tokens, vocabulary) =
+            (&self.description.end_tokens, self.program.graph().vocabulary);
+        Ok(Lexicon { spelling: &**self.spelling.get().ok_or(missing)?, end_tokens, vocabulary })
     }
 
     pub fn id(&self) -> ModelId {
@@ -116,5 +154,9 @@ impl Commitment {
 
     pub fn weight_rows(&self, stage: usize, slot: usize) -> &[Encoding] {
         &self.rows[stage][slot]
+    }
+
+    pub fn secret_rows(&self) -> &[Encoding] {
+        &self.secret_rows
     }
 }

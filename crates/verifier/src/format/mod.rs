@@ -6,10 +6,12 @@ mod layout;
 mod proof;
 mod statement;
 mod tensors;
+mod version1;
 
 pub use bytes::{Cursor, Kind, push_section};
 pub use commitment::{Commitment, Description, ModelId};
 pub use layout::Layout;
-pub use proof::{Instance, Proof, ProofOf, Provable};
-pub use statement::{Statement, Stop};
+pub use proof::{Header, Instance, Proof, ProofId, ProofOf, Provable, Sections, Start};
+pub(crate) use statement::require;
+pub use statement::{Past, Statement, Stop};
 pub use tensors::TensorStatement;

@@ -1,11 +1,15 @@
 //! What a proof claims, and the part of it that the verifier checks in the clear.
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
-use sworn_program::Decoding;
 use sworn_program::circuit::Lengths;
+use sworn_program::{Constraint, Decoding, Rule, Spelling};
 
-use super::{Instance, Kind, Provable};
+use super::{Instance, Kind, ProofId, Provable, version1};
 use crate::{Commitment, ModelId, Rejection};
+
+/// Of a completion that is searched for stop strings.
+const TEXT_BYTES: usize = 16 << 20;
 
 /// Each token after the prompt is what `decoding` picks from the model's logits for those before.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,16 +22,47 @@ pub struct Statement {
     pub ignore_eos: bool,
     pub decoding: Decoding,
     pub nonce: Option<String>,
+    /// The completion ends at the first token whose text completes one of these.
+    pub stop_strings: Vec<String>,
+    /// Only the tokens that keep the completion within it are candidates.
+    pub constraint: Option<Constraint>,
+    pub past: Option<Past>,
+}
+
+/// The start of the text, which an earlier proof has covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Past {
+    pub proof: ProofId,
+    pub tokens: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     EndToken,
+    StopString,
     Limit,
 }
 
 impl Statement {
     pub const NONCE_BYTES: usize = 1024;
+    pub const STOP_STRINGS: usize = 16;
+    pub const STOP_STRING_BYTES: usize = 1024;
+
+    /// A greedy one with no completion yet.
+    pub fn request(model_id: ModelId, prompt: Vec<u32>, max_new_tokens: usize) -> Self {
+        Self {
+            model_id,
+            prompt_len: prompt.len(),
+            tokens: prompt,
+            max_new_tokens,
+            ignore_eos: false,
+            decoding: Decoding::Greedy,
+            nonce: None,
+            stop_strings: vec![],
+            constraint: None,
+            past: None,
+        }
+    }
 
     pub fn prompt(&self) -> &[u32] {
         &self.tokens[..self.prompt_len.min(self.tokens.len())]
@@ -39,25 +74,56 @@ impl Statement {
 
     /// The pass that proves the text. Its last token is no row's input.
     pub fn lengths(&self) -> Lengths {
-        Lengths { past: 0, rows: self.tokens.len() - 1, replies: self.completion().len() }
+        let past = self.past_len();
+        Lengths { past, rows: self.tokens.len() - 1 - past, replies: self.completion().len() }
     }
 
-    /// Why the text may not go on, if it may not.
+    pub fn past_len(&self) -> usize {
+        self.past.map_or(0, |past| past.tokens)
+    }
+
+    pub fn rule(&self) -> Rule<'_> {
+        let Self { decoding, prompt_len, .. } = *self;
+        Rule { decoding, constraint: self.constraint.as_ref(), prompt_len }
+    }
+
+    /// Why the text may not go on after its last token, if it may not.
     pub fn stop(&self, commitment: &Commitment) -> Option<Stop> {
-        if self.completion().last().is_some_and(|token| self.ends_text(*token, commitment)) {
+        let completion = self.completion();
+        if self.is_end_token(*completion.last()?, commitment) {
             return Some(Stop::EndToken);
         }
-        (self.completion().len() == self.max_new_tokens).then_some(Stop::Limit)
+        if let Ok(lexicon) = commitment.lexicon() {
+            // A stop string that the last token completes starts within these.
+            let mut before = completion.iter().rev().skip(1).scan(0, |bytes, id| {
+                *bytes += lexicon.spelling.bytes(*id).len();
+                Some(*bytes)
+            });
+            let reach = (!self.stop_strings.is_empty())
+                .then(|| before.position(|bytes| bytes >= Self::STOP_STRING_BYTES));
+            let tail = |reach: Option<usize>| reach.map_or(0, |back| completion.len() - 2 - back);
+            if reach
+                .is_some_and(|reach| self.has_stop(lexicon.spelling, &completion[tail(reach)..]))
+            {
+                return Some(Stop::StopString);
+            }
+        }
+        (completion.len() == self.max_new_tokens).then_some(Stop::Limit)
     }
 
-    fn ends_text(&self, token: u32, commitment: &Commitment) -> bool {
+    fn is_end_token(&self, token: u32, commitment: &Commitment) -> bool {
         !self.ignore_eos && commitment.description().end_tokens.contains(&token)
+    }
+
+    fn has_stop(&self, spelling: &dyn Spelling, tokens: &[u32]) -> bool {
+        let text: Vec<_> = tokens.iter().flat_map(|id| spelling.bytes(*id)).copied().collect();
+        self.stop_strings.iter().any(|stop| memmem::find(&text, stop.as_bytes()).is_some())
     }
 
     /// Checks all that is known before the first token is generated.
     pub fn check_request(&self, commitment: &Commitment) -> Result<(), Rejection> {
         check_model_and_nonce(commitment, self.model_id, self.nonce.as_deref())?;
-        let graph = commitment.program().graph();
+        let (program, graph) = (commitment.program(), commitment.program().graph());
         require(graph.is_model(), "the commitment is of a tensor program")?;
         require(self.prompt_len >= 1, "the prompt is empty")?;
         require(self.max_new_tokens >= 1, "the token limit is zero")?;
@@ -65,31 +131,60 @@ impl Statement {
         require(longest <= graph.context, "the prompt and the token limit pass the context")?;
         let is_known = |token: &u32| (*token as usize) < graph.vocabulary;
         require(self.tokens.iter().all(is_known), "a token id is outside the vocabulary")?;
-        self.decoding.check().map_err(Rejection::Statement)
+        self.rule().check(program.version()).map_err(Rejection::Statement)?;
+        // The prompt's last token gives the first logits, so this proof must cover it.
+        let is_in_prompt = |past: Past| (1..self.prompt_len).contains(&past.tokens);
+        require(self.past.is_none_or(is_in_prompt), "the past is empty or fills the prompt")?;
+
+        let stops = &self.stop_strings;
+        require(stops.len() <= Self::STOP_STRINGS, "there are over 16 stop strings")?;
+        let fits = |stop: &String| (1..=Self::STOP_STRING_BYTES).contains(&stop.len());
+        require(stops.iter().all(fits), "a stop string is empty or longer than 1024 bytes")?;
+        let can_end = !self.ignore_eos && !commitment.description().end_tokens.is_empty();
+        require(self.constraint.is_none() || can_end, "a constraint needs an end token")?;
+        let reads_text = !stops.is_empty() || self.constraint.is_some();
+        if reads_text { commitment.lexicon().map(drop) } else { Ok(()) }
+    }
+
+    /// Checks what the completion's bytes must keep to.
+    fn check_text(&self, commitment: &Commitment, before_last: &[u32]) -> Result<(), Rejection> {
+        if let Some(constraint) = &self.constraint {
+            let states = constraint.walk(commitment.lexicon()?, self.completion());
+            require(states.is_some(), "the completion breaks its constraint")?;
+        }
+        if self.stop_strings.is_empty() {
+            return Ok(());
+        }
+        let spelling = commitment.lexicon()?.spelling;
+        let bytes: usize = before_last.iter().map(|id| spelling.bytes(*id).len()).sum();
+        require(bytes <= TEXT_BYTES, "the completion's text is longer than 16 MiB")?;
+        require(!self.has_stop(spelling, before_last), "the completion runs past a stop string")
     }
 }
 
 impl Provable for Statement {
-    const KIND: Kind = Kind { name: "proof", magic: *b"SWORNPRF", version: 1 };
+    const KIND: Kind = Kind { name: "proof", magic: *b"SWORNPRF" };
+
+    type Version1 = version1::Statement;
 
     fn check(&self, commitment: &Commitment) -> Result<(), Rejection> {
-        self.check_request(commitment)?;
-        let Some((_, before_last)) = self.completion().split_last() else {
-            return Err(Rejection::Statement("the completion is empty"));
-        };
-        require(before_last.len() < self.max_new_tokens, "the completion passes the token limit")?;
-        let runs_on = before_last.iter().any(|token| self.ends_text(*token, commitment));
+        self.check_sizes(commitment)?;
+        let before_last = &self.completion()[..self.completion().len() - 1];
+        let runs_on = before_last.iter().any(|token| self.is_end_token(*token, commitment));
         require(!runs_on, "the completion runs past its end token")?;
+        self.check_text(commitment, before_last)?;
         require(self.stop(commitment).is_some(), "the completion is cut short")
     }
 
+    fn check_sizes(&self, commitment: &Commitment) -> Result<(), Rejection> {
+        self.check_request(commitment)?;
+        require(!self.completion().is_empty(), "the completion is empty")?;
+        let is_within = self.completion().len() <= self.max_new_tokens;
+        require(is_within, "the completion passes the token limit")
+    }
+
     fn instance(&self) -> Instance<'_> {
-        Instance {
-            tokens: &self.tokens,
-            lengths: self.lengths(),
-            decoding: self.decoding,
-            public: &[],
-        }
+        Instance { tokens: &self.tokens, lengths: self.lengths(), rule: self.rule(), public: &[] }
     }
 }
 
@@ -105,6 +200,6 @@ pub(super) fn check_model_and_nonce(
     require(nonce_bytes <= Statement::NONCE_BYTES, "the nonce is longer than 1024 bytes")
 }
 
-pub(super) fn require(holds: bool, problem: &'static str) -> Result<(), Rejection> {
+pub(crate) fn require(holds: bool, problem: &'static str) -> Result<(), Rejection> {
     holds.then_some(()).ok_or(Rejection::Statement(problem))
 }

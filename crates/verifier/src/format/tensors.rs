@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sworn_program::circuit::Lengths;
-use sworn_program::{Decoding, Flow};
+use sworn_program::{Flow, Rule};
 
 use super::statement::{check_model_and_nonce, require};
 use super::{Instance, Kind, Provable};
@@ -17,8 +17,17 @@ pub struct TensorStatement {
     pub nonce: Option<String>,
 }
 
+impl TensorStatement {
+    /// The most that a proof's header may have. An entry takes up to ten.
+    pub fn header_bytes(commitment: &Commitment) -> u64 {
+        4096 + 10 * commitment.program().public_entries() as u64
+    }
+}
+
 impl Provable for TensorStatement {
-    const KIND: Kind = Kind { name: "proof of a tensor program", magic: *b"SWORNTEN", version: 1 };
+    const KIND: Kind = Kind { name: "proof of a tensor program", magic: *b"SWORNTEN" };
+
+    type Version1 = Self;
 
     fn check(&self, commitment: &Commitment) -> Result<(), Rejection> {
         check_model_and_nonce(commitment, self.model_id, self.nonce.as_deref())?;
@@ -39,7 +48,6 @@ impl Provable for TensorStatement {
     }
 
     fn instance(&self) -> Instance<'_> {
-        let (lengths, decoding) = (Lengths::NONE, Decoding::Greedy);
-        Instance { tokens: &[], lengths, decoding, public: &self.public }
+        Instance { tokens: &[], lengths: Lengths::NONE, rule: Rule::GREEDY, public: &self.public }
     }
 }

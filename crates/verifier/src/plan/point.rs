@@ -73,11 +73,6 @@ impl Point {
         }
     }
 
-    /// What [`ones`](Self::ones) costs, in field products.
-    pub(crate) fn work_of_ones(shape: &Shape) -> usize {
-        shape.position(Axis::EARLIER).map_or(0, |position| 4 * shape.dims[position].len)
-    }
-
     /// For each earlier row j, the weight of all its pairs: eq(j)·Σ eq(i) over the i that reach j.
     pub(crate) fn earlier_weights(&self, pairs: &Shape) -> Vec<Scalar> {
         let [rows, columns] = self.rows_and_columns(pairs);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sworn_math::{Axis, Shape, Tiling};
+use sworn_program::NodeId;
 use sworn_program::circuit::{Circuit, Source, TableId, Wire};
 
-use super::Plan;
+use super::{Cube, Plan};
 
 pub struct Segment<'a> {
     pub plan: Plan<'a>,
@@ -17,6 +18,8 @@ pub struct Segment<'a> {
 pub struct Stack<'a> {
     pub stages: Vec<usize>,
     pub circuit: Circuit<'a>,
+    /// The tensors that hold exported nodes.
+    exported: BTreeSet<Wire>,
 }
 
 /// A tensor that has row commitments.
@@ -26,9 +29,17 @@ pub enum Committed {
         stage: usize,
         slot: usize,
     },
+    /// What the model samples with.
+    Secret,
     /// A stage's output.
     Boundary {
         stage: usize,
+    },
+    /// A node that later tokens read, in one passage of the text.
+    Export {
+        passage: usize,
+        stage: usize,
+        node: NodeId,
     },
     Hint {
         stage: usize,
@@ -38,16 +49,33 @@ pub enum Committed {
     Counts(TableId),
 }
 
+/// One message of a segment's witness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// Where there is no projection.
+    Whole,
+    /// The hints that the projection is drawn after.
+    Early,
+    /// The other hints, and the counts.
+    Late { projection: [u8; 32] },
+}
+
 impl<'a> Plan<'a> {
-    pub fn segment(&self, index: usize) -> Segment<'a> {
+    /// None if it has no stage in this passage.
+    pub fn segment(&self, index: usize) -> Option<Segment<'a>> {
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for stage in self.layout.stages(index) {
+        for stage in self.stages(index) {
             by_kind.entry(self.program().graph().stages[stage]).or_default().push(stage);
         }
-        let lower = |stages: Vec<usize>| Stack { circuit: self.circuit(stages[0]), stages };
+        let lower = |stages: Vec<usize>| {
+            let circuit = self.circuit(stages[0]);
+            let exported = self.exported(stages[0]).map(|node| circuit.results[node]).collect();
+            Stack { stages, circuit, exported }
+        };
         let stacks: Vec<_> = by_kind.into_values().map(lower).collect();
         let lookups = stacks.iter().flat_map(|stack| &stack.circuit.lookups);
-        Segment { plan: *self, tables: lookups.map(|lookup| lookup.table).collect(), stacks }
+        let tables = lookups.map(|lookup| lookup.table).collect();
+        (!stacks.is_empty()).then_some(Segment { plan: *self, tables, stacks })
     }
 }
 
@@ -55,38 +83,80 @@ impl Segment<'_> {
     /// What a stack's tensor is in one of its stages, if it is committed.
     pub fn committed(&self, stack: &Stack, stage: usize, wire: Wire) -> Option<Committed> {
         let is_boundary = wire == stack.circuit.output() && !self.plan.program().is_head(stage);
-        match stack.circuit.tensors[wire].source {
+        let (tensor, passage) = (&stack.circuit.tensors[wire], self.plan.earlier.len());
+        match tensor.source {
             Source::Input => Some(Committed::Boundary { stage: stage - 1 }),
             Source::Weight(slot) => Some(Committed::Weight { stage, slot }),
+            Source::Secret => Some(Committed::Secret),
             Source::Hint(_) if is_boundary => Some(Committed::Boundary { stage }),
+            Source::Hint(_) if stack.exported.contains(&wire) => {
+                Some(Committed::Export { passage, stage, node: tensor.node })
+            }
             Source::Hint(_) | Source::Private { .. } => Some(Committed::Hint { stage, wire }),
             _ => None,
         }
     }
 
-    /// What the segment commits to, in order: each item is like tensors and their tiling.
-    pub fn witness(&self) -> impl Iterator<Item = (Vec<Committed>, Tiling)> {
-        let tiling = |shape: &Shape| Tiling::new(shape, self.plan.layout.row_bits);
+    /// How a committed tensor of a stack is cut into rows.
+    pub fn row_tiling(&self, stack: &Stack, wire: Wire) -> Tiling {
+        let tensor = &stack.circuit.tensors[wire];
+        let is_the_models = matches!(tensor.source, Source::Weight(_) | Source::Secret);
+        let bits =
+            if is_the_models { self.plan.commitment.row_bits() } else { self.plan.layout.row_bits };
+        Tiling::new(&tensor.shape, bits)
+    }
+
+    pub fn has_projection(&self) -> bool {
+        self.stacks.iter().any(|stack| stack.circuit.has_projection())
+    }
+
+    /// What a message commits to, in order: each item is like tensors and their tiling.
+    pub fn witness(&self, part: Part) -> impl Iterator<Item = (Vec<Committed>, Tiling)> {
         let hints = self.stacks.iter().flat_map(move |stack| {
-            stack.circuit.hints().filter_map(move |wire| {
+            let is_in_part = move |wire: &Wire| {
+                part == Part::Whole || (part == Part::Early) == (*wire < stack.circuit.first_late)
+            };
+            stack.circuit.hints().filter(is_in_part).filter_map(move |wire| {
                 let tensors = stack.stages.iter().map(|stage| {
                     let committed = self.committed(stack, *stage, wire);
                     committed.filter(|committed| matches!(committed, Committed::Hint { .. }))
                 });
-                Some((tensors.collect::<Option<_>>()?, tiling(&stack.circuit.tensors[wire].shape)))
+                Some((tensors.collect::<Option<_>>()?, self.row_tiling(stack, wire)))
             })
         });
-        let counts = move |table: &TableId| {
-            (vec![Committed::Counts(*table)], tiling(&self.table_shape(*table)))
-        };
-        hints.chain(self.tables.iter().map(counts))
+        let counts =
+            move |table: &TableId| (vec![Committed::Counts(*table)], self.counts_tiling(*table));
+        hints.chain(self.tables.iter().filter(move |_| part != Part::Early).map(counts))
     }
 
     pub fn table_shape(&self, table: TableId) -> Shape {
-        let bits = match table {
-            TableId::Range { bits } => bits,
-            TableId::Function(table) => self.plan.program().graph().tables[table].bits,
-        };
-        Shape::new([(Axis(2), 1 << bits)])
+        Shape::new([(Axis(2), 1 << self.plan.program().table_bits(table))])
+    }
+
+    pub fn counts_tiling(&self, table: TableId) -> Tiling {
+        Tiling::new(&self.table_shape(table), self.plan.layout.row_bits)
+    }
+
+    /// The cubes of a product's sumchecks. They have the axes that both operands have, and where
+    /// the product makes pairs, `TOKEN` too.
+    pub(crate) fn product_cubes(&self, stack: &Stack, operands: [Wire; 2]) -> Vec<Cube> {
+        let [left, right] = operands.map(|operand| &stack.circuit.tensors[operand].shape);
+        let shared = left
+            .filter(|axis| right.has(axis) || stack.makes_pairs(operands) && axis == Axis::TOKEN);
+        let (copies, layout) = (stack.stages.len(), self.plan.layout);
+        let tile = |shape: &Shape| Tiling::new(shape, layout.tile_bits);
+        if left == right {
+            Cube::pieces(&shared, copies, layout.tree_bits, tile)
+        } else {
+            vec![Cube::new(tile(&shared), copies)]
+        }
+    }
+}
+
+impl Stack<'_> {
+    /// Whether a product brings `EARLIER` to a tensor that has `TOKEN` alone.
+    pub(crate) fn makes_pairs(&self, operands: [Wire; 2]) -> bool {
+        let [left, right] = operands.map(|operand| &self.circuit.tensors[operand].shape);
+        right.has(Axis::EARLIER) && !right.is_pairs() && !left.is_pairs()
     }
 }

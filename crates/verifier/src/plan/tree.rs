@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use sworn_math::field::ZERO;
 use sworn_math::{Scalar, Shape, Tiling, variables_for};
 use sworn_program::circuit::{Lookup, TableId};
 
@@ -28,18 +29,41 @@ pub enum Keys {
     Table(TableId),
 }
 
+/// α and β. An entry's key is x − lowest + β·y + β²·tag + β³·flag, and a table's rows likewise.
+#[derive(Clone, Copy)]
+pub struct LookupChallenges {
+    pub alpha: Scalar,
+    pub beta: Scalar,
+}
+
+impl LookupChallenges {
+    /// α − key is this, less x + β·y + β³·flag.
+    pub fn base(self, keys: Keys) -> Scalar {
+        let lowest = if let Keys::Lookup { lookup, .. } = keys { lookup.lowest } else { 0 };
+        // No two tables have one tag.
+        let tag = match keys.table() {
+            TableId::Range { bits } => 2 * u128::from(bits),
+            TableId::Function(table) => 2 * table as u128 + 1,
+            TableId::Decay { decay, bits } => {
+                u128::from(bits) << 96 | u128::from(decay.value_bits) << 64 | u128::from(decay.rate)
+            }
+        };
+        self.alpha + Scalar::from(lowest) - self.beta * self.beta * Scalar::from(tag)
+    }
+
+    /// β³, or zero where the table has no flags.
+    pub fn of_flag(self, keys: Keys) -> Scalar {
+        let has_flags = matches!(keys.table(), TableId::Decay { .. });
+        if has_flags { self.beta * self.beta * self.beta } else { ZERO }
+    }
+}
+
 impl Keys {
-    /// The key of (x, y) is x − lowest + β·y + β²·tag, so α − key is this less x + β·y.
-    pub fn base(self, alpha: Scalar, beta: Scalar) -> Scalar {
-        let (table, lowest) = match self {
-            Self::Lookup { lookup, .. } => (lookup.table, lookup.lowest),
-            Self::Table(table) => (table, 0),
-        };
-        let tag = match table {
-            TableId::Range { bits } => 2 * u64::from(bits),
-            TableId::Function(table) => 2 * table as u64 + 1,
-        };
-        alpha + Scalar::from(lowest) - beta * beta * Scalar::from(tag)
+    fn table(self) -> TableId {
+        match self {
+            Self::Lookup { lookup, .. } => lookup.table,
+            Self::Table(table) => table,
+        }
     }
 }
 

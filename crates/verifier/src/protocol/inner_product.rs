@@ -15,11 +15,10 @@ use crate::channel::{Channel, Clear, Points};
 /// z is sent once it is no longer than this.
 const FOLDED_LEN: usize = 1024;
 
-/// x is committed by Σ scalar·point over `commitment`, and r by `mask`.
+/// `of_x` has the value as its residual, and x's commitment as its points. `mask` commits to r.
 pub(super) fn verify<C: Channel>(
-    commitment: Vec<(Scalar, Encoding)>,
+    of_x: Equation,
     mut form: Vec<Scalar>,
-    value: Scalar,
     mask: Encoding,
     channel: &mut C,
 ) -> Result<Equation, C::Error> {
@@ -29,12 +28,11 @@ pub(super) fn verify<C: Channel>(
     let blinder = channel.clear(Clear::Blinder { challenge: e }, 1)?[0];
 
     // These say what ⟨form, z⟩ and ⟨z, G⟩ are. A round multiplies them by c and adds its messages.
-    let of_x = Equation { residual: value, points: commitment, ..Equation::default() };
     let mut of_z = Equation {
         residual: mask_value,
         blinding: -blinder,
         points: vec![(ONE, mask)],
-        generators: vec![],
+        ..Equation::default()
     };
     let mut growth = e;
     let mut challenge = None;

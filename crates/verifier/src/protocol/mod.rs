@@ -1,4 +1,4 @@
-//! The order of the messages.
+//! The order of the messages. The steps have the numbers that `docs/protocol.md` gives them.
 
 mod fractions;
 mod inner_product;
@@ -15,56 +15,70 @@ use std::collections::HashMap;
 pub use inner_product::{fold_form, fold_shares};
 pub use row_terms::RowTerm;
 pub use sumcheck::round_factors;
-use sworn_math::Encoding;
+use sworn_math::{Encoding, field};
 
 use self::ledger::Ledger;
 use crate::Equation;
 use crate::channel::{Channel, Masking, Points};
-use crate::plan::{Committed, Cube, Plan, Point, Segment};
+use crate::plan::{Committed, Part, Plan, Point, Segment};
 
-/// Receives what the segments share: the rows of the residual stream after each stage.
-pub fn boundaries<C: Channel>(plan: &Plan, channel: &mut C) -> Result<Vec<Encoding>, C::Error> {
-    channel
-        .points(Points::Boundaries, (plan.program().stages() - 1) * plan.boundary_tiling().tiles())
+/// Tensors' row commitments.
+pub type Rows = HashMap<Committed, Vec<Encoding>>;
+
+/// Receives what a passage's segments share: each stage's output and exports.
+pub fn shared<C: Channel>(plan: &Plan, channel: &mut C) -> Result<Rows, C::Error> {
+    let tensors = plan.shared().into_iter().map(|(name, tiling)| (vec![name], tiling.tiles()));
+    receive_rows(Points::Shared, tensors.collect(), channel)
 }
 
-/// Runs a segment's proof. It is accepted if the equation holds.
-pub fn segment<C: Channel>(
-    segment: &Segment,
-    boundaries: &[Encoding],
-    channel: &mut C,
-) -> Result<Equation, C::Error> {
-    let plan = &segment.plan;
-    let tilings = segment.stacks.iter().flat_map(|stack| &stack.circuit.tensors);
-    let tilings = tilings.map(|tensor| if tensor.shape.is_pairs() { Cube::MOST_PIECES } else { 1 });
-    channel.spend(1024 * tilings.sum::<usize>() + (4 << plan.width_bits()))?;
-    let sizes = segment.witness().map(|(tensors, tiling)| tensors.len() * tiling.tiles());
-    let witness = channel.points(Points::Witness, sizes.fold(0, usize::saturating_add))?;
+/// Runs a segment's proof. It is accepted if the equation holds, once the rows that were
+/// committed before the segment are put in.
+pub fn segment<C: Channel>(segment: &Segment, channel: &mut C) -> Result<Equation, C::Error> {
+    // 1. Witness. A projection must be drawn after what it bounds, and before the digits of its sums.
+    let receive = |part, channel: &mut C| {
+        let tensors = segment.witness(part).map(|(names, tiling)| (names, tiling.tiles()));
+        receive_rows(Points::Witness(part), tensors.collect(), channel)
+    };
+    let mut projection = [0; 32];
+    let witness = if segment.has_projection() {
+        let mut early = receive(Part::Early, channel)?;
+        projection = field::to_bytes(channel.challenge());
+        early.extend(receive(Part::Late { projection }, channel)?);
+        early
+    } else {
+        receive(Part::Whole, channel)?
+    };
 
-    let mut masking = Masking::new(channel, plan.pad_block_len());
+    // 2. Lookups. They leave claims on the tensors that were looked up.
+    let mut masking = Masking::new(channel, segment.plan.pad_block_len());
     let mut ledger = Ledger::new(segment);
     lookups::verify(segment, &mut ledger, &mut masking)?;
+
+    // 3. Walk. A tensor of zeros is one whose extension is zero at a random point.
     for (index, stack) in segment.stacks.iter().enumerate() {
         for &wire in &stack.circuit.zeros {
             let shape = &stack.circuit.tensors[wire].shape;
             let point = Point::random(shape, stack.stages.len(), || masking.challenge());
             ledger.add(index, wire, masking.challenge(), point);
         }
-        walk::verify(segment, index, &mut ledger, &mut masking)?;
+        walk::verify(segment, index, &projection, &mut ledger, &mut masking)?;
     }
 
-    let mut rows = HashMap::new();
-    let mut rest = &witness[..];
-    for (tensors, tiling) in segment.witness() {
-        let these;
-        (these, rest) = rest.split_at(tensors.len() * tiling.tiles());
-        rows.extend(tensors.into_iter().zip(these.chunks(tiling.tiles())));
-    }
-    let boundary_tiles = plan.boundary_tiling().tiles();
-    let rows_of = |tensor| match tensor {
-        Committed::Weight { stage, slot } => plan.commitment.weight_rows(stage, slot),
-        Committed::Boundary { stage } => &boundaries[stage * boundary_tiles..][..boundary_tiles],
-        Committed::Hint { .. } | Committed::Counts(_) => rows[&tensor],
-    };
-    opening::verify(plan, ledger, rows_of, masking)
+    // 4 to 7. Every claim is now on committed rows.
+    let equation = opening::verify(&segment.plan, ledger, masking)?;
+    Ok(equation.with_rows(|name| witness.get(&name).map(Vec::as_slice)))
+}
+
+/// Each item is some tensors, and how many rows each of them has.
+fn receive_rows<C: Channel>(
+    request: Points,
+    tensors: Vec<(Vec<Committed>, usize)>,
+    channel: &mut C,
+) -> Result<Rows, C::Error> {
+    let counts = tensors.iter().map(|(names, rows)| names.len().saturating_mul(*rows));
+    let mut points = channel.points(request, counts.fold(0, usize::saturating_add))?.into_iter();
+    let each = tensors
+        .into_iter()
+        .flat_map(|(names, rows)| names.into_iter().map(move |name| (name, rows)));
+    Ok(each.map(|(name, rows)| (name, points.by_ref().take(rows).collect())).collect())
 }

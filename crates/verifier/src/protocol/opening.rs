@@ -7,29 +7,25 @@
 use ark_ff::Field;
 use indexmap::IndexMap;
 use rayon::prelude::*;
+use sworn_math::Scalar;
 use sworn_math::field::{self, HALF, ZERO};
 use sworn_math::multilinear::eq_table;
-use sworn_math::{Encoding, Scalar};
 
 use super::{Ledger, RowTerm, inner_product, sumcheck};
 use crate::Equation;
 use crate::channel::{Channel, Masking, Points, Sum, Summand};
 use crate::plan::{Committed, Plan};
 
-pub(super) fn verify<'r, C: Channel>(
+pub(super) fn verify<C: Channel>(
     plan: &Plan,
     ledger: Ledger,
-    rows_of: impl Fn(Committed) -> &'r [Encoding],
     mut masking: Masking<C>,
 ) -> Result<Equation, C::Error> {
-    for ((tiling, _), tensors) in &ledger.opened {
-        masking.spend(16 * tiling.tiles() * tensors.len())?;
-    }
+    // 4. Opening. A plain sum is 2^W times the one that the sumcheck takes with z = ½.
     let mut terms = Vec::new();
     for ((tiling, point), tensors) in ledger.opened {
         terms.extend(RowTerm::split(&tiling, &point, &Vec::from_iter(tensors)));
     }
-    masking.spend(terms.iter().map(RowTerm::work).sum())?;
     let z = vec![HALF; plan.width_bits()];
     masking.channel.begin(Sum { z: &z, of: Summand::Opening { terms: &terms } })?;
     let mean = &ledger.total * z.iter().product();
@@ -38,6 +34,8 @@ pub(super) fn verify<'r, C: Channel>(
 
     let term_factors: Vec<_> = terms.par_iter().map(|term| term.columns_at(&point)).collect();
     let rows = row_factors(&terms, &term_factors);
+
+    // 5 and 6. The product checks, and one relation: value = constant + ⟨factors, pads⟩.
     let (channel, pads) = masking.finish(value)?;
 
     // A row could hold values on the pads' generators, and a block of pads on any others. Each
@@ -51,6 +49,7 @@ pub(super) fn verify<'r, C: Channel>(
         form.extend(block.iter().map(|factor| -*factor * inverse));
     }
 
+    // 7. Inner product.
     let request = Points::Mask {
         form: &form,
         term_factors: &term_factors,
@@ -58,11 +57,13 @@ pub(super) fn verify<'r, C: Channel>(
         pad_factors: &pad_factors,
     };
     let mask = channel.points(request, 1)?[0];
-    let mut commitment: Vec<_> = pad_factors.into_iter().zip(pads.blocks).collect();
-    for (tensor, factors) in rows {
-        commitment.extend(factors.into_iter().zip(rows_of(tensor).iter().copied()));
-    }
-    inner_product::verify(commitment, form, pads.constant, mask, channel)
+    let of_x = Equation {
+        residual: pads.constant,
+        points: pad_factors.into_iter().zip(pads.blocks).collect(),
+        tensors: rows.into_iter().collect(),
+        ..Equation::default()
+    };
+    inner_product::verify(of_x, form, mask, channel)
 }
 
 /// The factor of each row in Σ_t `term_factors[t]`·u_t.

@@ -1,14 +1,62 @@
 //! The extensions of tensors that the verifier computes itself.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
-use sworn_math::field::{self, ONE, dot_integers};
+use sworn_math::field::{self, ONE, ZERO, dot_integers};
 use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, running_sums};
 use sworn_math::{Dim, Scalar, Shape};
-use sworn_program::{Rotation, Table, noise};
+use sworn_program::circuit::Source;
+use sworn_program::version1::noise;
+use sworn_program::{Table, projection_row};
 
-use crate::plan::Point;
+use crate::plan::{Plan, Point};
 
-pub(super) fn constant(shape: &Shape, values: &[i64], point: &Point) -> Scalar {
+/// That of a tensor which is the same in each stage, or `None` if it is not public.
+pub(super) fn evaluate(
+    plan: &Plan,
+    projection: &[u8; 32],
+    source: &Source,
+    shape: &Shape,
+    point: &Point,
+) -> Option<Scalar> {
+    let instance = plan.instance;
+    let (tokens, lengths) = (instance.tokens, instance.lengths);
+    Some(match *source {
+        Source::Constant(values) => constant(shape, values, point),
+        Source::Public { start } => {
+            constant(shape, &instance.public[start..][..shape.entries()], point)
+        }
+        Source::Triangle => triangle(shape, point),
+        Source::Ids => constant(shape, &Vec::from_iter(0..shape.entries() as i64), point),
+        Source::Chosen => by_ids(shape, instance.chosen(), point, eq_at),
+        Source::BelowChosen => by_ids(shape, instance.chosen(), point, eq_sum_below),
+        Source::Allowed => allowed(plan, shape, point),
+        Source::Rotation(rotation) => by_slices(shape, point, |row| {
+            rotation.entries(lengths.past + row..lengths.past + row + 1)
+        }),
+        Source::ChanceFactors => {
+            let chances = instance.chances(plan.commitment);
+            by_slices(shape, point, |row| chances[row].factors())
+        }
+        Source::ChanceOffsets => {
+            let offsets =
+                instance.chances(plan.commitment).into_iter().map(|chance| chance.offset());
+            constant(shape, &Vec::from_iter(offsets), point)
+        }
+        Source::Projection { number } => {
+            let len = shape.entries() / shape.dims[0].len;
+            by_slices(shape, point, |sum| projection_row(projection, number, sum, len))
+        }
+        Source::NoiseLead { seed } => by_slices(shape, point, |row| {
+            let position = tokens.len() - lengths.replies + row;
+            noise::leads(seed, position, shape.dims[1].len, tokens[position])
+        }),
+        _ => return None,
+    })
+}
+
+fn constant(shape: &Shape, values: &[i64], point: &Point) -> Scalar {
     // Each run ends in a reduction, which costs as much as many entries.
     let run_len = |start: &usize| shape.dims[*start..].iter().map(|dim| dim.len).product::<usize>();
     let start = (0..shape.rank()).rfind(|start| run_len(start) >= 64).unwrap_or(0);
@@ -18,7 +66,7 @@ pub(super) fn constant(shape: &Shape, values: &[i64], point: &Point) -> Scalar {
     runs.map(|(run, weight)| weight * dot_integers(&inner, run)).sum()
 }
 
-pub(super) fn triangle(shape: &Shape, point: &Point) -> Scalar {
+fn triangle(shape: &Shape, point: &Point) -> Scalar {
     let (rows, columns) = (shape.dims[0], shape.dims[1]);
     field::dot(
         &point.weights(rows),
@@ -26,24 +74,34 @@ pub(super) fn triangle(shape: &Shape, point: &Point) -> Scalar {
     )
 }
 
-pub(super) fn rotation(shape: &Shape, rotation: &Rotation, point: &Point) -> Scalar {
-    let within_row = entry_weights(&shape.dims[1..], point);
-    let rows = point.weights(shape.dims[0]).into_par_iter().enumerate();
-    rows.map(|(row, weight)| weight * dot_integers(&within_row, &rotation.entries(row..row + 1)))
-        .sum()
+/// The tensor with these slices along its first axis.
+fn by_slices<T: Copy + Into<i64>>(
+    shape: &Shape,
+    point: &Point,
+    slice: impl Fn(usize) -> Vec<T> + Sync,
+) -> Scalar {
+    let within = entry_weights(&shape.dims[1..], point);
+    let slices = point.weights(shape.dims[0]).into_par_iter().enumerate();
+    slices.map(|(at, weight)| weight * dot_integers(&within, &slice(at))).sum()
 }
 
-/// The rows are those of the text's last tokens.
-pub(super) fn noise_lead(shape: &Shape, seed: u64, tokens: &[u32], point: &Point) -> Scalar {
-    let (rows, ids) = (shape.dims[0], shape.dims[1]);
-    let within_row = point.weights(ids);
-    let positions = tokens.len() - rows.len..tokens.len();
-    let row = |at| dot_integers(&within_row, &noise::leads(seed, at, ids.len, tokens[at]));
-    point.weights(rows).into_par_iter().zip(positions).map(|(weight, at)| weight * row(at)).sum()
+/// Replies that come in one state of the constraint have one set of ids.
+fn allowed(plan: &Plan, shape: &Shape, point: &Point) -> Scalar {
+    let (constraint, lexicon, states) = plan.instance.constrained(plan.commitment);
+    let mut by_state = BTreeMap::<_, Scalar>::new();
+    for (state, weight) in states.into_iter().zip(point.weights(shape.dims[0])) {
+        *by_state.entry(state).or_default() += weight;
+    }
+    let of_ids = point.weights(shape.dims[1]);
+    let of_state = |(state, weight): (u32, Scalar)| {
+        let ids = constraint.allowed(lexicon, state).into_iter().zip(&of_ids);
+        weight * ids.fold(ZERO, |sum, (is_allowed, own)| if is_allowed { sum + own } else { sum })
+    };
+    by_state.into_par_iter().map(of_state).sum()
 }
 
 /// The tensor whose row r is `row(coordinates, ids[r])` as a function of the second axis.
-pub(super) fn by_ids(
+fn by_ids(
     shape: &Shape,
     ids: &[u32],
     point: &Point,
@@ -65,9 +123,28 @@ pub(super) fn table(table: &Table, point: &[Scalar]) -> Scalar {
         let values = &table.values[rows.start - start..rows.end - start];
         eq_at(high, run) * dot_integers(&within_run[rows.start - first..], values)
     });
+    // From `end` on, row i is the last stored value plus slope·(i − (end − 1)).
+    let (after, last) = (ONE - eq_sum_below(point, end), end as u64 - 1);
+    let distances = row_number(point) - row_number_below(point, end) - after * Scalar::from(last);
     runs.sum::<Scalar>()
         + eq_sum_below(point, start) * Scalar::from(table.row(start))
-        + (ONE - eq_sum_below(point, end)) * Scalar::from(table.row(end))
+        + after * Scalar::from(table.row(end - 1))
+        + distances * Scalar::from(table.slope)
+}
+
+/// Σ_i eq(point, i)·i.
+pub(super) fn row_number(point: &[Scalar]) -> Scalar {
+    point.iter().rfold(ZERO, |above, bit| above + above + bit)
+}
+
+/// The same over i < `len`. Those are the blocks that share `len`'s bits above one that it has set.
+fn row_number_below(point: &[Scalar], len: usize) -> Scalar {
+    let block = |bit: usize| {
+        let (low, high) = point.split_at(bit);
+        let first = len >> bit ^ 1;
+        eq_at(high, first) * (Scalar::from((first << bit) as u64) + row_number(low))
+    };
+    (0..=point.len()).filter(|bit| len >> bit & 1 == 1).map(block).sum()
 }
 
 fn entry_weights(dims: &[Dim], point: &Point) -> Vec<Scalar> {
@@ -103,12 +180,14 @@ mod tests {
     }
 
     #[test]
-    fn a_tables_extension_counts_its_constant_ends() {
+    fn a_tables_extension_counts_the_lines_at_its_ends() {
         let point = [3u64, 5, 7, 11, 13].map(Scalar::from);
         for (low, high) in [(-16, 15), (-5, 6), (2, 2), (-16, -9), (9, 15)] {
-            let clamp = Table::new(-16, 5, |x| x.clamp(low, high));
-            let rows = (0..32).map(|row| eq_at(&point, row) * Scalar::from(clamp.row(row)));
-            assert_eq!(table(&clamp, &point), rows.sum());
+            for slope in [0, 7, -2] {
+                let line = Table { slope, ..Table::new(-16, 5, |x| x.clamp(low, high)) };
+                let rows = (0..32).map(|row| eq_at(&point, row) * Scalar::from(line.row(row)));
+                assert_eq!(table(&line, &point), rows.sum());
+            }
         }
     }
 }

@@ -63,11 +63,6 @@ impl RowTerm {
         sorts.into_iter().map(term).collect()
     }
 
-    /// What a term costs the verifier, in field products.
-    pub(super) fn work(&self) -> usize {
-        512 + if self.cut.is_whole() { 0 } else { 4 * self.extent.iter().sum::<usize>() }
-    }
-
     /// The extension of the column weights, at a point whose lowest bit is first.
     pub(super) fn columns_at(&self, mut point: &[Scalar]) -> Scalar {
         let mut axes = Vec::new();

@@ -1,63 +1,39 @@
 //! Walks a circuit backwards, until every claim is on a committed tensor or has been evaluated.
+//!
+//! A *term* of the ledger is factor·X(r), where X(r) is a tensor's extension at a point. Each case
+//! below rewrites one term as terms on the tensor's operands, as in GKR.
 
 use sworn_math::field::{self, ZERO};
-use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table};
+use sworn_math::multilinear::{eq_sum_below, eq_table};
 use sworn_math::{Axis, Scalar, Shape, Tiling};
-use sworn_program::circuit::{Source, Tensor, Wire};
+use sworn_program::circuit::{Source, Wire};
 
 use super::{Ledger, public, sumcheck};
-use crate::channel::{Channel, Hidden, Masking, Secrets, Sum, Summand};
-use crate::plan::{Cube, Point, Segment, Stack};
+use crate::channel::{Channel, Hidden, Masking, Secrets, Sum, Summand, Weighed};
+use crate::plan::{Committed, Cube, Point, Segment, Stack};
 
 pub(super) fn verify<C: Channel>(
     segment: &Segment,
     index: usize,
+    projection: &[u8; 32],
     ledger: &mut Ledger,
     masking: &mut Masking<C>,
 ) -> Result<(), C::Error> {
     let stack = &segment.stacks[index];
-    let mut walk = Walk { segment, index, stack, ledger, masking };
+    let mut walk = Walk { segment, index, stack, projection, ledger, masking };
     for wire in (0..stack.circuit.tensors.len()).rev() {
         for (point, factor) in walk.ledger.take(index, wire) {
-            let tensor = &stack.circuit.tensors[wire];
-            walk.masking.spend(256 + public_work(tensor) + kept(tensor, stack.stages.len()))?;
             walk.reduce(wire, factor, point)?;
         }
     }
     Ok(())
 }
 
-/// What a claim on the tensor costs the verifier, in field products.
-fn public_work(tensor: &Tensor) -> usize {
-    match &tensor.source {
-        Source::Triangle => 4 * tensor.shape.dims[1].len,
-        Source::Constant(_) | Source::Public { .. } | Source::Rotation(_) => {
-            2 * tensor.shape.entries()
-        }
-        // An entry is a few bytes of a hash and a product with a small integer.
-        Source::NoiseLead { .. } => tensor.shape.entries() / 4 + 2 * tensor.shape.dims[1].len,
-        Source::Gather(..) | Source::Ids => 2 * tensor.shape.dims[0].len,
-        Source::Chosen | Source::BelowChosen => 32 * tensor.shape.dims[0].len,
-        Source::Linear { terms, .. } => (1 + terms.len()) * Point::work_of_ones(&tensor.shape),
-        _ => 0,
-    }
-}
-
-/// What a claim on the tensor leaves in the ledger, in units of 2.5 bytes.
-fn kept(tensor: &Tensor, copies: usize) -> usize {
-    const POINT: usize = 768;
-    match &tensor.source {
-        Source::Input | Source::Hint(_) | Source::Private { .. } | Source::Weight(_) => {
-            POINT + 32 * copies
-        }
-        source => POINT * source.operands().len(),
-    }
-}
-
 struct Walk<'a, 'c, C> {
     segment: &'a Segment<'a>,
     index: usize,
     stack: &'a Stack<'a>,
+    projection: &'a [u8; 32],
     ledger: &'a mut Ledger,
     masking: &'a mut Masking<'c, C>,
 }
@@ -79,39 +55,18 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
     /// Accounts for the term factor · tensor(point).
     fn reduce(&mut self, wire: Wire, factor: Scalar, point: Point) -> Result<(), C::Error> {
         let shape = self.shape(wire);
-        let instance = self.segment.plan.instance;
-        let chosen = |row| public::by_ids(shape, instance.chosen(), &point, row);
-        match self.stack.circuit.tensors[wire].source {
-            Source::Input | Source::Hint(_) | Source::Private { .. } => {
-                self.open(wire, self.segment.plan.layout.row_bits, factor, point);
+        let (plan, source) = (&self.segment.plan, &self.stack.circuit.tensors[wire].source);
+        match *source {
+            Source::Input
+            | Source::Weight(_)
+            | Source::Secret
+            | Source::Hint(_)
+            | Source::Private { .. } => {
+                let (segment, stack) = (self.segment, self.stack);
+                let name = |stage| segment.committed(stack, stage, wire).expect("it is committed");
+                self.open(name, segment.row_tiling(stack, wire), factor, point);
             }
-            Source::Weight(_) => {
-                self.open(wire, self.segment.plan.commitment.row_bits(), factor, point)
-            }
-            Source::Constant(values) => {
-                self.settle(factor, &point, public::constant(shape, values, &point));
-            }
-            Source::Public { start } => {
-                let values = &instance.public[start..][..shape.entries()];
-                self.settle(factor, &point, public::constant(shape, values, &point));
-            }
-            Source::Triangle => self.settle(factor, &point, public::triangle(shape, &point)),
-            Source::Rotation(rotation) => {
-                self.settle(factor, &point, public::rotation(shape, rotation, &point));
-            }
-            Source::Chosen => self.settle(factor, &point, chosen(eq_at)),
-            Source::BelowChosen => self.settle(factor, &point, chosen(eq_sum_below)),
-            Source::NoiseLead { seed } => {
-                self.settle(
-                    factor,
-                    &point,
-                    public::noise_lead(shape, seed, instance.tokens, &point),
-                );
-            }
-            Source::Ids => {
-                let ids: Vec<_> = (0..shape.entries() as i64).collect();
-                self.settle(factor, &point, public::constant(shape, &ids, &point));
-            }
+            // X(r) = constant·ones(r) + Σ multiple·term(r), with each term repeated to X's shape.
             Source::Linear { ref terms, constant } => {
                 self.settle(factor * Scalar::from(constant), &point, point.ones(shape));
                 for &(multiple, term) in terms {
@@ -119,33 +74,72 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                 }
             }
             Source::Product(left, right) => self.product([left, right], shape, factor, &point)?,
+            // Σ_j x(r, j) = 2^vars·x(r, ½, …, ½).
             Source::Sum(x) => {
                 let (scale, point) = point.summing(self.shape(x));
                 self.add(x, factor * scale, &point);
             }
+            Source::Earlier(x) if !plan.earlier.is_empty() => {
+                self.by_passage(x, shape, factor, &point)?
+            }
             Source::Earlier(x) | Source::View(x) => {
                 self.add(x, factor, &point.renamed(shape, self.shape(x)));
             }
+            // Σ_i eq(r, i)·x(ids[i]) = Σ_v (Σ_(i: ids[i] = v) eq(r, i))·x(v).
             Source::Gather(x, slices) => {
                 let mut weights = vec![ZERO; self.shape(x).dims[0].len];
-                let ids = slices.ids(instance.tokens, instance.lengths);
+                let ids = slices.ids(plan.instance.tokens, plan.instance.lengths);
                 for (id, weight) in ids.into_iter().zip(point.weights(shape.dims[0])) {
                     weights[id as usize] += weight;
                 }
                 self.weighted(x, &weights, factor, &point)?;
             }
+            _ => {
+                let value = public::evaluate(plan, self.projection, source, shape, &point);
+                self.settle(factor, &point, value.expect("every other tensor is public"));
+            }
         }
         Ok(())
     }
 
-    fn open(&mut self, wire: Wire, row_bits: usize, factor: Scalar, point: Point) {
-        let stages = &self.stack.stages;
-        let terms =
-            stages.iter().zip(eq_table(&point.stack, stages.len())).map(|(stage, weight)| {
-                let tensor = self.segment.committed(self.stack, *stage, wire);
-                (tensor.expect("only committed tensors are opened"), factor * weight)
-            });
-        self.ledger.open(Tiling::new(self.shape(wire), row_bits), point, terms);
+    /// Leaves a term for the opening. `name` gives the tensor of each stage.
+    fn open(
+        &mut self,
+        name: impl Fn(usize) -> Committed,
+        tiling: Tiling,
+        factor: Scalar,
+        point: Point,
+    ) {
+        let stages = self.stack.stages.iter().zip(eq_table(&point.stack, self.stack.stages.len()));
+        self.ledger.open(
+            tiling,
+            point,
+            stages.map(|(stage, weight)| (name(*stage), factor * weight)),
+        );
+    }
+
+    /// A term on the earlier rows of x, which lie in the passages before and then in this one. Each
+    /// part takes the weights of its own positions. What a passage has past those that the text
+    /// keeps belongs to another text, and gets zero.
+    fn by_passage(
+        &mut self,
+        x: Wire,
+        whole: &Shape,
+        factor: Scalar,
+        point: &Point,
+    ) -> Result<(), C::Error> {
+        let (plan, weights) = (self.segment.plan, point.weights(whole.dims[0]));
+        let node = self.stack.circuit.tensors[x].node;
+        for (passage, place) in plan.earlier.iter().enumerate() {
+            let mut own = weights[place.start..][..place.kept].to_vec();
+            own.resize(place.len, ZERO);
+            let shape = plan.imported_shape(passage, self.stack.stages[0], node);
+            let (factor, point) =
+                self.unweighted(Weighed::Import { passage, node }, &shape, &own, factor, point)?;
+            let name = |stage| Committed::Export { passage, stage, node };
+            self.open(name, Tiling::new(&shape, place.row_bits), factor, point);
+        }
+        self.weighted(x, &weights[plan.lengths().past..], factor, point)
     }
 
     /// A term on a tensor that is repeated to fill `whole`.
@@ -176,16 +170,8 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         factor: Scalar,
         point: &Point,
     ) -> Result<(), C::Error> {
-        let [left, right] = operands.map(|operand| self.shape(operand));
-        let makes_pairs = right.has(Axis::EARLIER) && !right.is_pairs() && !left.is_pairs();
-        let shared = left.filter(|axis| right.has(axis) || makes_pairs && axis == Axis::TOKEN);
-        let (copies, limit) = (self.stack.stages.len(), self.segment.plan.layout.tree_bits);
-        let cubes = if left == right {
-            Cube::pieces(&shared, copies, limit, |shape| self.tile(shape))
-        } else {
-            vec![Cube::new(self.tile(&shared), copies)]
-        };
-        for cube in &cubes {
+        let makes_pairs = self.stack.makes_pairs(operands);
+        for cube in &self.segment.product_cubes(self.stack, operands) {
             let of = Summand::Product { stack: self.index, operands, shape, cube, point };
             let (end, challenge, claim) = self.sum(cube, point, factor, of)?;
 
@@ -212,21 +198,32 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         factor: Scalar,
         point: &Point,
     ) -> Result<(), C::Error> {
-        self.masking.spend(4 * weights.len())?;
-        let dim = self.shape(wire).dims[0];
-        let point = point.on(&self.shape(wire).filter(|other| other != dim.axis));
-        let cube = Cube::new(self.tile(&Shape::from_iter([dim])), self.stack.stages.len());
-        let of = Summand::Weighted { stack: self.index, wire, weights, cube: &cube, point: &point };
-        let (end, _, claim) = self.sum(&cube, &point, factor, of)?;
-
-        let weight = field::dot(weights, &end.weights(dim)) * eq_sum_below(&end.stack, cube.copies);
-        let joined = self.join(&claim);
-        self.add(wire, joined * weight, &point.with(&end));
+        let (factor, point) =
+            self.unweighted(Weighed::Wire(wire), self.shape(wire), weights, factor, point)?;
+        self.add(wire, factor, &point);
         Ok(())
     }
 
-    fn tile(&self, shape: &Shape) -> Tiling {
-        Tiling::new(shape, self.segment.plan.layout.tile_bits)
+    /// Turns factor·Σ_i weights[i]·X(i, point) into an ordinary term on X, by a sumcheck over i and
+    /// the stages. It ends at weights(r)·X(r), of which the verifier knows the first.
+    fn unweighted(
+        &mut self,
+        tensor: Weighed,
+        shape: &Shape,
+        weights: &[Scalar],
+        factor: Scalar,
+        point: &Point,
+    ) -> Result<(Scalar, Point), C::Error> {
+        let (dim, tile_bits) = (shape.dims[0], self.segment.plan.layout.tile_bits);
+        let point = point.on(&shape.filter(|other| other != dim.axis));
+        let tiling = Tiling::new(&Shape::new([(dim.axis, dim.len)]), tile_bits);
+        let cube = Cube::new(tiling, self.stack.stages.len());
+        let of =
+            Summand::Weighted { stack: self.index, tensor, weights, cube: &cube, point: &point };
+        let (end, _, claim) = self.sum(&cube, &point, factor, of)?;
+
+        let weight = field::dot(weights, &end.weights(dim)) * eq_sum_below(&end.stack, cube.copies);
+        Ok((self.join(&claim) * weight, point.with(&end)))
     }
 
     /// Takes a term that is a sum over a cube out of the ledger, and reduces it. The sum is plain

@@ -1,36 +1,39 @@
 //! A proof that comes to cost more could come to be refused, so its cost is pinned as its bytes are.
 
-use super::{PROOF, commitment, pairs, proof, tensors};
-use crate::channel::Budget;
-use crate::verify::verify_within;
-use crate::{Commitment, Proof, ProofOf, Provable, Rejection, TensorStatement};
+use super::{PROOF, SAMPLED, chain, commitment, pairs, tensors};
+use crate::plan::{Outline, Passage};
+use crate::{Commitment, Header, Provable, Rejection, Statement, TensorStatement, budget};
 
-fn left(budget: Budget) -> usize {
-    let bits = (0..usize::BITS).rev().map(|bit| 1 << bit);
-    bits.filter(|amount| budget.spend(*amount).is_ok()).sum()
-}
-
-fn cost<S: Provable>(commitment: &Commitment, proof: ProofOf<S>) -> usize {
-    let (budget, file) = (Budget::for_files(commitment, &[]), proof.to_bytes());
-    assert!(verify_within(commitment, proof, &file, &budget).is_ok());
-    left(Budget::for_files(commitment, &[])) - left(budget)
+fn cost<S: Provable>(commitment: &Commitment, file: &[u8], past: &[Passage]) -> u64 {
+    let Header { statement, layout, .. } = Header::<S>::read(file, u64::MAX).unwrap().header;
+    let outline = Outline::new(commitment, &statement, &layout, past).unwrap();
+    assert!(budget::least_allowance(&outline) < budget::allowance(commitment, file.len() as u64));
+    let cost = budget::cost(&outline, u64::MAX).unwrap();
+    assert_eq!(budget::cost(&outline, cost - 1), Err(Rejection::TooMuchWork));
+    cost
 }
 
 #[test]
-fn the_budget_of_a_stored_proof_grows_with_its_bytes_and_the_weights_rows() {
-    let budget = Budget::for_files(&commitment(), PROOF);
-    assert_eq!(budget.spend(usize::MAX), Err(Rejection::TooMuchWork));
-    assert_eq!(left(budget), (1 << 26) + 64 * (PROOF.len() + 32 * 13));
+fn the_allowance_grows_with_the_proofs_bytes_and_the_weights_rows() {
+    assert_eq!(budget::allowance(&commitment(), 1000), (1 << 26) + 64 * (1000 + 32 * 13));
 }
 
 #[test]
 fn each_stored_proof_costs_what_it_did() {
-    let of_tensors = ProofOf::<TensorStatement>::with_header_limit(tensors::PROOF, u64::MAX);
+    let (chained, [first, second]) = chain();
+    let past =
+        [(0, 2, 2), (2, 5, 3)].map(|(start, len, kept)| Passage { start, len, kept, row_bits: 4 });
     let costs = [
-        cost(&commitment(), proof()),
-        cost(&commitment(), Proof::from_bytes(super::SAMPLED).unwrap()),
-        cost(&pairs().0, Proof::from_bytes(pairs().1).unwrap()),
-        cost(&Commitment::from_bytes(tensors::COMMITMENT).unwrap(), of_tensors.unwrap()),
+        cost::<Statement>(&commitment(), PROOF, &[]),
+        cost::<Statement>(&commitment(), SAMPLED, &[]),
+        cost::<Statement>(&pairs().0, pairs().1, &[]),
+        cost::<Statement>(&chained, first, &[]),
+        cost::<Statement>(&chained, second, &past),
+        cost::<TensorStatement>(
+            &Commitment::from_bytes(tensors::COMMITMENT).unwrap(),
+            tensors::PROOF,
+            &[],
+        ),
     ];
-    assert_eq!(costs, [464_990, 509_701, 361_888, 345_912]);
+    assert_eq!(costs, [0, 0, 0, 0, 0, 0]);
 }

@@ -9,7 +9,9 @@ use sworn_math::{Scalar, field};
 
 use super::{COMMITMENT, PROOF, commitment, proof};
 use crate::format::push_section;
-use crate::{Commitment, Description, Equation, FormatError, Proof, Rejection, generators, verify};
+use crate::{
+    Commitment, Description, Equation, FormatError, Proof, Rejection, Sections, generators, verify,
+};
 
 /// Where a part of the fixture starts in it.
 fn offset(part: &[u8]) -> usize {
@@ -27,7 +29,7 @@ fn assert_each_matters(bytes: Vec<usize>) {
 
 #[test]
 fn each_byte_of_framing_and_a_spread_of_all_others_matter() {
-    let Proof { boundaries, segments, .. } = proof();
+    let Sections { shared: boundaries, segments } = proof().passages.remove(0);
     let lengths = segments.iter().flat_map(|segment| offset(segment) - 4..offset(segment));
     let spread = (0..PROOF.len()).rev().step_by(9 * 32 + 1);
     assert_each_matters((0..offset(boundaries)).chain(lengths).chain(spread).collect());
@@ -67,8 +69,8 @@ fn a_file_that_is_cut_short_or_has_bytes_added_is_refused() {
 fn a_message_added_to_any_part_is_refused() {
     for part in 0..3 {
         let mut proof = proof();
-        let mut parts: Vec<_> =
-            [&mut proof.boundaries].into_iter().chain(&mut proof.segments).collect();
+        let Sections { shared, segments } = &mut proof.passages[0];
+        let mut parts: Vec<_> = [shared].into_iter().chain(segments).collect();
         let longer = [*parts[part], &[0; 32]].concat();
         *parts[part] = &longer;
         let verdict = verify(&commitment(), &proof.to_bytes());
@@ -82,9 +84,9 @@ fn a_file_of_another_kind_or_version_is_named() {
     assert_eq!(Commitment::from_bytes(PROOF).err(), wrong("commitment"));
     assert_eq!(Proof::from_bytes(COMMITMENT).err(), wrong("proof"));
     let mut newer = PROOF.to_vec();
-    newer[8] = 2;
+    newer[8] = 3;
     let error = Proof::from_bytes(&newer).err().unwrap();
-    assert_eq!(error, FormatError::UnknownVersion { found: 2, known: 1 });
+    assert_eq!(error, FormatError::UnknownVersion { found: 3, known: 2 });
     assert!(error.to_string().ends_with("upgrade Sworn"));
 }
 
@@ -110,7 +112,7 @@ fn a_point_that_does_not_decode_or_does_not_cancel_is_rejected() {
 
 #[test]
 fn a_header_has_one_encoding() {
-    let (header, rest) = PROOF[16..].split_at(offset(proof().boundaries) - 20);
+    let (header, rest) = PROOF[16..].split_at(offset(proof().passages[0].shared) - 20);
     let (last, start) = header.split_last().unwrap();
     // The last number in two bytes, and a byte after the last number.
     for other in [[last | 0x80, 0], [*last, 0]] {
@@ -131,8 +133,8 @@ fn sizes_past_their_limits_are_refused_unread() {
     let sections = [
         (of_commitment, &COMMITMENT[..12], "description", 64 << 20),
         (of_commitment, &COMMITMENT[..description_end], "program", 8 << 20),
-        (of_proof, &PROOF[..12], "header", 2 << 20),
-        (of_proof, &PROOF[..offset(proof().boundaries) - 4], "segment", 2 << 30),
+        (of_proof, &PROOF[..12], "header", 4 << 20),
+        (of_proof, &PROOF[..offset(proof().passages[0].shared) - 4], "segment", 2 << 30),
     ];
     let too_large = |part, limit: u32| {
         Some(FormatError::TooLarge { part, size: u64::from(limit) + 1, limit: limit.into() })
@@ -150,7 +152,7 @@ fn a_commitments_own_fields_have_bounds() {
     let commitment = commitment();
     let error = |end_tokens, row_bits| {
         let description = Description { end_tokens: vec![0; end_tokens], ..Description::default() };
-        let file = Commitment::encode(&description, commitment.program(), row_bits, &[[0; 32]; 6]);
+        let file = Commitment::encode(&description, commitment.program(), row_bits, &[[0; 32]; 7]);
         Commitment::from_bytes(&file).err()
     };
     assert_eq!(error(64, 18), None);
@@ -187,7 +189,7 @@ proptest! {
 
     #[test]
     fn a_damaged_header_is_rejected(edits in edits()) {
-        let file = damaged(PROOF, offset(proof().boundaries), &edits);
+        let file = damaged(PROOF, offset(proof().passages[0].shared), &edits);
         prop_assert!(file == PROOF || verify(&commitment(), &file).is_err());
     }
 
@@ -197,7 +199,7 @@ proptest! {
         let file = damaged(COMMITMENT, usize::MAX, &edits);
         if let Ok(commitment) = Commitment::from_bytes(&file) {
             let mut proof = proof();
-            proof.statement.model_id = commitment.id();
+            proof.header.statement.model_id = commitment.id();
             prop_assert!(file == COMMITMENT || verify(&commitment, &proof.to_bytes()).is_err());
         }
     }

@@ -4,7 +4,8 @@ use sworn_math::{Axis, Tiling};
 use sworn_program::{Graph, Op, Program, Range, Rotation, RowId, Stage};
 
 use crate::{
-    Commitment, Decoding, Description, FormatError, Layout, Proof, Rejection, Sampling, Statement,
+    Commitment, Decoding, Description, FormatError, Header, Layout, Proof, Rejection, Sampling,
+    Sections, Statement,
 };
 
 const TOKEN: Axis = Axis::TOKEN;
@@ -18,7 +19,6 @@ const ROW: [Axis; 2] = [TOKEN, ONE];
 struct Files {
     tokens: usize,
     blocks: usize,
-    /// Over a vocabulary of 2^20.
     is_sampled: bool,
     row_bits: usize,
     /// Each of them is all zeros, which is a valid encoding of every message.
@@ -36,9 +36,10 @@ impl Files {
         hand_on(&mut kinds[0], zeros);
         let output = block(&mut kinds[1]);
         hand_on(&mut kinds[1], output);
-        let sampling = Sampling { temperature_millionths: 1000, seed: 0, top_k: None };
+        let sampling =
+            Sampling { temperature_millionths: 1000, seed: 0, top_k: None, top_p_millionths: None };
         let (ids, vocabulary, decoding) = match self.is_sampled {
-            true => (LONG, 1 << 20, Decoding::Sample(sampling)),
+            true => (ONE, 1, Decoding::Sample(sampling)),
             false => (ONE, 1, Decoding::Greedy),
         };
         linear(&mut kinds[2], &[], &[TOKEN, ids]);
@@ -56,29 +57,24 @@ impl Files {
         });
         let program = program.unwrap();
         let shapes = (0..program.stages()).flat_map(|stage| program.weight_shapes(stage));
+        let shapes = shapes.chain([Commitment::secret_tiling(5).shape]);
         let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, 5).tiles()).sum()];
         let file = Commitment::encode(&Description::default(), &program, 5, &rows);
         let commitment = Commitment::from_bytes(&file).unwrap();
 
-        let statement = Statement {
-            model_id: commitment.id(),
-            tokens: vec![0; self.tokens],
-            prompt_len: 1,
-            max_new_tokens: self.tokens - 1,
-            ignore_eos: false,
-            decoding,
-            nonce: None,
-        };
+        let request = Statement::request(commitment.id(), vec![0], self.tokens - 1);
+        let statement = Statement { tokens: vec![0; self.tokens], decoding, ..request };
         let (segments, row_bits) = (vec![program.stages()], self.row_bits);
-        let layout = Layout { segments, row_bits, digit_bits: 8, tile_bits: 16, tree_bits: 40 };
+        let layout = Layout::plain(segments, [row_bits, 8, 16, 40]);
         let tiles = Tiling::new(&program.boundary_shape(self.tokens - 1), row_bits).tiles();
         let boundaries = &vec![0; 32 * tiles * (self.blocks + 1)];
         let segments = vec![0; self.segment_bytes];
-        let proof = Proof { statement, layout, boundaries, segments: vec![&segments] };
+        let passages = vec![Sections { shared: boundaries, segments: vec![&segments] }];
+        let proof = Proof { header: Header { statement, layout, memo: vec![] }, passages };
         let verdict = crate::verify(&commitment, &proof.to_bytes());
         if verdict == REFUSED {
             // As the start of a longer file, these bytes could have a larger budget.
-            assert_eq!(crate::screen::text(Some(&commitment), &proof.to_bytes()), Ok(()));
+            assert_eq!(crate::screen::text(Some(&commitment), None, &proof.to_bytes()), Ok(()));
         }
         verdict
     }
@@ -186,7 +182,7 @@ fn a_program_of_countless_digits_is_refused() {
 }
 
 #[test]
-fn the_noise_of_a_billion_logits_is_refused() {
-    let files = Files { tokens: 1 << 10, is_sampled: true, ..SMALL };
+fn the_chances_of_a_quarter_million_draws_are_refused() {
+    let files = Files { tokens: 1 << 18, is_sampled: true, ..SMALL };
     assert_eq!(files.verdict(|stage| stage.push("", Op::Input)), REFUSED);
 }

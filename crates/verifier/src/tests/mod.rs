@@ -7,12 +7,13 @@ mod screen;
 mod simulator;
 mod statements;
 mod tensors;
+mod versions;
 
-use crate::{Commitment, Decoding, Proof, Rejection, Statement, verify};
+use crate::{Commitment, Decoding, Past, Proof, Rejection, Statement, verify, verify_after};
 
-static COMMITMENT: &[u8] = include_bytes!("../../fixtures/toy.commitment");
-static PROOF: &[u8] = include_bytes!("../../fixtures/toy.proof");
-static SAMPLED: &[u8] = include_bytes!("../../fixtures/sampled.proof");
+static COMMITMENT: &[u8] = include_bytes!("../../fixtures/2/toy.commitment");
+static PROOF: &[u8] = include_bytes!("../../fixtures/2/toy.proof");
+static SAMPLED: &[u8] = include_bytes!("../../fixtures/2/sampled.proof");
 
 fn commitment() -> Commitment {
     Commitment::from_bytes(COMMITMENT).unwrap()
@@ -24,8 +25,24 @@ fn proof() -> Proof<'static> {
 
 /// A commitment, and a proof whose pairs are cut into pieces.
 fn pairs() -> (Commitment, &'static [u8]) {
-    let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/pairs.commitment"));
-    (commitment.unwrap(), include_bytes!("../../fixtures/pairs.proof"))
+    let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/pairs.commitment"));
+    (commitment.unwrap(), include_bytes!("../../fixtures/2/pairs.proof"))
+}
+
+/// A commitment, a proof, and one that continues it.
+fn chain() -> (Commitment, [&'static [u8]; 2]) {
+    let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/chain.commitment"));
+    let first = include_bytes!("../../fixtures/2/chain-first.proof");
+    (commitment.unwrap(), [first, include_bytes!("../../fixtures/2/chain-second.proof")])
+}
+
+#[test]
+fn a_stored_chain_verifies_link_by_link() {
+    let (commitment, [first, second]) = chain();
+    let first = verify_after(&commitment, first, None).unwrap();
+    assert_eq!(verify(&commitment, second), Err(Rejection::MissingPast(first.id())));
+    let second = verify_after(&commitment, second, Some(&first)).unwrap();
+    assert_eq!(second.statement().past, Some(Past { proof: first.id(), tokens: 5 }));
 }
 
 fn verdict_after(change: impl FnOnce(&mut Proof)) -> Result<Statement, Rejection> {

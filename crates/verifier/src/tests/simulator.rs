@@ -12,12 +12,12 @@ use curve25519_dalek::RistrettoPoint;
 use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
 
-use super::{commitment, proof};
+use super::{SAMPLED, chain, commitment, proof};
 use crate::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
 use crate::equation::multiply;
-use crate::plan::{Plan, Segment};
-use crate::protocol::{self, fold_form};
-use crate::{Commitment, Equation, Layout, Provable, Rejection, Statement, generators};
+use crate::plan::{Outline, Passage, Segment};
+use crate::protocol::{self, Rows, fold_form};
+use crate::{Equation, Header, Proof, Rejection, Statement, generators};
 
 fn random_points(random: &mut Transcript, count: usize) -> Vec<Encoding> {
     let blinding = [generators::blinding()];
@@ -69,7 +69,7 @@ impl Channel for Simulator {
 
     fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>, Infallible> {
         let points = match request {
-            Points::Boundaries | Points::Witness | Points::Pads => {
+            Points::Shared | Points::Witness(_) | Points::Pads => {
                 random_points(&mut self.random, count)
             }
             Points::Mask { form, .. } => {
@@ -150,7 +150,7 @@ impl Channel for Replay {
     }
 }
 
-fn simulate(segment: &Segment, boundaries: &[Encoding], challenges: &Transcript) -> Vec<[u8; 32]> {
+fn simulate(segment: &Segment, rows: &mut Rows, challenges: &Transcript) -> Vec<[u8; 32]> {
     let mut simulator = Simulator {
         challenges: challenges.clone(),
         random: challenges.fork(usize::MAX),
@@ -161,7 +161,12 @@ fn simulate(segment: &Segment, boundaries: &[Encoding], challenges: &Transcript)
         generators: vec![],
         growth: ONE,
     };
-    let Ok(errors) = protocol::segment(segment, boundaries, &mut simulator);
+    let Ok(errors) = protocol::segment(segment, &mut simulator);
+    // Whatever was committed before the segment, the weights too, is random points.
+    for (name, scalars) in &errors.tensors {
+        rows.entry(*name).or_insert_with(|| random_points(&mut simulator.random, scalars.len()));
+    }
+    let errors = errors.with_rows(|name| Some(&rows[&name]));
     let Simulator { mut messages, mask_at, growth, .. } = simulator;
     let errors = errors.scaled(-growth.inverse().unwrap());
     messages[mask_at + 1] = field::to_bytes(errors.residual);
@@ -169,34 +174,45 @@ fn simulate(segment: &Segment, boundaries: &[Encoding], challenges: &Transcript)
     messages
 }
 
-fn replay(segment: &Segment, boundaries: &[Encoding], mut channel: Replay) -> Equation {
-    let Ok(equation) = protocol::segment(segment, boundaries, &mut channel);
+fn replay(segment: &Segment, rows: &Rows, mut channel: Replay) -> Equation {
+    let Ok(equation) = protocol::segment(segment, &mut channel);
     assert!(channel.messages.is_empty());
-    equation
+    equation.with_rows(|name| Some(&rows[&name]))
 }
 
 #[test]
 fn transcripts_made_without_weights_are_accepted_under_programmed_challenges() {
-    // Even the commitment's rows are random points, and the text is any text.
-    let (real, mut random) = (commitment(), Transcript::new(b"simulator"));
-    let rows = random_points(&mut random, real.row_count());
-    let file = Commitment::encode(real.description(), real.program(), real.row_bits(), &rows);
-    let commitment = Commitment::from_bytes(&file).unwrap();
-    let (model_id, tokens) = (commitment.id(), vec![1, 2, 3, 4, 5, 6, 1]);
-    let statement = Statement { model_id, tokens, ..proof().statement };
-
-    for layout in [proof().layout, Layout { segments: vec![5], row_bits: 10, ..proof().layout }] {
-        let plan = Plan::new(&commitment, &statement, &layout).unwrap();
-        let boundaries = random_points(&mut random, 4 * plan.boundary_tiling().tiles());
-        for index in 0..layout.segments.len() {
-            let (segment, challenges) = (plan.segment(index), random.fork(index));
-            let messages = VecDeque::from(simulate(&segment, &boundaries, &challenges));
-            let check = |challenges| {
-                replay(&segment, &boundaries, Replay { challenges, messages: messages.clone() })
-                    .check()
-            };
-            assert_eq!(check(challenges), Ok(()));
-            assert_eq!(check(statement.transcript(&layout)), Err(Rejection::Relations));
+    let (chained, links) = chain();
+    let [first, second] = links.map(|file| Proof::from_bytes(file).unwrap().header);
+    let sampled = Proof::from_bytes(SAMPLED).unwrap().header;
+    let cases = [
+        (&commitment(), proof().header),
+        (&commitment(), sampled),
+        (&chained, first),
+        (&chained, second),
+    ];
+    let (mut random, mut simulated) = (Transcript::new(b"simulator"), 0);
+    for (commitment, Header { statement, layout, .. }) in cases {
+        // The text is any text.
+        let tokens = statement.tokens.iter().map(|token| (token + 1) % 7).collect();
+        let statement = Statement { tokens, ..statement };
+        let whole = Passage { start: 0, len: 7, kept: 7, row_bits: 3 };
+        let past = Passage::before(&[whole], statement.past_len());
+        let outline = Outline::new(commitment, &statement, &layout, &past).unwrap();
+        for plan in outline.plans() {
+            for segment in (0..layout.segments.len()).filter_map(|index| plan.segment(index)) {
+                random.absorb(b"next");
+                let mut rows = Rows::new();
+                let messages = VecDeque::from(simulate(&segment, &mut rows, &random));
+                let check = |challenges| {
+                    replay(&segment, &rows, Replay { challenges, messages: messages.clone() })
+                        .check()
+                };
+                assert_eq!(check(random.clone()), Ok(()));
+                assert_eq!(check(Transcript::new(b"other")), Err(Rejection::Relations));
+                simulated += 1;
+            }
         }
     }
+    assert_eq!(simulated, 7);
 }

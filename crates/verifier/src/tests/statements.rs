@@ -5,7 +5,7 @@ use crate::{Decoding, Layout, Provable, Rejection, Sampling, Statement, Stop};
 
 /// The fixture's vocabulary has 7 ids, of which 0 ends a text, and its context is 12.
 fn statement(tokens: &[u32], prompt_len: usize, max_new_tokens: usize) -> Statement {
-    Statement { tokens: tokens.to_vec(), prompt_len, max_new_tokens, ..proof().statement }
+    Statement { tokens: tokens.to_vec(), prompt_len, max_new_tokens, ..proof().header.statement }
 }
 
 #[test]
@@ -47,14 +47,14 @@ fn any_other_statement_is_refused() {
         ),
     ];
     for (statement, problem) in refused {
-        let verdict = verdict_after(|proof| proof.statement = statement);
+        let verdict = verdict_after(|proof| proof.header.statement = statement);
         assert_eq!(verdict, Err(Rejection::Statement(problem)));
     }
 }
 
 #[test]
 fn a_proof_for_another_model_is_refused_by_name() {
-    let error = verdict_after(|proof| proof.statement.model_id.0[0] ^= 1).unwrap_err();
+    let error = verdict_after(|proof| proof.header.statement.model_id.0[0] ^= 1).unwrap_err();
     assert!(matches!(error, Rejection::OtherModel { .. }));
     assert!(error.to_string().contains(&commitment().id().to_string()));
 }
@@ -70,21 +70,22 @@ fn each_layout_field_out_of_bounds_is_refused() {
     ];
     for (field, [least, most], problem) in fields {
         for value in [least - 1, most + 1, usize::MAX] {
-            let verdict = verdict_after(|proof| *field(&mut proof.layout) = value);
+            let verdict = verdict_after(|proof| *field(&mut proof.header.layout) = value);
             assert_eq!(verdict, Err(Rejection::Layout(problem)));
         }
         for value in [least, most] {
-            let mut layout = proof().layout;
+            let mut layout = proof().header.layout;
             *field(&mut layout) = value;
-            assert_eq!(layout.check(commitment().program()), Ok(()));
+            assert_eq!(layout.check(commitment().program(), 0..6), Ok(()));
         }
     }
 }
 
 #[test]
 fn segments_that_do_not_tile_the_program_are_refused() {
-    let verdict =
-        |segments: [usize; 2]| verdict_after(|proof| proof.layout.segments = segments.into());
+    let verdict = |segments: [usize; 2]| {
+        verdict_after(|proof| proof.header.layout.segments = segments.into())
+    };
     for segments in [[3, 1], [4, 2], [usize::MAX, 6]] {
         assert_eq!(
             verdict(segments),
@@ -97,8 +98,13 @@ fn segments_that_do_not_tile_the_program_are_refused() {
 #[test]
 fn a_sampling_rule_out_of_bounds_is_refused() {
     let check = |temperature_millionths, top_k| {
-        let decoding = Decoding::Sample(Sampling { temperature_millionths, seed: 0, top_k });
-        Statement { decoding, ..proof().statement }.check(&commitment())
+        let decoding = Decoding::Sample(Sampling {
+            temperature_millionths,
+            seed: 0,
+            top_k,
+            top_p_millionths: None,
+        });
+        Statement { decoding, ..proof().header.statement }.check(&commitment())
     };
     assert_eq!(check(1_000, Some(1)), Ok(()));
     assert_eq!(check(100_000_000, Some(u32::MAX)), Ok(()));
@@ -106,4 +112,32 @@ fn a_sampling_rule_out_of_bounds_is_refused() {
     assert_eq!(check(999, None), temperature);
     assert_eq!(check(100_000_001, None), temperature);
     assert_eq!(check(1_000, Some(0)), Err(Rejection::Statement("top-k is zero")));
+}
+
+#[test]
+fn a_top_p_has_one_spelling() {
+    let check = |share| {
+        let (top_k, top_p_millionths) = (None, Some(share));
+        let sampling = Sampling { temperature_millionths: 1000, seed: 0, top_k, top_p_millionths };
+        Statement { decoding: Decoding::Sample(sampling), ..proof().header.statement }
+            .check(&commitment())
+    };
+    let refused = || Err(Rejection::Statement("top-p is not above 0 and under 1"));
+    assert_eq!([0, 1, 999_999, 1_000_000].map(check), [refused(), Ok(()), Ok(()), refused()]);
+}
+
+#[test]
+fn passages_must_tile_the_text_and_have_exports() {
+    let (chained, _) = super::chain();
+    let check = |cuts: &[usize], exports| {
+        Layout { cuts: cuts.into(), exports, ..proof().header.layout }
+            .check(chained.program(), 2..6)
+    };
+    assert_eq!(check(&[3, 5], true), Ok(()));
+    for cuts in [&[2][..], &[6], &[4, 4], &[5, 3]] {
+        assert_eq!(check(cuts, true), Err(Rejection::Layout("the passages do not tile the text")));
+    }
+    assert_eq!(check(&[3], false), Err(Rejection::Layout("it has passages and no exports")));
+    let verdict = verdict_after(|proof| proof.header.layout.exports = true);
+    assert_eq!(verdict, Err(Rejection::Layout("this program has nothing to export")));
 }

@@ -5,13 +5,13 @@ use crate::{
     Commitment, FormatError, ProofOf, Provable, Rejection, TensorStatement, verify_tensors,
 };
 
-pub static COMMITMENT: &[u8] = include_bytes!("../../fixtures/tensors.commitment");
-pub static PROOF: &[u8] = include_bytes!("../../fixtures/tensors.proof");
+pub static COMMITMENT: &[u8] = include_bytes!("../../fixtures/2/tensors.commitment");
+pub static PROOF: &[u8] = include_bytes!("../../fixtures/2/tensors.proof");
 
 /// The fixture has six public inputs of 4 bits, then two outputs.
 fn verdict_after(change: impl FnOnce(&mut TensorStatement)) -> Result<Vec<i64>, Rejection> {
-    let mut proof = ProofOf::with_header_limit(PROOF, u64::MAX).unwrap();
-    change(&mut proof.statement);
+    let mut proof = ProofOf::<TensorStatement>::with_header_limit(PROOF, u64::MAX).unwrap();
+    change(&mut proof.header.statement);
     let verdict = verify_tensors(&Commitment::from_bytes(COMMITMENT).unwrap(), &proof.to_bytes());
     verdict.map(|statement| statement.public)
 }
@@ -47,7 +47,8 @@ fn a_statement_must_fit_its_program() {
 fn a_statement_of_one_kind_is_refused_for_a_program_of_the_other() {
     let tensors = TensorStatement { model_id: commitment().id(), public: vec![], nonce: None };
     assert_eq!(tensors.check(&commitment()), refused("the commitment is of a language model"));
-    let (of_tensors, mut text) = (Commitment::from_bytes(COMMITMENT).unwrap(), proof().statement);
+    let (of_tensors, mut text) =
+        (Commitment::from_bytes(COMMITMENT).unwrap(), proof().header.statement);
     text.model_id = of_tensors.id();
     assert_eq!(text.check(&of_tensors), refused("the commitment is of a tensor program"));
 }

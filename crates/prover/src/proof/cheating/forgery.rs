@@ -1,18 +1,20 @@
 //! Proves a statement from a witness that has been edited.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use sworn_backend::{Forward, Label, Output, Tensor};
 use sworn_math::{Interval, Shape};
-use sworn_program::circuit::{Circuit, TableId, Wire};
-use sworn_verifier::plan::{Committed, Plan, Segment};
-use sworn_verifier::{Instance, Layout, ProofOf, Provable, Rejection, Statement, protocol};
+use sworn_program::circuit::{Circuit, Source, TableId, Wire};
+use sworn_verifier::channel::Transcript;
+use sworn_verifier::plan::{Committed, Outline, Plan, Segment};
+use sworn_verifier::{Layout, ProofOf, Provable, Rejection, Sections, Statement, protocol};
 
 use super::liar::{Liar, Lie, Truth};
+use crate::decoder::Decoder;
 use crate::forward::{Pass, Tensors, kept};
+use crate::past::{self, Note};
 use crate::proof::responder::Responder;
-use crate::proof::{Rows, Witness};
-use crate::randomness::ScalarStream;
+use crate::proof::{History, Job, Shared, Witness};
 use crate::tests::support::{self, Device, SEEDED};
 use crate::{Prover, Randomness};
 
@@ -24,13 +26,17 @@ pub enum Target {
 }
 
 type Edit<'a> = Box<dyn Fn(&mut [i128]) + 'a>;
+type Exports = HashMap<Committed, Tensor<Device>>;
 
+/// Edits apply to its last passage.
 pub struct Forgery<'a, S = Statement> {
     prover: &'a Prover<Device>,
     pub statement: S,
     pub private: Vec<i64>,
     /// What the witness is computed from, where that is not the statement's text.
     pub witness_tokens: Option<Vec<u32>>,
+    /// The passages of the statement's past.
+    pub past: Vec<Note>,
     pub layout: Layout,
     pub randomness: Randomness,
     edits: Vec<(Target, Edit<'a>)>,
@@ -62,6 +68,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
             statement: statement.clone(),
             private: vec![],
             witness_tokens: None,
+            past: vec![],
             layout: support::layout(prover.program()),
             randomness: SEEDED,
             edits: vec![],
@@ -77,72 +84,155 @@ impl<'a, S: Provable> Forgery<'a, S> {
         self
     }
 
+    /// In the last passage.
     pub fn circuit(&self, stage: usize) -> Circuit<'a> {
-        let Instance { lengths, decoding, .. } = self.statement.instance();
-        self.prover.program().lower(stage, lengths, decoding, self.layout.digit_bits as u32)
+        let outline = self.outline();
+        let Plan { instance, .. } = outline.plans().last().unwrap();
+        self.prover.program().lower(stage, instance.lengths, instance.rule, self.layout.method())
     }
 
+    /// In the last passage, under a projection of zeros.
     pub fn entries(&self, stage: usize, wire: Wire) -> Vec<i128> {
-        self.download(&self.run()[stage], wire)
+        self.all_entries(stage).swap_remove(wire)
+    }
+
+    pub fn all_entries(&self, stage: usize) -> Vec<Vec<i128>> {
+        let (outline, mut exports) = (self.outline(), self.inherited_exports());
+        let runs = outline.plans().map(|plan| self.run(&plan, &mut exports, [0; 32]));
+        let tensors = runs.reduce(|_, later| later).unwrap().swap_remove(stage);
+        (0..tensors.len()).map(|wire| self.download(&tensors, wire)).collect()
     }
 
     pub fn proof(&self, lie: &mut impl Lie) -> Vec<u8> {
-        let Self { prover, statement, layout, .. } = self;
-        let plan =
-            Plan { commitment: prover.key.commitment(), instance: statement.instance(), layout };
-        let stages = self.run();
-        let secrets = |purpose| ScalarStream::new(&self.randomness.seed(purpose).unwrap(), &[]);
-        let output = |stage: usize| kept(&stages[stage], self.circuit(stage).output()).clone();
-        let outputs: Vec<_> = (0..stages.len() - 1).map(output).collect();
-        let tiling = plan.boundary_tiling();
-        let tiled: Vec<_> = outputs.iter().map(|tensor| (tensor, &tiling)).collect();
-        let blinders = secrets(0).take(tiled.len() * tiling.tiles());
-        let rows = Rows { points: prover.commit(&plan, &tiled, &blinders).unwrap(), blinders };
-        let mut shared = statement.transcript(layout);
-        shared.absorb(rows.points.as_flattened());
+        let (Self { prover, statement, layout, randomness, .. }, key) = (self, &self.prover.key);
+        let header = key.header(statement, layout, self.past.clone(), *randomness).unwrap();
+        let history = History::<Device>::alone(key.open_memo(&header).unwrap());
+        let job = Job { private: &[], history, randomness: *randomness };
+        let (notes, mut exports) = (&job.history.notes, self.inherited_exports());
+        let (mut transcript, mut messages) = (Transcript::new(&header.to_bytes()), Vec::new());
+        for plan in self.outline().plans() {
+            let stages = self.run(&plan, &mut exports, [0; 32]);
+            let wanted = plan.shared();
+            let tensors = wanted.iter().map(|item| match item.0 {
+                Committed::Boundary { stage } => {
+                    (item, kept(&stages[stage], plan.circuit(stage).output()))
+                }
+                export => (item, &exports[&export]),
+            });
+            let mut shared = Shared::draw(&plan, notes, job.secrets(&plan, 0).unwrap());
+            shared.commit(prover, &plan, &Vec::from_iter(tensors)).unwrap();
+            transcript.absorb(shared.points.as_flattened());
 
-        let segments = (0..layout.segments.len()).map(|index| {
-            let segment = plan.segment(index);
-            let witness = self.witness(&segment, &stages);
-            let (transcript, secrets) = (shared.fork(index), secrets(1 + index));
-            let honest =
-                Responder::new(prover, &segment, &rows, &witness, transcript.clone(), secrets);
-            let mut liar = Liar::new(honest, transcript, lie);
-            drop(protocol::segment(&segment, &rows.points, &mut liar).unwrap());
-            liar.messages
+            let segments = (0..layout.segments.len()).map(|index| {
+                let Some(segment) = plan.segment(index) else { return vec![] };
+                let (fork, secrets) =
+                    (transcript.fork(index), job.secrets(&plan, 1 + index).unwrap());
+                let witness = self.witness(&segment, &stages, &exports);
+                let honest = Responder::new(
+                    prover,
+                    &segment,
+                    &shared,
+                    notes,
+                    witness,
+                    fork.clone(),
+                    secrets,
+                );
+                let projected = |projection| {
+                    self.witness(
+                        &segment,
+                        &self.run(&plan, &mut exports.clone(), projection),
+                        &exports,
+                    )
+                };
+                let mut liar = Liar::new(honest, fork, lie, &projected);
+                drop(protocol::segment(&segment, &mut liar).unwrap());
+                liar.messages
+            });
+            messages.push((shared.points.concat(), segments.collect::<Vec<_>>()));
+        }
+        let passages = messages.iter().map(|(shared, segments)| Sections {
+            shared,
+            segments: segments.iter().map(Vec::as_slice).collect(),
         });
-        let segments: Vec<_> = segments.collect();
-        let (statement, layout) = (statement.clone(), layout.clone());
-        let segments = segments.iter().map(Vec::as_slice).collect();
-        ProofOf { statement, layout, boundaries: rows.points.as_flattened(), segments }.to_bytes()
+        ProofOf { header, passages: passages.collect() }.to_bytes()
     }
 
-    /// Every tensor of every stage, with no range enforced.
-    fn run(&self) -> Vec<Tensors<Device>> {
-        let mut instance = self.statement.instance();
-        instance.tokens = self.witness_tokens.as_deref().unwrap_or(instance.tokens);
-        let mut pass = Pass::of_instance(self.prover, instance, &self.private);
+    fn outline(&self) -> Outline<'_> {
+        let commitment = self.prover.key.commitment();
+        Outline::new(commitment, &self.statement, &self.layout, &past::passages(&self.past))
+            .unwrap()
+    }
+
+    fn inherited_exports(&self) -> Exports {
+        let (instance, prover) = (self.statement.instance(), self.prover);
+        let past =
+            &self.witness_tokens.as_deref().unwrap_or(instance.tokens)[..instance.lengths.past];
+        let history = History::new(prover, self.past.clone(), Decoder::new(), past).unwrap();
+        let mut exports = Exports::new();
+        for (passage, stage) in
+            (0..self.past.len()).flat_map(|at| prover.stages().map(move |stage| (at, stage)))
+        {
+            for node in prover.program().remembered(stage) {
+                let tensor = history.export(prover, passage, stage, node).unwrap();
+                exports.insert(Committed::Export { passage, stage, node }, tensor);
+            }
+        }
+        exports
+    }
+
+    /// Every tensor of every stage of a passage, with no range enforced. It adds its exports.
+    fn run(
+        &self,
+        plan: &Plan,
+        exports: &mut Exports,
+        projection: [u8; 32],
+    ) -> Vec<Tensors<Device>> {
+        let (mut instance, backend) = (plan.instance, &self.prover.backend);
+        instance.tokens =
+            &self.witness_tokens.as_deref().unwrap_or(instance.tokens)[..instance.tokens.len()];
+        let mut pass = Pass::of_instance(self.prover, instance, &self.private, None);
+        pass.projection = projection;
         let mut input = None;
         let run_stage = |stage| {
-            let mut circuit = self.circuit(stage);
+            let mut circuit = plan.circuit(stage);
             circuit.tensors.iter_mut().for_each(|tensor| tensor.limits = Interval::ALL);
             let mut tensors = vec![None; circuit.tensors.len()];
-            for wire in 0..tensors.len() {
+            for (wire, definition) in circuit.tensors.iter().enumerate() {
                 let tensor = pass.compute(stage, &circuit, wire, &tensors, input.as_ref()).unwrap();
-                let entries = self.prover.backend.download(&tensor).unwrap();
-                tensors[wire] =
-                    Some(self.edited(Target::Tensor { stage, wire }, entries, tensor.shape));
+                let mut entries = Vec::new();
+                if let Source::Earlier(x) = definition.source {
+                    for (passage, place) in plan.earlier.iter().enumerate() {
+                        let name =
+                            Committed::Export { passage, stage, node: circuit.tensors[x].node };
+                        let all = backend.download(&exports[&name]).unwrap();
+                        entries.extend(&all[..all.len() / place.len * place.kept]);
+                    }
+                }
+                entries.extend(backend.download(&tensor).unwrap());
+                let target = Target::Tensor { stage, wire };
+                tensors[wire] = Some(self.edited(plan, target, entries, definition.shape.clone()));
+            }
+            for node in plan.exported(stage) {
+                let name = Committed::Export { passage: plan.earlier.len(), stage, node };
+                exports.insert(name, kept(&tensors, circuit.results[node]).clone());
             }
             input = Some(kept(&tensors, circuit.output()).clone());
             tensors
         };
-        let stages = (0..self.prover.program().stages()).map(run_stage).collect();
-        self.prover.backend.take_fault().unwrap();
+        let stages = (0..plan.stages(self.layout.segments.len() - 1).end).map(run_stage).collect();
+        backend.take_fault().unwrap();
         stages
     }
 
-    fn edited(&self, target: Target, mut entries: Vec<i128>, shape: Shape) -> Tensor<Device> {
-        let edits = self.edits.iter().filter(|(edited, _)| *edited == target);
+    fn edited(
+        &self,
+        plan: &Plan,
+        target: Target,
+        mut entries: Vec<i128>,
+        shape: Shape,
+    ) -> Tensor<Device> {
+        let is_last = plan.instance.tokens.len() == self.statement.instance().tokens.len();
+        let edits = self.edits.iter().filter(|(edited, _)| is_last && *edited == target);
         edits.for_each(|(_, edit)| edit(&mut entries));
         upload(self.prover, &entries, shape)
     }
@@ -152,15 +242,20 @@ impl<'a, S: Provable> Forgery<'a, S> {
     }
 
     /// A key that its own table lacks is counted in any other table that has it.
-    fn witness(&self, segment: &Segment, stages: &[Tensors<Device>]) -> Witness<Device> {
+    fn witness(
+        &self,
+        segment: &Segment,
+        stages: &[Tensors<Device>],
+        exports: &Exports,
+    ) -> Witness<Device> {
+        let program = self.prover.program();
         let zeros = |table: &TableId| (*table, vec![0; segment.table_shape(*table).entries()]);
         let mut counts: BTreeMap<_, _> = segment.tables.iter().map(zeros).collect();
-        let has = |table: TableId, row: i128, y: i128| match table {
-            TableId::Range { bits } => row >> bits == 0 && y == 0,
-            TableId::Function(table) => {
-                let table = &self.prover.program().graph().tables[table];
-                row >> table.bits == 0 && y == table.row(row as usize).into()
-            }
+        let values: BTreeMap<_, _> =
+            segment.tables.iter().map(|id| (*id, program.table(*id))).collect();
+        let has = |table: TableId, row: i128, y: i128| {
+            let value = || values[&table].as_ref().map_or(0, |values| values.row(row as usize));
+            row >> program.table_bits(table) == 0 && y == value().into()
         };
         for stack in &segment.stacks {
             for (stage, lookup) in stack
@@ -179,12 +274,21 @@ impl<'a, S: Provable> Forgery<'a, S> {
                 }
             }
         }
+        let export =
+            |passage, stage, node| Ok(exports[&Committed::Export { passage, stage, node }].clone());
         let mut witness =
-            Witness::without_counts(segment, stages.iter().cloned().enumerate().collect());
+            Witness::of_stages(segment, stages.iter().cloned().enumerate().collect(), export)
+                .unwrap();
         witness.committed.extend(counts.into_iter().map(|(table, counts)| {
-            let counts = self.edited(Target::Counts(table), counts, segment.table_shape(table));
+            let counts = self.edited(
+                &segment.plan,
+                Target::Counts(table),
+                counts,
+                segment.table_shape(table),
+            );
             (Committed::Counts(table), counts)
         }));
+        witness.is_complete = true;
         witness
     }
 }

@@ -2,7 +2,9 @@
 
 use sworn_math::{Encoding, Scalar, field};
 use sworn_verifier::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
+use sworn_verifier::plan::Part;
 
+use crate::proof::Witness;
 use crate::proof::responder::Responder;
 use crate::tests::support::Device;
 use crate::{Error, Result};
@@ -57,12 +59,19 @@ pub struct Liar<'a, 'l, L> {
     honest: Honest<'a>,
     transcript: Transcript,
     lie: &'l mut L,
+    /// The whole witness under a projection.
+    projected: &'l dyn Fn([u8; 32]) -> Witness<Device>,
     pub messages: Vec<u8>,
 }
 
 impl<'a, 'l, L> Liar<'a, 'l, L> {
-    pub fn new(honest: Honest<'a>, transcript: Transcript, lie: &'l mut L) -> Self {
-        Self { honest, transcript, lie, messages: vec![] }
+    pub fn new(
+        honest: Honest<'a>,
+        transcript: Transcript,
+        lie: &'l mut L,
+        projected: &'l dyn Fn([u8; 32]) -> Witness<Device>,
+    ) -> Self {
+        Self { honest, transcript, lie, projected, messages: vec![] }
     }
 
     fn send<T: Copy>(&mut self, message: Vec<T>, encode: fn(T) -> [u8; 32]) -> Result<Vec<T>> {
@@ -77,6 +86,9 @@ impl<L: Lie> Channel for Liar<'_, '_, L> {
     type Error = Error;
 
     fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>> {
+        if let Points::Witness(Part::Late { projection }) = request {
+            self.honest.witness = (self.projected)(projection);
+        }
         let points = self.lie.points(&mut self.honest, request, count);
         self.send(points, |point| point)
     }

@@ -23,7 +23,8 @@ impl Lie for FixedChallenges {
 fn assert_no_message_repeats(files: &[Vec<u8>]) {
     let mut seen = HashSet::new();
     for proof in files.iter().map(|file| Proof::from_bytes(file).unwrap()) {
-        let parts = [proof.boundaries].into_iter().chain(proof.segments);
+        let parts =
+            proof.passages.into_iter().flat_map(|own| [own.shared].into_iter().chain(own.segments));
         assert!(parts.flat_map(|part| part.chunks(32)).all(|word| seen.insert(word)));
     }
     assert!(seen.len() > 1000);
@@ -34,7 +35,7 @@ fn two_proofs_of_one_statement_share_no_message() {
     let mut prover = Model::tiny(FAMILIES[0], 1).prover();
     let statement = generate(&mut prover, 3, 2);
     let mut layout = prover.layout(&statement).unwrap();
-    layout.segments = vec![2, 2];
+    (layout.segments, layout.cuts, layout.least_projected) = (vec![2, 2], vec![2], Some(2));
     let proofs = [(); 2].map(|()| prover.prove(&statement, &layout, Randomness::System).unwrap());
     assert_no_message_repeats(&proofs);
 }
@@ -67,7 +68,8 @@ impl Lie for Draws {
             let witness = honest.blinders.values().map(|blinders| &blinders[..]);
             let others = [&honest.pads.values, &honest.pads.blinders, &argument.z[..]];
             self.segments.extend(witness.chain(others).flatten().chain(&argument.blinders[1..]));
-            self.boundaries = honest.boundaries.blinders.to_vec();
+            self.boundaries =
+                honest.shared.blinders.values().flat_map(|own| own.to_vec()).collect();
         }
         points
     }

@@ -136,12 +136,12 @@ struct ZeroFraction;
 
 impl Lie for ZeroFraction {
     fn masked(&mut self, honest: &mut Honest, request: Secrets, count: usize) -> Vec<Scalar> {
-        let Secrets::Root { tree, alpha, beta } = request else {
+        let Secrets::Root { tree, challenges } = request else {
             return honest.masked(request, count).unwrap();
         };
         let (shape, tile_bits) = (Shape::new([(Axis(2), 1)]), honest.segment.plan.layout.tile_bits);
         let (tiling, zero) = (Tiling::exact(&shape, tile_bits), upload(honest.prover, &[0], shape));
-        let (leaves, mut places) = honest.leaves(tree, alpha, beta).unwrap();
+        let (leaves, mut places) = honest.leaves(tree, challenges).unwrap();
         let mut columns: Vec<_> = leaves.iter().map(|leaves| leaves.column()).collect();
         columns.push(LeafColumn {
             tiling: &tiling,
@@ -158,7 +158,7 @@ impl Lie for ZeroFraction {
         );
         let skeleton = Skeleton::new(places, tree.variables - tile_bits);
         let (grown, root) =
-            FractionTree::new(&honest.prover.backend, &columns, beta, skeleton).unwrap();
+            FractionTree::new(&honest.prover.backend, &columns, challenges.beta, skeleton).unwrap();
         assert_eq!(root, [ZERO; 2]);
         honest.tree = Some(grown);
         honest.pads.mask(vec![ZERO; 3])

@@ -3,11 +3,14 @@
 //! [`forgery`] changes a witness and recomputes all that follows. [`liar`] changes messages.
 
 mod forgery;
+mod fractions;
+mod gumbel;
 mod liar;
 mod masks;
 mod messages;
 mod operators;
 mod padding;
+mod pasts;
 mod sampling;
 mod statements;
 mod witnesses;

@@ -5,7 +5,7 @@ use curve25519_dalek::ristretto::CompressedRistretto;
 use sworn_math::{Axis, Encoding, Index, Scalar, Shape, Tiling};
 use sworn_program::circuit::Recipe;
 use sworn_verifier::channel::{Channel, Points, Sum, Summand};
-use sworn_verifier::plan::Committed;
+use sworn_verifier::plan::{Committed, Part};
 use sworn_verifier::protocol::RowTerm;
 use sworn_verifier::{Rejection, generators};
 
@@ -38,7 +38,7 @@ impl<F: Fn(Option<Index>) -> bool> Stowaways<F> {
 
     fn commit(&mut self, honest: &Honest, rows: &mut [Encoding]) {
         let width = 1 << honest.segment.plan.width_bits();
-        let mut tensors = honest.segment.witness().flat_map(|(tensors, tiling)| {
+        let mut tensors = honest.segment.witness(Part::Whole).flat_map(|(tensors, tiling)| {
             tensors.into_iter().map(move |tensor| (tensor, tiling.clone()))
         });
         let mut first_row = 0;
@@ -66,7 +66,7 @@ impl<F: Fn(Option<Index>) -> bool> Stowaways<F> {
 impl<F: Fn(Option<Index>) -> bool> Lie for Stowaways<F> {
     fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
         match request {
-            Points::Witness => {
+            Points::Witness(_) => {
                 let mut rows = honest.points(request, count).unwrap();
                 self.commit(honest, &mut rows);
                 rows

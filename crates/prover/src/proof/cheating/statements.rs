@@ -1,10 +1,11 @@
 //! A text that the model did not write, or that may not end where it does, cannot be proved.
 
 use sworn_backend::Weight;
-use sworn_verifier::{Rejection, Statement};
+use sworn_verifier::{Proof, Rejection, Statement};
 
 use super::forgery::Forgery;
-use crate::tests::support::{FAMILIES, Model, generate};
+use super::liar::Truth;
+use crate::tests::support::{FAMILIES, Model, generate, verdict};
 
 #[test]
 fn a_changed_first_middle_or_last_reply_token_is_rejected() {
@@ -65,7 +66,12 @@ fn a_reply_cut_short_or_run_past_its_end_is_rejected() {
     model.end_tokens = vec![tokens[5]];
     let mut prover = model.prover();
     let honest = Statement { tokens, ignore_eos: true, ..generate(&mut prover, 3, 4) };
-    let verdict = |statement: Statement| Forgery::new(&prover, &statement).verdict();
+    let file = Forgery::new(&prover, &honest).proof(&mut Truth);
+    let verdict = |statement: Statement| {
+        let mut proof = Proof::from_bytes(&file).unwrap();
+        proof.header.statement = statement;
+        verdict(&prover, &proof.to_bytes()).map(drop)
+    };
     let refused = |problem| Err(Rejection::Statement(problem));
 
     assert_eq!(verdict(honest.clone()), Ok(()));
@@ -83,6 +89,11 @@ fn a_proof_that_leaves_out_the_head_is_rejected() {
     let statement = generate(&mut prover, 3, 1);
     let mut forgery = Forgery::new(&prover, &statement);
     forgery.statement.tokens[3] ^= 1;
-    forgery.layout.segments = vec![3];
-    assert_eq!(forgery.verdict(), Err(Rejection::Layout("the segments do not tile the program")));
+    forgery.layout.segments = vec![3, 1];
+    let file = forgery.proof(&mut Truth);
+    let mut proof = Proof::from_bytes(&file).unwrap();
+    proof.header.layout.segments.pop();
+    proof.passages[0].segments.pop();
+    let refused = Rejection::Layout("the segments do not tile the program");
+    assert_eq!(verdict(&prover, &proof.to_bytes()), Err(refused));
 }

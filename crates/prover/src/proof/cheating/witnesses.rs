@@ -66,7 +66,8 @@ fn assert_every_hint_is_bound_under(model: &Model, reach: Reach, prompt: usize, 
     for kind in 0..program.graph().kinds.len() {
         let alike: Vec<_> = (0..stages.len()).filter(|stage| stages[*stage] == kind).collect();
         let prover = model.prover();
-        let circuit = Forgery::new(&prover, &statement).circuit(alike[0]);
+        let circuit =
+            Forgery::new(&prover, &statement).with_layout(layout.clone()).circuit(alike[0]);
         let mut wires: Vec<_> = circuit.hints().collect();
         if reach == Reach::Results {
             wires.dedup_by_key(|wire| circuit.tensors[*wire].node);
@@ -106,6 +107,14 @@ fn every_hint_is_bound_where_pairs_are_cut_into_pieces_and_keys_into_many_trees(
 #[test]
 fn every_hint_of_every_operation_is_bound() {
     assert_every_hint_is_bound(&every_operation::model(), Reach::All);
+}
+
+#[test]
+fn every_hint_of_a_decay_a_window_and_a_projection_is_bound() {
+    let model = every_operation::that_can_continue();
+    for layout in [support::layout(&model.program), support::thrifty_layout(&model.program)] {
+        assert_every_hint_is_bound_under(&model, Reach::All, 6, &layout);
+    }
 }
 
 #[test]
@@ -166,6 +175,23 @@ fn a_maximum_too_high_or_too_low_is_rejected_whatever_the_selector() {
     assert_eq!(too_low.with_its_own_last_token().verdict(), REJECTED);
 }
 
+/// An owner has no say in a decay's table, so a second flag can only be one that the table lacks.
+#[test]
+fn a_top_too_high_is_rejected_with_no_flag_or_a_flag_on_another_row() {
+    let mut prover = every_operation::that_can_continue().prover();
+    let statement = generate(&mut prover, 4, 1);
+    let forgery = || Forgery::new(&prover, &statement);
+    let circuit = forgery().circuit(1);
+    let top = find(&circuit, |recipe| matches!(recipe, Recipe::Top { .. }));
+    let flags = find(&circuit, |recipe| recipe == Recipe::IsZero);
+    let honest = forgery().entries(1, flags);
+    let too_high = || forgery().edit(Target::Tensor { stage: 1, wire: top }, |tops| tops[3] += 1);
+    assert_eq!(too_high().with_its_own_last_token().verdict(), REJECTED);
+    let flagged = too_high()
+        .edit(Target::Tensor { stage: 1, wire: flags }, |all| all.copy_from_slice(&honest));
+    assert_eq!(flagged.with_its_own_last_token().verdict(), REJECTED);
+}
+
 #[test]
 fn a_reciprocal_or_a_root_off_by_one_is_rejected() {
     let mut prover = Model::tiny(FAMILIES[1], 1).prover();
@@ -188,12 +214,15 @@ fn a_row_from_another_table_is_rejected() {
     let statement = generate(&mut prover, 3, 1);
     let forgery = || Forgery::new(&prover, &statement);
     let circuit = forgery().circuit(1);
-    let wire = find(&circuit, |recipe| recipe == Recipe::Table(0));
-    let row = forgery().entries(1, hint(&circuit, wire).unwrap().of)[1];
-    let of_other_function = model.program.graph().tables[1].row(row as usize).into();
+    let wire = find(&circuit, |recipe| matches!(recipe, Recipe::Decay(_)));
+    let rows = forgery().entries(1, hint(&circuit, wire).unwrap().of);
+    // Row 0 would differ by its flag too.
+    let at = rows.iter().position(|row| *row > 0).unwrap();
+    let of_other_function = model.program.graph().tables[0].row(rows[at] as usize).into();
     let of_a_range = 0;
     for value in [of_other_function, of_a_range] {
-        let forgery = forgery().edit(Target::Tensor { stage: 1, wire }, |values| values[1] = value);
+        let forgery =
+            forgery().edit(Target::Tensor { stage: 1, wire }, |values| values[at] = value);
         assert_eq!(forgery.with_its_own_last_token().verdict(), REJECTED);
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sworn_models::{Precision, presets};
 use sworn_prover::MatrixPairs;
-use sworn_verifier::{Description, Provable};
+use sworn_verifier::Description;
 
 use crate::owner::model::refused;
 use crate::{Device, Error, Model, Proof, Prover, Result};
@@ -34,10 +34,8 @@ impl Shape {
 
 /// How many one of this prover's proofs has, which is what its cost follows.
 pub fn lookup_keys(prover: &Prover, proof: &Proof) -> Result<u64> {
-    let sworn_verifier::Proof { statement, layout, .. } = proof.framed()?;
-    let commitment = prover.commitment().inner();
-    let checked = statement.check(commitment).and(layout.check(commitment.program()));
-    checked.map(|()| prover.engine.keys(&statement, &layout)).map_err(Error::invalid)
+    let sworn_verifier::Header { statement, layout, .. } = proof.framed()?.header;
+    prover.engine.keys(&statement, &layout).map_err(Error::prover)
 }
 
 /// The most bytes that were in use at once, on a device with memory of its own.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sworn_verifier::{Layout, Statement, screen};
+use sworn_verifier::{Header, Layout, Statement, screen};
 
 use super::FileKind;
 use crate::files::{FIRST_STEP_BYTES, Source};
@@ -35,10 +35,10 @@ pub fn inspect(path: &Path) -> Result<(Contents, Option<u64>)> {
             let whole_len = Some(start.len() as u64).filter(|len| *len < FIRST_STEP_BYTES);
             match whole_len {
                 Some(_) => drop(sworn_verifier::Proof::from_bytes(start).map_err(Error::invalid)?),
-                None => screen::text(None, start).map_err(Error::invalid)?,
+                None => screen::text(None, None, start).map_err(Error::invalid)?,
             }
-            let (statement, layout, _) =
-                screen::header::<Statement>(start).map_err(Error::invalid)?;
+            let read = Header::<Statement>::read(start, sworn_verifier::Proof::HEADER_BYTES);
+            let Header { statement, layout, .. } = read.map_err(Error::invalid)?.header;
             (Contents::Proof(Claim::of(statement), in_words(layout)), whole_len.or(stated_len))
         }
         Some(FileKind::TensorProof) => (Contents::TensorProof, stated_len),
@@ -48,12 +48,18 @@ pub fn inspect(path: &Path) -> Result<(Contents, Option<u64>)> {
 
 /// In words, the prover's choices that set the proof's cost.
 pub fn layout(proof: &Proof) -> Result<String> {
-    Ok(in_words(proof.framed()?.layout))
+    Ok(in_words(proof.framed()?.header.layout))
 }
 
-fn in_words(Layout { segments, row_bits, digit_bits, tile_bits, tree_bits }: Layout) -> String {
+fn in_words(layout: Layout) -> String {
+    let Layout { segments, row_bits, digit_bits, tile_bits, tree_bits, .. } = &layout;
+    let passages =
+        (!layout.cuts.is_empty()).then(|| format!(", {} passages", layout.cuts.len() + 1));
+    let decays = if layout.short_decays { ", short decays" } else { "" };
+    let projection = if layout.least_projected.is_some() { ", a projection" } else { "" };
     format!(
         "segments of {segments:?} stages, {digit_bits}-bit digits, rows of 2^{row_bits}, tiles of \
-         2^{tile_bits}, trees of 2^{tree_bits}"
+         2^{tile_bits}, trees of 2^{tree_bits}{}{decays}{projection}",
+        passages.unwrap_or_default()
     )
 }

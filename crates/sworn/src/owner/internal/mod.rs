@@ -16,7 +16,7 @@ pub use sworn_cuda::Survey;
 pub use sworn_prover::Interrupt;
 
 pub use super::file_kind::FileKind;
-pub use super::prover::check_new;
+pub use super::prover::{check_after, check_new};
 pub use super::save::{check_proof_destination, save_proof};
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
@@ -48,7 +48,7 @@ pub fn has_usual_prompt_ids(commitment: &Commitment, answer: &Answer) -> bool {
 /// but the cryptography can object to it.
 pub fn forge(commitment: &Commitment, proof: &Proof) -> Result<Proof> {
     let mut forgery = proof.framed()?;
-    let first = &mut forgery.statement.tokens[forgery.statement.prompt_len];
+    let first = &mut forgery.header.statement.tokens[forgery.header.statement.prompt_len];
     let mut others = (*first + 1..commitment.vocabulary() as u32).chain(0..*first);
     *first = others.find(|id| !commitment.end_tokens().contains(id)).unwrap_or(*first + 1);
     Ok(Proof::from_bytes(forgery.to_bytes()))

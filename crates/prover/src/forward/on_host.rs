@@ -1,47 +1,41 @@
-//! The tensors of a sampling rule that the host makes, a few rows at a time.
+//! The tensors of a decoding rule that the host makes, a few rows at a time.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 use sworn_backend::{Forward, Output, Result, Tensor};
 use sworn_math::Shape;
-use sworn_program::noise;
 
 /// The host holds about so many entries at once.
 const CHUNK_ENTRIES: usize = if cfg!(test) { 100 } else { 1 << 22 };
 
-/// The output's rows are those of the text's last tokens.
-pub(super) fn noise_lead<B: Forward>(
+/// The matrix with these rows.
+pub(super) fn of_rows<B: Forward, T: Copy + Into<i128> + Send + Sync>(
     backend: &B,
-    seed: u64,
-    tokens: &[u32],
     output: &Output,
+    row: impl Fn(usize) -> Vec<T> + Sync,
 ) -> Result<Tensor<B>> {
-    let (first, ids) = (tokens.len() - output.shape.dims[0].len, output.shape.dims[1].len);
-    let leads = |at| noise::leads(seed, at, ids, tokens[at]);
     let mut uploads = chunks(&output.shape).map(|(rows, shape)| {
-        let values: Vec<_> = rows.into_par_iter().flat_map_iter(|row| leads(first + row)).collect();
+        let values: Vec<_> = rows.into_par_iter().flat_map_iter(&row).collect();
         backend.upload(&values, &Output { shape, ..output.clone() })
     });
     let start = uploads.next().expect("a head has rows")?;
     uploads.try_fold(start, |before, rows| backend.append(before, &rows?))
 }
 
-pub(super) fn largest<B: Forward>(
+/// One entry for each row of a matrix, which `pick` may reorder.
+pub(super) fn from_each_row<B: Forward>(
     backend: &B,
     x: &Tensor<B>,
-    rank: usize,
     output: &Output,
+    pick: impl Fn(&mut [i128]) -> i128 + Sync,
 ) -> Result<Tensor<B>> {
     let (mut found, len) = (Vec::new(), x.shape.dims[1].len);
     for (rows, shape) in chunks(&x.shape) {
         let rows: Vec<_> = rows.map(|row| row as u32).collect();
         let chunk =
             backend.gather(x, &rows, &Output { shape, bounds: x.bounds, ..output.clone() })?;
-        let mut entries = backend.download(&chunk)?;
-        found.par_extend(
-            entries.par_chunks_mut(len).map(|row| *row.select_nth_unstable(len - rank).1),
-        );
+        found.par_extend(backend.download(&chunk)?.par_chunks_mut(len).map(&pick));
     }
     backend.upload(&found, output)
 }

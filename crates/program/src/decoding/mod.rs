@@ -1,0 +1,139 @@
+//! How a token is picked from its logits.
+
+mod chance;
+mod constraint;
+mod softmax;
+
+use std::cmp::Reverse;
+
+pub use chance::{Chance, SECRET_BITS, SECRET_LEN};
+pub use constraint::{Constraint, Lexicon, Spelling, State};
+use serde::{Deserialize, Serialize};
+pub(crate) use softmax::MILLION;
+pub use softmax::Softmax;
+use sworn_math::variables_for;
+
+use crate::{Graph, Program, Version, version1};
+
+/// A logit's magnitude is under 2^this.
+pub(crate) const LOGIT_BITS: u32 = 62;
+
+/// Of tokens with equal logits, the one with the lower id counts as the better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Decoding {
+    /// The best token.
+    Greedy,
+    /// A draw from the softmax, by the rule of the commitment's version.
+    Sample(Sampling),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sampling {
+    pub temperature_millionths: u32,
+    pub seed: u64,
+    /// Only so many best tokens can be drawn.
+    pub top_k: Option<u32>,
+    /// Of those, only the fewest best that have this share of their mass. A share of 1 is `None`.
+    pub top_p_millionths: Option<u32>,
+}
+
+/// All of a request that decides its tokens, beside the text itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule<'a> {
+    pub decoding: Decoding,
+    pub constraint: Option<&'a Constraint>,
+    /// Where the constraint starts to hold.
+    pub prompt_len: usize,
+}
+
+impl Rule<'_> {
+    pub const GREEDY: Self = Self::of(Decoding::Greedy);
+
+    /// With no constraint.
+    pub const fn of(decoding: Decoding) -> Self {
+        Self { decoding, constraint: None, prompt_len: 0 }
+    }
+
+    pub fn check(self, version: Version) -> Result<(), &'static str> {
+        self.constraint.map_or(Ok(()), Constraint::check)?;
+        let Decoding::Sample(sampling) = self.decoding else { return Ok(()) };
+        if !(1_000..=100_000_000).contains(&sampling.temperature_millionths) {
+            return Err("the temperature is not between 0.001 and 100");
+        }
+        if sampling.top_k == Some(0) {
+            return Err("top-k is zero");
+        }
+        if sampling.top_p_millionths.is_some_and(|share| !(1..1_000_000).contains(&share)) {
+            return Err("top-p is not above 0 and under 1");
+        }
+        let is_new = sampling.top_p_millionths.is_some() || self.constraint.is_some();
+        if version == Version::One && is_new {
+            return Err("a commitment of version 1 cannot sample with a top-p or a constraint");
+        }
+        Ok(())
+    }
+}
+
+/// What picks one token, beside the rule and the logits.
+#[derive(Clone, Copy, Default)]
+pub struct Occasion<'a> {
+    /// The token's place in the text.
+    pub position: usize,
+    /// [`Chance::uniform`], for a draw under a commitment of version 2.
+    pub uniform: u32,
+    /// Under a constraint: whether each id may come. One may.
+    pub allowed: Option<&'a [bool]>,
+}
+
+impl Occasion<'_> {
+    fn ids(self, vocabulary: usize) -> impl Iterator<Item = usize> + Clone {
+        (0..vocabulary).filter(move |id| self.allowed.is_none_or(|allowed| allowed[*id]))
+    }
+}
+
+impl Decoding {
+    /// The next token, or `None` where the logits leave their range.
+    ///
+    /// From version 2 on that depends on the logits alone. An error that a parameter could cause
+    /// would tell of them without any noise.
+    pub fn choose(self, program: &Program, logits: &[i128], occasion: Occasion) -> Option<u32> {
+        let graph = program.graph();
+        let (least, most) = (*logits.iter().min()?, *logits.iter().max()?);
+        let fits = least.unsigned_abs().max(most.unsigned_abs()) >> LOGIT_BITS == 0;
+        let fits = fits && (most - least) >> graph.logit_gap_bits == 0;
+        match (program.version(), self) {
+            (Version::One, Self::Sample(sampling)) => {
+                version1::gumbel::choose(graph, sampling, logits, occasion.position)
+            }
+            (Version::One, Self::Greedy) => {
+                best(logits, occasion.ids(logits.len()), graph.logit_gap_bits)
+            }
+            _ if !fits => None,
+            (_, Self::Greedy) => best(logits, occasion.ids(logits.len()), graph.logit_gap_bits),
+            (_, Self::Sample(sampling)) => Softmax::new(graph, sampling).draw(logits, occasion),
+        }
+    }
+}
+
+/// The best of these ids, if its lead over each has so many bits. A lower id counts as ½ more.
+pub(crate) fn best(
+    scores: &[i128],
+    mut ids: impl Iterator<Item = usize> + Clone,
+    lead_bits: u32,
+) -> Option<u32> {
+    let best = ids.clone().max_by_key(|id| (scores[*id], Reverse(*id)))?;
+    let lead = |id: usize| scores[best].abs_diff(scores[id]) - u128::from(id < best);
+    ids.all(|id| lead(id) >> lead_bits == 0).then_some(best as u32)
+}
+
+impl Sampling {
+    /// `top_k`, if it leaves any token out.
+    pub(crate) fn limit(self, graph: &Graph) -> Option<usize> {
+        self.top_k.map(|count| count as usize).filter(|count| *count < graph.vocabulary)
+    }
+}
+
+/// A score is shifted by so many bits to make room for its id, so that no two ranks are equal.
+pub(crate) fn id_bits(graph: &Graph) -> u32 {
+    variables_for(graph.vocabulary) as u32
+}

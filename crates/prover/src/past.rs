@@ -1,0 +1,151 @@
+//! What a prover needs to continue a text from an earlier proof of it.
+//!
+//! It can compute the exported tensors again, but not their blinders, nor tokens that the text has
+//! since dropped. So each proof's header has a *memo* of those for every passage of its text, sealed
+//! under the key.
+
+use chacha20poly1305::aead::{Aead, Payload};
+use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
+use serde::{Deserialize, Serialize};
+use sworn_program::NodeId;
+use sworn_verifier::plan::{Outline, Passage};
+use sworn_verifier::{Header, Layout, Past, Proof, ProofId, Provable, Rejection, Statement};
+use zeroize::{Zeroize, Zeroizing};
+
+use crate::randomness::{ScalarStream, SecretScalars};
+use crate::{Error, Key, Randomness, Result};
+
+const NONCE_BYTES: usize = 24;
+/// Each passage adds to every later proof, so a text with more is proved from its start again.
+const MOST_PASSAGES: usize = 256;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub passage: Passage,
+    /// Of its exports' blinders.
+    seed: [u8; 32],
+    /// The tokens that it was proved for beyond those that are kept.
+    pub dropped: Vec<u32>,
+}
+
+impl Note {
+    pub fn blinders(&self, stage: usize, node: NodeId, rows: usize) -> SecretScalars {
+        ScalarStream::new(&self.seed.into(), &[stage, node]).take(rows)
+    }
+}
+
+impl Drop for Note {
+    fn drop(&mut self) {
+        self.seed.zeroize();
+    }
+}
+
+pub(crate) fn passages(notes: &[Note]) -> Vec<Passage> {
+    notes.iter().map(|note| note.passage).collect()
+}
+
+/// A proof that this key made, as a later one can continue it.
+#[derive(Clone)]
+pub struct Earlier {
+    pub(crate) id: ProofId,
+    pub(crate) statement: Statement,
+    notes: Vec<Note>,
+}
+
+impl Earlier {
+    /// The longest start of a prompt that need not be proved again, if there is any.
+    pub fn past_of(&self, prompt: &[u32]) -> Option<Past> {
+        // Neither text's last token counts: this one's has no row, and the prompt's feeds the head.
+        let [theirs, ours] =
+            [&self.statement.tokens, prompt].map(|text| &text[..text.len().max(1) - 1]);
+        let tokens = theirs.iter().zip(ours).take_while(|(theirs, ours)| theirs == ours).count();
+        let notes = self.notes_before(tokens);
+        let dropped: usize = notes.iter().map(|note| note.dropped.len()).sum();
+        let is_cheap = notes.len() <= MOST_PASSAGES && dropped <= sworn_program::limits::CONTEXT;
+        (tokens > 0 && is_cheap).then_some(Past { proof: self.id, tokens })
+    }
+
+    /// Those of a statement's past.
+    pub(crate) fn notes_of(earlier: Option<&Self>, statement: &Statement) -> Result<Vec<Note>> {
+        let Some(past) = statement.past else { return Ok(vec![]) };
+        let earlier = earlier.filter(|earlier| earlier.id == past.proof);
+        let earlier = earlier.ok_or(Rejection::MissingPast(past.proof))?;
+        let [theirs, ours] =
+            [&earlier.statement, statement].map(|text| text.tokens.get(..past.tokens));
+        if theirs.is_none() || theirs != ours {
+            return Err(Rejection::Statement("the past is not the earlier proof's text").into());
+        }
+        Ok(earlier.notes_before(past.tokens))
+    }
+
+    pub(crate) fn notes_before(&self, tokens: usize) -> Vec<Note> {
+        let kept = Passage::before(&passages(&self.notes), tokens).into_iter().zip(&self.notes);
+        let shorten = |(passage, note): (Passage, &Note)| {
+            let newly = &self.statement.tokens[passage.start..][passage.kept..note.passage.kept];
+            Note { passage, seed: note.seed, dropped: [newly, &note.dropped].concat() }
+        };
+        kept.map(shorten).collect()
+    }
+}
+
+impl Key {
+    /// Reads a proof that this key made. Nothing but its header is checked.
+    pub fn recall(&self, file: &[u8]) -> Result<Earlier> {
+        let header = Proof::from_bytes(file).map_err(Rejection::from)?.header;
+        let (proof, commitment) = (header.statement.model_id, self.commitment().id());
+        if proof != commitment {
+            return Err(Rejection::OtherModel { proof, commitment }.into());
+        }
+        if !header.layout.exports {
+            return Err(Error::NoExports);
+        }
+        let notes = self.open_memo(&header)?;
+        Ok(Earlier { id: ProofId::of(file), statement: header.statement, notes })
+    }
+
+    /// Draws the blinders' seed of each of the proof's own passages, and seals the memo.
+    pub(crate) fn header<S: Provable>(
+        &self,
+        statement: &S,
+        layout: &Layout,
+        mut notes: Vec<Note>,
+        randomness: Randomness,
+    ) -> Result<Header<S>> {
+        let outline = Outline::new(self.commitment(), statement, layout, &passages(&notes))?;
+        let mut header =
+            Header { statement: statement.clone(), layout: layout.clone(), memo: vec![] };
+        if !layout.exports {
+            return Ok(header);
+        }
+        let mut random =
+            blake3::Hasher::new_keyed(&*randomness.seed(usize::MAX - 1)?).finalize_xof();
+        for passage in &outline.passages[outline.inherited..] {
+            notes.push(Note { passage: *passage, seed: [0; 32], dropped: vec![] });
+            notes.last_mut().into_iter().for_each(|note| random.fill(&mut note.seed));
+        }
+        let mut nonce = [0; NONCE_BYTES];
+        random.fill(&mut nonce);
+        let plain = Zeroizing::new(postcard::to_stdvec(&notes).expect("notes always serialise"));
+        let sealed =
+            self.cipher().encrypt(&nonce.into(), Payload { msg: &plain, aad: &header.to_bytes() });
+        header.memo = [&nonce[..], &sealed.expect("a memo is short")].concat();
+        Ok(header)
+    }
+
+    /// One note for each passage of the text, or none if the proof exports nothing.
+    pub(crate) fn open_memo<S: Provable>(&self, header: &Header<S>) -> Result<Vec<Note>> {
+        if !header.layout.exports {
+            return Ok(vec![]);
+        }
+        let (nonce, msg) =
+            header.memo.split_first_chunk::<NONCE_BYTES>().ok_or(Error::ForeignMemo)?;
+        let aad = &Header { memo: vec![], ..header.clone() }.to_bytes();
+        let plain = self.cipher().decrypt(&(*nonce).into(), Payload { msg, aad });
+        let plain = Zeroizing::new(plain.map_err(|_| Error::ForeignMemo)?);
+        postcard::from_bytes(&plain).map_err(|_| Error::ForeignMemo)
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(&(*self.memo_key()).into())
+    }
+}

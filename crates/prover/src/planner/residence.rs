@@ -1,0 +1,84 @@
+//! Which weights stay on the device, and what else there is room for.
+
+use std::ops::Range;
+
+use sworn_backend::{
+    Algebra, COMMITMENT_SCRATCH_BYTES, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
+    MOST_GENERATORS_BYTES,
+};
+use sworn_program::circuit::Lengths;
+use sworn_program::{Method, Rule};
+use sworn_verifier::plan::Plan;
+
+use super::memory::{Memory, Stage, Weights};
+use super::stages_of;
+use crate::Prover;
+use crate::decoder::PROMPT_ROWS;
+use crate::prover::with_room_for_pads;
+
+impl<B: Algebra> Prover<B> {
+    pub(crate) fn stages_kept_in_proof(&self, plan: &Plan, segments: Range<usize>) -> Range<usize> {
+        let memory = self.memory_of(plan, &segments, Weights::Kept);
+        let mut rest = &memory.stages[..];
+        let fits = plan.layout.segments[segments.clone()].iter().all(|len| {
+            let stages = rest.split_off(..*len).expect("the segments have these stages");
+            memory.needed(stages, plan.layout.tree_bits) <= self.usable(plan.layout.row_bits)
+        });
+        if fits { stages_of(plan.layout, &segments) } else { 0..0 }
+    }
+
+    pub(crate) fn has_room_beside_first_witness(
+        &self,
+        plan: &Plan,
+        segments: Range<usize>,
+    ) -> bool {
+        let weights = if self.weights.is_empty() { Weights::Streamed } else { Weights::Kept };
+        let memory = self.memory_of(plan, &segments, weights);
+        let first = &memory.stages[..plan.layout.segments[segments.start]];
+        segments.len() == 1 || memory.needed_past(first) <= self.usable(plan.layout.row_bits)
+    }
+
+    /// A passage within the prompt is given a reply, so that the head's weights count.
+    fn memory_of(&self, plan: &Plan, segments: &Range<usize>, weights: Weights) -> Memory {
+        let Plan { instance, layout, .. } = plan;
+        let lengths = Lengths { replies: instance.lengths.replies.max(1), ..instance.lengths };
+        let kinds = self.kinds(lengths, instance.rule, layout.method());
+        let imports = plan.earlier.len().max(layout.cuts.len().min(1));
+        let (bits, stages) = ([layout.row_bits, layout.tile_bits], stages_of(layout, segments));
+        Memory::new(self.program(), &kinds, bits, imports, weights, stages)
+    }
+
+    /// The memory that is left beside what commitments to such rows take.
+    pub(super) fn usable(&self, row_bits: usize) -> usize {
+        self.memory.saturating_sub(self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits))
+    }
+
+    pub(super) fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {
+        let row = 1 << row_bits.max(self.key.commitment().row_bits());
+        // Short memory means small trees, whose many pads outgrow the first room for them.
+        let generators = with_room_for_pads(with_room_for_pads(row));
+        let least = generators * LEAST_BYTES_A_GENERATOR + COMMITMENT_SCRATCH_BYTES;
+        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES).max(least) } else { 0 }
+    }
+
+    /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
+    /// long a text.
+    pub(crate) fn stages_kept_in_decoding(
+        &self,
+        tokens: usize,
+        share: Range<usize>,
+    ) -> Range<usize> {
+        let rows = tokens.min(PROMPT_ROWS);
+        let lengths = Lengths { past: tokens - rows, rows, replies: 1 };
+        let kinds = self.kinds(lengths, Rule::GREEDY, Method::plain(128));
+        let stages = &Stage::all(self.program(), &kinds)[share.clone()];
+        let work = stages.iter().map(|stage| stage.witness + stage.weights).fold(0, usize::max);
+        // A cache that grows has spare room.
+        let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
+        let fits = |stage: &&Stage| {
+            taken += stage.weights;
+            taken <= self.usable(self.key.commitment().row_bits())
+        };
+        share.start..share.start + stages.iter().take_while(fits).count()
+    }
+}

@@ -1,0 +1,81 @@
+//! Cuts a proof along its tokens into passages.
+//!
+//! A passage runs the program on its own tokens alone. What they read of earlier tokens comes from
+//! the commitments that earlier passages *exported*, in this proof or in the proofs before it.
+
+use serde::{Deserialize, Serialize};
+use sworn_program::circuit::Lengths;
+
+use super::Plan;
+use crate::{Commitment, Instance, Layout, Provable, Rejection};
+
+/// Where a passage lies in a text, and how its exports are committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    pub start: usize,
+    /// How many tokens it was proved for.
+    pub len: usize,
+    /// How many of those the text still has. The others get no weight in any claim.
+    pub kept: usize,
+    pub row_bits: usize,
+}
+
+impl Passage {
+    /// What is left of a text's passages when only its first tokens are kept.
+    pub fn before(passages: &[Self], tokens: usize) -> Vec<Self> {
+        let begun = passages.iter().take_while(|passage| passage.start < tokens);
+        begun.map(|all| Self { kept: all.kept.min(tokens - all.start), ..*all }).collect()
+    }
+}
+
+pub struct Outline<'a> {
+    pub commitment: &'a Commitment,
+    pub layout: &'a Layout,
+    whole: Instance<'a>,
+    /// Those of the past, then the proof's own.
+    pub passages: Vec<Passage>,
+    /// How many are the past's.
+    pub inherited: usize,
+}
+
+impl<'a> Outline<'a> {
+    /// `past` must be the passages of the statement's past.
+    pub fn new(
+        commitment: &'a Commitment,
+        statement: &'a impl Provable,
+        layout: &'a Layout,
+        past: &[Passage],
+    ) -> Result<Self, Rejection> {
+        statement.check_sizes(commitment)?;
+        let whole = statement.instance();
+        let (start, end) = (whole.lengths.past, whole.lengths.past + whole.lengths.rows);
+        layout.check(commitment.program(), start..end)?;
+        if past.iter().map(|passage| passage.kept).sum::<usize>() != start {
+            return Err(Rejection::Statement("the earlier proof does not cover the past"));
+        }
+        if past.len() + layout.cuts.len() >= Layout::PASSAGES {
+            return Err(Rejection::Layout("the text has over 1024 passages"));
+        }
+        let edges = [&[start], &layout.cuts[..], &[end]].concat();
+        let own = edges.windows(2).map(|edges| {
+            let len = edges[1] - edges[0];
+            Passage { start: edges[0], len, kept: len, row_bits: layout.row_bits }
+        });
+        let passages = past.iter().copied().chain(own).collect();
+        Ok(Self { commitment, layout, whole, passages, inherited: past.len() })
+    }
+
+    /// One for each of the proof's own passages.
+    pub fn plans(&self) -> impl Iterator<Item = Plan<'_>> {
+        (self.inherited..self.passages.len()).map(move |number| {
+            let (Self { commitment, layout, whole, .. }, own) = (self, self.passages[number]);
+            // Each reply is in exactly one passage: that of the token before it.
+            let later = whole.lengths.past + whole.lengths.rows - (own.start + own.len);
+            let replies = whole.lengths.replies.saturating_sub(later).min(own.len);
+            let lengths = Lengths { past: own.start, rows: own.len, replies };
+            let tokens = &whole.tokens[..whole.tokens.len() - later];
+            let instance = Instance { tokens, lengths, ..*whole };
+            Plan { commitment, instance, layout, earlier: &self.passages[..number] }
+        })
+    }
+}
