@@ -222,7 +222,7 @@ fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
     let (tiles, dims) = (tiling.tiles() as u64, tiling.shape.dims.iter().zip(&tiling.bits));
     let ragged = dims.filter(|(dim, bits)| dim.len >> **bits > 0 && dim.len % (1 << **bits) > 0);
     let (cuts, each) = match tiling.bits[..] {
-        [.., height, width] if tiling.shape.is_pairs() => (8, TERM + (4 << height) + (4 << width)),
+        [.., height, width] if tiling.shape.is_pairs() => (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width)),
         _ => (1, TERM),
     };
     let rows = (32 + ROW * tiles).saturating_mul(copies as u64);
