@@ -57,6 +57,7 @@ pub fn einsum<B: Forward>(backend: &B) {
         "t6 * e6 -> t6 e6",
         "t6 * e9 -> t6 e9 ~3",
         "t1 * e9 -> t1 e9 ~3",
+        "t3 d3 * e9 d3 -> t3 e9 ~3",
         "h3 t6 e9 ~3 * h3 t6 e9 ~3 -> t6 h3",
         "h3 t6 e9 ~3 * h3 t6 e9 ~3 -> t6",
         "h3 t6 e9 /2 * h3 t6 e9 /2 -> t6 e9 /2",

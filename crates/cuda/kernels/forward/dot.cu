@@ -21,7 +21,7 @@ struct Dot {
     Target target;
     Space kept, summed;
     Factor left, right;
-    // The coordinates of pairs, if a factor has them.
+    // The coordinates of pairs, and those pairs, if a factor has them. Otherwise zeros.
     Form row, column;
     Pairs pairs;
     u64 outputs, terms;

@@ -197,7 +197,7 @@ pub fn dot(
             right: factor(1, right),
             row: form(2),
             column: form(3),
-            pairs: pairs.view,
+            pairs: if is_ragged(with_pairs) { pairs.view } else { PairsView::default() },
             outputs: outputs as u64,
             terms: terms as u64,
             column_terms,
