@@ -20,5 +20,15 @@ pub type Encoding = [u8; 32];
 
 /// How many binary variables index `len` entries.
 pub fn variables_for(len: usize) -> usize {
-    len.next_power_of_two().trailing_zeros() as usize
+    bits_below(len as u64) as usize
+}
+
+/// How many bits hold each number below `end`.
+pub fn bits_below(end: u64) -> u32 {
+    end.next_power_of_two().trailing_zeros()
+}
+
+/// A size as a length in memory. Where words are too narrow for it, it is one that no memory holds.
+pub fn in_memory(size: u64) -> usize {
+    size.try_into().unwrap_or(usize::MAX)
 }

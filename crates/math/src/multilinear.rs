@@ -23,6 +23,11 @@ pub fn eq_table(point: &[Scalar], len: usize) -> Vec<Scalar> {
 
 /// eq(point, index).
 pub fn eq_at(point: &[Scalar], index: usize) -> Scalar {
+    eq_at_place(point, index as u64)
+}
+
+/// The same in a cube that no memory holds.
+pub fn eq_at_place(point: &[Scalar], index: u64) -> Scalar {
     let factor = |(bit, r): (usize, &Scalar)| if index >> bit & 1 == 1 { *r } else { ONE - r };
     point.iter().enumerate().map(factor).product()
 }

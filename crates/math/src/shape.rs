@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Band;
+use crate::{Band, in_memory};
 
 pub const MAX_RANK: usize = 6;
 
@@ -60,12 +60,20 @@ impl Shape {
         self.has(Axis::TOKEN) && self.has(Axis::EARLIER)
     }
 
-    pub fn entries(&self) -> usize {
-        let product = |dims: &[Dim]| dims.iter().map(|dim| dim.len).product::<usize>();
+    /// The number of entries. A verifier counts with it, since it plans tensors that it never holds.
+    pub fn size(&self) -> u64 {
+        let product = |dims: &[Dim]| dims.iter().map(|dim| dim.len as u64).product::<u64>();
         match &self.dims[..] {
-            [outer @ .., _, _] if self.is_pairs() => product(outer) * self.matrix_entries(),
+            [outer @ .., rows, _] if self.is_pairs() => {
+                product(outer) * self.pairs_before(rows.len)
+            }
             dims => product(dims),
         }
+    }
+
+    /// The [size](Self::size) of a tensor that is [in memory](in_memory).
+    pub fn entries(&self) -> usize {
+        in_memory(self.size())
     }
 
     /// The axes that `keep` accepts. Where that leaves half of a pair, it moves to the front.

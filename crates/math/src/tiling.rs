@@ -4,7 +4,7 @@
 //! tiles only, and tiles with no entry are never made, so cost follows a tensor's real size.
 
 use crate::shape::grid;
-use crate::{Index, Shape, variables_for};
+use crate::{Index, Shape, in_memory, variables_for};
 
 /// A tile has 2^`bits[a]` positions along axis a, numbered row-major. Tiles are numbered
 /// row-major too, skipping those of pairs that have no entry.
@@ -23,7 +23,7 @@ impl Tiling {
     /// height as the pairs are, with their sides rounded up to powers of two.
     pub fn new(shape: &Shape, tile_bits: usize) -> Self {
         let mut tiling = Self { shape: shape.clone(), bits: vec![0; shape.rank()] };
-        let tolerated = shape.entries() + shape.entries() / 32;
+        let tolerated = shape.size() + shape.size() / 32;
         for _ in 0..tile_bits {
             let doubled = (0..shape.rank())
                 .rev()
@@ -57,19 +57,23 @@ impl Tiling {
         self.bits.iter().sum()
     }
 
-    pub fn tiles(&self) -> usize {
-        let across = self.tiles_across();
-        match &across[..] {
-            [outer @ .., _, _] if self.shape.is_pairs() => {
-                outer.iter().product::<usize>() * self.matrix_tiles()
-            }
-            across => across.iter().product(),
+    /// The number of tiles.
+    pub fn count(&self) -> u64 {
+        let product = |across: &[usize]| across.iter().map(|len| *len as u64).product::<u64>();
+        match &self.tiles_across()[..] {
+            [outer @ .., _, _] if self.shape.is_pairs() => product(outer) * self.count_in_matrix(),
+            across => product(across),
         }
     }
 
+    /// The [count](Self::count) of tiles that are [in memory](in_memory).
+    pub fn tiles(&self) -> usize {
+        in_memory(self.count())
+    }
+
     /// The size with padding.
-    pub fn positions(&self) -> usize {
-        self.tiles() << self.tile_bits()
+    pub fn positions(&self) -> u64 {
+        self.count() << self.tile_bits()
     }
 
     /// Each tile's first entry.
@@ -155,7 +159,7 @@ mod tests {
     fn awkward_sizes_are_padded_little() {
         let rows = |tokens, width| Shape::new([(Axis::TOKEN, tokens), (Axis(2), width)]);
         for (shape, bits) in [(rows(65, 768), 10), (rows(1023, 11008), 16), (pairs(12, 1023), 12)] {
-            assert!(Tiling::new(&shape, bits).positions() * 100 <= shape.entries() * 105);
+            assert!(Tiling::new(&shape, bits).positions() * 100 <= shape.size() * 105);
         }
     }
 }

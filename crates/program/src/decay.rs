@@ -4,7 +4,7 @@
 //! first row to zero and stays there. The lowering relies on that.
 
 use serde::{Deserialize, Serialize};
-use sworn_math::variables_for;
+use sworn_math::bits_below;
 
 use crate::Table;
 
@@ -49,7 +49,7 @@ impl Decay {
     /// A row is zero once i·rate > (value bits + 1)·ln 2, and ln 2 < ¾.
     pub fn short_bits(self) -> u32 {
         let rows = (u64::from(self.value_bits + 1) << Self::RATE_BITS).div_ceil(self.rate);
-        (variables_for(rows as usize) as u32).max(2)
+        bits_below(rows).max(2)
     }
 
     /// exp(−rate / 2^32), in units of 2^−62.

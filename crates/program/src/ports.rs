@@ -44,7 +44,7 @@ impl Program {
                 _ => return None,
             };
             let (shape, start) = (self.shape(0, node, Lengths::NONE), *end);
-            *end += shape.entries();
+            *end = shape.entries().saturating_add(start);
             Some(Port { name: &definition.name, node, flow, shape, interval, entries: start..*end })
         });
         ports.collect()
@@ -52,6 +52,6 @@ impl Program {
 
     /// How many entries the public inputs and the outputs have.
     pub fn public_entries(&self) -> usize {
-        self.ports().iter().filter(|port| port.is_public()).map(|port| port.entries.len()).sum()
+        self.ports().iter().rfind(|port| port.is_public()).map_or(0, |port| port.entries.end)
     }
 }

@@ -29,10 +29,12 @@ impl<B: Algebra> Prover<B> {
         statement.check_request(commitment)?;
         key.admit(statement.decoding)?;
         // A device with more memory could prove the answer, but no verifier would accept this.
-        if let Err(refusal @ Error::NotAllowed(Rejection::TooMuchWork)) =
-            self.layout(&longest(&statement))
-        {
-            return Err(refusal);
+        // A short answer has the fewest bytes to pay for a long past with.
+        let shortest = longest(&Statement { max_new_tokens: 1, ..statement.clone() });
+        for answer in [longest(&statement), shortest] {
+            if let Err(refusal @ Error::NotAllowed(Rejection::TooMuchWork)) = self.layout(&answer) {
+                return Err(refusal);
+            }
         }
 
         // Time shows what was cached, so only the past, which the requester has named, is reused.

@@ -173,9 +173,6 @@ mod tests {
                 for (stage, values) in stages.iter().enumerate() {
                     for (node, values) in model.program.stage(stage).nodes.iter().zip(values) {
                         let Op::Shift { result, .. } = node.op else { continue };
-                        if node.name == "window" {
-                            continue;
-                        }
                         let Interval { low, high } = result.interval();
                         let share = |x: &i128| *x as f64 / if *x < 0 { low } else { high } as f64;
                         let largest = values.entries.iter().map(share).fold(0.0, f64::max);

@@ -10,7 +10,7 @@ use sworn_math::{Axis, Band, Shape, Tiling};
 use sworn_program::circuit::{Source, TableId, Wire};
 
 use crate::plan::{Cube, Keys, Outline, Part, Segment, Stack};
-use crate::{Commitment, Rejection};
+use crate::{Commitment, Instance, Rejection};
 
 const FREE: u64 = 1 << 26;
 const FOR_EACH_BYTE: u64 = 64;
@@ -22,6 +22,8 @@ const POINT: u64 = 768;
 /// Each committed row that a claim reaches, and each term of the opening.
 const ROW: u64 = 16;
 const TERM: u64 = 512;
+/// The words that the inner product's last message has at least.
+const LEAST_FOLDED: u64 = 512;
 
 /// What a proof of so many bytes may cost.
 pub fn allowance(commitment: &Commitment, proof_bytes: u64) -> u64 {
@@ -40,16 +42,18 @@ pub fn cost(outline: &Outline, allowance: u64) -> Result<u64, Rejection> {
     Ok(allowance - meter.left)
 }
 
-/// For a prover, before it starts. It counts only the bytes of rows and of the trees' rounds.
+/// For a prover, before it starts. It counts only the bytes of rows, of the trees' rounds and of
+/// the vectors that end the segments.
 pub fn least_allowance(outline: &Outline) -> u64 {
     let mut words = 0;
     for plan in outline.plans() {
-        words += plan.shared().iter().map(|(_, tiling)| tiling.tiles() as u64).sum::<u64>();
+        words += plan.shared().iter().map(|(_, tiling)| tiling.count()).sum::<u64>();
         for segment in (0..plan.layout.segments.len()).filter_map(|index| plan.segment(index)) {
-            let rows = segment.witness(Part::Whole).map(|(all, tiling)| all.len() * tiling.tiles());
+            let rows =
+                segment.witness(Part::Whole).map(|(all, tiling)| all.len() as u64 * tiling.count());
             let trees =
                 segment.trees().into_iter().map(|tree| tree.variables * (tree.variables + 4));
-            words += rows.chain(trees).map(|count| count as u64).sum::<u64>();
+            words += rows.sum::<u64>() + trees.sum::<usize>() as u64 + LEAST_FOLDED;
         }
     }
     allowance(outline.commitment, 32 * words)
@@ -153,7 +157,7 @@ impl Meter {
 fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
     let (plan, copies) = (&segment.plan, stack.stages.len());
     let tensor = &stack.circuit.tensors[wire];
-    let entries = tensor.shape.entries() as u64;
+    let entries = tensor.shape.size();
     let len = |shape: &Shape, axis: usize| shape.dims[axis].len as u64;
     let (shape, shape_of) = (&tensor.shape, |wire: Wire| &stack.circuit.tensors[wire].shape);
     match tensor.source {
@@ -167,11 +171,9 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
         }
         Source::Triangle => 4 * len(shape, 1),
         Source::Chosen | Source::BelowChosen => 32 * len(shape, 0),
-        // An entry is a few bytes of a hash, and a product with a small integer.
-        Source::NoiseLead { .. } | Source::ChanceFactors | Source::Projection { .. } => {
-            entries / 4 + 2 * entries / len(shape, 0)
-        }
-        Source::ChanceOffsets => 32 * entries + plan.instance.tokens.len() as u64,
+        Source::NoiseLead { .. } | Source::Projection { .. } => of_hashed(shape),
+        Source::ChanceFactors => of_hashed(shape) + of_request(plan.instance),
+        Source::ChanceOffsets => 32 * entries + of_request(plan.instance),
         Source::Allowed => {
             let (Some(constraint), Ok(lexicon)) =
                 (plan.instance.rule.constraint, plan.commitment.lexicon())
@@ -202,6 +204,17 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
     }
 }
 
+/// An entry is a few bytes of a hash, and a product with a small integer.
+fn of_hashed(shape: &Shape) -> u64 {
+    shape.size() / 4 + 2 * shape.size() / shape.dims[0].len as u64
+}
+
+/// Hashing all that a draw depends on.
+fn of_request(Instance { tokens, rule, .. }: Instance) -> u64 {
+    let states = rule.constraint.map_or(&[][..], |constraint| &constraint.states);
+    (tokens.len() + states.iter().map(|state| 1 + state.next.len()).sum::<usize>()) as u64
+}
+
 /// Evaluating the tensor of ones.
 fn of_ones(shape: &Shape) -> u64 {
     shape.position(Axis::EARLIER).map_or(0, |position| 4 * shape.dims[position].len as u64)
@@ -219,10 +232,12 @@ fn of_table(segment: &Segment, table: TableId) -> u64 {
 
 /// A claim on committed tensors. Each way that their edges can cut a tile makes a term.
 fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
-    let (tiles, dims) = (tiling.tiles() as u64, tiling.shape.dims.iter().zip(&tiling.bits));
+    let (tiles, dims) = (tiling.count(), tiling.shape.dims.iter().zip(&tiling.bits));
     let ragged = dims.filter(|(dim, bits)| dim.len >> **bits > 0 && dim.len % (1 << **bits) > 0);
     let (cuts, each) = match tiling.bits[..] {
-        [.., height, width] if tiling.shape.is_pairs() => (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width)),
+        [.., height, width] if tiling.shape.is_pairs() => {
+            (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width))
+        }
         _ => (1, TERM),
     };
     let rows = (32 + ROW * tiles).saturating_mul(copies as u64);

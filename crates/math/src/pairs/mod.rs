@@ -20,7 +20,7 @@ pub use tiles::Cut;
 
 use crate::field::ZERO;
 use crate::multilinear::running_sums;
-use crate::{Scalar, Shape};
+use crate::{Scalar, Shape, in_memory};
 
 impl Shape {
     /// Gives pairs this band. Any other shape stays as it is.
@@ -78,8 +78,13 @@ impl Shape {
     /// Where a row's first pair is stored within a matrix. The row may be one past the last.
     #[inline]
     pub fn row_start(&self, row: usize) -> usize {
+        in_memory(self.pairs_before(row))
+    }
+
+    #[inline]
+    pub(crate) fn pairs_before(&self, row: usize) -> u64 {
         let (rows, past) = (row as u64, self.past() as u64);
-        (rows * past + rows * (rows + 1) / 2 - self.band.skipped(row)) as usize
+        rows * past + rows * (rows + 1) / 2 - self.band.skipped(row)
     }
 
     #[inline]

@@ -133,7 +133,7 @@ fn any_rows_after_a_long_past_are_padded_little_and_cut_in_few_ways() {
     for rows in [1, 2, 10, 65, 191, 192, 1000] {
         for bits in 8..=16 {
             let tiling = Tiling::exact(&pairs(32, rows, 8000, |_| 0), bits);
-            let (positions, entries) = (tiling.positions(), tiling.shape.entries());
+            let (positions, entries) = (tiling.positions(), tiling.shape.size());
             assert!(positions * 100 <= entries * 115, "{rows} rows in tiles of {:?}", tiling.bits);
             let cuts: HashSet<_> = tiling.origins().map(|origin| tiling.cut(&origin)).collect();
             // An opening has a table of a tile's size for each.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Index, Shape, Tiling};
+use crate::{Index, Shape, Tiling, in_memory};
 
 /// Which columns each row of a tile has. Both are counted from the tile's origin.
 /// The default cuts nothing.
@@ -54,6 +54,10 @@ impl Tiling {
 
     /// For pairs: the number of [`corners`](Self::corners), in constant time.
     pub fn matrix_tiles(&self) -> usize {
+        in_memory(self.count_in_matrix())
+    }
+
+    pub(crate) fn count_in_matrix(&self) -> u64 {
         let [row_bits, column_bits] = self.pair_bits();
         let (height, width) = (1u64 << row_bits, 1u64 << column_bits);
         let strips = (self.shape.rows() as u64).div_ceil(height);
@@ -66,7 +70,7 @@ impl Tiling {
             sum_below(strips) - sum_below(1)
         };
         let last_end = (self.shape.columns() as u64).div_ceil(width);
-        (ends + last_end - self.shape.band.skipped_tiles(row_bits, column_bits)) as usize
+        ends + last_end - self.shape.band.skipped_tiles(row_bits, column_bits)
     }
 
     /// How the band's two edges cut a tile, within its [`extent`](Self::extent). An edge that takes

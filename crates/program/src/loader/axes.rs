@@ -56,8 +56,9 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
         }
         Op::Constant { axes, values } => {
             fixed(graph, axes)?;
-            let entries: Checked<usize> = axes.iter().map(|axis| fixed_len(graph, *axis)).product();
-            require(entries? == values.len(), "has the wrong number of values")?;
+            let lens = axes.iter().map(|axis| Ok(fixed_len(graph, *axis)? as u64));
+            let size: Checked<u64> = lens.product();
+            require(size? == values.len() as u64, "has the wrong number of values")?;
             axes.clone()
         }
         Op::Embed { table, by } => {
@@ -89,7 +90,11 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
             [fixed @ .., TOKEN, EARLIER] => [&[TOKEN], fixed].concat(),
             axes => axes[..axes.len() - 1].to_vec(),
         },
-        Op::BelowMax { x, .. } | Op::Decay { x, .. } => reducible(&known[*x])?.to_vec(),
+        Op::BelowMax { x, .. } => reducible(&known[*x])?.to_vec(),
+        Op::Decay { x, .. } => {
+            require(known[*x].len() > 1, "needs an axis for its tops")?;
+            reducible(&known[*x])?.to_vec()
+        }
         Op::Output(x)
         | Op::Shift { x, .. }
         | Op::Divide { x, .. }

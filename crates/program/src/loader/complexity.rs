@@ -7,14 +7,22 @@ use crate::{Constraint, Decoding, Method, Program, Rule, Sampling, Version};
 pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let stage = program.graph.stages.iter().position(|used| *used == kind);
     let stage = stage.expect("every kind is used");
-    // The rule and the method with the most relations. Digits change neither a degree nor the number
+    // The rules and the method with the most relations. Digits change neither a degree nor the number
     // of paths to a node, and a projection adds one path to some hints.
     let is_new = program.version > Version::One;
     let top_p_millionths = is_new.then_some(1);
     let sampling =
         Sampling { temperature_millionths: 1, seed: 0, top_k: Some(1), top_p_millionths };
     let any = Constraint { classes: vec![], states: vec![] };
-    let rule = Rule { constraint: is_new.then_some(&any), ..Rule::of(Decoding::Sample(sampling)) };
+    let constraint = is_new.then_some(&any);
+    let decodings =
+        [Decoding::Sample(sampling)].into_iter().chain(is_new.then_some(Decoding::Greedy));
+    decodings
+        .map(Rule::of)
+        .try_for_each(|rule| check_rule(program, stage, Rule { constraint, ..rule }))
+}
+
+fn check_rule(program: &Program, stage: usize, rule: Rule) -> Checked {
     let method = Method { short_decays: true, ..Method::plain(u32::MAX) };
     let circuit = program.lower(stage, Lengths { past: 0, rows: 1, replies: 1 }, rule, method);
 
@@ -49,10 +57,10 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
 
     // So that an honest proof stays within the verifier's budget, whatever its values.
     let reads = circuit.tensors.iter().zip(paths).map(|(tensor, paths)| match tensor.source {
-        Source::Public { .. } | Source::Constant(_) => paths * tensor.shape.entries(),
-        Source::Triangle => paths * 2 * tensor.shape.dims[1].len,
+        Source::Public { .. } | Source::Constant(_) => paths as u64 * tensor.shape.size(),
+        Source::Triangle => paths as u64 * 2 * tensor.shape.dims[1].len as u64,
         _ => 0,
     });
     let allowed = limits::PUBLIC_ENTRIES + limits::PUBLIC_READS * program.public_entries();
-    require(reads.sum::<usize>() <= allowed, "reads its public tensors too often")
+    require(reads.sum::<u64>() <= allowed as u64, "reads its public tensors too often")
 }

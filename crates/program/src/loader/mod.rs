@@ -142,9 +142,14 @@ impl Program {
 
     /// Which earlier rows each row of a stage's pairs reaches. It takes time for each row.
     pub(crate) fn band(&self, stage: usize, Lengths { past, rows, .. }: Lengths) -> Band {
-        let first =
-            |window| Band::new((past + 1..=past + rows).map(|end| end.saturating_sub(window)));
-        self.stage(stage).window.map_or_else(Band::default, first)
+        let is_pairs = |axes: &Vec<Axis>| axes.ends_with(&[Axis::TOKEN, Axis::EARLIER]);
+        let has_pairs = self.axes[self.graph.stages[stage]].iter().any(is_pairs);
+        match self.stage(stage).window.filter(|window| has_pairs && *window < past + rows) {
+            Some(window) => {
+                Band::new((past + 1..=past + rows).map(|end| end.saturating_sub(window)))
+            }
+            None => Band::default(),
+        }
     }
 
     pub(crate) fn unbanded_shape(&self, stage: usize, node: NodeId, lengths: Lengths) -> Shape {
@@ -172,7 +177,7 @@ impl Program {
     /// How many committed weights there are.
     pub fn parameters(&self) -> u128 {
         let shapes = (0..self.stages()).flat_map(|stage| self.weight_shapes(stage));
-        shapes.map(|shape| shape.entries() as u128).sum()
+        shapes.map(|shape| u128::from(shape.size())).sum()
     }
 }
 

@@ -77,20 +77,20 @@ impl Lowering<'_> {
             self.equal(within, count as i128);
         }
         let total = self.sum(masses);
-        let Some(share) = softmax.top_p_millionths.map(i128::from) else { return [masses, total] };
+        let Some(top_p) = softmax.top_p_millionths.map(i128::from) else { return [masses, total] };
 
-        // Top-p: kept ≥ share·total > kept − edge, where the edge is the mass at the threshold. No
-        // candidate has less, so they would not reach the share without their last.
+        // Top-p: held ≥ p·total > held − edge, where the edge is the mass at the threshold. No
+        // candidate has less, so they would not reach p without their last.
         let (threshold, _, masses) = up_to_threshold(self, softmax);
-        let kept = self.sum(masses);
+        let held = self.sum(masses);
         let row = self.shift(threshold, row_shift, 0);
         let (edge, _) = self.look_up_decay(row, decay, decay.short_bits());
-        let excess = self.linear(&[(MILLION, kept), (-share, total)], 0);
-        let room = self.linear(&[(MILLION, edge), (-1, excess)], -1);
+        let surplus = self.linear(&[(MILLION, held), (-top_p, total)], 0);
+        let room = self.linear(&[(MILLION, edge), (-1, surplus)], -1);
         let range = Range::unsigned(decay.value_bits + variables_for(MILLION as usize) as u32);
-        self.range(excess, range);
+        self.range(surplus, range);
         self.range(room, range);
-        [masses, kept]
+        [masses, held]
     }
 
     /// below ≤ ⌊u·total / 2^32⌋ < below + own, for the chosen token's own mass and that of the ids

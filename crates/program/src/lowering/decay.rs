@@ -39,10 +39,11 @@ impl Lowering<'_> {
         let top = self.top(x, allowed, dropped_bits);
         let mut gap = self.linear(&[(-1, x), (step, top)], 0);
         if let Some(allowed) = allowed {
+            // gap = allowed·(gap − last) + last, where `last` is the gap of the table's last row.
             let last_row = step * ((1 << table_bits) - 1);
             let from_last_row = self.linear(&[(1, gap)], -last_row);
-            let kept = self.entrywise_product(from_last_row, allowed);
-            gap = self.linear(&[(1, kept)], last_row);
+            let masked = self.entrywise_product(from_last_row, allowed);
+            gap = self.linear(&[(1, masked)], last_row);
         }
         self.limit(gap, Range::unsigned(dropped_bits + index_bits).interval());
 

@@ -25,7 +25,7 @@ pub struct Method {
     /// Whether the program's decays use their short tables, at a further key and product an entry.
     pub short_decays: bool,
     /// Quotients with at least so many entries in a row are bounded by a projection.
-    pub least_projected: Option<usize>,
+    pub least_projected: Option<u32>,
 }
 
 impl Method {
@@ -48,6 +48,7 @@ impl Program {
         let (circuit, quotients) = Default::default();
         let mut lowering =
             Lowering { program: self, stage, lengths, band, method, circuit, node: 0, quotients };
+        // Only `proved` bears on soundness. `expected` tells the prover where to stop.
         let expected = implied::intervals(nodes, tables, |_| true);
         let proved = implied::intervals(nodes, tables, |node| !lowering.is_projected(node));
         for (node, (expected, proved)) in expected.into_iter().zip(proved).enumerate() {

@@ -1,6 +1,6 @@
 //! The relations of each operation.
 
-use sworn_math::{Interval, variables_for};
+use sworn_math::{Interval, bits_below};
 
 use super::Lowering;
 use crate::circuit::{Hint, Lookup, Recipe, Slices, Source, TableId, Wire};
@@ -87,7 +87,8 @@ impl<'p> Lowering<'p> {
             Op::View { .. } => self.push(shape, Source::View(operands[0])),
             Op::Triangle(_) => self.push(shape, Source::Triangle),
             Op::Decay { dropped_bits, index_bits, decay, .. } => {
-                let is_short = self.method.short_decays;
+                // A short table leaves the index some slack, and a tensor program's range is a claim.
+                let is_short = self.method.short_decays && self.program.graph().is_model();
                 self.decay(operands[0], None, [dropped_bits, index_bits], decay, is_short).values
             }
         }
@@ -120,7 +121,7 @@ impl<'p> Lowering<'p> {
 
     /// 0 ≤ x − divisor·y < divisor.
     fn divide(&mut self, x: Wire, divisor: u64) -> Wire {
-        let range = Range::unsigned(variables_for(divisor as usize) as u32);
+        let range = Range::unsigned(bits_below(divisor));
         let divisor = divisor.into();
         let y = self.hint(x, Recipe::Divide { divisor });
         let remainder = self.linear(&[(1, x), (-divisor, y)], 0);

@@ -9,7 +9,7 @@
 //! is in range with probability at most ½, and all are with at most 2^−208. With ±1 alone, two
 //! quotients that are each off by ½ would always pass.
 
-use sworn_math::{Axis, Dim, Shape, variables_for};
+use sworn_math::{Axis, Dim, Shape, bits_below};
 
 use super::Lowering;
 use crate::circuit::{PROJECTION_AXIS, Source};
@@ -25,7 +25,7 @@ impl Lowering<'_> {
     pub(super) fn is_projected(&self, node: NodeId) -> bool {
         let shape = self.program.unbanded_shape(self.stage, node, self.lengths);
         let is_rows = shape.dims[0].axis == Axis::TOKEN && !shape.is_pairs();
-        let is_long = |least| is_rows && row_len(&shape) >= least;
+        let is_long = |least: u32| is_rows && row_len(&shape) >= u64::from(least);
         let op = &self.program.stage(self.stage).nodes[node].op;
         matches!(op, Op::Shift { result, .. } if result.bits <= MOST_RESULT_BITS)
             && self.method.least_projected.is_some_and(is_long)
@@ -50,13 +50,13 @@ impl Lowering<'_> {
         if !sums.is_empty() {
             // The worst case, so that an honest prover never fails.
             let total = self.linear(&sums, 0);
-            self.range(total, Range::signed(bits + variables_for(len) as u32 + 1));
+            self.range(total, Range::signed(bits + bits_below(len) + 1));
         }
     }
 }
 
-fn row_len(shape: &Shape) -> usize {
-    shape.dims[1..].iter().fold(1, |len, dim| len.saturating_mul(dim.len))
+fn row_len(shape: &Shape) -> u64 {
+    shape.dims[1..].iter().map(|dim| dim.len as u64).product()
 }
 
 /// Row `sum` of the matrix for the quotients of this number, which have `len` entries in a row.

@@ -174,6 +174,14 @@ fn a_slope_a_decay_or_a_window_out_of_bounds_is_refused() {
         assert_refused(graph, problem);
     }
 
+    let of_vector = Op::Decay {
+        x: 1,
+        dropped_bits: 0,
+        index_bits: 1,
+        decay: Decay { rate: 1 << 20, value_bits: 1 },
+    };
+    assert_block_refused(&[weight(&[WIDTH]), of_vector], "needs an axis for its tops");
+
     let window = |len| changed(|graph| graph.kinds[BLOCK].window = Some(len));
     assert_limit(3, "has a window out of bounds", window);
     assert_refused(window(0), "has a window out of bounds");

@@ -211,6 +211,26 @@ fn searching_seeds_learns_no_more_than_plain_samples() {
     assert!(search(&hiding) > of_plain_samples(&hiding));
 }
 
+/// Top-p keeps the second of two tokens just if the lead is under τ·ln(p / (1 − p)), as on any API.
+/// Here the requester is told the candidates outright, which no number of requests can better.
+#[test]
+fn top_p_on_the_grid_narrows_a_lead_and_then_shows_no_more() {
+    let grid =
+        (1..=2000).flat_map(|hot| (11..20).map(move |p| [hot, p].map(|n| f64::from(n) / 20.0)));
+    let mut tests: Vec<_> = grid.map(|[hot, p]| (hot * (p / (1.0 - p)).ln(), hot, p)).collect();
+    tests.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let error = median_error(|run| {
+        let lead = 0.5 + 0.035 * (run >> 20) as f64;
+        let api = Api::new(Version::Two, &[lead, 0.0]);
+        let edge = tests.partition_point(|&(_, hot, p)| {
+            let top_p_millionths = Some((p * 1e6).round() as u32);
+            api.candidates(Sampling { top_p_millionths, ..at(hot, 0) }, None).len() == 1
+        });
+        LEAD / lead * (tests[edge - 1].0 + tests[edge].0) / 2.0
+    });
+    assert!((0.0005..0.005).contains(&error), "{error}");
+}
+
 #[test]
 fn the_uniform_number_depends_on_all_that_moves_the_distribution_and_on_nothing_else() {
     let api = Api::new(Version::Two, &[0.0; 5]);

@@ -6,7 +6,7 @@ use super::Key;
 use crate::{Error, Result};
 
 /// In millionths. Top-p is a sharp test of the best tokens' mass, so with a free temperature or
-/// share a requester could bisect on it.
+/// top-p a requester could bisect a logit's lead to any precision.
 const GRID: u32 = 50_000;
 
 impl Key {

@@ -30,7 +30,7 @@ const LEAST_PASSAGE: usize = 64;
 /// With those that a past can have, they stay within the format's limit.
 const MOST_PASSAGES: usize = 512;
 /// A shorter row of quotients is not worth a sumcheck.
-const LEAST_PROJECTED: usize = 256;
+const LEAST_PROJECTED: u32 = 256;
 /// For comparing stages before there is a layout.
 const USUAL_METHOD: Method = Method::plain(18);
 

@@ -1,7 +1,7 @@
 //! Builds the tables of each tree and sumcheck from the witness.
 
 use sworn_backend::{Algebra, FieldTensor, Label, LeafColumn, Operand, Output, Tensor};
-use sworn_math::{Axis, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Scalar, Shape, Tiling, in_memory};
 use sworn_program::circuit::TableId;
 use sworn_verifier::channel::{Sum, Summand, Weighed};
 use sworn_verifier::plan::{Column, Committed, Cube, Keys, LookupChallenges, Point, Tree};
@@ -67,7 +67,7 @@ impl<B: Algebra> Responder<'_, B> {
     ) -> Result<(Vec<Leaves<'t, B>>, Vec<usize>)> {
         let (mut leaves, mut places) = (Vec::new(), Vec::new());
         for Column { keys, cube, offset } in &tree.columns {
-            let first = offset >> self.segment.plan.layout.tile_bits;
+            let first = in_memory(offset >> self.segment.plan.layout.tile_bits);
             places.extend(sumcheck::places(cube).iter().map(|place| first + place));
             let (tiling, base) = (&cube.tiling, challenges.base(*keys));
             // An honest flag is 1 just where x is 0, so the device need not read it.

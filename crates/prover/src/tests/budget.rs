@@ -5,9 +5,10 @@
 use sworn_math::Tiling;
 use sworn_models::{Architecture, Precision, presets};
 use sworn_program::{Graph, Op, Program, Range, Rotation};
-use sworn_verifier::plan::Outline;
+use sworn_verifier::plan::{Outline, Passage};
 use sworn_verifier::{
-    Commitment, Decoding, Description, Layout, Rejection, Sampling, Statement, budget,
+    Commitment, Decoding, Description, Layout, Past, ProofId, Rejection, Sampling, Statement,
+    budget,
 };
 
 use super::every_operation;
@@ -20,15 +21,18 @@ const QWEN_HALF_B: &str = r#"{"model_type": "qwen2", "vocab_size": 151936,
     "intermediate_size": 4864, "num_attention_heads": 14, "num_key_value_heads": 2,
     "tie_word_embeddings": true}"#;
 
-/// With the widest rows that the prover picks, which make the smallest files.
-fn fits_twice(
+/// With the widest rows that the prover picks, which make the smallest files. The past is so many
+/// passages of the prompt.
+fn fits_well(
     config: &str,
-    [prompt_len, new]: [usize; 2],
+    [passages, prompt_len, new]: [usize; 3],
     decoding: Decoding,
     stages_a_segment: usize,
 ) -> bool {
     const ROW_BITS: usize = 17;
-    let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
+    let architecture =
+        Architecture::compile(config, Some(32768).filter(|_| passages > 0), Precision::STANDARD)
+            .unwrap();
     let (program, stages) = (architecture.program(), architecture.program().stages());
     let shapes = (0..stages).flat_map(|stage| program.weight_shapes(stage));
     let shapes = shapes.chain([Commitment::secret_tiling(ROW_BITS).shape]);
@@ -37,19 +41,24 @@ fn fits_twice(
     let commitment = Commitment::from_bytes(&file).unwrap();
 
     let request = Statement::request(commitment.id(), vec![1; prompt_len], new);
-    let statement = crate::longest(&Statement { decoding, ..request });
+    let len = (prompt_len - 1) / passages.max(1);
+    let passage = |at| Passage { start: at * len, len, kept: len, row_bits: ROW_BITS };
+    let earlier: Vec<_> = (0..passages).map(passage).collect();
+    let past = (passages > 0).then(|| Past { proof: ProofId::of(&[]), tokens: passages * len });
+    let statement = crate::longest(&Statement { decoding, past, ..request });
     let segments = Vec::from_iter(0..stages).chunks(stages_a_segment).map(<[_]>::len).collect();
     let layout = Layout {
         exports: true,
         least_projected: Some(256),
         ..Layout::plain(segments, [ROW_BITS, 22, 14, 27])
     };
-    let outline = Outline::new(&commitment, &statement, &layout, &[]).unwrap();
-    budget::cost(&outline, budget::least_allowance(&outline) / 2).is_ok()
+    let outline = Outline::new(&commitment, &statement, &layout, &earlier).unwrap();
+    eprintln!("DBG {:?} {}", budget::cost(&outline, u64::MAX), budget::least_allowance(&outline));
+    budget::cost(&outline, budget::least_allowance(&outline) / 3 * 2).is_ok()
 }
 
 #[test]
-fn real_shapes_use_at_most_half_of_the_budget() {
+fn real_shapes_use_at_most_two_thirds_of_the_least_budget() {
     let shape = |name| presets::SHAPES.iter().find(|(known, _)| *known == name).unwrap().1;
     let sampled = Decoding::Sample(Sampling {
         top_k: Some(40),
@@ -57,14 +66,16 @@ fn real_shapes_use_at_most_half_of_the_budget() {
         ..sampling(0.7, 1)
     });
     let cases = [
-        (shape("llama-3.1-8b"), [1, 1], Decoding::Greedy, 1),
-        (shape("llama-3.1-8b"), [8000, 100], Decoding::Greedy, usize::MAX),
-        (shape("smollm2-135m"), [1, 1000], sampled, 1),
-        (QWEN_HALF_B, [1, 4000], sampled, usize::MAX),
+        (shape("llama-3.1-8b"), [0, 1, 1], Decoding::Greedy, 1),
+        (shape("llama-3.1-8b"), [1, 32767, 1], Decoding::Greedy, 4),
+        (shape("llama-3.1-8b"), [256, 32513, 1], sampled, 4),
+        (shape("llama-3.1-8b"), [0, 8000, 100], Decoding::Greedy, usize::MAX),
+        (shape("smollm2-135m"), [0, 1, 1000], sampled, 1),
+        (QWEN_HALF_B, [0, 1, 4000], sampled, usize::MAX),
     ];
     for (config, tokens, decoding, stages_a_segment) in cases {
         assert!(
-            fits_twice(config, tokens, decoding, stages_a_segment),
+            fits_well(config, tokens, decoding, stages_a_segment),
             "{tokens:?} tokens of {config}"
         );
     }

@@ -1,4 +1,4 @@
-//! The prover's public choices. They change what a proof costs, never what it proves.
+//! The prover's public choices. They change what a proof costs, and never an output.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -23,7 +23,7 @@ pub struct Layout {
     /// As in [`Method`].
     pub short_decays: bool,
     /// As in [`Method`].
-    pub least_projected: Option<usize>,
+    pub least_projected: Option<u32>,
     /// Whether the tensors that later tokens read are committed where a later passage finds them.
     pub exports: bool,
     /// The positions in the text where the second passage and each later one start.
@@ -70,7 +70,7 @@ impl Layout {
             (Self::TREE_BITS.contains(&self.tree_bits), "the tree size is out of bounds"),
             (cuts_rise, "the passages do not tile the text"),
             (self.exports || self.cuts.is_empty(), "it has passages and no exports"),
-            (!self.exports || program.can_continue(), "this program has nothing to export"),
+            (!self.exports || program.can_continue(), "it exports a node that is no shift"),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
             Some((_, problem)) => Err(Rejection::Layout(problem)),

@@ -93,26 +93,28 @@ impl Statement {
         if self.is_end_token(*completion.last()?, commitment) {
             return Some(Stop::EndToken);
         }
-        if let Ok(lexicon) = commitment.lexicon() {
-            // A stop string that the last token completes starts within these.
-            let mut before = completion.iter().rev().skip(1).scan(0, |bytes, id| {
-                *bytes += lexicon.spelling.bytes(*id).len();
-                Some(*bytes)
-            });
-            let reach = (!self.stop_strings.is_empty())
-                .then(|| before.position(|bytes| bytes >= Self::STOP_STRING_BYTES));
-            let tail = |reach: Option<usize>| reach.map_or(0, |back| completion.len() - 2 - back);
-            if reach
-                .is_some_and(|reach| self.has_stop(lexicon.spelling, &completion[tail(reach)..]))
-            {
-                return Some(Stop::StopString);
-            }
+        if self.ends_in_stop_string(commitment) {
+            return Some(Stop::StopString);
         }
         (completion.len() == self.max_new_tokens).then_some(Stop::Limit)
     }
 
     fn is_end_token(&self, token: u32, commitment: &Commitment) -> bool {
         !self.ignore_eos && commitment.description().end_tokens.contains(&token)
+    }
+
+    /// For a completion that has none before its last token.
+    fn ends_in_stop_string(&self, commitment: &Commitment) -> bool {
+        let (Ok(lexicon), [_, ..]) = (commitment.lexicon(), &self.stop_strings[..]) else {
+            return false;
+        };
+        // It can start no further back than the longest has bytes.
+        let (completion, mut bytes) = (self.completion(), 0);
+        let start = completion[..completion.len() - 1].iter().rposition(|id| {
+            bytes += lexicon.spelling.bytes(*id).len();
+            bytes >= Self::STOP_STRING_BYTES
+        });
+        self.has_stop(lexicon.spelling, &completion[start.unwrap_or(0)..])
     }
 
     fn has_stop(&self, spelling: &dyn Spelling, tokens: &[u32]) -> bool {

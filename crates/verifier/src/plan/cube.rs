@@ -2,7 +2,7 @@
 
 use sworn_math::field::{ONE, ZERO};
 use sworn_math::multilinear::eq_at;
-use sworn_math::{Scalar, Shape, Tiling, variables_for};
+use sworn_math::{Scalar, Shape, Tiling, in_memory, variables_for};
 
 use super::Point;
 
@@ -38,7 +38,7 @@ impl Cube {
             return vec![Self::new(tile(whole), copies)];
         }
         let len = whole.dims[0].len;
-        let fitting = (1 << limit_bits) / (copies * whole.entries() / len);
+        let fitting = in_memory((1 << limit_bits) / (copies as u64 * whole.size() / len as u64));
         let least = len.div_ceil(Self::MOST_PIECES).next_power_of_two();
         let step = if fitting >= len { len } else { 1 << fitting.max(least).ilog2() };
         let piece = |start| {
@@ -62,8 +62,8 @@ impl Cube {
     }
 
     /// The size with padding.
-    pub fn positions(&self) -> usize {
-        self.copies * self.tiling.positions()
+    pub fn positions(&self) -> u64 {
+        self.copies as u64 * self.tiling.positions()
     }
 
     /// The coordinates of a point, in order. The tiles must be no larger than the tensor.

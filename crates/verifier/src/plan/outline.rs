@@ -13,18 +13,18 @@ use crate::{Commitment, Instance, Layout, Provable, Rejection};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passage {
     pub start: usize,
-    /// How many tokens it was proved for.
+    /// How many rows it was proved for. A text's last token has none.
     pub len: usize,
-    /// How many of those the text still has. The others get no weight in any claim.
+    /// How many of those rows the text still has. The others get no weight in any claim.
     pub kept: usize,
     pub row_bits: usize,
 }
 
 impl Passage {
-    /// What is left of a text's passages when only its first tokens are kept.
-    pub fn before(passages: &[Self], tokens: usize) -> Vec<Self> {
-        let begun = passages.iter().take_while(|passage| passage.start < tokens);
-        begun.map(|all| Self { kept: all.kept.min(tokens - all.start), ..*all }).collect()
+    /// What is left of a text's passages when only its first rows are kept.
+    pub fn before(passages: &[Self], rows: usize) -> Vec<Self> {
+        let begun = passages.iter().take_while(|passage| passage.start < rows);
+        begun.map(|all| Self { kept: all.kept.min(rows - all.start), ..*all }).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use sworn_math::field::ZERO;
-use sworn_math::{Scalar, Shape, Tiling, variables_for};
+use sworn_math::{Scalar, Shape, Tiling, bits_below};
 use sworn_program::circuit::{Lookup, TableId};
 
 use super::{Cube, Segment};
@@ -18,7 +18,7 @@ pub struct Column {
     pub keys: Keys,
     pub cube: Cube,
     /// The column's first leaf.
-    pub offset: usize,
+    pub offset: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ impl Segment<'_> {
             })
         });
 
-        let mut groups: Vec<(usize, Vec<Column>)> = Vec::new();
+        let mut groups: Vec<(u64, Vec<Column>)> = Vec::new();
         for column in tables.chain(lookups) {
             let leaves = column.cube.positions();
             match groups.last_mut() {
@@ -108,6 +108,6 @@ impl Tree {
             column.offset = leaves;
             leaves += 1 << column.cube.variables();
         }
-        Self { columns, variables: variables_for(leaves) }
+        Self { columns, variables: bits_below(leaves) as usize }
     }
 }

@@ -6,7 +6,7 @@
 
 use sworn_math::Scalar;
 use sworn_math::field::{self, ONE};
-use sworn_math::multilinear::{eq_at, eq_sum_below};
+use sworn_math::multilinear::{eq_at, eq_at_place, eq_sum_below};
 
 use super::fractions::{self, LevelClaim};
 use super::{Ledger, public};
@@ -59,7 +59,7 @@ fn enter_leaves(
     for column in &tree.columns {
         let (own, above) = leaves.point.split_at(column.cube.variables());
         let (padding, point) = column.cube.point(own);
-        let weight = padding * eq_at(above, column.offset >> own.len());
+        let weight = padding * eq_at_place(above, column.offset >> own.len());
         let (on_p, on_q) = (phi * weight, psi * weight);
         let (of_y, of_flag) = (challenges.beta, challenges.of_flag(column.keys));
 

@@ -45,7 +45,7 @@ pub(super) fn evaluate(
             constant(shape, &Vec::from_iter(offsets), point)
         }
         Source::Projection { number } => {
-            let len = shape.entries() / shape.dims[0].len;
+            let len = shape.filter(|axis| axis != shape.dims[0].axis).entries();
             by_slices(shape, point, |sum| projection_row(projection, number, sum, len))
         }
         Source::NoiseLead { seed } => by_slices(shape, point, |row| {

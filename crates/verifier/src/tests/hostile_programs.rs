@@ -3,6 +3,7 @@
 use sworn_math::{Axis, Tiling};
 use sworn_program::{Graph, Op, Program, Range, Rotation, RowId, Stage};
 
+use crate::plan::Outline;
 use crate::{
     Commitment, Decoding, Description, FormatError, Header, Layout, Proof, Rejection, Sampling,
     Sections, Statement,
@@ -30,22 +31,16 @@ const SMALL: Files =
 
 impl Files {
     /// `block` adds nodes, and returns a row tensor to hand on.
-    fn verdict(&self, block: impl Fn(&mut Stage) -> usize) -> Result<Statement, Rejection> {
+    fn commitment(&self, block: impl Fn(&mut Stage) -> usize) -> Commitment {
         let mut kinds = vec![Stage::default(); 3];
         let zeros = linear(&mut kinds[0], &[], &ROW);
         hand_on(&mut kinds[0], zeros);
         let output = block(&mut kinds[1]);
         hand_on(&mut kinds[1], output);
-        let sampling =
-            Sampling { temperature_millionths: 1000, seed: 0, top_k: None, top_p_millionths: None };
-        let (ids, vocabulary, decoding) = match self.is_sampled {
-            true => (ONE, 1, Decoding::Sample(sampling)),
-            false => (ONE, 1, Decoding::Greedy),
-        };
-        linear(&mut kinds[2], &[], &[TOKEN, ids]);
+        linear(&mut kinds[2], &[], &ROW);
         kinds.splice(1..2, vec![kinds[1].clone(); self.blocks]);
         let program = Program::load(Graph {
-            vocabulary,
+            vocabulary: 1,
             context: 1 << 18,
             axes: vec![1, 2, 2, 512, 1 << 20],
             width: ONE,
@@ -60,17 +55,27 @@ impl Files {
         let shapes = shapes.chain([Commitment::secret_tiling(5).shape]);
         let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, 5).tiles()).sum()];
         let file = Commitment::encode(&Description::default(), &program, 5, &rows);
-        let commitment = Commitment::from_bytes(&file).unwrap();
+        Commitment::from_bytes(&file).unwrap()
+    }
 
+    fn header(&self, commitment: &Commitment) -> Header<Statement> {
+        let sampling =
+            Sampling { temperature_millionths: 1000, seed: 0, top_k: None, top_p_millionths: None };
+        let decoding = if self.is_sampled { Decoding::Sample(sampling) } else { Decoding::Greedy };
         let request = Statement::request(commitment.id(), vec![0], self.tokens - 1);
         let statement = Statement { tokens: vec![0; self.tokens], decoding, ..request };
-        let (segments, row_bits) = (vec![program.stages()], self.row_bits);
-        let layout = Layout::plain(segments, [row_bits, 8, 16, 40]);
-        let tiles = Tiling::new(&program.boundary_shape(self.tokens - 1), row_bits).tiles();
+        let layout = Layout::plain(vec![commitment.program().stages()], [self.row_bits, 8, 16, 40]);
+        Header { statement, layout, memo: vec![] }
+    }
+
+    fn verdict(&self, block: impl Fn(&mut Stage) -> usize) -> Result<Statement, Rejection> {
+        let commitment = self.commitment(block);
+        let boundary = commitment.program().boundary_shape(self.tokens - 1);
+        let tiles = Tiling::new(&boundary, self.row_bits).tiles();
         let boundaries = &vec![0; 32 * tiles * (self.blocks + 1)];
         let segments = vec![0; self.segment_bytes];
         let passages = vec![Sections { shared: boundaries, segments: vec![&segments] }];
-        let proof = Proof { header: Header { statement, layout, memo: vec![] }, passages };
+        let proof = Proof { header: self.header(&commitment), passages };
         let verdict = crate::verify(&commitment, &proof.to_bytes());
         if verdict == REFUSED {
             // As the start of a longer file, these bytes could have a larger budget.
@@ -185,4 +190,24 @@ fn a_program_of_countless_digits_is_refused() {
 fn the_chances_of_a_quarter_million_draws_are_refused() {
     let files = Files { tokens: 1 << 18, is_sampled: true, ..SMALL };
     assert_eq!(files.verdict(|stage| stage.push("", Op::Input)), REFUSED);
+}
+
+/// It matters where words have 32 bits.
+#[test]
+fn a_plan_counts_past_32_bits() {
+    let files = Files { tokens: 1 << 18, ..SMALL };
+    let commitment = files.commitment(|stage| {
+        let x = linear(stage, &[], &[FREQUENCY, TOKEN, Axis::EARLIER]);
+        stage.push("", Op::Divide { x, divisor: 1 << 40, result: Range::signed(8) });
+        stage.push("", Op::Input)
+    });
+    let Header { statement, layout, .. } = files.header(&commitment);
+    let outline = Outline::new(&commitment, &statement, &layout, &[]).unwrap();
+    let trees = outline.plans().next().unwrap().segment(0).unwrap().trees();
+    let columns = trees.iter().flat_map(|tree| &tree.columns);
+    let of_pairs = columns.map(|column| &column.cube.tiling.shape).filter(|shape| shape.is_pairs());
+    // The remainder and its room have five digits each, and the quotient has one.
+    let pairs = 512 * ((1 << 18) - 1) * (1 << 17);
+    assert_eq!(of_pairs.map(|shape| shape.size()).sum::<u64>(), 11 * pairs);
+    assert_eq!(trees.iter().map(|tree| tree.variables).max(), Some(41));
 }

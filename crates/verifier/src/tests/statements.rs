@@ -139,5 +139,5 @@ fn passages_must_tile_the_text_and_have_exports() {
     }
     assert_eq!(check(&[3], false), Err(Rejection::Layout("it has passages and no exports")));
     let verdict = verdict_after(|proof| proof.header.layout.exports = true);
-    assert_eq!(verdict, Err(Rejection::Layout("this program has nothing to export")));
+    assert_eq!(verdict, Err(Rejection::Layout("it exports a node that is no shift")));
 }
