@@ -22,15 +22,15 @@ pub struct Scores {
     pub surprise: f64,
     /// The token that greedy decoding would have chosen.
     pub best_ids: Vec<u32>,
-    /// For each tensor's name, the largest share of its range that was used, and in which stage.
+    /// For each tensor's name, the largest part of its range that was used, and in which stage.
     pub ranges: HashMap<String, (f64, usize)>,
 }
 
 impl Scores {
-    fn record(&mut self, tensor: &str, share: f64, stage: usize) {
-        let largest = self.ranges.entry(tensor.into()).or_insert((share, stage));
-        if share > largest.0 {
-            *largest = (share, stage);
+    fn record(&mut self, tensor: &str, usage: f64, stage: usize) {
+        let largest = self.ranges.entry(tensor.into()).or_insert((usage, stage));
+        if usage > largest.0 {
+            *largest = (usage, stage);
         }
     }
 }
@@ -79,8 +79,8 @@ impl<B: Algebra> Prover<B> {
             for (node, wire) in rounded {
                 let definition = &circuit.tensors[wire];
                 let label = Label { stage: stage as u32, node: definition.node as u32 };
-                let share = self.share(kept(&tensors, wire), definition.limits, label)?;
-                scores.record(&node.name, share, stage);
+                let usage = self.usage(kept(&tensors, wire), definition.limits, label)?;
+                scores.record(&node.name, usage, stage);
             }
             stream = Some(kept(&tensors, circuit.output()).clone());
         }
@@ -89,7 +89,7 @@ impl<B: Algebra> Prover<B> {
     }
 
     /// How far the entries go from zero towards the nearer end of `limits`.
-    fn share(&self, tensor: &Tensor<B>, limits: Interval, label: Label) -> Result<f64> {
+    fn usage(&self, tensor: &Tensor<B>, limits: Interval, label: Label) -> Result<f64> {
         let above = self.largest(tensor, label)? as f64 / limits.high.max(1) as f64;
         if limits.low >= 0 {
             return Ok(above);
@@ -123,8 +123,8 @@ impl<B: Algebra> Prover<B> {
                 let stage = program.stage_name(head);
                 return Err(Error::OutOfRange { stage, tensor: LEAD.into() });
             }
-            let share = widest_lead as f64 * 0.5_f64.powi(graph.logit_gap_bits as i32);
-            scores.record(LEAD, share, head);
+            let usage = widest_lead as f64 * 0.5_f64.powi(graph.logit_gap_bits as i32);
+            scores.record(LEAD, usage, head);
             scores.best_ids.push(best);
             scores.surprise += surprise;
         }
@@ -174,8 +174,8 @@ mod tests {
                     for (node, values) in model.program.stage(stage).nodes.iter().zip(values) {
                         let Op::Shift { result, .. } = node.op else { continue };
                         let Interval { low, high } = result.interval();
-                        let share = |x: &i128| *x as f64 / if *x < 0 { low } else { high } as f64;
-                        let largest = values.entries.iter().map(share).fold(0.0, f64::max);
+                        let usage = |x: &i128| *x as f64 / if *x < 0 { low } else { high } as f64;
+                        let largest = values.entries.iter().map(usage).fold(0.0, f64::max);
                         expected.record(&node.name, largest, stage);
                     }
                 }
@@ -190,8 +190,8 @@ mod tests {
             assert_eq!(scores.best_ids, expected.best_ids);
             assert!((scores.surprise / expected.surprise - 1.0).abs() < 1e-12);
             assert_eq!(scores.ranges.len(), expected.ranges.len() + 1);
-            for (tensor, (share, _)) in expected.ranges {
-                assert!((scores.ranges[&tensor].0 - share).abs() <= share * 1e-3, "{tensor}");
+            for (tensor, (usage, _)) in expected.ranges {
+                assert!((scores.ranges[&tensor].0 - usage).abs() <= usage * 1e-3, "{tensor}");
             }
         }
     }

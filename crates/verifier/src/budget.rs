@@ -198,7 +198,7 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
                 let opening = of_opening(&Tiling::new(&shape, passage.row_bits), copies);
                 TENSOR + 4 * len(&shape, 0) + opening
             };
-            plan.earlier.iter().enumerate().map(import).sum::<u64>() + 4 * len(shape, 0)
+            plan.before.iter().enumerate().map(import).sum::<u64>() + 4 * len(shape, 0)
         }
         Source::Product(..) | Source::Sum(_) | Source::View(_) => 0,
     }

@@ -16,21 +16,25 @@ use crate::{Rejection, generators};
 pub struct Equation {
     /// The inner product's error.
     pub(crate) residual: Scalar,
-    /// The group's side is Σ `generators[i]`·G_i + `blinding`·H + Σ scalar·point,
-    /// with the rows of `tensors` among the points.
+    /// The group's side is Σ `generators[i]`·G_i + `blinding`·H + Σ scalar·element,
+    /// with the rows of `tensors` among the elements.
     pub(crate) generators: Vec<Scalar>,
     pub(crate) blinding: Scalar,
-    pub(crate) points: Vec<(Scalar, Encoding)>,
-    /// The scalar of each row. Segments that open the same tensor then share its points.
+    pub(crate) elements: Vec<(Scalar, Encoding)>,
+    /// The scalar of each row. Segments that open the same tensor then share its elements.
     pub(crate) tensors: IndexMap<Committed, Vec<Scalar>>,
 }
 
 impl Equation {
     pub(crate) fn scaled(mut self, factor: Scalar) -> Self {
-        let points = self.points.iter_mut().map(|(scalar, _)| scalar);
-        let points = points.chain(self.tensors.values_mut().flatten());
+        let elements = self.elements.iter_mut().map(|(scalar, _)| scalar);
+        let elements = elements.chain(self.tensors.values_mut().flatten());
         let single = [&mut self.residual, &mut self.blinding];
-        self.generators.iter_mut().chain(points).chain(single).for_each(|scalar| *scalar *= factor);
+        self.generators
+            .iter_mut()
+            .chain(elements)
+            .chain(single)
+            .for_each(|scalar| *scalar *= factor);
         self
     }
 
@@ -39,7 +43,7 @@ impl Equation {
         self.blinding += other.blinding;
         self.generators.resize(self.generators.len().max(other.generators.len()), ZERO);
         self.generators.iter_mut().zip(other.generators).for_each(|(sum, scalar)| *sum += scalar);
-        self.points.extend(other.points);
+        self.elements.extend(other.elements);
         for (name, scalars) in other.tensors {
             let sums = self.tensors.entry(name).or_insert_with(|| vec![ZERO; scalars.len()]);
             sums.iter_mut().zip(scalars).for_each(|(sum, scalar)| *sum += scalar);
@@ -52,7 +56,7 @@ impl Equation {
         self.tensors.retain(|name, scalars| {
             let Some(rows) = rows_of(*name) else { return true };
             assert_eq!(rows.len(), scalars.len(), "a tensor is opened as it was committed");
-            self.points.extend(scalars.iter().copied().zip(rows.iter().copied()));
+            self.elements.extend(scalars.iter().copied().zip(rows.iter().copied()));
             false
         });
         self
@@ -67,27 +71,30 @@ impl Equation {
 
     pub(crate) fn group_side(self) -> Result<RistrettoPoint, Rejection> {
         assert!(self.tensors.is_empty(), "every tensor's rows have been put in");
-        let of_rows = self.points.par_chunks(chunk_len(self.points.len())).map(|terms| {
-            let points = terms.iter().map(|(_, point)| CompressedRistretto(*point).decompress());
+        let of_rows = self.elements.par_chunks(chunk_len(self.elements.len())).map(|terms| {
+            let elements =
+                terms.iter().map(|(_, element)| CompressedRistretto(*element).decompress());
             let scalars: Vec<_> = terms.iter().map(|(scalar, _)| *scalar).collect();
-            Some(multiply(&scalars, &points.collect::<Option<Vec<_>>>()?))
+            Some(multiply(&scalars, &elements.collect::<Option<Vec<_>>>()?))
         });
         let len = chunk_len(self.generators.len());
         let of_generators = self.generators.par_chunks(len).enumerate().map(|(chunk, scalars)| {
-            let points: Vec<_> = (chunk * len..).take(scalars.len()).map(generators::at).collect();
-            Some(multiply(scalars, &points))
+            let elements: Vec<_> =
+                (chunk * len..).take(scalars.len()).map(generators::at).collect();
+            Some(multiply(scalars, &elements))
         });
         let sum: Option<RistrettoPoint> = of_rows.chain(of_generators).sum();
-        Ok(sum.ok_or(Rejection::NotAPoint)? + multiply(&[self.blinding], &[generators::blinding()]))
+        Ok(sum.ok_or(Rejection::NotInGroup)?
+            + multiply(&[self.blinding], &[generators::blinding()]))
     }
 }
 
-/// A decoded point takes five times its bytes, so only a chunk for each thread exists at once.
-fn chunk_len(points: usize) -> usize {
-    points.div_ceil(rayon::current_num_threads()).clamp(1, 1 << 13)
+/// A decoded element takes five times its bytes, so only a chunk for each thread exists at once.
+fn chunk_len(elements: usize) -> usize {
+    elements.div_ceil(rayon::current_num_threads()).clamp(1, 1 << 13)
 }
 
-pub(crate) fn multiply(scalars: &[Scalar], points: &[RistrettoPoint]) -> RistrettoPoint {
+pub(crate) fn multiply(scalars: &[Scalar], elements: &[RistrettoPoint]) -> RistrettoPoint {
     let convert = |scalar| curve25519_dalek::Scalar::from_bytes_mod_order(field::to_bytes(scalar));
-    RistrettoPoint::vartime_multiscalar_mul(scalars.iter().copied().map(convert), points)
+    RistrettoPoint::vartime_multiscalar_mul(scalars.iter().copied().map(convert), elements)
 }

@@ -39,7 +39,7 @@ pub enum Rejection {
     #[error("the proof and the commitment ask for more work than files of their size may")]
     TooMuchWork,
     #[error("the proof or the commitment holds bytes that are no group element")]
-    NotAPoint,
+    NotInGroup,
     /// Every check on hidden values ends in this one, so it cannot say which of them failed.
     #[error("the proof does not show that the committed model wrote this text")]
     Relations,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::channel::{ProofReader, Transcript};
 use crate::format::{Header, Sections, Start, require};
 use crate::plan::{Committed, Outline, Passage, Plan};
-use crate::protocol::{self, Rows};
+use crate::protocol::{self, CommittedRows};
 use crate::{
     Commitment, Equation, Proof, ProofId, ProofOf, Provable, Rejection, Statement, TensorStatement,
     budget,
@@ -21,7 +21,7 @@ pub struct Verified {
     /// Those of the whole text, or none if the proof exports nothing.
     passages: Vec<Passage>,
     /// For each of them.
-    exports: Vec<Arc<Rows>>,
+    exports: Vec<Arc<CommittedRows>>,
 }
 
 impl Verified {
@@ -30,7 +30,7 @@ impl Verified {
         statement: Statement,
         id: ProofId,
         passages: Vec<Passage>,
-        exports: Vec<Arc<Rows>>,
+        exports: Vec<Arc<CommittedRows>>,
     ) -> Self {
         Self { statement, id, passages, exports }
     }
@@ -107,9 +107,9 @@ fn check(
     outline: &Outline,
     header: &[u8],
     passages: &[Sections],
-    imports: &[Arc<Rows>],
+    imports: &[Arc<CommittedRows>],
     file: &[u8],
-) -> Result<Vec<Arc<Rows>>, Rejection> {
+) -> Result<Vec<Arc<CommittedRows>>, Rejection> {
     budget::cost(outline, budget::allowance(outline.commitment, file.len() as u64))?;
 
     // A segment's transcript has the shared rows of its own passage and of all before it.
@@ -149,7 +149,7 @@ pub(crate) fn read_shared(
     plan: &Plan,
     transcript: &mut Transcript,
     section: &[u8],
-) -> Result<Rows, Rejection> {
+) -> Result<CommittedRows, Rejection> {
     let mut reader = ProofReader::new(transcript.clone(), section);
     let rows = protocol::shared(plan, &mut reader)?;
     *transcript = reader.finish()?;

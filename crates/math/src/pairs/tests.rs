@@ -137,7 +137,11 @@ fn any_rows_after_a_long_past_are_padded_little_and_cut_in_few_ways() {
             assert!(positions * 100 <= entries * 115, "{rows} rows in tiles of {:?}", tiling.bits);
             let cuts: HashSet<_> = tiling.origins().map(|origin| tiling.cut(&origin)).collect();
             // An opening has a table of a tile's size for each.
-            assert!((cuts.len() - 1) << bits <= positions / 4, "{rows} rows in {:?}", tiling.bits);
+            assert!(
+                (cuts.len() as u64 - 1) << bits <= positions / 4,
+                "{rows} rows in {:?}",
+                tiling.bits
+            );
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Sampling {
     pub seed: u64,
     /// Only so many best tokens can be drawn.
     pub top_k: Option<u32>,
-    /// Of those, only the fewest best that have this share of their mass. A share of 1 is `None`.
+    /// Of those, only the fewest best that have this part of their mass. All of it is `None`.
     pub top_p_millionths: Option<u32>,
 }
 
@@ -63,7 +63,7 @@ impl Rule<'_> {
         if sampling.top_k == Some(0) {
             return Err("top-k is zero");
         }
-        if sampling.top_p_millionths.is_some_and(|share| !(1..1_000_000).contains(&share)) {
+        if sampling.top_p_millionths.is_some_and(|top_p| !(1..1_000_000).contains(&top_p)) {
             return Err("top-p is not above 0 and under 1");
         }
         let is_new = sampling.top_p_millionths.is_some() || self.constraint.is_some();

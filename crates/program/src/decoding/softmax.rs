@@ -78,11 +78,11 @@ impl Softmax {
         let mass_of = |ranks: &[i128]| -> i128 {
             ranks.iter().map(|rank| i128::from(self.mass(values, *rank))).sum()
         };
-        let Some(share) = self.top_p_millionths else {
+        let Some(top_p) = self.top_p_millionths else {
             return ranks.iter().copied().fold(i128::MIN, i128::max);
         };
         // Halves the ranks that can be the last, which is cheaper than sorting them.
-        let mut needed = (mass_of(ranks) * i128::from(share) + MILLION - 1) / MILLION;
+        let mut needed = (mass_of(ranks) * i128::from(top_p) + MILLION - 1) / MILLION;
         while ranks.len() > 1 {
             let half = ranks.len() / 2;
             ranks.select_nth_unstable(half);

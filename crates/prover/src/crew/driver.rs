@@ -99,13 +99,13 @@ impl<C: Crew> Driver<'_, C> {
             header: header.clone(),
             input: std::mem::take(&mut inputs[worker]),
         })?;
-        let points: Vec<_> = parts.iter().flat_map(|part| &part.points).copied().collect();
+        let elements: Vec<_> = parts.iter().flat_map(|part| &part.elements).copied().collect();
         let segments: Vec<Vec<ByteBuf>> = self.ask_all(Step::Prove, |worker| {
             let blinders = parts[..worker].last().map_or(vec![], |before| before.blinders.clone());
-            Order::Prove(Boundaries { points: points.clone(), blinders })
+            Order::Prove(Boundaries { elements: elements.clone(), blinders })
         })?;
         let segments = segments.iter().flatten().map(|messages| &messages[..]).collect();
-        let passages = vec![Sections { shared: points.as_flattened(), segments }];
+        let passages = vec![Sections { shared: elements.as_flattened(), segments }];
         Ok(Proof { header, passages }.to_bytes())
     }
 

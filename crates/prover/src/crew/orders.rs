@@ -25,9 +25,9 @@ pub(super) enum Order {
     Decode { tokens: Vec<u32>, input: Stream, choose: bool },
     /// The reply is a layout in which no segment spans two shares, and the header's memo.
     Layout { statement: Statement, shares: Vec<Range<usize>> },
-    /// The reply is a [`Boundaries`] with the share's own points, and the blinders of its output.
+    /// The reply is a [`Boundaries`] with the share's own elements, and the blinders of its output.
     Commit { header: Header<Statement>, input: Stream },
-    /// With all points, and the blinders of the share's input. The reply is its segments.
+    /// With all elements, and the blinders of the share's input. The reply is its segments.
     Prove(Boundaries),
 }
 
@@ -41,7 +41,7 @@ pub(super) struct Decoded {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Boundaries {
-    pub points: Vec<Encoding>,
+    pub elements: Vec<Encoding>,
     pub blinders: Vec<[u8; 32]>,
 }
 

@@ -117,7 +117,7 @@ impl<B: Algebra> Worker<B> {
         let blinders =
             of_output.into_iter().flat_map(|all| all.iter().copied().map(field::to_bytes));
         let committed =
-            Boundaries { points: begun.shared.points.clone(), blinders: blinders.collect() };
+            Boundaries { elements: begun.shared.elements.clone(), blinders: blinders.collect() };
         self.state = State::Committed(Box::new((header, begun)));
         Ok(committed)
     }
@@ -138,15 +138,15 @@ impl<B: Algebra> Worker<B> {
         let of_input = input.and_then(|input| begun.shared.blinders.get_mut(&input));
         let of_input = of_input.map_or(&mut [][..], |blinders| blinders);
         let is_whole =
-            all.points.len() == rows_before(usize::MAX) && all.blinders.len() == of_input.len();
+            all.elements.len() == rows_before(usize::MAX) && all.blinders.len() == of_input.len();
         let has_own = is_whole
-            && all.points[rows_before(self.stages.start)..].starts_with(&begun.shared.points);
+            && all.elements[rows_before(self.stages.start)..].starts_with(&begun.shared.elements);
         require(has_own, "the boundaries are those of another proof")?;
         for (blinder, bytes) in of_input.iter_mut().zip(&all.blinders) {
             *blinder = field::from_bytes(bytes).ok_or(Error::Crew("a blinder cannot be read"))?;
         }
         let mut transcript = Transcript::new(&header.to_bytes());
-        transcript.absorb(all.points.as_flattened());
+        transcript.absorb(all.elements.as_flattened());
         let segments = self.prover.finish(&plan, &transcript, begun, &mut self.job(&header)?)?;
         Ok(segments.into_iter().map(ByteBuf::from).collect())
     }

@@ -43,7 +43,7 @@ impl<B: Algebra> Prover<B> {
         let Plan { instance, layout, .. } = plan;
         let lengths = Lengths { replies: instance.lengths.replies.max(1), ..instance.lengths };
         let kinds = self.kinds(lengths, instance.rule, layout.method());
-        let imports = plan.earlier.len().max(layout.cuts.len().min(1));
+        let imports = plan.before.len().max(layout.cuts.len().min(1));
         let (bits, stages) = ([layout.row_bits, layout.tile_bits], stages_of(layout, segments));
         Memory::new(self.program(), &kinds, bits, imports, weights, stages)
     }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use sworn_backend::Algebra;
 use sworn_math::field::{ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
-use sworn_verifier::protocol::{fold_form, fold_shares};
+use sworn_verifier::protocol::{fold_form, fold_multiples};
 use zeroize::Zeroizing;
 
 use crate::randomness::{ScalarStream, SecretScalars};
@@ -20,7 +20,7 @@ pub(super) struct InnerProduct {
     pub blinders: Zeroizing<[Scalar; 2]>,
     form: Vec<Scalar>,
     /// How much of each generator in a run is in the folded generator.
-    shares: Vec<Scalar>,
+    multiples: Vec<Scalar>,
 }
 
 impl InnerProduct {
@@ -31,7 +31,7 @@ impl InnerProduct {
         secrets: &mut ScalarStream,
     ) -> Self {
         let (z, blinders) = (secrets.take(x.len()), Zeroizing::new([blinder, secrets.one()]));
-        Self { x, z, blinders, form: form.to_vec(), shares: vec![ONE] }
+        Self { x, z, blinders, form: form.to_vec(), multiples: vec![ONE] }
     }
 
     pub fn commit_mask<B: Algebra>(&self, prover: &Prover<B>) -> Result<Vec<Encoding>> {
@@ -61,9 +61,10 @@ impl InnerProduct {
         let spread = |parity: usize| -> Vec<Scalar> {
             let generators = (0..self.x.len()).into_par_iter().with_min_len(PARALLEL_LEN);
             let scalars = generators.map(|generator| {
-                let (run, within) = (generator / self.shares.len(), generator % self.shares.len());
+                let (run, within) =
+                    (generator / self.multiples.len(), generator % self.multiples.len());
                 let partner = self.z.get(run ^ 1).filter(|_| run % 2 == parity);
-                partner.map_or(ZERO, |z| *z * self.shares[within])
+                partner.map_or(ZERO, |z| *z * self.multiples[within])
             });
             scalars.collect()
         };
@@ -85,7 +86,7 @@ impl InnerProduct {
                 pairs.map(|pair| pair[0] + c * pair.get(1).unwrap_or(&ZERO)).collect(),
             );
             self.form = fold_form(&self.form, c);
-            self.shares = fold_shares(&self.shares, c);
+            self.multiples = fold_multiples(&self.multiples, c);
         }
         &self.z
     }

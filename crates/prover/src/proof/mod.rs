@@ -18,7 +18,7 @@ use sworn_backend::Algebra;
 use sworn_math::Tiling;
 use sworn_verifier::channel::Transcript;
 use sworn_verifier::plan::{Committed, Outline};
-use sworn_verifier::protocol::Rows;
+use sworn_verifier::protocol::CommittedRows;
 use sworn_verifier::{Layout, ProofOf, Provable, Sections, Statement, Verified};
 
 pub(crate) use self::history::History;
@@ -78,10 +78,11 @@ impl<B: Algebra> Prover<B> {
                 }
             }
             let tiled: Vec<_> = tensors.iter().map(|(tensor, tiling)| (tensor, tiling)).collect();
-            let mut points = self.commit(note.passage.row_bits, &tiled, &blinders)?.into_iter();
-            let rows =
-                names.into_iter().map(|(name, rows)| (name, points.by_ref().take(rows).collect()));
-            exports.push(Arc::new(Rows::from_iter(rows)));
+            let mut elements = self.commit(note.passage.row_bits, &tiled, &blinders)?.into_iter();
+            let rows = names
+                .into_iter()
+                .map(|(name, rows)| (name, elements.by_ref().take(rows).collect()));
+            exports.push(Arc::new(CommittedRows::from_iter(rows)));
         }
         let passages = past::passages(&history.notes);
         self.recent = history.decoder;
@@ -112,7 +113,7 @@ impl<B: Algebra> Prover<B> {
         let (mut transcript, mut messages) = (Transcript::new(&header.to_bytes()), Vec::new());
         for plan in outline.plans() {
             let begun = self.begin(&plan, 0..layout.segments.len(), None, &mut job)?;
-            let shared = begun.shared.points.concat();
+            let shared = begun.shared.elements.concat();
             transcript.absorb(&shared);
             messages.push((shared, self.finish(&plan, &transcript, begun, &mut job)?));
         }

@@ -7,7 +7,7 @@ use sworn_math::field::{HALF, ONE, ZERO};
 use sworn_math::multilinear::eq_table;
 use sworn_math::{Axis, Scalar, Shape, Tiling};
 use sworn_verifier::plan::Committed;
-use sworn_verifier::protocol::RowTerm;
+use sworn_verifier::protocol::OpeningTerm;
 use zeroize::Zeroizing;
 
 use crate::Result;
@@ -34,7 +34,7 @@ struct Group<B: Algebra> {
 impl<B: Algebra> Opening<B> {
     pub fn new<'a>(
         backend: &B,
-        terms: &[RowTerm],
+        terms: &[OpeningTerm],
         z: &[Scalar],
         tensor: impl Fn(Committed) -> &'a Tensor<B>,
     ) -> Result<Self>
@@ -100,7 +100,7 @@ impl<B: Algebra> Opening<B> {
 }
 
 /// Apart from the cut, the columns' weights are the outer product of these.
-fn column_factors(term: &RowTerm) -> Vec<Vec<Scalar>> {
+fn column_factors(term: &OpeningTerm) -> Vec<Vec<Scalar>> {
     if let [within] = &term.within[..]
         && term.extent[0] == 1 << within.len()
     {

@@ -21,7 +21,7 @@ use crate::{Prover, Randomness, Result};
 /// Commitments to what segments share, and the blinders of each tensor.
 #[derive(Default)]
 pub(crate) struct Shared {
-    pub points: Vec<Encoding>,
+    pub elements: Vec<Encoding>,
     pub blinders: HashMap<Committed, SecretScalars>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Job<'a, B: Algebra> {
 impl<B: Algebra> Job<'_, B> {
     /// 0 is for a passage's boundaries, and 1 + k for its segment k.
     pub fn secrets(&self, plan: &Plan, purpose: usize) -> Result<ScalarStream> {
-        let of_passage = plan.earlier.len() * (plan.layout.segments.len() + 1);
+        let of_passage = plan.before.len() * (plan.layout.segments.len() + 1);
         Ok(ScalarStream::new(&self.randomness.seed(of_passage + purpose)?, &[]))
     }
 }
@@ -66,10 +66,10 @@ impl Shared {
             }
             _ => (name, secrets.take(tiling.tiles())),
         };
-        Self { points: vec![], blinders: plan.shared().into_iter().map(draw).collect() }
+        Self { elements: vec![], blinders: plan.shared().into_iter().map(draw).collect() }
     }
 
-    /// Adds the points of the next tensors.
+    /// Adds the elements of the next tensors.
     pub fn commit<B: Algebra>(
         &mut self,
         prover: &Prover<B>,
@@ -80,7 +80,7 @@ impl Shared {
             tensors.iter().map(|((name, _), _)| &self.blinders[name][..]).collect();
         let tiled: Vec<_> = tensors.iter().map(|((_, tiling), tensor)| (*tensor, tiling)).collect();
         let blinders = Zeroizing::new(blinders.concat());
-        self.points.extend(prover.commit(plan.width_bits(), &tiled, &blinders)?);
+        self.elements.extend(prover.commit(plan.width_bits(), &tiled, &blinders)?);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use ark_ff::Field;
 use sworn_backend::Algebra;
 use sworn_math::field::{self, ZERO};
 use sworn_math::{Encoding, Scalar};
-use sworn_verifier::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
+use sworn_verifier::channel::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use sworn_verifier::plan::{Committed, Part, Segment};
 use tracing::span::EnteredSpan;
 use zeroize::Zeroizing;
@@ -137,16 +137,16 @@ impl<'a, B: Algebra> Responder<'a, B> {
 impl<B: Algebra> Channel for Responder<'_, B> {
     type Error = Error;
 
-    fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>> {
+    fn elements(&mut self, request: Elements, count: usize) -> Result<Vec<Encoding>> {
         let prover = self.prover;
         Interrupt::check()?;
-        let points = match request {
-            Points::Shared => unreachable!("the shared rows come before the segments"),
-            Points::Witness(part) => self.commit_witness(part)?,
-            Points::Pads => {
+        let elements = match request {
+            Elements::Shared => unreachable!("the shared rows come before the segments"),
+            Elements::Witness(part) => self.commit_witness(part)?,
+            Elements::Pads => {
                 self.pads.commit_block(prover, &self.segment.plan, &mut self.secrets)?
             }
-            Points::Mask { form, term_factors, rows, pad_factors } => {
+            Elements::Mask { form, term_factors, rows, pad_factors } => {
                 self.enter("inner product", || tracing::info_span!("inner product"));
                 let mut x = Zeroizing::new(vec![ZERO; form.len()]);
                 let (on_rows, on_pads) = x.split_at_mut(form.len() - self.pads.values.len());
@@ -167,12 +167,12 @@ impl<B: Algebra> Channel for Responder<'_, B> {
                 let argument = InnerProduct::new(x, blinder, form, &mut self.secrets);
                 self.inner_product.insert(argument).commit_mask(prover)?
             }
-            Points::Halves { challenge } => {
+            Elements::Halves { challenge } => {
                 self.inner_product.as_mut().expect(IN_ORDER).commit_halves(prover, challenge)?
             }
         };
-        self.send(&points, count);
-        Ok(points)
+        self.send(&elements, count);
+        Ok(elements)
     }
 
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>> {

@@ -55,7 +55,7 @@ impl<B: Algebra> Witness<B> {
         export: impl Fn(usize, usize, NodeId) -> Result<Tensor<B>>,
     ) -> Result<Self> {
         let mut committed = HashMap::new();
-        for passage in 0..segment.plan.earlier.len() {
+        for passage in 0..segment.plan.before.len() {
             for &stage in segment.stacks.iter().flat_map(|stack| &stack.stages) {
                 for node in segment.plan.exported(stage) {
                     let import = export(passage, stage, node)?;

@@ -6,7 +6,7 @@
 use sworn_math::field::{self, ZERO};
 use sworn_math::{Encoding, Scalar};
 
-use super::{Channel, Clear, Hidden, Points, Secrets, products};
+use super::{Channel, Clear, Elements, Hidden, Secrets, products};
 
 pub(crate) struct Masking<'c, C> {
     pub channel: &'c mut C,
@@ -43,7 +43,7 @@ impl<'c, C: Channel> Masking<'c, C> {
         let first_pad = self.pads_used;
         self.pads_used += count;
         while self.blocks.len() * self.block_len < self.pads_used {
-            self.blocks.extend(self.channel.points(Points::Pads, 1)?);
+            self.blocks.extend(self.channel.elements(Elements::Pads, 1)?);
         }
         let masked = self.channel.masked(request, count)?;
         Ok(masked

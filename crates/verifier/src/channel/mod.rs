@@ -10,7 +10,7 @@ mod transcript;
 pub use hidden::Hidden;
 pub(crate) use masking::Masking;
 pub(crate) use reader::ProofReader;
-pub use requests::{Clear, Points, Secrets, Sum, Summand, Weighed};
+pub use requests::{Clear, Elements, Secrets, Sum, Summand, Weighed};
 use sworn_math::{Encoding, Scalar};
 pub use transcript::Transcript;
 
@@ -20,7 +20,7 @@ pub use transcript::Transcript;
 pub trait Channel {
     type Error;
 
-    fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>, Self::Error>;
+    fn elements(&mut self, request: Elements, count: usize) -> Result<Vec<Encoding>, Self::Error>;
 
     /// Each value plus the next unused pad.
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>, Self::Error>;

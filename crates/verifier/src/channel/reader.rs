@@ -2,7 +2,7 @@
 
 use sworn_math::{Encoding, Scalar, field};
 
-use super::{Channel, Clear, Points, Secrets, Sum, Transcript};
+use super::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use crate::format::Cursor;
 use crate::{FormatError, Rejection};
 
@@ -36,7 +36,7 @@ impl<'a> ProofReader<'a> {
 impl Channel for ProofReader<'_> {
     type Error = Rejection;
 
-    fn points(&mut self, _: Points, count: usize) -> Result<Vec<Encoding>, Rejection> {
+    fn elements(&mut self, _: Elements, count: usize) -> Result<Vec<Encoding>, Rejection> {
         Ok(self.read(count)?.to_vec())
     }
 

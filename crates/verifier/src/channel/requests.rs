@@ -6,10 +6,10 @@ use sworn_program::circuit::Wire;
 
 use super::Hidden;
 use crate::plan::{Committed, Cube, LookupChallenges, Part, Point, Tree};
-use crate::protocol::RowTerm;
+use crate::protocol::OpeningTerm;
 
 /// Group elements.
-pub enum Points<'a> {
+pub enum Elements<'a> {
     /// The rows of [`Plan::shared`](crate::plan::Plan::shared).
     Shared,
     /// The rows of [`Segment::witness`](crate::plan::Segment::witness).
@@ -97,7 +97,7 @@ pub enum Summand<'a> {
         point: &'a Point,
     },
     /// Each term's column weights, times its combination of rows.
-    Opening { terms: &'a [RowTerm] },
+    Opening { terms: &'a [OpeningTerm] },
 }
 
 /// A tensor that each stage of a stack has.

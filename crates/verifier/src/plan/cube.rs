@@ -50,7 +50,7 @@ impl Cube {
     }
 
     /// The weight of this piece in the whole tensor's extension at a point.
-    pub(crate) fn share(&self, point: &Point) -> Scalar {
+    pub(crate) fn weight(&self, point: &Point) -> Scalar {
         self.tiling.shape.dims.first().map_or(ONE, |dim| {
             let own = variables_for(dim.len);
             eq_at(&point.axes[&dim.axis][own..], self.start >> own)

@@ -30,7 +30,7 @@ pub struct Plan<'a> {
     pub instance: Instance<'a>,
     pub layout: &'a Layout,
     /// The passages before it. Their count is its own number.
-    pub earlier: &'a [Passage],
+    pub before: &'a [Passage],
 }
 
 impl<'a> Plan<'a> {
@@ -60,7 +60,7 @@ impl<'a> Plan<'a> {
 
     /// What the segments share, in order: for each stage but the head, its output and its exports.
     pub fn shared(&self) -> Vec<(Committed, Tiling)> {
-        let (program, passage) = (self.program(), self.earlier.len());
+        let (program, passage) = (self.program(), self.before.len());
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
         let mut shared = Vec::new();
         for stage in 0..program.stages() - 1 {
@@ -84,13 +84,13 @@ impl<'a> Plan<'a> {
         self.program().shape(
             stage,
             node,
-            Lengths { rows: self.earlier[passage].len, ..self.lengths() },
+            Lengths { rows: self.before[passage].len, ..self.lengths() },
         )
     }
 
     /// Every row lies on the first 2^this generators. The pads lie on those after them.
     pub fn width_bits(&self) -> usize {
-        let imported = self.earlier.iter().map(|passage| passage.row_bits);
+        let imported = self.before.iter().map(|passage| passage.row_bits);
         imported.fold(self.layout.row_bits.max(self.commitment.row_bits()), usize::max)
     }
 

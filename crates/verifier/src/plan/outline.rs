@@ -75,7 +75,7 @@ impl<'a> Outline<'a> {
             let lengths = Lengths { past: own.start, rows: own.len, replies };
             let tokens = &whole.tokens[..whole.tokens.len() - later];
             let instance = Instance { tokens, lengths, ..*whole };
-            Plan { commitment, instance, layout, earlier: &self.passages[..number] }
+            Plan { commitment, instance, layout, before: &self.passages[..number] }
         })
     }
 }

@@ -83,7 +83,7 @@ impl Segment<'_> {
     /// What a stack's tensor is in one of its stages, if it is committed.
     pub fn committed(&self, stack: &Stack, stage: usize, wire: Wire) -> Option<Committed> {
         let is_boundary = wire == stack.circuit.output() && !self.plan.program().is_head(stage);
-        let (tensor, passage) = (&stack.circuit.tensors[wire], self.plan.earlier.len());
+        let (tensor, passage) = (&stack.circuit.tensors[wire], self.plan.before.len());
         match tensor.source {
             Source::Input => Some(Committed::Boundary { stage: stage - 1 }),
             Source::Weight(slot) => Some(Committed::Weight { stage, slot }),

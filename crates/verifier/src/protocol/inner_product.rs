@@ -10,12 +10,12 @@ use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
 
 use crate::Equation;
-use crate::channel::{Channel, Clear, Points};
+use crate::channel::{Channel, Clear, Elements};
 
 /// z is sent once it is no longer than this.
 const FOLDED_LEN: usize = 1024;
 
-/// `of_x` has the value as its residual, and x's commitment as its points. `mask` commits to r.
+/// `of_x` has the value as its residual, and x's commitment as its elements. `mask` commits to r.
 pub(super) fn verify<C: Channel>(
     of_x: Equation,
     mut form: Vec<Scalar>,
@@ -31,27 +31,27 @@ pub(super) fn verify<C: Channel>(
     let mut of_z = Equation {
         residual: mask_value,
         blinding: -blinder,
-        points: vec![(ONE, mask)],
+        elements: vec![(ONE, mask)],
         ..Equation::default()
     };
     let mut growth = e;
     let mut challenge = None;
-    let mut shares = vec![ONE];
+    let mut multiples = vec![ONE];
     while form.len() > FOLDED_LEN {
-        let halves = channel.points(Points::Halves { challenge }, 2)?;
+        let halves = channel.elements(Elements::Halves { challenge }, 2)?;
         let cross = channel.clear(Clear::CrossTerms, 2)?;
         let c = channel.challenge();
         of_z = of_z.scaled(c);
         of_z.residual += cross[0] + c * c * cross[1];
-        of_z.points.extend([(ONE, halves[0]), (c * c, halves[1])]);
+        of_z.elements.extend([(ONE, halves[0]), (c * c, halves[1])]);
         growth *= c;
         form = fold_form(&form, c);
-        shares = fold_shares(&shares, c);
+        multiples = fold_multiples(&multiples, c);
         challenge = Some(c);
     }
 
     let z = channel.clear(Clear::Folded { challenge }, form.len())?;
-    let generators = z.iter().flat_map(|z| shares.iter().map(move |share| -*z * share));
+    let generators = z.iter().flat_map(|z| multiples.iter().map(move |multiple| -*z * multiple));
     of_z.generators = generators.take(len).collect();
     of_z.residual -= field::dot(&form, &z);
     Ok(of_x.scaled(growth).plus(of_z))
@@ -63,6 +63,6 @@ pub fn fold_form(form: &[Scalar], c: Scalar) -> Vec<Scalar> {
 }
 
 /// A folded generator stands for a run of the original ones. These say how much of each it holds.
-pub fn fold_shares(shares: &[Scalar], c: Scalar) -> Vec<Scalar> {
-    shares.iter().map(|share| *share * c).chain(shares.iter().copied()).collect()
+pub fn fold_multiples(multiples: &[Scalar], c: Scalar) -> Vec<Scalar> {
+    multiples.iter().map(|multiple| *multiple * c).chain(multiples.iter().copied()).collect()
 }

@@ -5,30 +5,30 @@ mod inner_product;
 mod ledger;
 mod lookups;
 mod opening;
+mod opening_terms;
 mod public;
-mod row_terms;
 mod sumcheck;
 mod walk;
 
 use std::collections::HashMap;
 
-pub use inner_product::{fold_form, fold_shares};
-pub use row_terms::RowTerm;
+pub use inner_product::{fold_form, fold_multiples};
+pub use opening_terms::OpeningTerm;
 pub use sumcheck::round_factors;
 use sworn_math::{Encoding, field};
 
 use self::ledger::Ledger;
 use crate::Equation;
-use crate::channel::{Channel, Masking, Points};
+use crate::channel::{Channel, Elements, Masking};
 use crate::plan::{Committed, Part, Plan, Point, Segment};
 
 /// Tensors' row commitments.
-pub type Rows = HashMap<Committed, Vec<Encoding>>;
+pub type CommittedRows = HashMap<Committed, Vec<Encoding>>;
 
 /// Receives what a passage's segments share: each stage's output and exports.
-pub fn shared<C: Channel>(plan: &Plan, channel: &mut C) -> Result<Rows, C::Error> {
+pub fn shared<C: Channel>(plan: &Plan, channel: &mut C) -> Result<CommittedRows, C::Error> {
     let tensors = plan.shared().into_iter().map(|(name, tiling)| (vec![name], tiling.tiles()));
-    receive_rows(Points::Shared, tensors.collect(), channel)
+    receive_rows(Elements::Shared, tensors.collect(), channel)
 }
 
 /// Runs a segment's proof. It is accepted if the equation holds, once the rows that were
@@ -37,7 +37,7 @@ pub fn segment<C: Channel>(segment: &Segment, channel: &mut C) -> Result<Equatio
     // 1. Witness. A projection must be drawn after what it bounds, and before the digits of its sums.
     let receive = |part, channel: &mut C| {
         let tensors = segment.witness(part).map(|(names, tiling)| (names, tiling.tiles()));
-        receive_rows(Points::Witness(part), tensors.collect(), channel)
+        receive_rows(Elements::Witness(part), tensors.collect(), channel)
     };
     let mut projection = [0; 32];
     let witness = if segment.has_projection() {
@@ -71,14 +71,15 @@ pub fn segment<C: Channel>(segment: &Segment, channel: &mut C) -> Result<Equatio
 
 /// Each item is some tensors, and how many rows each of them has.
 fn receive_rows<C: Channel>(
-    request: Points,
+    request: Elements,
     tensors: Vec<(Vec<Committed>, usize)>,
     channel: &mut C,
-) -> Result<Rows, C::Error> {
+) -> Result<CommittedRows, C::Error> {
     let counts = tensors.iter().map(|(names, rows)| names.len().saturating_mul(*rows));
-    let mut points = channel.points(request, counts.fold(0, usize::saturating_add))?.into_iter();
+    let mut elements =
+        channel.elements(request, counts.fold(0, usize::saturating_add))?.into_iter();
     let each = tensors
         .into_iter()
         .flat_map(|(names, rows)| names.into_iter().map(move |name| (name, rows)));
-    Ok(each.map(|(name, rows)| (name, points.by_ref().take(rows).collect())).collect())
+    Ok(each.map(|(name, rows)| (name, elements.by_ref().take(rows).collect())).collect())
 }

@@ -11,9 +11,9 @@ use sworn_math::Scalar;
 use sworn_math::field::{self, HALF, ZERO};
 use sworn_math::multilinear::eq_table;
 
-use super::{Ledger, RowTerm, inner_product, sumcheck};
+use super::{Ledger, OpeningTerm, inner_product, sumcheck};
 use crate::Equation;
-use crate::channel::{Channel, Masking, Points, Sum, Summand};
+use crate::channel::{Channel, Elements, Masking, Sum, Summand};
 use crate::plan::{Committed, Plan};
 
 pub(super) fn verify<C: Channel>(
@@ -24,7 +24,7 @@ pub(super) fn verify<C: Channel>(
     // 4. Opening. A plain sum is 2^W times the one that the sumcheck takes with z = ½.
     let mut terms = Vec::new();
     for ((tiling, point), tensors) in ledger.opened {
-        terms.extend(RowTerm::split(&tiling, &point, &Vec::from_iter(tensors)));
+        terms.extend(OpeningTerm::split(&tiling, &point, &Vec::from_iter(tensors)));
     }
     let z = vec![HALF; plan.width_bits()];
     masking.channel.begin(Sum { z: &z, of: Summand::Opening { terms: &terms } })?;
@@ -50,16 +50,16 @@ pub(super) fn verify<C: Channel>(
     }
 
     // 7. Inner product.
-    let request = Points::Mask {
+    let request = Elements::Mask {
         form: &form,
         term_factors: &term_factors,
         rows: &rows,
         pad_factors: &pad_factors,
     };
-    let mask = channel.points(request, 1)?[0];
+    let mask = channel.elements(request, 1)?[0];
     let of_x = Equation {
         residual: pads.constant,
-        points: pad_factors.into_iter().zip(pads.blocks).collect(),
+        elements: pad_factors.into_iter().zip(pads.blocks).collect(),
         tensors: rows.into_iter().collect(),
         ..Equation::default()
     };
@@ -67,7 +67,7 @@ pub(super) fn verify<C: Channel>(
 }
 
 /// The factor of each row in Σ_t `term_factors[t]`·u_t.
-fn row_factors(terms: &[RowTerm], term_factors: &[Scalar]) -> Vec<(Committed, Vec<Scalar>)> {
+fn row_factors(terms: &[OpeningTerm], term_factors: &[Scalar]) -> Vec<(Committed, Vec<Scalar>)> {
     let mut rows = IndexMap::new();
     for (term, term_factor) in terms.iter().zip(term_factors) {
         for (tensor, factor) in &term.tensors {

@@ -79,7 +79,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                 let (scale, point) = point.summing(self.shape(x));
                 self.add(x, factor * scale, &point);
             }
-            Source::Earlier(x) if !plan.earlier.is_empty() => {
+            Source::Earlier(x) if !plan.before.is_empty() => {
                 self.by_passage(x, shape, factor, &point)?
             }
             Source::Earlier(x) | Source::View(x) => {
@@ -130,7 +130,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
     ) -> Result<(), C::Error> {
         let (plan, weights) = (self.segment.plan, point.weights(whole.dims[0]));
         let node = self.stack.circuit.tensors[x].node;
-        for (passage, place) in plan.earlier.iter().enumerate() {
+        for (passage, place) in plan.before.iter().enumerate() {
             let mut own = weights[place.start..][..place.kept].to_vec();
             own.resize(place.len, ZERO);
             let shape = plan.imported_shape(passage, self.stack.stages[0], node);
@@ -240,7 +240,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         let z = cube.coordinates(&point);
         self.masking.channel.begin(Sum { z: &z, of })?;
         let [value] = self.masking.receive(Secrets::SumValue)?;
-        self.ledger.total -= &value * (factor * scale * cube.share(&point));
+        self.ledger.total -= &value * (factor * scale * cube.weight(&point));
         let (end, claim) = sumcheck::verify(value, &z, self.masking)?;
         Ok((cube.point(&end).1, end.last().copied(), claim))
     }

@@ -102,11 +102,11 @@ fn a_field_element_has_one_encoding() {
 }
 
 #[test]
-fn a_point_that_does_not_decode_or_does_not_cancel_is_rejected() {
+fn an_element_that_does_not_decode_or_does_not_cancel_is_rejected() {
     let check =
-        |point| Equation { points: vec![(field::ONE, point)], ..Equation::default() }.check();
+        |point| Equation { elements: vec![(field::ONE, point)], ..Equation::default() }.check();
     assert_eq!(check([0; 32]), Ok(()));
-    assert_eq!(check([0xff; 32]), Err(Rejection::NotAPoint));
+    assert_eq!(check([0xff; 32]), Err(Rejection::NotInGroup));
     assert_eq!(check(generators::blinding().compress().0), Err(Rejection::Openings));
 }
 

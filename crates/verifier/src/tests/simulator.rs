@@ -13,13 +13,13 @@ use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
 
 use super::{SAMPLED, chain, commitment, proof};
-use crate::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
+use crate::channel::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use crate::equation::multiply;
 use crate::plan::{Outline, Passage, Segment};
-use crate::protocol::{self, Rows, fold_form};
+use crate::protocol::{self, CommittedRows, fold_form};
 use crate::{Equation, Header, Proof, Rejection, Statement, generators};
 
-fn random_points(random: &mut Transcript, count: usize) -> Vec<Encoding> {
+fn random_elements(random: &mut Transcript, count: usize) -> Vec<Encoding> {
     let blinding = [generators::blinding()];
     (0..count).map(|_| multiply(&[random.challenge()], &blinding).compress().0).collect()
 }
@@ -67,24 +67,24 @@ impl Simulator {
 impl Channel for Simulator {
     type Error = Infallible;
 
-    fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>, Infallible> {
-        let points = match request {
-            Points::Shared | Points::Witness(_) | Points::Pads => {
-                random_points(&mut self.random, count)
+    fn elements(&mut self, request: Elements, count: usize) -> Result<Vec<Encoding>, Infallible> {
+        let elements = match request {
+            Elements::Shared | Elements::Witness(_) | Elements::Pads => {
+                random_elements(&mut self.random, count)
             }
-            Points::Mask { form, .. } => {
+            Elements::Mask { form, .. } => {
                 (self.z, self.form) = (self.draw(form.len()), form.to_vec());
                 (self.generators, self.mask_at) =
                     (generators::vector(form.len()), self.messages.len());
                 vec![[0; 32]]
             }
-            Points::Halves { challenge } => {
+            Elements::Halves { challenge } => {
                 self.fold(challenge);
                 self.crossed().map(|z| multiply(&z, &self.generators).compress().0).into()
             }
         };
-        self.messages.extend(&points);
-        Ok(points)
+        self.messages.extend(&elements);
+        Ok(elements)
     }
 
     fn masked(&mut self, _: Secrets, count: usize) -> Result<Vec<Scalar>, Infallible> {
@@ -129,7 +129,7 @@ impl Replay {
 impl Channel for Replay {
     type Error = Infallible;
 
-    fn points(&mut self, _: Points, count: usize) -> Result<Vec<Encoding>, Infallible> {
+    fn elements(&mut self, _: Elements, count: usize) -> Result<Vec<Encoding>, Infallible> {
         Ok(self.messages.drain(..count).collect())
     }
 
@@ -150,7 +150,7 @@ impl Channel for Replay {
     }
 }
 
-fn simulate(segment: &Segment, rows: &mut Rows, challenges: &Transcript) -> Vec<[u8; 32]> {
+fn simulate(segment: &Segment, rows: &mut CommittedRows, challenges: &Transcript) -> Vec<[u8; 32]> {
     let mut simulator = Simulator {
         challenges: challenges.clone(),
         random: challenges.fork(usize::MAX),
@@ -162,9 +162,9 @@ fn simulate(segment: &Segment, rows: &mut Rows, challenges: &Transcript) -> Vec<
         growth: ONE,
     };
     let Ok(errors) = protocol::segment(segment, &mut simulator);
-    // Whatever was committed before the segment, the weights too, is random points.
+    // Whatever was committed before the segment, the weights too, is random elements.
     for (name, scalars) in &errors.tensors {
-        rows.entry(*name).or_insert_with(|| random_points(&mut simulator.random, scalars.len()));
+        rows.entry(*name).or_insert_with(|| random_elements(&mut simulator.random, scalars.len()));
     }
     let errors = errors.with_rows(|name| Some(&rows[&name]));
     let Simulator { mut messages, mask_at, growth, .. } = simulator;
@@ -174,7 +174,7 @@ fn simulate(segment: &Segment, rows: &mut Rows, challenges: &Transcript) -> Vec<
     messages
 }
 
-fn replay(segment: &Segment, rows: &Rows, mut channel: Replay) -> Equation {
+fn replay(segment: &Segment, rows: &CommittedRows, mut channel: Replay) -> Equation {
     let Ok(equation) = protocol::segment(segment, &mut channel);
     assert!(channel.messages.is_empty());
     equation.with_rows(|name| Some(&rows[&name]))
@@ -202,7 +202,7 @@ fn transcripts_made_without_weights_are_accepted_under_programmed_challenges() {
         for plan in outline.plans() {
             for segment in (0..layout.segments.len()).filter_map(|index| plan.segment(index)) {
                 random.absorb(b"next");
-                let mut rows = Rows::new();
+                let mut rows = CommittedRows::new();
                 let messages = VecDeque::from(simulate(&segment, &mut rows, &random));
                 let check = |challenges| {
                     replay(&segment, &rows, Replay { challenges, messages: messages.clone() })

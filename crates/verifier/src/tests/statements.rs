@@ -116,8 +116,8 @@ fn a_sampling_rule_out_of_bounds_is_refused() {
 
 #[test]
 fn a_top_p_has_one_spelling() {
-    let check = |share| {
-        let (top_k, top_p_millionths) = (None, Some(share));
+    let check = |top_p| {
+        let (top_k, top_p_millionths) = (None, Some(top_p));
         let sampling = Sampling { temperature_millionths: 1000, seed: 0, top_k, top_p_millionths };
         Statement { decoding: Decoding::Sample(sampling), ..proof().header.statement }
             .check(&commitment())

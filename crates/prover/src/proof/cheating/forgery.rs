@@ -121,7 +121,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
             });
             let mut shared = Shared::draw(&plan, notes, job.secrets(&plan, 0).unwrap());
             shared.commit(prover, &plan, &Vec::from_iter(tensors)).unwrap();
-            transcript.absorb(shared.points.as_flattened());
+            transcript.absorb(shared.elements.as_flattened());
 
             let segments = (0..layout.segments.len()).map(|index| {
                 let Some(segment) = plan.segment(index) else { return vec![] };
@@ -148,7 +148,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
                 drop(protocol::segment(&segment, &mut liar).unwrap());
                 liar.messages
             });
-            messages.push((shared.points.concat(), segments.collect::<Vec<_>>()));
+            messages.push((shared.elements.concat(), segments.collect::<Vec<_>>()));
         }
         let passages = messages.iter().map(|(shared, segments)| Sections {
             shared,
@@ -201,7 +201,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
                 let tensor = pass.compute(stage, &circuit, wire, &tensors, input.as_ref()).unwrap();
                 let mut entries = Vec::new();
                 if let Source::Earlier(x) = definition.source {
-                    for (passage, place) in plan.earlier.iter().enumerate() {
+                    for (passage, place) in plan.before.iter().enumerate() {
                         let name =
                             Committed::Export { passage, stage, node: circuit.tensors[x].node };
                         let all = backend.download(&exports[&name]).unwrap();
@@ -213,7 +213,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
                 tensors[wire] = Some(self.edited(plan, target, entries, definition.shape.clone()));
             }
             for node in plan.exported(stage) {
-                let name = Committed::Export { passage: plan.earlier.len(), stage, node };
+                let name = Committed::Export { passage: plan.before.len(), stage, node };
                 exports.insert(name, kept(&tensors, circuit.results[node]).clone());
             }
             input = Some(kept(&tensors, circuit.output()).clone());

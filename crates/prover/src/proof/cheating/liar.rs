@@ -1,7 +1,7 @@
 //! A channel that lets a test replace any of the honest prover's messages.
 
 use sworn_math::{Encoding, Scalar, field};
-use sworn_verifier::channel::{Channel, Clear, Points, Secrets, Sum, Transcript};
+use sworn_verifier::channel::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use sworn_verifier::plan::Part;
 
 use crate::proof::Witness;
@@ -13,8 +13,8 @@ pub type Honest<'a> = Responder<'a, Device>;
 
 /// By default each message is the honest one.
 pub trait Lie {
-    fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
-        honest.points(request, count).unwrap()
+    fn elements(&mut self, honest: &mut Honest, request: Elements, count: usize) -> Vec<Encoding> {
+        honest.elements(request, count).unwrap()
     }
 
     fn masked(&mut self, honest: &mut Honest, request: Secrets, count: usize) -> Vec<Scalar> {
@@ -85,12 +85,12 @@ impl<'a, 'l, L> Liar<'a, 'l, L> {
 impl<L: Lie> Channel for Liar<'_, '_, L> {
     type Error = Error;
 
-    fn points(&mut self, request: Points, count: usize) -> Result<Vec<Encoding>> {
-        if let Points::Witness(Part::Late { projection }) = request {
+    fn elements(&mut self, request: Elements, count: usize) -> Result<Vec<Encoding>> {
+        if let Elements::Witness(Part::Late { projection }) = request {
             self.honest.witness = (self.projected)(projection);
         }
-        let points = self.lie.points(&mut self.honest, request, count);
-        self.send(points, |point| point)
+        let elements = self.lie.elements(&mut self.honest, request, count);
+        self.send(elements, |point| point)
     }
 
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>> {

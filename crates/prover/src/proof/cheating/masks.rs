@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use sworn_math::field::ZERO;
 use sworn_math::{Encoding, Scalar};
 use sworn_verifier::Proof;
-use sworn_verifier::channel::{Channel, Points, Transcript};
+use sworn_verifier::channel::{Channel, Elements, Transcript};
 
 use super::forgery::Forgery;
 use super::liar::{Honest, Lie};
@@ -60,9 +60,9 @@ struct Draws {
 }
 
 impl Lie for Draws {
-    fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
-        let is_last = matches!(request, Points::Mask { .. });
-        let points = honest.points(request, count).unwrap();
+    fn elements(&mut self, honest: &mut Honest, request: Elements, count: usize) -> Vec<Encoding> {
+        let is_last = matches!(request, Elements::Mask { .. });
+        let elements = honest.elements(request, count).unwrap();
         if is_last {
             let argument = honest.inner_product.as_ref().unwrap();
             let witness = honest.blinders.values().map(|blinders| &blinders[..]);
@@ -71,7 +71,7 @@ impl Lie for Draws {
             self.boundaries =
                 honest.shared.blinders.values().flat_map(|own| own.to_vec()).collect();
         }
-        points
+        elements
     }
 }
 

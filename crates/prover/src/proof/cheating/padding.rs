@@ -4,9 +4,9 @@ use curve25519_dalek::RistrettoPoint;
 use curve25519_dalek::ristretto::CompressedRistretto;
 use sworn_math::{Axis, Encoding, Index, Scalar, Shape, Tiling};
 use sworn_program::circuit::Recipe;
-use sworn_verifier::channel::{Channel, Points, Sum, Summand};
+use sworn_verifier::channel::{Channel, Elements, Sum, Summand};
 use sworn_verifier::plan::{Committed, Part};
-use sworn_verifier::protocol::RowTerm;
+use sworn_verifier::protocol::OpeningTerm;
 use sworn_verifier::{Rejection, generators};
 
 use super::forgery::{Forgery, Target, upload};
@@ -64,22 +64,22 @@ impl<F: Fn(Option<Index>) -> bool> Stowaways<F> {
 }
 
 impl<F: Fn(Option<Index>) -> bool> Lie for Stowaways<F> {
-    fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
+    fn elements(&mut self, honest: &mut Honest, request: Elements, count: usize) -> Vec<Encoding> {
         match request {
-            Points::Witness(_) => {
-                let mut rows = honest.points(request, count).unwrap();
+            Elements::Witness(_) => {
+                let mut rows = honest.elements(request, count).unwrap();
                 self.commit(honest, &mut rows);
                 rows
             }
-            Points::Mask { form, term_factors, rows, pad_factors } => {
+            Elements::Mask { form, term_factors, rows, pad_factors } => {
                 let repeated = self.terms.iter().map(|term| &term_factors[*term]);
                 let term_factors: &Vec<Scalar> =
                     &term_factors.iter().chain(repeated).copied().collect();
                 honest
-                    .points(Points::Mask { form, term_factors, rows, pad_factors }, count)
+                    .elements(Elements::Mask { form, term_factors, rows, pad_factors }, count)
                     .unwrap()
             }
-            _ => honest.points(request, count).unwrap(),
+            _ => honest.elements(request, count).unwrap(),
         }
     }
 
@@ -97,7 +97,7 @@ impl<F: Fn(Option<Index>) -> bool> Lie for Stowaways<F> {
         for (number, term) in terms.iter().enumerate() {
             for (_, factor) in term.tensors.iter().filter(|(tensor, _)| *tensor == self.tensor) {
                 let tiling = Tiling { shape: shape.clone(), bits: vec![0, sum.z.len()] };
-                all.push(RowTerm { tiling, tensors: vec![(name, *factor)], ..term.clone() });
+                all.push(OpeningTerm { tiling, tensors: vec![(name, *factor)], ..term.clone() });
                 self.terms.push(number);
             }
         }
@@ -151,9 +151,9 @@ struct LatePad {
 }
 
 impl Lie for LatePad {
-    fn points(&mut self, honest: &mut Honest, request: Points, count: usize) -> Vec<Encoding> {
-        let is_pads = matches!(request, Points::Pads);
-        let mut points = honest.points(request, count).unwrap();
+    fn elements(&mut self, honest: &mut Honest, request: Elements, count: usize) -> Vec<Encoding> {
+        let is_pads = matches!(request, Elements::Pads);
+        let mut points = honest.elements(request, count).unwrap();
         if is_pads {
             let first_pad = 1 << honest.segment.plan.width_bits();
             let generator = generators::vector(first_pad + 1)[first_pad];

@@ -13,7 +13,7 @@ use crate::plan::{Committed, Point};
 
 /// ⟨columns, Σ factor · weight · tile⟩ over the tensors and tiles.
 #[derive(Clone)]
-pub struct RowTerm {
+pub struct OpeningTerm {
     pub tiling: Tiling,
     pub tensors: Vec<(Committed, Scalar)>,
     /// Each tile's number and weight.
@@ -26,7 +26,7 @@ pub struct RowTerm {
     pub cut: Cut,
 }
 
-impl RowTerm {
+impl OpeningTerm {
     pub(super) fn split(
         tiling: &Tiling,
         point: &Point,
@@ -127,7 +127,7 @@ mod tests {
         {
             let (tiling, point) = (Tiling::new(&shape, tile_bits), point(&shape));
             let origins: Vec<_> = tiling.origins().collect();
-            let terms = RowTerm::split(&tiling, &point, &[]);
+            let terms = OpeningTerm::split(&tiling, &point, &[]);
             let mut tiles: Vec<_> = terms.iter().flat_map(|term| &term.tiles).collect();
             tiles.sort_by_key(|(tile, _)| *tile);
             assert!(tiles.iter().map(|(tile, _)| *tile).eq(0..origins.len()));
@@ -154,7 +154,7 @@ mod tests {
         let terms = |rows| {
             let shape = pairs(rows, 0, |at| at.saturating_sub(20));
             let tiling = Tiling { shape: shape.clone(), bits: vec![0, 3, 3] };
-            RowTerm::split(&tiling, &point(&shape), &[]).len()
+            OpeningTerm::split(&tiling, &point(&shape), &[]).len()
         };
         // One on the diagonal, one whole, and two on the window's edge.
         assert_eq!([64, 1024].map(terms), [4, 4]);
