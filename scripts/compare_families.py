@@ -25,6 +25,8 @@ ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "crates/models/tests/fixtures"
 MOST_KL = 3e-5
 TOKENS = 48
+# A longer text is compared at so many rows, evenly spaced.
+MOST_ROWS = 512
 CONDITIONS = ["small", "outliers", "wide"]
 
 GROUPED = {"num_key_value_heads": 2}
@@ -144,21 +146,25 @@ def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[in
     return [0, *ids]
 
 
-def float_logits(folder: Path, ids: list[int]) -> torch.Tensor:
+def float_logits(folder: Path, ids: list[int], every: int = 1) -> torch.Tensor:
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
-    return model(torch.tensor([ids])).logits[0]
+    kept = torch.arange(every - 1, len(ids), every)
+    return model(torch.tensor([ids]), use_cache=False, logits_to_keep=kept).logits[0]
 
 
 def compare(name: str, folder: Path, ids: list[int]) -> bool:
     """Prints one row, and returns whether the divergence is within bounds."""
+    every = -(-len(ids) // MOST_ROWS)
+    rows = len(ids) // every
     command = ["cargo", "run", "--quiet", "--package", "sworn-models", "--example", "logits"]
-    command += ["--", str(folder), *map(str, ids)]
+    command += ["--", str(folder), str(every), *map(str, ids)]
     written = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
-    found = torch.frombuffer(bytearray(written), dtype=torch.float64).view(len(ids), -1)
-    found, wanted = found.log_softmax(-1), float_logits(folder, ids).double().log_softmax(-1)
+    found = torch.frombuffer(bytearray(written), dtype=torch.float64).view(rows, -1)
+    wanted = float_logits(folder, ids, every).double()
+    found, wanted = found.log_softmax(-1), wanted.log_softmax(-1)
     kl = float((wanted.exp() * (wanted - found)).sum(-1).mean())
     agreed = int((found.argmax(-1) == wanted.argmax(-1)).sum())
-    print(f"{name:28} mean KL {kl:.1e}   same top token {agreed}/{len(ids)}", flush=True)
+    print(f"{name:28} mean KL {kl:.1e}   same top token {agreed}/{rows}", flush=True)
     return kl <= MOST_KL
 
 

@@ -1,4 +1,4 @@
-//! `logits FOLDER ID…` writes the integer model's logits after each id, as little-endian `f64`.
+//! `logits FOLDER N ID…` writes the integer model's logits after every Nth id, as little-endian `f64`.
 //!
 //! `scripts/compare_families.py` runs it.
 
@@ -16,7 +16,8 @@ use sworn_verifier::Description;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = env::args().skip(1);
-    let folder = PathBuf::from(arguments.next().ok_or("usage: logits FOLDER ID…")?);
+    let mut next = || arguments.next().ok_or("usage: logits FOLDER N ID…");
+    let (folder, every) = (PathBuf::from(next()?), next()?.parse()?);
     let ids = arguments.map(|id| id.parse()).collect::<Result<Vec<u32>, _>>()?;
     let config = fs::read_to_string(folder.join("config.json"))?;
     let architecture = Architecture::compile(&config, None, Precision::STANDARD)?;
@@ -31,7 +32,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut prover = Prover::load(device, Arc::new(Key::from_bytes(key.into())?))?;
 
     let step = 0.5f64.powi(model.program().graph().logit_fraction_bits as i32);
-    for row in prover.logits(&ids.chunks(1).collect::<Vec<_>>())? {
+    for row in prover.logits(&ids.chunks_exact(every).collect::<Vec<_>>())? {
         let bytes = row.into_iter().flat_map(|logit| (logit as f64 * step).to_le_bytes());
         io::stdout().write_all(&bytes.collect::<Vec<_>>())?;
     }
