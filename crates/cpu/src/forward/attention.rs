@@ -2,16 +2,20 @@
 //!
 //! The other operand is cut into 32-bit limbs, short enough that each limb's sums fit 64 bits.
 
+use std::ops::Range;
+
 use sworn_backend::{Output, Result};
 use sworn_math::{Axis, Dim, Shape, variables_for};
 
 use super::matmul::signed_bits;
 use crate::simd::prefetch_past;
-use crate::tensor::{Entries, Integers, Word};
+use crate::tensor::{Entries, Integers, Sink, Word};
 use crate::{Cpu, parallel};
 
 /// A row of the cache is asked for this many before it is needed.
 const AHEAD: usize = 16;
+/// So many rows share one pass over the cache, which a long past pushes far from the processor.
+const MOST_ROWS: usize = 8;
 
 /// The lengths in `TOKEN`, h, g, d with `EARLIER`, h, d and h, g, `TOKEN`, `EARLIER`.
 #[derive(Clone, Copy)]
@@ -65,94 +69,137 @@ pub fn with_cache(
             } else {
                 (at / queries, at % queries)
             };
-            (
-                token,
-                query,
-                sink.take(if makes_scores { pairs.reach(token).len() } else { channels }),
-            )
+            let (reach, head) = (pairs.reach(token), query / group);
+            let (start, inputs, outputs) = if makes_scores {
+                ((token * queries + query) * channels, channels, reach.len())
+            } else {
+                (query * pairs.matrix_entries() + pairs.row_start(token), reach.len(), channels)
+            };
+            Row { head, reach, inputs: start..start + inputs, outputs, sink: sink.take(outputs) }
         });
         // Head by head, so that a head's part of the cache stays near.
         let mut rows: Vec<_> = rows.collect();
-        rows.sort_by_key(|(_, query, _)| query / group);
+        rows.sort_by_key(|row| row.head);
         let workers = parallel::workers_for(pairs.entries() * channels / 8);
-        let tasks = rows.chunks_mut((tokens / 32).max(1));
+        // A task's first row reaches furthest back.
+        let together = |a: &Row, b: &Row| a.head == b.head && a.reach.start <= b.reach.start;
+        let tasks =
+            rows.chunk_by_mut(together).flat_map(|rows| rows.chunks_mut(tokens.min(MOST_ROWS)));
         parallel::fold(workers, tasks, Scratch::default, |scratch, rows| {
-            for &mut (token, query, ref mut sink) in rows {
-                let (first, earlier) = (pairs.reach(token).start, pairs.reach(token).len());
-                let cache = &cache[(first * heads + query / group) * channels..];
-                let cache = cache.chunks(heads * channels).take(earlier);
-                let cache = cache.map(|row| &row[..channels]);
-                // A single token has the cache to read from memory, with gaps that defeat the hardware.
-                let ahead = AHEAD * size_of::<i32>() * heads * channels;
-                let cache = cache.inspect(|row| {
-                    if tokens == 1 {
-                        prefetch_past(*row, ahead)
-                    }
-                });
-                let (start, inputs, outputs) = if makes_scores {
-                    ((token * queries + query) * channels, channels, earlier)
-                } else {
-                    (query * pairs.matrix_entries() + pairs.row_start(token), earlier, channels)
-                };
-                scratch.entries.resize(inputs, 0);
-                view.read(start, &mut scratch.entries);
+            scratch.used = 0;
+            for (number, row) in rows.iter().enumerate() {
+                scratch.entries.resize(row.inputs.len(), 0);
+                view.read(row.inputs.start, &mut scratch.entries);
                 cpu.isa.vectorised(
                     #[inline(always)]
-                    || scratch.multiply(cache, limb_bits, makes_scores, outputs),
+                    || scratch.cut(number, row, limb_bits),
                 );
-                sink.write(&scratch.results, false);
             }
+            let reaches = rows.iter().map(|row| row.reach.clone());
+            let columns = reaches.reduce(|a, b| a.start..a.end.max(b.end)).expect("a row exists");
+            let cache =
+                cache[(columns.start * heads + rows[0].head) * channels..].chunks(heads * channels);
+            // The cache has gaps that defeat the hardware's own prefetching.
+            let ahead = AHEAD * size_of::<i32>() * heads * channels;
+            let cache = cache.map(|row| &row[..channels]).inspect(|row| prefetch_past(*row, ahead));
+            cpu.isa.vectorised(
+                #[inline(always)]
+                || scratch.multiply(columns.zip(cache), makes_scores),
+            );
+            scratch.write(rows);
         });
     }))
+}
+
+/// One token's row for one query.
+struct Row<'a> {
+    head: usize,
+    reach: Range<usize>,
+    /// Its offsets in the left operand.
+    inputs: Range<usize>,
+    outputs: usize,
+    sink: Sink<'a>,
+}
+
+/// The bits of a row's inputs from `shift` on, and their products' sums.
+#[derive(Default)]
+struct Limb {
+    row: usize,
+    shift: u32,
+    reach: Range<usize>,
+    values: Vec<i32>,
+    sums: Vec<i64>,
 }
 
 #[derive(Default)]
 struct Scratch {
     entries: Vec<i64>,
-    limb: Vec<i32>,
-    sums: Vec<i64>,
+    /// The first `used` are the task's, and the rest keep their memory for a later one.
+    limbs: Vec<Limb>,
+    used: usize,
     results: Vec<i128>,
 }
 
 impl Scratch {
+    /// Appends the limbs of the entries, which are this row's.
+    #[inline(always)]
+    fn cut(&mut self, number: usize, row: &Row, limb_bits: u32) {
+        let count = signed_bits(&self.entries).div_ceil(limb_bits);
+        for place in 0..count {
+            if self.used == self.limbs.len() {
+                self.limbs.push(Limb::default());
+            }
+            let (limb, shift) = (&mut self.limbs[self.used], place * limb_bits);
+            let mask = if place + 1 == count { -1 } else { (1 << limb_bits) - 1 };
+            (limb.row, limb.shift, limb.reach) = (number, shift, row.reach.clone());
+            limb.values.resize(self.entries.len(), 0);
+            for (value, entry) in limb.values.iter_mut().zip(&self.entries) {
+                *value = (entry >> shift & mask) as i32;
+            }
+            limb.sums.clear();
+            limb.sums.resize(row.outputs, 0);
+            self.used += 1;
+        }
+    }
+
     #[inline(always)]
     fn multiply<'a>(
         &mut self,
-        cache: impl Iterator<Item = &'a [i32]> + Clone,
-        limb_bits: u32,
+        cache: impl Iterator<Item = (usize, &'a [i32])>,
         makes_scores: bool,
-        outputs: usize,
     ) {
-        let Self { entries, limb, sums, results } = self;
-        limb.resize(entries.len(), 0);
-        sums.resize(outputs, 0);
-        results.clear();
-        results.resize(outputs, 0);
-        let limbs = signed_bits(entries).div_ceil(limb_bits);
-        for number in 0..limbs {
-            let shift = number * limb_bits;
-            let mask = if number + 1 == limbs { -1 } else { (1 << limb_bits) - 1 };
-            for (limb, entry) in limb.iter_mut().zip(&*entries) {
-                *limb = (entry >> shift & mask) as i32;
-            }
-            sums.fill(0);
-            for (j, row) in cache.clone().enumerate() {
+        for (column, cached) in cache {
+            for Limb { reach, values, sums, .. } in &mut self.limbs[..self.used] {
+                if !reach.contains(&column) {
+                    continue;
+                }
                 if makes_scores {
                     let mut sum = 0;
-                    for (a, b) in limb.iter().zip(row) {
+                    for (a, b) in values.iter().zip(cached) {
                         i64::add_product(&mut sum, (*a).into(), (*b).into(), &mut false);
                     }
-                    sums[j] = sum;
+                    sums[column - reach.start] = sum;
                 } else {
-                    let weight = limb[j].into();
-                    for (sum, value) in sums.iter_mut().zip(row) {
+                    let weight = values[column - reach.start].into();
+                    for (sum, value) in sums.iter_mut().zip(cached) {
                         sum.add_product(weight, (*value).into(), &mut false);
                     }
                 }
             }
-            for (result, sum) in results.iter_mut().zip(&*sums) {
-                *result += i128::from(*sum) << shift;
+        }
+    }
+
+    fn write(&mut self, rows: &mut [Row]) {
+        let Self { limbs, used, results, .. } = self;
+        for (number, row) in rows.iter_mut().enumerate() {
+            results.clear();
+            results.resize(row.outputs, 0);
+            for limb in limbs[..*used].iter().filter(|limb| limb.row == number) {
+                for (result, sum) in results.iter_mut().zip(&limb.sums) {
+                    *result += i128::from(*sum) << limb.shift;
+                }
             }
+            row.sink.write(results, false);
         }
     }
 }
