@@ -74,17 +74,19 @@ impl Tiling {
 
     /// Each tile's first entry.
     pub fn origins(&self) -> impl Iterator<Item = Index> {
-        let (across, is_pairs) = (self.tiles_across(), self.shape.is_pairs());
-        let fixed = across.len() - if is_pairs { 2 } else { 0 };
-        grid(across[..fixed].to_vec()).flat_map(move |mut origin| {
+        let (mut across, rank) = (self.tiles_across(), self.shape.rank());
+        let corners: Option<Vec<_>> = self.shape.is_pairs().then(|| self.corners().collect());
+        if let Some(corners) = &corners {
+            // A matrix's tiles are counted along its columns alone.
+            across[rank - 2..].copy_from_slice(&[1, corners.len()]);
+        }
+        grid(across).map(move |mut origin| {
+            let corner = corners.as_ref().map(|corners| corners[origin[rank - 1]]);
             origin.iter_mut().zip(&self.bits).for_each(|(at, bits)| *at <<= bits);
-            let in_matrix = is_pairs.then(|| self.corners()).into_iter().flatten();
-            let in_matrix = in_matrix.map(move |corner| {
-                let mut origin = origin;
-                origin[fixed..][..2].copy_from_slice(&corner);
-                origin
-            });
-            in_matrix.chain((!is_pairs).then_some(origin))
+            if let Some(corner) = corner {
+                origin[rank - 2..rank].copy_from_slice(&corner);
+            }
+            origin
         })
     }
 
