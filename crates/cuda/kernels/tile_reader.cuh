@@ -24,7 +24,7 @@ struct alignas(16) Displacement {
     }
 };
 
-// The positions of a tile that have an entry. A band has the last word on those not lacking.
+// The positions of a tile that have an entry. `lacks` knows every edge but the lower one of a band.
 struct Extent {
     // The greatest of them along every axis, and the top bit of each axis and of the word.
     u32 last, top_bits;
@@ -119,8 +119,6 @@ struct TileReader {
     Displacement of_threads[THREADS], of_runs[MOST_RUNS], of_steps[STEPS];
     Extent extent;
     Walk walk;
-    // The tile is full and has no band, so displacements say all.
-    bool is_direct;
 
     // The whole block calls this. A barrier must follow.
     DEVICE void open(const TileMap& map, u32 tile, const Walk& wanted) {
@@ -135,7 +133,6 @@ struct TileReader {
             extent = Extent::of(map, origin);
             // A run may be longer than the whole tile.
             extent.is_full &= wanted.run_bits <= map.tile_bits;
-            is_direct = extent.is_full && !map.pairs.is_banded();
             walk = wanted;
         }
     }
@@ -148,7 +145,7 @@ struct TileReader {
         places.padding = 0;
 #pragma unroll
         for (int at = 0; at < N; at++) places.offsets[at] = (cursor + of_steps[step_of(at)]).offset;
-        if (is_direct) return places;
+        if (extent.is_full && !extent.pairs.is_banded()) return places;
         const u32 first = walk.first + (run << walk.run_bits) + threadIdx.x;
         const auto position = [&](int at) { return first + (step_of(at) << walk.step_bits); };
         if (!extent.is_full) {

@@ -3,6 +3,7 @@
 // Every signed digit other than zero is one addition from the table of multiples. There are no
 // buckets, so nothing is sorted, and equal values cost no more than distinct ones.
 
+#define HAS_BANDED_TWIN
 #include "commit/multiples.cuh"
 #include "tile_reader.cuh"
 

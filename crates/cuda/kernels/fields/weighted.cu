@@ -1,8 +1,10 @@
 // Sums of integers with field weights, which stay unreduced until the end.
 //
 // The grid is (results, shares of the terms, tensors). A block reads its terms through shared
-// memory. Entries are made unsigned by a bias, whose total the host takes off through `start`.
+// memory. Entries are made unsigned by a bias, whose total the host takes off through a span's
+// `start`.
 
+#define HAS_BANDED_TWIN
 #include "fields/place.cuh"
 #include "tensor/groups.cuh"
 
@@ -94,28 +96,6 @@ template <int N> DEVICE Scalar reduce(const Rows<N>& rows) {
     else return low + Scalar::from_plain(sum.template slice<8>(8));
 }
 
-template <bool IS_BANDED, typename Stored, u32 BATCH, int OWN>
-DEVICE void load_batch(const Summation& summation, const Term* terms, const Place (&results)[OWN],
-                       Entry<Stored> (&entries)[BATCH][OWN]) {
-#pragma unroll
-    for (u32 k = 0; k < BATCH; ++k) {
-#pragma unroll
-        for (int own = 0; own < OWN; ++own) {
-            Place term = terms[k].place;
-            const bool borrows = ~(term.edges - results[own].edges) & summation.guards;
-            const i32 margin = term.margin + results[own].margin;
-            bool exists = !borrows & (margin >= 0);
-            // No scaled tensor holds pairs.
-            if constexpr (IS_BANDED) {
-                const u32 row = term.row + results[own].row / sizeof(Stored);
-                exists &= u32(margin) < summation.pairs.len(row);
-                term.address -= summation.pairs.shift(row) * sizeof(Stored);
-            }
-            if (exists) entries[k][own].load(results[own], term);
-        }
-    }
-}
-
 // A thread has OWN results, so that each term that it reads serves more than one.
 template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& summation) {
     constexpr int WORDS = Entry<Stored>::WORDS;
@@ -146,8 +126,24 @@ template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& s
 #pragma unroll 1
         for (u32 first = 0; first < min(count - done, THREADS); first += BATCH) {
             Entry<Stored> entries[BATCH][OWN];
-            if (summation.pairs.is_banded()) load_batch<true>(summation, staged + first, places, entries);
-            else load_batch<false>(summation, staged + first, places, entries);
+#pragma unroll
+            for (u32 k = 0; k < BATCH; ++k) {
+                const Place shared = staged[first + k].place;
+#pragma unroll
+                for (int own = 0; own < OWN; ++own) {
+                    Place term = shared;
+                    const bool borrows = ~(term.edges - places[own].edges) & summation.guards;
+                    const i32 margin = term.margin + places[own].margin;
+                    bool exists = !borrows & (margin >= 0);
+                    // No scaled tensor holds pairs, so `Stored` is an entry's type.
+                    if (summation.pairs.is_banded()) {
+                        const u32 row = term.row + places[own].row / sizeof(Stored);
+                        exists &= u32(margin) < summation.pairs.len(row);
+                        term.address -= summation.pairs.shift(row) * sizeof(Stored);
+                    }
+                    if (exists) entries[k][own].load(places[own], term);
+                }
+            }
 #pragma unroll
             for (u32 k = 0; k < BATCH; ++k) {
                 const Limbs<8> weight = staged[first + k].weight.limbs;

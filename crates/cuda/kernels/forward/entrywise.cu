@@ -1,5 +1,6 @@
 // Affine sums and entrywise products. A thread makes a few neighbouring entries of the output.
 
+#define HAS_BANDED_TWIN
 #include "forward/target.cuh"
 #include "tensor/space.cuh"
 

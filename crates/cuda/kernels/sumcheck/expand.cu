@@ -19,7 +19,7 @@ DEVICE Scalar entry_at(const Formula& formula, const Term* terms, u64 offset) {
     for (u32 at = formula.first_term; at < formula.end; at++) {
         const Term term = terms[at];
         i32 word[1];
-        term.word.read(place, word);
+        term.word.read_word_or_flag(place, word);
         sum.add(term.coefficient.limbs, word[0] ^ term.word.bias, 0);
     }
     return scalar_over_two_words(sum);

@@ -14,8 +14,11 @@
 // columns.
 constexpr u32 MOST_COLUMNS = 4, MOST_TERMS = 43;
 
-// IsZero is the flag of an entry that is zero or, with no tensor, of an offset that is.
-enum class WordKind : u32 { OfEntry, OfOffset, IsPadding, IsZero };
+enum class WordKind : u32 { OfEntry, OfOffset, IsPadding };
+
+// A flag is 1 where an integer is zero. It follows that integer's top word, its gate, and names
+// the same word. Zeros are rare, so kernels read a flag only where its gate is zero.
+enum class Role : u32 { Plain, Gate, Flag };
 
 struct Word {
     TensorView tensor;
@@ -23,17 +26,11 @@ struct Word {
     u32 index;
     // 2^31 for a signed word, which makes it unsigned. The formula's constant takes it off again.
     u32 bias;
-    // The next word is the flag of this word's integer, so it is 0 wherever this one is not.
-    u32 gates_next;
+    Role role;
 
     template <int N>
     DEVICE void read(const Places<N>& places, i32 (&words)[N]) const {
         if (kind == WordKind::OfEntry) return places.load(tensor, words, index);
-        if (kind == WordKind::IsZero) {
-#pragma unroll
-            for (int at = 0; at < N; at++) words[at] = !places.is_padding(at) && is_zero(places.offsets[at]);
-            return;
-        }
 #pragma unroll
         for (int at = 0; at < N; at++) {
             const bool is_padding = places.is_padding(at);
@@ -42,7 +39,28 @@ struct Word {
         }
     }
 
-    DEVICE bool is_zero(u64 offset) const { return tensor.data ? tensor.load<i128>(offset) == 0 : offset == 0; }
+    // A bit for each place with an entry, where this word and all under it are zero.
+    template <int N>
+    DEVICE u32 zeros(const Places<N>& places) const {
+        u32 zeros = ~places.padding;
+        Word part = *this;
+#pragma unroll 1
+        do {
+            i32 words[N];
+            part.read(places, words);
+#pragma unroll
+            for (int at = 0; at < N; at++) zeros &= ~(u32(words[at] != 0) << at);
+        } while (part.index-- > 0);
+        return zeros;
+    }
+
+    template <int N>
+    DEVICE void read_word_or_flag(const Places<N>& places, i32 (&words)[N]) const {
+        if (role != Role::Flag) return read(places, words);
+        const u32 flags = zeros(places);
+#pragma unroll
+        for (int at = 0; at < N; at++) words[at] = flags >> at & 1;
+    }
 };
 
 // Coefficients and constants carry a factor of 2^64, which `scalar_over_two_words` removes.
@@ -133,6 +151,8 @@ struct FormulaTile {
         Limbs<10> sums[2];
         sums[0] = sums[1] = formula.constant.limbs.slice<10>(0);
         const u32 end = end_of(column);
+        // The term of the column's one flag, if its gate is zero somewhere.
+        u32 flag = 0;
 #pragma unroll 1
         for (u32 term = formula.first_term; term < end; term++) {
             i32 values[2 * WIDTH];
@@ -145,12 +165,19 @@ struct FormulaTile {
                 rows[at % 2].add(coefficients[term][at / 2], values[at] ^ word.bias, 0);
             sums[0].add(rows[0].total<10>());
             sums[1].add(rows[1].total<10>());
-            if (!word.gates_next) continue;
-            // Flags are seldom set, so most threads skip theirs.
-            bool has_zero = false;
+            if (word.role != Role::Gate) continue;
+            term++;
 #pragma unroll
-            for (const i32 value : values) has_zero |= value == 0;
-            term += !has_zero;
+            for (const i32 value : values) flag = value == 0 ? term : flag;
+        }
+        if (flag != 0) {
+            const u32 zeros = words[flag].zeros(places);
+#pragma unroll 1
+            for (int joined = 0; joined < WIDTH; joined++) {
+                const Limbs<8> coefficient = coefficients[flag][joined];
+                sums[0].add(coefficient & -(zeros >> 2 * joined & 1));
+                sums[1].add(coefficient & -(zeros >> 2 * joined >> 1 & 1));
+            }
         }
         return {scalar_over_two_words(sums[0]), scalar_over_two_words(sums[1])};
     }

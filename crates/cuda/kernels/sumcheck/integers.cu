@@ -1,6 +1,7 @@
 // First rounds whose terms are products of integers, so that the weights are their only field
 // elements.
 
+#define HAS_BANDED_TWIN
 #include "sumcheck/unstored.cuh"
 
 // An integer's sign and absolute value.
@@ -59,15 +60,12 @@ KERNEL __launch_bounds__(ROUND_THREADS, 4) sum_products_i128(const __grid_consta
     integer_round<i128>(arguments);
 }
 
-// A bit for each of this thread's runs in which a word is zero at an end: only there can its flag
-// have a slope.
-DEVICE u64 runs_with_zero(const FormulaTile<1>& source, u32 side, const Word gate, u32 items) {
+// A bit for each of this thread's runs in which a flag has a slope.
+DEVICE u64 sloping_runs(const FormulaTile<1>& source, u32 side, const Word flag, u32 items) {
     u64 runs = 0;
     for (u32 local = threadIdx.x; local < items; local += ROUND_THREADS) {
-        const Places<2> places = source.ends(side, local / ROUND_THREADS);
-        i32 ends[2];
-        gate.read(places, ends);
-        runs |= u64(places.padding != 3 && (ends[0] == 0 || ends[1] == 0)) << local / ROUND_THREADS;
+        const u32 ends = flag.zeros(source.ends(side, local / ROUND_THREADS));
+        runs |= u64((ends ^ ends >> 1) & 1) << local / ROUND_THREADS;
     }
     return runs;
 }
@@ -78,14 +76,25 @@ KERNEL __launch_bounds__(ROUND_THREADS, 5) sum_word_slopes(const __grid_constant
     const Round& round = arguments.round;
     const FormulaTile<1>& source = arguments.open<1>();
     RoundSums<1> sums(round);
-    const auto pass = [&](u32 left, u32 right, u64 runs) {
+    const u32 items = 1u << round.block_bits;
+    const auto is_flag = [&](u32 term) { return source.words[term].role == Role::Flag; };
+    // A pass with a flag takes only the given runs.
+    const auto pass = [&]<bool HAS_FLAG>(u32 left, u32 right, u64 runs) {
         const Word words[2] = {source.words[left], source.words[right]};
         ProductSum sum;
-        for (u32 local = threadIdx.x; local < 1u << round.block_bits; local += ROUND_THREADS) {
-            if (!(runs >> local / ROUND_THREADS & 1)) continue;
+        for (u32 local = threadIdx.x; HAS_FLAG ? runs != 0 : local < items; local += ROUND_THREADS) {
+            if constexpr (HAS_FLAG) {
+                const u32 run = 63 - __clzll(i64(runs));
+                runs ^= 1ull << run;
+                local = run * ROUND_THREADS + threadIdx.x;
+            }
             i32 ends[2][2];
 #pragma unroll
-            for (u32 side = 0; side < 2; side++) words[side].read(source.ends(side, local / ROUND_THREADS), ends[side]);
+            for (u32 side = 0; side < 2; side++) {
+                const Places<2> places = source.ends(side, local / ROUND_THREADS);
+                if constexpr (HAS_FLAG) words[side].read_word_or_flag(places, ends[side]);
+                else words[side].read(places, ends[side]);
+            }
             const auto slope = [&](u32 side) {
                 return Signed<1>::difference(ends[side][1] ^ words[side].bias, ends[side][0] ^ words[side].bias);
             };
@@ -105,21 +114,19 @@ KERNEL __launch_bounds__(ROUND_THREADS, 5) sum_word_slopes(const __grid_constant
         for (u32 side = 0; side < 2; side++) {
 #pragma unroll 1
             for (u32 term = source.formulas[column + side].first_term; term < source.end_of(column + side); term++) {
-                if (!source.words[term].gates_next) continue;
-                const u64 runs = runs_with_zero(source, side, source.words[term], 1u << round.block_bits);
+                if (!is_flag(term)) continue;
+                const u64 runs = sloping_runs(source, side, source.words[term], items);
                 if (side == 0) of_flags[0] = runs;
                 else of_flags[1] = runs;
             }
         }
-        const auto sloping = [&](u32 term, u64 of_flag) {
-            return source.words[term].kind == WordKind::IsZero ? of_flag : ~0ull;
-        };
 #pragma unroll 1
         for (u32 left = source.formulas[column].first_term; left < source.end_of(column); left++) {
 #pragma unroll 1
             for (u32 right = source.formulas[column + 1].first_term; right < source.end_of(column + 1); right++) {
-                const u64 runs = sloping(left, of_flags[0]) & sloping(right, of_flags[1]);
-                if (runs) pass(left, right, runs);
+                const u64 runs = (is_flag(left) ? of_flags[0] : ~0ull) & (is_flag(right) ? of_flags[1] : ~0ull);
+                if (!is_flag(left) && !is_flag(right)) pass.template operator()<false>(left, right, runs);
+                else if (runs != 0) pass.template operator()<true>(left, right, runs);
             }
         }
     }

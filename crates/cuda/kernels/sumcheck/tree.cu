@@ -1,5 +1,6 @@
 // Builds a fraction tree, up to three levels a launch, so that most levels are never read back.
 
+#define HAS_BANDED_TWIN
 #include "sumcheck/formulas.cuh"
 
 constexpr u32 MOST_LEVELS = 3;

@@ -1,5 +1,6 @@
 // The first three rounds on formulas. The third stores what it folds, a quarter of the entries.
 
+#define HAS_BANDED_TWIN
 #include "sumcheck/unstored.cuh"
 
 template <int WIDTH>

@@ -5,6 +5,14 @@
 
 #include "common.cuh"
 
+// Even a branch for bands that is never taken costs the hottest kernels 2 to 15%. Their modules
+// define HAS_BANDED_TWIN and leave bands out, except where their twin under `banded/` includes them.
+#if defined(HAS_BANDED_TWIN) && !defined(IS_BANDED_TWIN)
+constexpr bool MAY_BE_BANDED = false;
+#else
+constexpr bool MAY_BE_BANDED = true;
+#endif
+
 struct Pair {
     u32 row, column;
 };
@@ -19,7 +27,7 @@ struct Pairs {
     const u64* skipped;
     u32 rows, past;
 
-    DEVICE bool is_banded() const { return skipped != nullptr; }
+    DEVICE bool is_banded() const { return MAY_BE_BANDED && skipped != nullptr; }
 
     DEVICE u32 first(u32 row) const { return u32(skipped_before(row + 1) - skipped_before(row)); }
     DEVICE u32 end(u32 row) const { return past + row + 1; }
@@ -59,7 +67,7 @@ struct Pairs {
     }
 
   private:
-    DEVICE u64 skipped_before(u32 row) const { return skipped ? skipped[min(row, rows)] : 0; }
+    DEVICE u64 skipped_before(u32 row) const { return is_banded() ? skipped[min(row, rows)] : 0; }
 
     static DEVICE u64 triangle(u32 rows) { return u64(rows) * (rows + 1) / 2; }
 

@@ -51,6 +51,7 @@ pub struct Pieces {
     piece_bits: u32,
     /// As many as the longest tile has. A shorter tile's last pieces are empty.
     pub per_tile: usize,
+    is_banded: bool,
     /// The tensors point into these.
     _maps: TileMaps,
 }
@@ -74,6 +75,7 @@ impl Pieces {
             tile_tensors: cuda.to_device(&tile_tensors)?,
             piece_bits,
             per_tile: longest.div_ceil(1 << piece_bits),
+            is_banded: tensors.iter().any(|tensor| tensor.map.pairs.is_banded()),
             _maps: maps,
         })
     }
@@ -110,7 +112,7 @@ impl Pieces {
         };
         let grid = Grid::new(tiles.len(), 32).times(self.per_tile, 1);
         // SAFETY: each block has a tile and a sum, and the caller vouches for the rest.
-        unsafe { cuda.launch(&SUM, grid, &arguments) }?;
+        unsafe { cuda.launch(&SUM.for_band(self.is_banded), grid, &arguments) }?;
         Ok(sums)
     }
 }

@@ -153,6 +153,7 @@ impl WeightedSums<'_> {
         let longest = spans.iter().flatten().map(|span| span.len).max().unwrap_or(whole.len);
         let terms = longest as usize * periods;
         let spans = spans.map(|spans| cuda.to_device(&spans)).transpose()?;
+        let kernel = Kernel::new(MODULE, name).for_band(self.pairs.is_banded());
         let grid = Grid::new(results.div_ceil(block), THREADS);
         for jobs in jobs.chunks(super::MOST_TENSORS) {
             let wanted = cuda.multiprocessors() * BLOCKS / (grid.blocks[0] * jobs.len()).max(1);
@@ -181,11 +182,7 @@ impl WeightedSums<'_> {
             };
             // SAFETY: the caller vouches for the lists, and each share has its partial sums.
             unsafe {
-                cuda.launch(
-                    &Kernel::new(MODULE, name),
-                    grid.times(shares, jobs.len()),
-                    &summation,
-                )?;
+                cuda.launch(&kernel, grid.times(shares, jobs.len()), &summation)?;
                 if shares > 1 {
                     cuda.launch(
                         &JOIN_SHARES,

@@ -109,6 +109,7 @@ pub fn linear(
     let precision = Precision::holding(reach.hull(Interval::point(mask)));
     let pairs =
         Pairs::among(cuda, terms.iter().map(|(_, term)| &term.shape).chain([&output.shape]))?;
+    let kernel = LINEAR[precision as usize].for_band(pairs.view.is_banded());
     cuda.produce(output, precision, |target| {
         let tensors = terms.iter().map(|(_, term)| *term);
         let (walk, operands) =
@@ -123,7 +124,7 @@ pub fn linear(
             terms: std::array::from_fn(|at| Term { factor: factor(at), operand: operands[at] }),
         };
         // SAFETY: the offsets come from the shapes of the terms and of the output.
-        unsafe { cuda.launch(&LINEAR[precision as usize], linear.walk.grid(precision), &linear) }
+        unsafe { cuda.launch(&kernel, linear.walk.grid(precision), &linear) }
     })
 }
 
@@ -136,11 +137,12 @@ pub fn product(
     let reach = left.bounds.times(right.bounds);
     let precision = Precision::holding(reach);
     let pairs = Pairs::among(cuda, [&left.shape, &right.shape, &output.shape])?;
+    let kernel = PRODUCT[precision as usize].for_band(pairs.view.is_banded());
     cuda.produce(output, precision, |target| {
         let (walk, [left, right]) =
             Walk::new(target, &output.shape, pairs.view, reach, [left, right].into_iter());
         let (grid, product) = (walk.grid(precision), Product { walk, left, right });
         // SAFETY: the offsets come from the shapes of the factors and of the output.
-        unsafe { cuda.launch(&PRODUCT[precision as usize], grid, &product) }
+        unsafe { cuda.launch(&kernel, grid, &product) }
     })
 }

@@ -6,8 +6,8 @@ use std::ptr::null_mut;
 use cudarc::driver::sys;
 use sworn_backend::Result;
 
-use super::Cuda;
 use super::error::Check;
+use super::{Cuda, sources};
 
 const MOST_THREADS_A_MULTIPROCESSOR: usize = 2048;
 
@@ -28,6 +28,12 @@ impl<A> Kernel<A> {
     /// For a kernel that calls `await_earlier_kernels`, and so may start before they end.
     pub const fn overlapping(module: &'static str, name: &'static str) -> Self {
         Self { overlaps: true, ..Self::new(module, name) }
+    }
+
+    /// For a module that defines `HAS_BANDED_TWIN`, whose own kernels cannot read a band.
+    pub fn for_band(&self, is_banded: bool) -> Self {
+        let module = if is_banded { sources::banded_twin(self.module) } else { self.module };
+        Self { module, ..*self }
     }
 }
 

@@ -18,8 +18,12 @@ pub struct Module {
 }
 
 /// Modules of one family are compiled together, when the first of their kernels is launched. Each
-/// folder of Groth16's is one, KoalaBear's is one, and all other modules are another.
+/// folder of Groth16's is one, KoalaBear's is one, the banded twins are one, and all other modules
+/// are another.
 pub fn family(path: &str) -> &str {
+    if path.starts_with("banded/") {
+        return "banded";
+    }
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     if folder.starts_with("groth16") || folder == "koala_bear" { folder } else { "" }
 }
@@ -35,6 +39,12 @@ pub fn modules() -> Vec<Module> {
         }));
     }
     modules
+}
+
+/// The module with the same kernels, for pairs with a band.
+pub fn banded_twin(path: &str) -> &'static str {
+    let twin = KERNELS.get_file(format!("banded/{path}")).and_then(|file| file.path().to_str());
+    twin.expect("the module has a banded twin")
 }
 
 fn headers(source: &'static str) -> BTreeMap<&'static str, &'static str> {

@@ -79,7 +79,14 @@ enum WordKind {
     OfEntry,
     OfOffset,
     IsPadding,
-    IsZero,
+}
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+enum Role {
+    Plain,
+    Gate,
+    Flag,
 }
 
 #[derive(Clone, Copy)]
@@ -90,12 +97,19 @@ struct Term {
     kind: WordKind,
     index: u32,
     bias: u32,
-    gates_next: u32,
+    role: Role,
 }
 
 impl Term {
     fn new(coefficient: Scalar, tensor: TensorView, kind: WordKind) -> Self {
-        Self { coefficient: Element(coefficient), tensor, kind, index: 0, bias: 0, gates_next: 0 }
+        Self {
+            coefficient: Element(coefficient),
+            tensor,
+            kind,
+            index: 0,
+            bias: 0,
+            role: Role::Plain,
+        }
     }
 }
 
@@ -130,10 +144,13 @@ impl Formula {
                 coefficient *= WORD;
             }
             constant -= coefficient * SIGN_BIT;
-            let (word, gates_next) = (Term::new(coefficient, tensor, kind), *at_zero != ZERO);
-            terms.push(Term { index: top, bias: 1 << 31, gates_next: gates_next.into(), ..word });
-            if gates_next {
-                terms.push(Term::new(*at_zero * TWO_WORDS, tensor, WordKind::IsZero));
+            let word = Term { index: top, bias: 1 << 31, ..Term::new(coefficient, tensor, kind) };
+            if *at_zero == ZERO {
+                terms.push(word);
+            } else {
+                let flag = Term { coefficient: Element(*at_zero * TWO_WORDS), bias: 0, ..word };
+                terms
+                    .extend([Term { role: Role::Gate, ..word }, Term { role: Role::Flag, ..flag }]);
             }
         }
         let end_if_full = terms.len() as u32;
@@ -192,6 +209,8 @@ pub struct Formulas {
     /// Of the columns.
     pub tile_bits: usize,
     span: Span,
+    /// Whether any tile is of pairs with a band.
+    pub is_banded: bool,
     /// They keep the tensors and the maps alive.
     _recipes: Vec<Recipe>,
 }
@@ -233,6 +252,7 @@ impl Formulas {
             columns,
             tile_bits: map_bits - usize::from(matches!(span, Span::Halves)),
             span,
+            is_banded: sources.iter().any(|source| source.maps[0].pairs.is_banded()),
             _recipes: recipes,
         })
     }

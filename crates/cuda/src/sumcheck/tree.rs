@@ -139,5 +139,5 @@ fn climb_from_leaves(cuda: &Cuda, leaves: &Formulas, levels: &[DeviceArray<Scala
     let grid = Grid::new(leaves.tiles() << (climb.top_bits - block_bits), THREADS);
     let arguments = LeafArguments { leaves: leaves.view(), climb, block_bits };
     // SAFETY: the leaves hold their tensors, and each level has half of the entries of the last.
-    unsafe { cuda.launch(&FROM_LEAVES, grid, &arguments) }
+    unsafe { cuda.launch(&FROM_LEAVES.for_band(leaves.is_banded), grid, &arguments) }
 }

@@ -82,6 +82,7 @@ impl Unstored {
             (STORING_WIDTH, _) => &STORE,
             _ => &FOLD,
         };
+        let kernel = &kernel.for_band(formulas.is_banded);
         let allocate =
             || Columns::allocate(cuda, formulas.columns, formulas.tiles(), round.tile_bits());
         let (memory, folded) = (weights.len() == STORING_WIDTH).then(allocate).transpose()?.unzip();

@@ -24,6 +24,10 @@ impl PairsView {
     pub fn one_row(len: usize) -> Self {
         Self { skipped: Pointer::NULL, rows: 1, past: len as u32 - 1 }
     }
+
+    pub fn is_banded(&self) -> bool {
+        self.skipped.address() != 0
+    }
 }
 
 /// Keep it until the last launch that has its view.

@@ -4,6 +4,7 @@
 // limbs by one of the right's. Products of limbs with the same weight share a 32-bit sum, and
 // Horner's rule joins the passes in 128 bits, from the most significant down.
 
+#define HAS_BANDED_TWIN
 #include "forward/matmul/warp_sums.cuh"
 
 // The emulator has this too.

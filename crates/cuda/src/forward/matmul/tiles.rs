@@ -75,6 +75,7 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
     };
     let (left, right) = (Side::left(plan), Side::right(plan));
     let pairs = Pairs::among(cuda, plan.pairs)?;
+    let kernel = variant.kernel.for_band(pairs.view.is_banded());
     let per_matrix = left.bytes_per_matrix() + right.bytes_per_matrix();
     let at_once = (SCRATCH_BYTES / per_matrix.max(1)).clamp(1, u16::MAX.into());
     for first in (0..stack).step_by(at_once) {
@@ -100,7 +101,7 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
         };
         // SAFETY: the planes cover every tile of the grid, a weight is read within its edges, and
         // only entries that the output has are stored.
-        unsafe { cuda.launch(&variant.kernel, variant.grid(plan, part.len()), &product) }?;
+        unsafe { cuda.launch(&kernel, variant.grid(plan, part.len()), &product) }?;
     }
     Ok(())
 }
