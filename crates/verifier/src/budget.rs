@@ -84,9 +84,7 @@ impl Meter {
         for tensor in segment.stacks.iter().flat_map(|stack| &stack.circuit.tensors) {
             let pieces = if tensor.shape.is_pairs() { Cube::MOST_PIECES } else { 1 };
             // Tiling a window passes over its rows.
-            let of_rows =
-                if tensor.shape.band == Band::default() { 0 } else { tensor.shape.rows() };
-            self.charge(pieces, TENSOR + of_rows as u64)?;
+            self.charge(pieces, TENSOR + windowed_rows(&tensor.shape))?;
         }
         let no_claims = |stack: &Stack| vec![BTreeSet::new(); stack.circuit.tensors.len()];
         let mut claims: Vec<_> = segment.stacks.iter().map(no_claims).collect();
@@ -234,12 +232,19 @@ fn of_table(segment: &Segment, table: TableId) -> u64 {
 fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
     let (tiles, dims) = (tiling.count(), tiling.shape.dims.iter().zip(&tiling.bits));
     let ragged = dims.filter(|(dim, bits)| dim.len >> **bits > 0 && dim.len % (1 << **bits) > 0);
-    let (cuts, each) = match tiling.bits[..] {
+    let (cuts, each, edge) = match tiling.bits[..] {
         [.., height, width] if tiling.shape.is_pairs() => {
-            (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width))
+            // Each tile on a window's edge is cut row by row.
+            let edge = windowed_rows(&tiling.shape) << height.saturating_sub(width);
+            (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width), edge)
         }
-        _ => (1, TERM),
+        _ => (1, TERM, 0),
     };
     let rows = (32 + ROW * tiles).saturating_mul(copies as u64);
-    rows.saturating_add(POINT + tiles.min(cuts << ragged.count()) * each)
+    rows.saturating_add(POINT + edge + tiles.min(cuts << ragged.count()) * each)
+}
+
+/// The rows of pairs from which a window takes any, and else 0.
+fn windowed_rows(shape: &Shape) -> u64 {
+    if shape.band == Band::default() { 0 } else { shape.rows() as u64 }
 }

@@ -53,7 +53,6 @@ fn fits_well(
         ..Layout::plain(segments, [ROW_BITS, 22, 14, 27])
     };
     let outline = Outline::new(&commitment, &statement, &layout, &earlier).unwrap();
-    eprintln!("DBG {:?} {}", budget::cost(&outline, u64::MAX), budget::least_allowance(&outline));
     budget::cost(&outline, budget::least_allowance(&outline) / 3 * 2).is_ok()
 }
 
