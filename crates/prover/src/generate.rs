@@ -20,6 +20,16 @@ impl<B: Algebra> Prover<B> {
     /// Continues the statement's text until it must stop, and tells `on_token` of each new token.
     pub fn generate(
         &mut self,
+        statement: Statement,
+        on_token: impl FnMut(u32),
+    ) -> Result<Statement> {
+        self.key.admit(statement.decoding)?;
+        self.generate_again(statement, on_token)
+    }
+
+    /// The same for a request whose answer has been given out, which the key need not admit.
+    pub fn generate_again(
+        &mut self,
         mut statement: Statement,
         mut on_token: impl FnMut(u32),
     ) -> Result<Statement> {
@@ -27,7 +37,6 @@ impl<B: Algebra> Prover<B> {
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
         statement.check_request(commitment)?;
-        key.admit(statement.decoding)?;
         // A device with more memory could prove the answer, but no verifier would accept this.
         if let Err(refusal @ Error::NotAllowed(Rejection::TooMuchWork)) =
             self.layout(&longest(&statement))
