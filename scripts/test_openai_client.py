@@ -91,10 +91,21 @@ class Served(unittest.TestCase):
         self.assertEqual("".join(pieces), reply)
         self.assertGreater(len(pieces), 3)
 
+    def test_top_p_and_stop_give_what_the_command_gives(self) -> None:
+        chat = self.client.chat.completions
+        sampled = chat.create(model="smol", messages=MESSAGES, temperature=2, top_p=0.9, seed=1)
+        reply = self.reply("--temperature", "2", "--top-p", "0.9", "--seed", "1")
+        self.assertEqual(sampled.choices[0].message.content, reply)
+        reply = self.reply()
+        stop = next(character for character in reversed(reply) if character != "\ufffd")
+        (stopped,) = chat.create(model="smol", messages=MESSAGES, stop=[stop]).choices
+        self.assertEqual(stopped.message.content, reply.partition(stop)[0])
+        self.assertEqual(stopped.finish_reason, "stop")
+
     def test_refusals_are_the_clients_own_exceptions(self) -> None:
         with self.assertRaises(openai.BadRequestError) as refusal:
-            self.client.chat.completions.create(model="smol", messages=MESSAGES, top_p=0.5)
-        self.assertEqual(refusal.exception.param, "top_p")
+            self.client.chat.completions.create(model="smol", messages=MESSAGES, n=2)
+        self.assertEqual(refusal.exception.param, "n")
         with self.assertRaises(openai.APIStatusError) as too_large:
             self.client.chat.completions.create(model="smol", messages=MESSAGES, user="u" * 2**22)
         self.assertEqual(too_large.exception.status_code, 413)

@@ -9,6 +9,10 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use sworn::internal::Interrupt;
+use tracing::Subscriber;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
+use tracing_subscriber::layer::{Context, SubscriberExt};
 
 use crate::errors::{Failure, Result};
 
@@ -18,7 +22,19 @@ const STACK_BYTES: usize = 8 << 20;
 
 enum Event<T> {
     Text(String),
+    Note(String),
     Done(std::thread::Result<Result<T>>),
+}
+
+/// Hands on the notes that the command would print.
+struct Notes<T>(mpsc::Sender<Event<T>>);
+
+impl<S: Subscriber, T: Send + 'static> Layer<S> for Notes<T> {
+    fn on_event(&self, event: &tracing::Event, _: Context<S>) {
+        if let Some(note) = sworn_cli::note_of(event) {
+            drop(self.0.send(Event::Note(note)));
+        }
+    }
 }
 
 /// No number of threads means all cores.
@@ -43,6 +59,9 @@ pub fn run_with_text<T: Send + 'static>(
     let watched = interrupt.clone();
     pool.spawn(move || {
         watched.watch();
+        let notes =
+            tracing_subscriber::registry().with(LevelFilter::WARN).with(Notes(events.clone()));
+        let _notes = tracing::subscriber::set_default(notes);
         // Nobody listens after an interrupt.
         let send = |event| drop(events.send(event));
         let report = |text: &str| send(Event::Text(text.into()));
@@ -54,6 +73,10 @@ pub fn run_with_text<T: Send + 'static>(
         match (py.detach(move || inbox.recv_timeout(SIGNAL_INTERVAL)), on_text) {
             (Ok(Event::Done(outcome)), _) => {
                 return Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            (Ok(Event::Note(note)), _) => {
+                let logger = py.import("logging")?.call_method1("getLogger", ("sworn",))?;
+                logger.call_method1("warning", (note,))?;
             }
             (Ok(Event::Text(text)), Some(on_text)) => drop(on_text.call1((text,))?),
             (Ok(Event::Text(_)) | Err(RecvTimeoutError::Timeout), _) => {}

@@ -5,6 +5,7 @@ use sworn::Error;
 
 pyo3::import_exception!(sworn._errors, DeviceError);
 pyo3::import_exception!(sworn._errors, FileError);
+pyo3::import_exception!(sworn._errors, MissingLinkError);
 pyo3::import_exception!(sworn._errors, ModelError);
 pyo3::import_exception!(sworn._errors, ProverError);
 pyo3::import_exception!(sworn._errors, Rejected);
@@ -37,6 +38,9 @@ impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         let (raise, message): (fn(String) -> Self, _) = match failure {
             Failure::Python(error) => return error,
+            Failure::Sworn(ref error @ Error::MissingLink { id, .. }) => {
+                return MissingLinkError::new_err((format!("{error} (after=)"), id.to_string()));
+            }
             Failure::Sworn(ref error @ Error::PendingBody { .. }) => {
                 return ServerError::new_err((error.to_string(), 202));
             }

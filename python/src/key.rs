@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use sworn::{CommitOptions, Device, Model, ModelOptions, Prover};
+use sworn::{CommitOptions, Device, Model, ModelOptions, Proof, Prover};
 
 use crate::background;
 use crate::errors::Result;
@@ -112,6 +112,11 @@ impl Key {
         background::run(py, threads, move || shared.with_prover(|_, device| Ok(device.into())))
     }
 
+    fn check(&self, py: Python, request: &str) -> PyResult<()> {
+        let (key, request) = (self.0.key.clone(), Options::parse(request)?.request()?);
+        background::run(py, Some(1), move || Ok(key.check(&request)?))
+    }
+
     fn generate(
         &self,
         py: Python,
@@ -120,7 +125,7 @@ impl Key {
     ) -> PyResult<Fields> {
         let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
         background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
-            request.check(shared.key.commitment())?;
+            shared.key.check(&request)?;
             shared.with_prover(|prover, _| Ok(Fields::of(&prover.generate(&request, report)?)))
         })
     }
@@ -129,11 +134,13 @@ impl Key {
         &self,
         py: Python,
         request: &str,
+        after: Option<&[u8]>,
         on_text: Option<&Bound<PyAny>>,
     ) -> PyResult<Vec<u8>> {
-        let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        let (shared, mut request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        request.after = after.map(|bytes| Proof::from_bytes(bytes.into()));
         background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
-            request.check(shared.key.commitment())?;
+            shared.key.check(&request)?;
             shared.with_prover(|prover, _| {
                 prover.prepare(&request)?;
                 let answer = prover.generate(&request, report)?;

@@ -20,7 +20,7 @@ mod _native {
     #[pymodule_export]
     use crate::key::{Key, commit};
     #[pymodule_export]
-    use crate::verify::{Commitment, read_proof, save_proof};
+    use crate::verify::{Commitment, Verified, proof_id, read_proof, save_proof};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

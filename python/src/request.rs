@@ -15,6 +15,8 @@ pub struct Options {
     temperature: Option<f64>,
     seed: Option<u64>,
     top_k: Option<u32>,
+    top_p: Option<f64>,
+    stop: Vec<String>,
     nonce: Option<String>,
 }
 
@@ -33,6 +35,8 @@ impl Options {
         expected.temperature = self.temperature;
         expected.seed = self.seed;
         expected.top_k = self.top_k;
+        expected.top_p = self.top_p;
+        expected.stop_strings = self.stop;
         expected.nonce = self.nonce;
         expected
     }
@@ -44,15 +48,18 @@ impl Options {
         request.max_new_tokens = wanted.max_new_tokens;
         request.ignore_eos = wanted.ignore_eos;
         request.nonce = wanted.nonce;
-        request.decoding = match (wanted.temperature, wanted.seed, wanted.top_k) {
-            (Some(0.0), ..) | (None, None, None) => Decoding::GREEDY,
-            (Some(temperature), Some(seed), top_k) => Decoding::sampled(temperature, seed, top_k)?,
+        request.stop_strings = wanted.stop_strings;
+        request.decoding = match (wanted.temperature, wanted.seed, wanted.top_k, wanted.top_p) {
+            (Some(0.0), ..) | (None, None, None, None) => Decoding::GREEDY,
+            (Some(temperature), Some(seed), top_k, top_p) => {
+                Decoding::sampled(temperature, seed, top_k)?.with_top_p(top_p.unwrap_or(1.0))?
+            }
             (None, ..) => {
                 return Err(refuse(
-                    "seed and top_k are for sampling; add a temperature, such as 1",
+                    "seed, top_k and top_p are for sampling; add a temperature, such as 1",
                 ));
             }
-            (_, None, _) => {
+            (_, None, ..) => {
                 return Err(refuse("sampling needs a seed, which the requester should choose"));
             }
         };

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use sworn::internal::{self, Chain, Link};
 use sworn::openai::{RequestBody, ResponseBody};
-use sworn::{Answer, Proof, internal};
+use sworn::{Answer, Proof};
 
 use crate::background;
 use crate::request::Options;
@@ -38,21 +39,8 @@ impl Commitment {
         self.0.blocks() + 2
     }
 
-    fn read_proof(&self, py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
-        let commitment = self.0.clone();
-        background::run(py, None, move || Ok(Proof::open_for(path, &commitment)?.as_bytes().into()))
-    }
-
-    /// The answer, and whether the prover chose where it ends.
-    fn verify(
-        &self,
-        py: Python,
-        proof: &[u8],
-        options: &str,
-        checks: Checks,
-    ) -> PyResult<(Fields, bool)> {
-        let (commitment, proof) = (self.0.clone(), Proof::from_bytes(proof.into()));
-        let mut expected = Options::parse(options)?.expected();
+    fn verify(&self, py: Python, proof: Body, options: &str, checks: Checks) -> PyResult<Verdict> {
+        let (commitment, mut expected) = (self.0.clone(), Options::parse(options)?.expected());
         background::run(py, None, move || {
             expected.model_id = checks.model_id.map(|hex| hex.parse()).transpose()?;
             let response = |body: Body| body.read(ResponseBody::from_bytes, ResponseBody::open);
@@ -61,9 +49,42 @@ impl Commitment {
             expected.request = checks.request.map(request).transpose()?;
             expected.completion = checks.completion;
             expected.completion_ids = checks.completion_ids;
-            let answer = sworn::verify(&commitment, &proof, &expected)?;
-            Ok((Fields::of(&answer), expected.is_cut_by_prover(&answer)))
+            let links: Vec<_> = checks.after.into_iter().map(Earlier::into_link).collect();
+            let chain = Chain::verify(&commitment, &links)?;
+            let (proof, was_file) = match proof {
+                Body::Bytes(bytes) => (Proof::from_bytes(bytes.to_vec()), false),
+                Body::File(path) => (chain.open(&path)?, true),
+            };
+            let answer = chain.check(&proof, expected.clone())?;
+            let (fields, is_cut) = (Fields::of(&answer), expected.is_cut_by_prover(&answer));
+            Ok((fields, is_cut, Verified(answer), was_file.then(|| proof.as_bytes().into())))
         })
+    }
+}
+
+/// The answer, whether the prover chose where it ends, what stands for the proof, and the proof's
+/// bytes if they were read from a file.
+type Verdict = (Fields, bool, Verified, Option<Vec<u8>>);
+
+/// Only `verify` makes one.
+#[pyclass(frozen, from_py_object, module = "sworn._native")]
+#[derive(Clone)]
+pub struct Verified(Answer);
+
+#[derive(FromPyObject)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each link of a chain")]
+enum Earlier {
+    Verified(Verified),
+    Unverified(Body),
+}
+
+impl Earlier {
+    fn into_link(self) -> Link {
+        match self {
+            Self::Verified(Verified(answer)) => Link::Verified(answer.into()),
+            Self::Unverified(Body::Bytes(bytes)) => Link::Proof(Proof::from_bytes(bytes.to_vec())),
+            Self::Unverified(Body::File(path)) => Link::File(path),
+        }
     }
 }
 
@@ -71,6 +92,7 @@ impl Commitment {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Checks {
+    after: Vec<Earlier>,
     model_id: Option<String>,
     request: Option<Body>,
     response: Option<Body>,
@@ -103,6 +125,11 @@ pub fn read_proof(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
 }
 
 #[pyfunction]
+pub fn proof_id(proof: &[u8]) -> String {
+    Proof::from_bytes(proof.into()).id().to_string()
+}
+
+#[pyfunction]
 pub fn save_proof(py: Python, proof: &[u8], path: PathBuf, force: bool) -> PyResult<()> {
     let proof = Proof::from_bytes(proof.into());
     background::run(py, Some(1), move || Ok(internal::save_proof(&proof, &path, force)?))
@@ -124,6 +151,11 @@ pub struct Fields {
     seed: Option<u64>,
     top_k: Option<u32>,
     nonce: Option<String>,
+    top_p: Option<f64>,
+    stop_strings: Vec<String>,
+    constrained: bool,
+    reused_tokens: usize,
+    earlier_proof_id: Option<String>,
 }
 
 impl Fields {
@@ -142,6 +174,11 @@ impl Fields {
             seed: answer.decoding().seed(),
             top_k: answer.decoding().top_k(),
             nonce: answer.nonce().map(Into::into),
+            top_p: answer.decoding().top_p(),
+            stop_strings: answer.stop_strings().into(),
+            constrained: answer.is_constrained(),
+            reused_tokens: answer.past().map_or(0, |past| past.tokens),
+            earlier_proof_id: answer.past().map(|past| past.proof_id.to_string()),
         }
     }
 }

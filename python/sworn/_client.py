@@ -17,6 +17,7 @@ _LONGEST_TIMEOUT = 1e6
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 # A proof outlasts a restart of the server, which a reverse proxy reports with one of these.
 _NOT_YET = (202, 502, 503, 504)
+_SENT = ["temperature", "seed", "top_k", "top_p", "stop", "nonce"]
 
 
 class Client:
@@ -47,10 +48,18 @@ class Client:
         max_new_tokens: int | None = None,
         temperature: float | None = None,
         top_k: int | None = None,
+        top_p: float | None = None,
         seed: int | None = None,
+        stop: str | Iterable[str] | None = None,
     ) -> Answer:
         """The verified reply to OpenAI's messages. It is greedy unless there is a temperature."""
-        options = Options(max_new_tokens=max_new_tokens, temperature=temperature, top_k=top_k)
+        options = Options(
+            max_new_tokens=max_new_tokens,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            stop=stop,
+        )
         return self._ask(messages, options, seed, is_chat=True)
 
     def complete(
@@ -60,10 +69,18 @@ class Client:
         max_new_tokens: int | None = None,
         temperature: float | None = None,
         top_k: int | None = None,
+        top_p: float | None = None,
         seed: int | None = None,
+        stop: str | Iterable[str] | None = None,
     ) -> Answer:
         """The verified continuation of a text or of token ids."""
-        options = Options(max_new_tokens=max_new_tokens, temperature=temperature, top_k=top_k)
+        options = Options(
+            max_new_tokens=max_new_tokens,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            stop=stop,
+        )
         return self._ask(prompt, options, seed, is_chat=False)
 
     def _ask(self, prompt: Prompt, options: Options, seed: int | None, is_chat: bool) -> Answer:
@@ -77,9 +94,10 @@ class Client:
         job = _native.Job.check(self._commitment._native, json.dumps(fields))
         options["max_new_tokens"] = job.max_new_tokens()
 
-        # The caller's prompt may have been an iterator, or may change meanwhile.
+        # The caller's prompt and stop strings may have been iterators, or may change meanwhile.
         prompt = next(fields[kind] for kind in ["messages", "ids", "text"] if kind in fields)
-        request = {name: fields[name] for name in ["temperature", "seed", "top_k", "nonce"]}
+        options["stop"] = fields["stop"]
+        request = {name: fields[name] for name in _SENT}
         request |= {"messages" if is_chat else "prompt": prompt, "max_tokens": job.max_new_tokens()}
         name, text = self._fetch_answer(json.dumps(request).encode(), is_chat, deadline)
         answer = verify(self._commitment, self._fetch_proof(name, deadline), prompt, **options)

@@ -9,6 +9,14 @@ class Rejected(Error):
     """The proof is false, malformed, for another model, or not what was asked for."""
 
 
+class MissingLinkError(Error):
+    """A proof continues one that was not given, so it is neither accepted nor rejected."""
+
+    def __init__(self, message: str, proof_id: str | None = None) -> None:
+        super().__init__(message)
+        self.proof_id = proof_id
+
+
 class RequestError(Error, ValueError):
     """A prompt or an option is refused."""
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from . import _native, _nvrtc, _request
-from ._errors import RequestError
+from ._errors import Rejected, RequestError
 from ._request import FilePath, Options, Prompt
-from ._verify import Answer, Commitment, Proof
+from ._verify import Answer, Commitment, Link, Proof, bytes_or_path
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -84,14 +84,30 @@ class Key:
         self,
         prompt: Prompt,
         *,
+        after: Link | None = None,
         on_text: Callable[[str], object] | None = None,
         **options: Unpack[Options],
     ) -> Proof:
-        """Generates the same answer, proves it, and verifies the proof before it returns it."""
-        return Proof(self._native.prove(_request.encode(prompt, options), on_text))
+        """Generates the same answer, proves it, and verifies the proof before it returns it.
+
+        `after` is an earlier proof by this key. What its text has in common with the prompt's start
+        is not proved again.
+        """
+        request = _request.encode(prompt, options)
+        return Proof(self._native.prove(request, _read_earlier(after), on_text))
 
     def __repr__(self) -> str:
         return f"<sworn.Key of model {self.commitment.model_id}>"
+
+
+def _read_earlier(after: Link | None) -> bytes | None:
+    earlier = None if after is None else bytes_or_path(after)
+    if earlier is None or isinstance(earlier, bytes):
+        return earlier
+    try:
+        return _native.read_proof(earlier)
+    except Rejected as rejection:
+        raise RequestError(f"the proof to continue cannot be used: {rejection}") from None
 
 
 def commit(
@@ -109,7 +125,7 @@ def commit(
     """Writes NAME.commitment (publish it) and NAME.key (keep it secret), and loads the key.
 
     `model` is a checkpoint's folder, or else an id on the Hugging Face Hub. The last three options
-    are those of `Key.load`.
+    are those of `Key.load`. Notes on the checkpoint are warnings of the logger `sworn`.
     """
     name, hardware = os.fspath(name), Hardware(device, threads, max_memory)
     context = _request.whole("context", context, 1, 32)

@@ -24,6 +24,8 @@ class Options(TypedDict, total=False):
     temperature: float | None
     seed: int | None
     top_k: int | None
+    top_p: float | None
+    stop: str | Iterable[str] | None
     nonce: str | None
 
 
@@ -47,6 +49,8 @@ def fields(prompt: Prompt | None, options: Options) -> dict[str, Any]:
         "temperature": _temperature(options.get("temperature")),
         "seed": whole("seed", options.get("seed"), 0, 64),
         "top_k": whole("top_k", options.get("top_k"), 1, 32),
+        "top_p": _top_p(options.get("top_p")),
+        "stop": _stop_strings(options.get("stop")),
         "nonce": text("nonce", options.get("nonce")),
     }
 
@@ -83,6 +87,23 @@ def _temperature(value: float | None) -> float | None:
     if isinstance(value, numbers.Real) and (value == 0 or 0.001 <= value <= 100):
         return float(value)
     raise RequestError(f"temperature must be from 0.001 to 100, or 0 for greedy: {value!r}")
+
+
+def _top_p(value: float | None) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, numbers.Real) and 0.000001 <= value <= 1:
+        return float(value)
+    raise RequestError(f"top_p must be from 0.000001 to 1: {value!r}")
+
+
+def _stop_strings(value: str | Iterable[str] | None) -> list[str | None]:
+    if value is None:
+        return []
+    stops = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(stop, str) for stop in stops):
+        raise RequestError(f"stop must be a string or a list of strings: {value!r}")
+    return [text("a stop string", stop) for stop in stops]
 
 
 def _prompt(prompt: Prompt | None) -> dict[str, Any]:

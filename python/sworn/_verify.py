@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _bodies, _native, _request
 from ._bodies import Body, Json
+from ._errors import RequestError
 from ._request import FilePath, Options, Prompt
 
 if TYPE_CHECKING:
@@ -58,6 +59,11 @@ class Proof:
         """Reads a proof's file."""
         return cls(_native.read_proof(path))
 
+    @property
+    def id(self) -> str:
+        """The BLAKE3 hash of its bytes, by which a later proof names it."""
+        return _native.proof_id(self._data)
+
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Writes the file atomically. It may replace an older proof or an empty file.
 
@@ -80,10 +86,10 @@ class Answer:
     prompt: str | None
     completion: str | None
     reply: str | None
-    """The completion without the end token that stopped it."""
+    """The completion before the end token or the stop string that ended it."""
     prompt_ids: list[int]
     completion_ids: list[int]
-    stop: Literal["eos", "limit"]
+    stop: Literal["eos", "limit", "stop"]
     max_new_tokens: int
     ignore_eos: bool
     temperature: float | None
@@ -94,6 +100,22 @@ class Answer:
     """What established it. Only `Key.generate` gives none."""
     cut_by_prover: bool = field(default=False, compare=False)
     """Whether `verify` found it cut by a token limit that the request did not set."""
+    top_p: float | None = None
+    stop_strings: list[str] = field(default_factory=list)
+    constrained: bool = False
+    """Whether the prover limited the model's choice of tokens, which can force any text."""
+    reused_tokens: int = field(default=0, compare=False)
+    """How many of the prompt's tokens an earlier proof has covered."""
+    earlier_proof_id: str | None = field(default=None, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy does not stand for the proof: only this process knows that it was verified."""
+        return {name: value for name, value in vars(self).items() if name != _VERIFIED}
+
+
+# The attribute that `verify` gives an answer. It is no field, so `asdict` and `replace` skip it.
+_VERIFIED = "_verified"
+Link: TypeAlias = Answer | Proof | bytes | FilePath
 
 
 def verify(
@@ -101,6 +123,7 @@ def verify(
     proof: Proof | bytes | FilePath,
     prompt: Prompt | None = None,
     *,
+    after: Link | Iterable[Link] | None = None,
     model_id: str | None = None,
     request: Body | None = None,
     response: Body | Iterable[Json] | None = None,
@@ -110,12 +133,16 @@ def verify(
 ) -> Answer:
     """The answer that the proof establishes for this commitment, or else raises `Rejected`.
 
-    Each option that is given must equal the proof's. With a prompt, the proof must also be greedy
-    and honour the end token, unless the options say otherwise. `request` and `response` are what
-    was sent to a server and what came back: bytes, a path, or JSON that has been parsed.
+    Each option that is given must equal the proof's. With a prompt, the proof must also be greedy,
+    honour the end token and have no stop string, unless the options say otherwise. `request` and
+    `response` are what was sent to a server and what came back: bytes, a path, or parsed JSON.
+
+    `after` has the proofs that this one continues, in any order. An answer that `verify` gave
+    stands for its proof and all before it. Without one of them this raises `MissingLinkError`.
     """
     encoded = _request.encode(prompt, options)
     checks = {
+        "after": [getattr(link, _VERIFIED, None) or bytes_or_path(link) for link in _links(after)],
         "model_id": _request.text("model_id", model_id),
         "request": _bodies.request(request),
         "response": _bodies.response(response),
@@ -123,10 +150,31 @@ def verify(
         "completion_ids": None if completion_ids is None else _request.token_ids(completion_ids),
     }
     native = as_commitment(commitment)._native
-    if not isinstance(proof, Proof):
-        proof = Proof(native.read_proof(proof) if isinstance(proof, str | PathLike) else proof)
-    fields, is_cut = native.verify(bytes(proof), encoded, checks)
-    return Answer(**fields, proof=proof, cut_by_prover=is_cut)
+    if not isinstance(proof, Proof | str | PathLike):
+        proof = Proof(proof)
+    fields, is_cut, verified, read = native.verify(bytes_or_path(proof), encoded, checks)
+    held = proof if isinstance(proof, Proof) else Proof(read or b"")
+    answer = Answer(**fields, proof=held, cut_by_prover=is_cut)
+    vars(answer)[_VERIFIED] = verified
+    return answer
+
+
+def _links(after: Link | Iterable[Link] | None) -> Iterable[Link]:
+    if after is None:
+        return []
+    if isinstance(after, str | bytes) or not isinstance(after, Iterable):
+        return [after]
+    return after
+
+
+def bytes_or_path(link: Link) -> bytes | FilePath:
+    if isinstance(link, Answer):
+        if link.proof is None:
+            raise RequestError("an answer from `generate` has no proof, so nothing can continue it")
+        link = link.proof
+    if isinstance(link, Proof):
+        return bytes(link)
+    return link if isinstance(link, str | PathLike) else _as_bytes(link)
 
 
 def as_commitment(given: Commitment | bytes | FilePath) -> Commitment:

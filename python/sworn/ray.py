@@ -6,7 +6,7 @@ import importlib.util
 from typing import TYPE_CHECKING
 
 from . import _native, _request
-from ._errors import DeviceError
+from ._errors import DeviceError, RequestError
 from ._key import Key
 from ._request import Options, Prompt
 from ._verify import Proof
@@ -33,7 +33,11 @@ def prove(
     """
     if not isinstance(key, Key):
         raise TypeError(f"a sworn.Key is needed, not {type(key).__name__}; use sworn.Key.load")
-    job = _native.Job.check(key.commitment._native, _request.encode(prompt, options))
+    if "after" in options:
+        raise RequestError("Ray proves a text from its start; leave out `after`, or use key.prove")
+    request = _request.encode(prompt, options)
+    key._native.check(request)
+    job = _native.Job.check(key.commitment._native, request)
     workers = _request.whole("workers", workers, 1, 16)
     if importlib.util.find_spec("ray") is None:
         raise DeviceError("Ray is not installed; install sworn with the extra `ray`")

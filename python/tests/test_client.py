@@ -85,7 +85,7 @@ def test_the_real_server_is_believed(folder, key, other_key):
         assert answer == key.generate(MESSAGES, nonce=answer.nonce)
         assert sworn.verify(key.commitment, answer.proof) == answer
         for prompt in [PROMPT, [5, 6]]:
-            options = SAMPLING | {"max_new_tokens": 3}
+            options = SAMPLING | {"max_new_tokens": 3, "top_p": 0.9, "stop": "e"}
             answer = client.complete(prompt, **options)
             assert answer == key.generate(prompt, seed=answer.seed, nonce=answer.nonce, **options)
 
@@ -143,6 +143,8 @@ def test_a_word_that_is_edited_in_the_proof_too_is_rejected(mock, client, key):
         ({"seed": 1}, "seed"),
         ({"temperature": 0}, "temperature"),
         ({"top_k": None}, "top-k"),
+        ({"top_p": 0.5}, "top-p"),
+        ({"stop": "e"}, "stop strings"),
         ({"nonce": None}, "nonce"),
     ],
 )

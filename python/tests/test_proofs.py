@@ -23,6 +23,11 @@ def proof(key):
     [
         (PROMPT, {"nonce": "é"}, ["--prompt", PROMPT, "--nonce", "é"]),
         (range(5, 8), {"ignore_eos": True}, ["--prompt-ids", "5,6,7", "--ignore-eos"]),
+        (
+            "a",
+            {"temperature": 1, "seed": 1, "top_p": 0.9, "stop": ["é", "ab"]},
+            ["--prompt=a", "--temperature=1", "--seed=1", "--top-p=0.9", "--stop=é", "--stop=ab"],
+        ),
         (MESSAGES, {}, ["--chat", "--prompt", PROMPT]),
         ("a", {"system": "b"}, ["--system", "b", "--prompt", "a"]),
         (
@@ -40,7 +45,7 @@ def test_the_command_and_the_package_accept_each_others_proofs(folder, key, prom
     answer = sworn.verify(folder / "m.commitment", folder / "theirs.proof", prompt, **options)
     assert answer == key.generate(prompt, **options)
     fields = asdict(answer)
-    assert fields.keys() - printed.keys() == {"reply", "proof"}
+    assert fields.keys() - printed.keys() == {"proof"}
     assert all(printed.get(name, value) == value for name, value in fields.items())
 
 
@@ -51,6 +56,28 @@ def test_text_is_streamed_and_a_reply_leaves_out_the_end_token(key):
     assert "".join(pieces) == answer.completion == answer.reply + "<end>"
     assert sworn.verify(key.commitment, key.prove(PROMPT), completion=answer.reply) == answer
     assert (answer.stop, answer.proof, key.device[:3]) == ("eos", None, "CPU")
+
+
+def test_a_reply_and_its_pieces_end_before_a_stop_string(key):
+    whole, pieces = key.generate(PROMPT).reply, []
+    stop = next(character for character in reversed(whole) if character != "\ufffd")
+    proof = key.prove(PROMPT, stop=stop, on_text=pieces.append)
+    answer = sworn.verify(key.commitment, proof, PROMPT, stop=iter([stop]))
+    assert "".join(pieces) == answer.reply == whole.partition(stop)[0]
+    assert answer.completion.startswith(answer.reply + stop)
+    assert (answer.stop, answer.stop_strings) == ("stop", [stop])
+    with pytest.raises(sworn.Rejected, match="stop strings"):
+        sworn.verify(key.commitment, proof, PROMPT)
+
+
+def test_commit_logs_the_commands_notes(tmp_path, caplog):
+    model = checkpoint(tmp_path / "model")
+    (model / "generation_config.json").write_text('{"eos_token_id": 5}')
+    sworn.commit(model, tmp_path / "a", device="cpu")
+    (model / "tokenizer.json").unlink()
+    sworn.commit(model, tmp_path / "b", device="cpu")
+    assert {(record.name, record.levelname) for record in caplog.records} == {("sworn", "WARNING")}
+    assert "is not among the model's" in caplog.text and "has no tokenizer.json" in caplog.text
 
 
 def test_files_bytes_and_pickles_hold_the_same_proof(folder, key, proof):
@@ -73,6 +100,8 @@ def test_files_bytes_and_pickles_hold_the_same_proof(folder, key, proof):
         ({"temperature": 1}, "temperature"),
         ({"seed": 1}, "seed"),
         ({"top_k": 1}, "top-k"),
+        ({"top_p": 0.5}, "top-p"),
+        ({"stop": "a"}, "stop strings"),
         ({"nonce": "m"}, "nonce"),
     ],
 )
@@ -94,7 +123,13 @@ def test_a_changed_proof_or_another_models_is_rejected(key, other_key, proof):
 @pytest.mark.parametrize(
     ("prompt", "options", "cause"),
     [
-        ("a", {"top_p": 0.9}, "'top_p' cannot be proved"),
+        ("a", {"min_p": 0.1}, "'min_p' cannot be proved"),
+        ("a", {"top_p": 0.9}, "add a temperature"),
+        ("a", {"top_p": 0}, "from 0.000001 to 1"),
+        ("a", {"temperature": 1, "seed": 1, "top_p": 0.91}, "a top-p of 0.9"),
+        ("a", {"stop": b"a"}, "a list of strings"),
+        ("a", {"stop": ""}, "0 bytes"),
+        ("a", {"stop": ["a"] * 17}, "16 or fewer"),
         ("a", {"temperature": 1}, "needs a seed"),
         ("a", {"seed": 1}, "add a temperature"),
         ("a", {"temperature": float("nan"), "seed": 1}, "from 0.001 to 100"),

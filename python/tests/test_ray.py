@@ -13,7 +13,7 @@ import sworn
 from sworn import _cluster, _crew
 from sworn._key import Hardware
 
-OPTIONS = {"max_new_tokens": 4, "temperature": 20, "seed": 1, "nonce": "n"}
+OPTIONS = {"max_new_tokens": 4, "temperature": 20, "seed": 1, "nonce": "n", "top_p": 0.9}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -42,8 +42,8 @@ def test_two_workers_make_an_ordinary_proof_and_stay_for_the_next(key):
     assert sworn.verify(key.commitment, proof) == key.generate(PROMPT, **OPTIONS)
     workers = pids(_crew._crew)
     assert len({*workers, os.getpid()}) == 3
-    proof = sworn.ray.prove(key, "a", system="b")
-    assert sworn.verify(key.commitment, proof) == key.generate("a", system="b")
+    proof = sworn.ray.prove(key, "a", system="b", stop="e")
+    assert sworn.verify(key.commitment, proof) == key.generate("a", system="b", stop="e")
     assert pids(_crew._crew) == workers
 
 

@@ -60,3 +60,11 @@ def test_a_released_proof_verifies():
     folder = ROOT / "crates/sworn/tests/released/1"
     answer = sworn.verify(folder / "model.commitment", folder / "sampled.proof", seed=7)
     assert answer.nonce == "2f9c"
+
+
+def test_a_released_key_proves_and_samples_no_more():
+    key = sworn.Key.load(ROOT / "crates/sworn/tests/released/1/model.key", device="cpu")
+    assert sworn.verify(key.commitment, key.prove("a", max_new_tokens=1)).prompt == "a"
+    for call in [sworn.Key.generate, sworn.Key.prove, sworn.ray.prove]:
+        with pytest.raises(sworn.RequestError, match="commit again"):
+            call(key, "a", temperature=1, seed=1)

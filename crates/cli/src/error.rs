@@ -34,10 +34,14 @@ pub enum Error {
         r#"{path} is not a list of messages such as [{{"role": "user", "content": "Hi"}}]: {cause}"#
     )]
     Messages { path: PathBuf, cause: serde_json::Error },
-    #[error("--seed and --top-k are for sampling; add a --temperature, such as 1")]
+    #[error("--seed, --top-k and --top-p are for sampling; add a --temperature, such as 1")]
     NoTemperature,
     #[error("sampling needs a --seed: any number, which the requester should choose")]
     NoSeed,
+    #[error(
+        "{0} is given to --after, and the new proof cannot be verified without it; choose another name for -o"
+    )]
+    ReplacesEarlier(PathBuf),
     #[error("--size cannot be used: {0}")]
     Size(sworn_groth16::Error),
     #[error(transparent)]
@@ -57,6 +61,7 @@ fn option_for(error: &sworn::Error) -> &'static str {
     match error {
         sworn::Error::Exists(_) | sworn::Error::Occupied { .. } => " (--force)",
         sworn::Error::TooLittleMemory { .. } => " (--max-memory)",
+        sworn::Error::MissingLink { .. } => " (--after)",
         _ => "",
     }
 }

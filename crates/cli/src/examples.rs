@@ -3,13 +3,16 @@
 use clap::Command;
 
 /// A command's help shows those that are its own, or else the first of each of its commands.
-const EXAMPLES: [&str; 26] = [
+const EXAMPLES: [&str; 29] = [
     "sworn commit openai-community/gpt2 -o gpt2",
     r#"sworn generate gpt2.key --prompt "The capital of France is" --max-new-tokens 32"#,
     r#"sworn generate gpt2.key --prompt "Once upon a time" --temperature 0.8 --seed 7"#,
+    r#"sworn generate gpt2.key --prompt "A list:" --temperature 0.7 --top-p 0.9 --seed 7 --stop ".""#,
     r#"sworn prove gpt2.key --prompt "The capital of France is" --max-new-tokens 32 -o answer.proof"#,
     r#"sworn prove smol.key --chat --prompt "Why is the sky blue?" --nonce 2f9c -o sky.proof"#,
+    "sworn prove smol.key --messages chat.json --after sky.proof -o next.proof",
     "sworn verify gpt2.commitment answer.proof",
+    "sworn verify smol.commitment next.proof --after sky.proof --messages chat.json",
     r#"sworn verify smol.commitment sky.proof --chat --prompt "Why is the sky blue?" --nonce 2f9c"#,
     "sworn verify smol.commitment sky.proof --request request.json --response response.json",
     "sworn serve smol.key --port 8000 --data proofs",

@@ -30,6 +30,7 @@ use crate::commands::Command;
 use crate::error::{Error, FAILED, REJECTED, Result};
 pub use crate::escape::visible;
 use crate::output::{Lines, Output};
+pub use crate::progress::note_of;
 
 /// Zero-knowledge proofs that a text is exactly what a committed language model wrote.
 #[derive(Parser)]

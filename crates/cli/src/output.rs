@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use console::Term;
 use serde_json::{Value, json};
-use sworn::{Answer, Decoding, Stop};
+use sworn::{Answer, Decoding, Past, Stop};
 
 use crate::{escape, progress};
 
@@ -86,12 +86,31 @@ impl Lines {
         let lines = self.field("model", answer.model_id());
         let lines = tokens(lines, "prompt", answer.prompt(), prompt);
         let lines = tokens(lines, "completion", answer.completion(), completion);
-        let stop = if answer.stop() == Stop::Limit { "at the limit" } else { "at the end token" };
+        let stop = match answer.stop() {
+            Stop::Limit => "at the limit",
+            Stop::StopString => "at a stop string",
+            _ => "at the end token",
+        };
         lines
             .field("tokens", format_args!("{} + {}", prompt.len(), completion.len()))
+            .past(answer.past())
             .rule(answer.decoding(), answer.ignore_eos(), answer.max_new_tokens())
+            .text_rules(answer.stop_strings(), answer.is_constrained())
             .nonce(answer.nonce())
             .field("stopped", stop)
+    }
+
+    pub fn past(self, past: Option<Past>) -> Self {
+        let Some(Past { proof_id, tokens, .. }) = past else { return self };
+        self.field("reused", format_args!("{tokens} tokens of the proof {proof_id}"))
+    }
+
+    pub fn text_rules(self, stop_strings: &[String], is_constrained: bool) -> Self {
+        let lines = stop_strings.iter().fold(self, |lines, stop| lines.text("stop string", stop));
+        match is_constrained {
+            true => lines.field("constraint", "yes: only tokens of the prover's choice could come"),
+            false => lines,
+        }
     }
 
     pub fn rule(self, decoding: Decoding, ignore_eos: bool, limit: usize) -> Self {
@@ -100,7 +119,9 @@ impl Lines {
             None => "greedy".into(),
             Some((temperature, seed)) => {
                 let top_k = decoding.top_k().map(|count| format!(", top-k {count}"));
-                format!("temperature {temperature}, seed {seed}{}", top_k.unwrap_or_default())
+                let top_p = decoding.top_p().map(|share| format!(", top-p {share}"));
+                let limits: String = top_k.into_iter().chain(top_p).collect();
+                format!("temperature {temperature}, seed {seed}{limits}")
             }
         };
         self.field("decoding", format_args!("{rule}, {verb} the end token"))
@@ -118,13 +139,22 @@ pub fn answer_json(answer: &Answer) -> Value {
         "prompt": answer.prompt(),
         "prompt_ids": answer.prompt_ids(),
         "completion": answer.completion(),
+        "reply": answer.reply(),
         "completion_ids": answer.completion_ids(),
         "stop": answer.stop().name(),
         "max_new_tokens": answer.max_new_tokens(),
         "ignore_eos": answer.ignore_eos(),
         "nonce": answer.nonce(),
+        "stop_strings": answer.stop_strings(),
+        "constrained": answer.is_constrained(),
     });
-    with_decoding(json, answer.decoding())
+    with_past(with_decoding(json, answer.decoding()), answer.past())
+}
+
+pub fn with_past(mut json: Value, past: Option<Past>) -> Value {
+    json["reused_tokens"] = past.map_or(0, |past| past.tokens).into();
+    json["earlier_proof_id"] = past.map(|past| past.proof_id.to_string()).into();
+    json
 }
 
 pub fn with_decoding(mut json: Value, decoding: Decoding) -> Value {
@@ -132,5 +162,6 @@ pub fn with_decoding(mut json: Value, decoding: Decoding) -> Value {
     json["temperature"] = decoding.temperature().into();
     json["seed"] = decoding.seed().into();
     json["top_k"] = decoding.top_k().into();
+    json["top_p"] = decoding.top_p().into();
     json
 }

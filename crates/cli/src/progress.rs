@@ -96,6 +96,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Display {
     }
 }
 
+/// What the command would print for it.
+pub fn note_of(event: &Event) -> Option<String> {
+    let mut fields = Fields::default();
+    event.record(&mut fields);
+    fields.message.map(|message| escape::visible(&message, &[]))
+}
+
 #[derive(Default)]
 struct Fields {
     message: Option<String>,

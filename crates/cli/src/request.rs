@@ -20,6 +20,9 @@ pub struct RequestOptions {
     ignore_eos: bool,
     #[command(flatten)]
     sampling: SamplingOptions,
+    /// End the completion at this exact text; up to 16 times
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    stop: Vec<String>,
 }
 
 impl RequestOptions {
@@ -28,6 +31,7 @@ impl RequestOptions {
         request.max_new_tokens = self.max_new_tokens;
         request.ignore_eos = self.ignore_eos;
         request.decoding = self.sampling.decoding()?;
+        request.stop_strings = self.stop;
         Ok(request)
     }
 }

@@ -6,8 +6,7 @@ use sworn::Decoding;
 use crate::error::{Error, Result};
 
 /// Other programs' options, which must not be mistaken for typing errors.
-const UNPROVED: [&str; 7] = [
-    "top-p",
+const UNPROVED: [&str; 6] = [
     "min-p",
     "typical-p",
     "frequency-penalty",
@@ -28,15 +27,20 @@ pub struct SamplingOptions {
     #[arg(long, value_name = "K", value_parser = value_parser!(u32).range(1..))]
     #[arg(allow_negative_numbers = true)]
     pub top_k: Option<u32>,
+    /// Of those, draw only from the fewest likeliest that have this share of the probability
+    #[arg(long, value_name = "P", value_parser = top_p, allow_negative_numbers = true)]
+    pub top_p: Option<f64>,
 }
 
 impl SamplingOptions {
     pub fn decoding(self) -> Result<Decoding> {
         match self {
             Self { temperature: Some(0.0), .. }
-            | Self { temperature: None, seed: None, top_k: None } => Ok(Decoding::GREEDY),
-            Self { temperature: Some(temperature), seed: Some(seed), top_k } => {
-                Ok(Decoding::sampled(temperature, seed, top_k)?)
+            | Self { temperature: None, seed: None, top_k: None, top_p: None } => {
+                Ok(Decoding::GREEDY)
+            }
+            Self { temperature: Some(temperature), seed: Some(seed), top_k, top_p } => {
+                Ok(Decoding::sampled(temperature, seed, top_k)?.with_top_p(top_p.unwrap_or(1.0))?)
             }
             Self { temperature: None, .. } => Err(Error::NoTemperature),
             Self { seed: None, .. } => Err(Error::NoSeed),
@@ -49,6 +53,11 @@ fn temperature(text: &str) -> std::result::Result<f64, &'static str> {
     value.ok_or("write a number from 0.001 to 100, such as 0.7, or 0 for greedy decoding")
 }
 
+fn top_p(text: &str) -> std::result::Result<f64, &'static str> {
+    let value = text.parse().ok().filter(|value| Decoding::GREEDY.with_top_p(*value).is_ok());
+    value.ok_or("write a number from 0.000001 to 1, such as 0.9")
+}
+
 /// Only for parsing: a shell would complete these too, though they are hidden.
 pub fn refuse_unproved(command: Command) -> Command {
     let samples = command.get_arguments().any(|argument| argument.get_id() == "temperature");
@@ -56,7 +65,8 @@ pub fn refuse_unproved(command: Command) -> Command {
 }
 
 fn refused(name: &'static str) -> Arg {
-    let reason = "Sworn cannot prove this option; it proves --temperature, --seed and --top-k";
+    let reason =
+        "Sworn cannot prove this option; it proves --temperature, --seed, --top-k and --top-p";
     let refuse = move |_: &str| Err::<(), _>(reason);
     Arg::new(name).long(name).hide(true).allow_negative_numbers(true).value_parser(refuse)
 }

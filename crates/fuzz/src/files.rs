@@ -5,33 +5,44 @@
 use std::sync::LazyLock;
 
 use sworn_prover::Key;
-use sworn_verifier::{Commitment, Proof, ProofOf, TensorStatement, verify, verify_tensors};
+use sworn_verifier::{Commitment, verify, verify_tensors};
 
-static COMMITMENT: &[u8] = include_bytes!("../../verifier/fixtures/toy.commitment");
-static PROOF: &[u8] = include_bytes!("../../verifier/fixtures/toy.proof");
-static SAMPLED: &[u8] = include_bytes!("../../verifier/fixtures/sampled.proof");
-static OF_TENSORS: &[u8] = include_bytes!("../../verifier/fixtures/tensors.commitment");
-static TENSOR_PROOF: &[u8] = include_bytes!("../../verifier/fixtures/tensors.proof");
-static TENSORS_LOADED: LazyLock<Commitment> =
-    LazyLock::new(|| Commitment::from_bytes(OF_TENSORS).expect("the fixture loads"));
-static LOADED: LazyLock<Commitment> =
-    LazyLock::new(|| Commitment::from_bytes(COMMITMENT).expect("the fixture loads"));
+/// A true commitment's file, what it holds, and its proofs.
+struct Fixture(&'static [u8], Commitment, Vec<&'static [u8]>);
+
+macro_rules! fixture {
+    ($commitment:literal: $($proof:literal),+) => {{
+        let file = include_bytes!(concat!("../../verifier/fixtures/", $commitment, ".commitment"));
+        let proofs = vec![$(&include_bytes!(concat!("../../verifier/fixtures/", $proof, ".proof"))[..]),+];
+        Fixture(file, Commitment::from_bytes(file).expect("the fixture loads"), proofs)
+    }};
+}
+
+static FIXTURES: LazyLock<[Fixture; 4]> = LazyLock::new(|| {
+    [
+        fixture!("toy": "toy", "sampled"),
+        fixture!("tensors": "tensors"),
+        fixture!("2/toy": "2/toy", "2/sampled"),
+        fixture!("2/tensors": "2/tensors"),
+    ]
+});
+
+fn accepts(commitment: &Commitment, proof: &[u8]) -> bool {
+    verify(commitment, proof).is_ok() || verify_tensors(commitment, proof).is_ok()
+}
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    if let Ok(commitment) = Commitment::from_bytes(file) {
-        // Each proof is made to name it, so that the protocol runs on its program.
-        for proof in [PROOF, SAMPLED] {
-            let mut proof = Proof::from_bytes(proof).expect("the fixture is framed");
-            proof.header.statement.model_id = commitment.id();
-            assert_eq!(verify(&commitment, &proof.to_bytes()).is_ok(), file == COMMITMENT);
+    let read = Commitment::from_bytes(file);
+    for Fixture(bytes, loaded, proofs) in &*FIXTURES {
+        assert_eq!(accepts(loaded, file), proofs.contains(&file));
+        let Ok(commitment) = &read else { continue };
+        // Each proof is made to name it, so that the protocol runs on its program. In every format
+        // the header starts with the model id.
+        for mut proof in proofs.iter().map(|proof| proof.to_vec()) {
+            proof[16..48].copy_from_slice(&commitment.id().0);
+            assert_eq!(accepts(commitment, &proof), file == *bytes);
         }
-        let mut proof = ProofOf::<TensorStatement>::with_header_limit(TENSOR_PROOF, u64::MAX)
-            .expect("the fixture is framed");
-        proof.header.statement.model_id = commitment.id();
-        assert_eq!(verify_tensors(&commitment, &proof.to_bytes()).is_ok(), file == OF_TENSORS);
     }
-    assert_eq!(verify(&LOADED, file).is_ok(), file == PROOF || file == SAMPLED);
-    assert_eq!(verify_tensors(&TENSORS_LOADED, file).is_ok(), file == TENSOR_PROOF);
     // With a right checksum, so that the reader gets past it.
     let body = &file[..file.len().saturating_sub(32)];
     drop(Key::from_bytes([body, blake3::hash(body).as_bytes()].concat().into()));

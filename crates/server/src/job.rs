@@ -1,7 +1,7 @@
 //! What is stored of an answer, so that another process can prove it.
 
 use serde::{Deserialize, Serialize};
-use sworn::{Answer, Cause, Decoding, Prover, Request};
+use sworn::{Answer, Cause, Decoding, Prover, Request, internal};
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -11,6 +11,9 @@ pub struct Job {
     temperature: Option<f64>,
     seed: Option<u64>,
     top_k: Option<u32>,
+    top_p: Option<f64>,
+    #[serde(default)]
+    stop_strings: Vec<String>,
     nonce: Option<String>,
 }
 
@@ -23,6 +26,8 @@ impl Job {
             temperature: answer.decoding().temperature(),
             seed: answer.decoding().seed(),
             top_k: answer.decoding().top_k(),
+            top_p: answer.decoding().top_p(),
+            stop_strings: answer.stop_strings().to_vec(),
             nonce: answer.nonce().map(Into::into),
         }
     }
@@ -32,10 +37,12 @@ impl Job {
         let mut request = Request::new(self.prompt_ids.clone());
         request.max_new_tokens = Some(self.max_new_tokens);
         if let Some((temperature, seed)) = self.temperature.zip(self.seed) {
-            request.decoding = Decoding::sampled(temperature, seed, self.top_k)?;
+            request.decoding = Decoding::sampled(temperature, seed, self.top_k)?
+                .with_top_p(self.top_p.unwrap_or(1.0))?;
         }
         request.nonce = self.nonce.clone();
-        let answer = prover.generate(&request, |_| ())?;
+        request.stop_strings = self.stop_strings.clone();
+        let answer = internal::repeat(prover, &request)?;
         if answer.completion_ids() != self.completion_ids {
             return Err("the model does not repeat the tokens that were sent".into());
         }

@@ -40,7 +40,7 @@ pub struct Settings {
     pub api_key: Option<String>,
     /// The largest token limit that a request may state.
     pub max_tokens: usize,
-    /// Refuse to sample, since sampled answers show logits.
+    /// Refuse to sample, since many sampled answers show probabilities.
     pub greedy_only: bool,
     /// The most requests that are admitted and not yet proved.
     pub queue: usize,
@@ -52,6 +52,7 @@ pub struct Settings {
 /// What the routes and the worker both see.
 struct Shared {
     settings: Settings,
+    key: Key,
     commitment: Commitment,
     commitment_bytes: axum::body::Bytes,
     started: i64,
@@ -76,6 +77,7 @@ impl Server {
         let address = listener.local_addr().map_err(unusable)?;
         let (orders, inbox) = mpsc::channel();
         let shared = Arc::new(Shared {
+            key: key.clone(),
             commitment: key.commitment().clone(),
             commitment_bytes: key.commitment_bytes().to_vec().into(),
             started: unix_seconds(),

@@ -21,14 +21,17 @@ pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<RequestB
         return Err(Failure::invalid("temperature", "must be 0 on this server"));
     }
     let prompt_name = if endpoint == Endpoint::Chat { "messages" } else { "prompt" };
-    request.check(&shared.commitment).map_err(|error| {
+    shared.key.check(request).map_err(|error| {
         let (param, code) = match error {
             Error::PromptTooLong { .. } => (prompt_name, "context_length_exceeded"),
             Error::TokenLimit { .. } => (body.limit_name, "context_length_exceeded"),
             Error::TooManyBytes { part: "nonce", .. } => ("nonce", "invalid_value"),
+            Error::StopStrings(_) => ("stop", "invalid_value"),
+            Error::Sampling(_) if request.decoding.top_p().is_some() => ("top_p", "invalid_value"),
+            Error::Sampling(_) => ("temperature", "invalid_value"),
             _ => (prompt_name, "invalid_value"),
         };
-        // The check reads only the request and the commitment, so its errors are public.
+        // The check reads no weight, so its errors are public.
         Failure::new(StatusCode::BAD_REQUEST, code, error).of(param)
     })?;
     Ok(body)

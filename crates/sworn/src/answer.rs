@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sworn_verifier::{Provable, Statement, Verified};
 
-use crate::{Commitment, Decoding, Error, Message, ModelId, Result};
+use crate::{Commitment, Decoding, Error, Message, ModelId, Past, ProofId, Result, stop_strings};
 
 /// What the model is asked to continue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,10 +106,14 @@ impl Answer {
             tokenizer.map(|known| known.decode_split(tokens, statement.prompt_len)).transpose()
         };
         let text = decode(0)?;
-        let reply = if stop == Stop::EndToken { decode(1)? } else { text.clone() };
+        let reply = match (stop, commitment.tokenizer()) {
+            (Stop::StopString, Some(known)) => Some(stop_strings::text_before(known, &statement)?),
+            (Stop::EndToken, _) => decode(1)?.map(|(_, reply)| reply),
+            _ => text.as_ref().map(|(_, completion)| completion.clone()),
+        };
         Ok(Self {
             text,
-            reply: reply.map(|(_, reply)| reply),
+            reply,
             statement,
             stop,
             verified: None,
@@ -141,7 +145,7 @@ impl Answer {
         self.text.as_ref().map(|(_, completion)| completion.as_str())
     }
 
-    /// The completion without the end token that stopped it: what a reader is shown.
+    /// The completion before the end token or the stop string that ended it: what a reader is shown.
     pub fn reply(&self) -> Option<&str> {
         self.reply.as_deref()
     }
@@ -154,6 +158,27 @@ impl Answer {
     /// The rule that chose each token.
     pub fn decoding(&self) -> Decoding {
         Decoding(self.statement.decoding)
+    }
+
+    /// The texts that end the completion.
+    pub fn stop_strings(&self) -> &[String] {
+        &self.statement.stop_strings
+    }
+
+    /// Whether the prover limited the tokens that the model could choose from. A constraint can
+    /// force any text, and no [`Request`](crate::Request) has one.
+    pub fn is_constrained(&self) -> bool {
+        self.statement.constraint.is_some()
+    }
+
+    /// What is reused of an earlier proof, if anything is.
+    pub fn past(&self) -> Option<Past> {
+        Past::of(&self.statement)
+    }
+
+    /// The proof that this answer stands for, if [`verify`](crate::verify) gave it.
+    pub fn proof_id(&self) -> Option<ProofId> {
+        self.verified.as_ref().map(|verified| ProofId(verified.id()))
     }
 
     /// Why the completion goes no further.

@@ -46,7 +46,16 @@ impl Commitment {
         }
         let definition = (!tokenizer.is_empty()).then(|| Definition::parse(tokenizer));
         let tokenizer = definition.map(|parsed| Tokenizer::new(parsed?)).transpose()?;
-        Ok(Self { inner: Arc::new(inner), tokenizer: tokenizer.map(Arc::new) })
+        let commitment = Self { inner: Arc::new(inner), tokenizer: tokenizer.map(Arc::new) };
+        commitment.lend_spelling(&commitment.inner);
+        Ok(commitment)
+    }
+
+    /// To a reading of the same bytes by the verifier's crate, which reads no tokenizer.
+    pub(crate) fn lend_spelling(&self, to: &sworn_verifier::Commitment) {
+        if let Some(tokenizer) = &self.tokenizer {
+            to.spell_with(tokenizer.clone());
+        }
     }
 
     /// The hash of the commitment's bytes, which every proof names.

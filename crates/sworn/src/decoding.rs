@@ -4,7 +4,7 @@ use sworn_verifier::{Decoding as Rule, Sampling};
 
 use crate::{Error, Result};
 
-/// A proof states its temperature in millionths.
+/// A proof states its temperature and its top-p in millionths.
 const MILLION: f64 = 1e6;
 
 /// Greedy, which is the default, or sampled.
@@ -79,7 +79,7 @@ impl Default for Decoding {
     }
 }
 
-/// A temperature as a proof would state it.
-pub(crate) fn rounded(temperature: f64) -> f64 {
-    (temperature * MILLION).round() / MILLION
+/// A temperature or a top-p as a proof would state it.
+pub(crate) fn rounded(value: f64) -> f64 {
+    (value * MILLION).round() / MILLION
 }

@@ -16,6 +16,10 @@ pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub enum Error {
     #[error(transparent)]
     Rejected(#[from] Rejection),
+    /// The proof is neither accepted nor rejected.
+    #[error("a link of the chain is missing: give the earlier proof whose BLAKE3 hash is {id} too")]
+    #[non_exhaustive]
+    MissingLink { id: crate::ProofId },
 
     #[error("cannot read {path}: {cause}")]
     #[non_exhaustive]
@@ -122,8 +126,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     TokenLimit { asked: usize, prompt: usize, context: usize },
-    #[error("this sampling cannot be proved: {0}")]
+    #[error("this sampling is refused: {0}")]
     Sampling(String),
+    #[error("the stop strings cannot be used: {0}")]
+    StopStrings(String),
     #[error("the proof to continue cannot be used: {0}")]
     After(Cause),
     #[error("a window of {window} tokens cannot be scored; choose one from 2 to {context}")]
@@ -208,6 +214,11 @@ impl Error {
     }
 
     pub(crate) fn invalid(cause: impl Into<sworn_verifier::Rejection>) -> Self {
-        Rejection::Invalid(cause.into().into()).into()
+        match cause.into() {
+            sworn_verifier::Rejection::MissingPast(id) => {
+                Self::MissingLink { id: crate::ProofId(id) }
+            }
+            cause => Rejection::Invalid(cause.into()).into(),
+        }
     }
 }

@@ -39,6 +39,14 @@ impl<'a> Source<'a> {
         Ok(&self.bytes[..len.min(self.bytes.len() as u64) as usize])
     }
 
+    /// The hash of its first `limit` bytes, which are not held.
+    #[cfg(feature = "prover")]
+    pub fn hash(self, limit: u64) -> Result<[u8; 32]> {
+        let mut hasher = blake3::Hasher::new();
+        let all = self.bytes.as_slice().chain(&self.file).take(limit);
+        Ok(hasher.update_reader(all).map_err(unreadable(self.path))?.finalize().into())
+    }
+
     /// All of it, unless it passes the limit or `screen` refuses a start of it. Each step is as long
     /// as all before it, so a long file takes at most twice the memory of a start that passed.
     pub fn whole(

@@ -35,6 +35,10 @@
 //! # }
 //! ```
 //!
+//! A chat's next turn need not be proved from its start. The owner puts the last proof in
+//! [`Request::after`], and the reader puts what [`verify`] gave for that proof in
+//! [`Expected::after`].
+//!
 //! With `default-features = false` only that second half is built. The features are `prover`,
 //! `cuda`, `hub` (downloads), and `groth16` and `tensors` (the modules of those names).
 //!
@@ -76,10 +80,12 @@ pub mod openai;
 pub mod operators;
 #[cfg(feature = "prover")]
 mod owner;
+mod past;
 mod proof;
 mod request;
 mod screened;
 mod seed;
+mod stop_strings;
 mod stream;
 #[cfg(feature = "tensors")]
 pub mod tensors;
@@ -101,6 +107,7 @@ pub use owner::internal;
 pub use owner::{
     CommitOptions, Device, Evaluation, Key, Model, ModelOptions, Prover, RangeUse, commit,
 };
+pub use past::{Past, ProofId};
 pub use proof::{Claim, Proof};
 pub use request::Request;
 pub use verify::{Expected, verify};

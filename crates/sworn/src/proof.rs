@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
-use sworn_verifier::{Statement, screen};
+use sworn_verifier::{Header, Statement, screen};
 
 use crate::files::Source;
-use crate::{Commitment, Decoding, ModelId, Result, screened};
+use crate::{Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, screened};
+
+/// A file's kind, version and first length, and the longest header.
+const START_BYTES: u64 = 16 + sworn_verifier::Proof::HEADER_BYTES;
 
 /// Bytes that claim to be a proof. Only [`verify`](crate::verify) says whether they are one.
 #[derive(Clone, PartialEq, Eq)]
@@ -25,6 +28,9 @@ pub struct Claim {
     pub ignore_eos: bool,
     pub decoding: Decoding,
     pub nonce: Option<String>,
+    pub stop_strings: Vec<String>,
+    pub is_constrained: bool,
+    pub past: Option<Past>,
 }
 
 impl Proof {
@@ -34,18 +40,41 @@ impl Proof {
     /// Reads a proof's file, and stops early if its framing is bad. For a stranger's file, prefer
     /// [`open_for`](Self::open_for).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(path.as_ref(), None)
+        let screen = |start: &[u8]| screen::text(None, None, start);
+        screened::proof(Source::open(path.as_ref())?, sworn_verifier::Proof::KIND, screen).map(Self)
     }
 
     /// The same, and it also stops early at a section that cannot be part of a proof for this
     /// commitment. So a file takes little more memory than a true proof of its statement would.
+    ///
+    /// A proof that continues another needs [`open_after`](Self::open_after), and is
+    /// [`Error::MissingLink`] here.
     pub fn open_for(path: impl AsRef<Path>, commitment: &Commitment) -> Result<Self> {
-        Self::read(path.as_ref(), Some(commitment.inner()))
+        Self::read(Source::open(path.as_ref())?, commitment, &[])
     }
 
-    fn read(path: &Path, commitment: Option<&sworn_verifier::Commitment>) -> Result<Self> {
-        let screen = |start: &[u8]| screen::text(commitment, None, start);
-        screened::proof(Source::open(path)?, sworn_verifier::Proof::KIND, screen).map(Self)
+    /// The same for a proof that may continue the one which [`verify`](crate::verify) gave `earlier`
+    /// for.
+    pub fn open_after(
+        path: impl AsRef<Path>,
+        commitment: &Commitment,
+        earlier: &Answer,
+    ) -> Result<Self> {
+        Self::read(Source::open(path.as_ref())?, commitment, std::slice::from_ref(earlier))
+    }
+
+    pub(crate) fn read(
+        mut source: Source,
+        commitment: &Commitment,
+        known: &[Answer],
+    ) -> Result<Self> {
+        let find = |id| {
+            let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
+            earlier.and_then(|answer| answer.verified.as_deref()).ok_or(Error::MissingLink { id })
+        };
+        let earlier = earlier_id(&mut source, commitment)?.map(find).transpose()?;
+        let screen = |start: &[u8]| screen::text(Some(commitment.inner()), earlier, start);
+        screened::proof(source, sworn_verifier::Proof::KIND, screen).map(Self)
     }
 
     /// Takes a file's contents.
@@ -56,6 +85,11 @@ impl Proof {
     /// The file's contents.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// The hash by which a later proof names this one.
+    pub fn id(&self) -> ProofId {
+        ProofId(sworn_verifier::ProofId::of(&self.0))
     }
 
     /// Reads the statement without verifying it.
@@ -69,6 +103,15 @@ impl Proof {
     }
 }
 
+/// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
+pub(crate) fn earlier_id(source: &mut Source, commitment: &Commitment) -> Result<Option<ProofId>> {
+    let read =
+        Header::<Statement>::read(source.start(START_BYTES)?, sworn_verifier::Proof::HEADER_BYTES);
+    let statement = read.ok().map(|read| read.header.statement);
+    let ours = statement.filter(|statement| statement.model_id == commitment.inner().id());
+    Ok(ours.as_ref().and_then(Past::of).map(|past| past.proof_id))
+}
+
 impl Claim {
     pub(crate) fn of(statement: Statement) -> Self {
         Self {
@@ -78,7 +121,10 @@ impl Claim {
             max_new_tokens: statement.max_new_tokens,
             ignore_eos: statement.ignore_eos,
             decoding: Decoding(statement.decoding),
+            is_constrained: statement.constraint.is_some(),
+            past: Past::of(&statement),
             nonce: statement.nonce,
+            stop_strings: statement.stop_strings,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What the model is asked, and whether that fits it.
 
-use sworn_verifier::Statement;
+use sworn_verifier::{Statement, Version};
 
-use crate::{Commitment, Decoding, Error, Prompt, Proof, Result};
+use crate::{Commitment, Decoding, Error, Prompt, Proof, Result, stop_strings};
 
 /// The token limit of a request that states none, unless the context has less room.
 const DEFAULT_NEW_TOKENS: usize = 128;
@@ -19,6 +19,9 @@ pub struct Request {
     pub ignore_eos: bool,
     /// Greedy by default.
     pub decoding: Decoding,
+    /// Up to 16 texts of up to 1024 bytes. The completion ends with the first token that completes
+    /// one, and [`Answer::reply`](crate::Answer::reply) ends before it.
+    pub stop_strings: Vec<String>,
     /// Any text. It goes into the statement, and has no effect on the completion.
     pub nonce: Option<String>,
     /// An earlier proof by the same key. What its text has in common with the prompt's start is not
@@ -34,12 +37,14 @@ impl Request {
             max_new_tokens: None,
             ignore_eos: false,
             decoding: Decoding::GREEDY,
+            stop_strings: vec![],
             nonce: None,
             after: None,
         }
     }
 
-    /// Fails if a prover would refuse this request.
+    /// Fails if every prover would refuse this request. A commitment does not say whether it hides
+    /// its weights, so only `Key::check` knows all that a hiding key refuses to sample.
     pub fn check(&self, commitment: &Commitment) -> Result<()> {
         self.statement(commitment).map(drop)
     }
@@ -67,7 +72,18 @@ impl Request {
         if bytes > limit {
             return Err(Error::TooManyBytes { part: "nonce", bytes, limit });
         }
+        stop_strings::check(&self.stop_strings).map_err(Error::StopStrings)?;
+        if !self.stop_strings.is_empty() && !commitment.has_tokenizer() {
+            let problem = "this model was committed with no tokenizer, so it has no text";
+            return Err(Error::StopStrings(problem.into()));
+        }
+        if self.decoding.top_p().is_some() && commitment.inner().program().version() == Version::One
+        {
+            let problem = "a commitment of version 1 has no top-p; commit again, or leave it out";
+            return Err(Error::Sampling(problem.into()));
+        }
         Ok(Statement {
+            stop_strings: self.stop_strings.clone(),
             ignore_eos: self.ignore_eos,
             decoding: self.decoding.0,
             nonce: self.nonce.clone(),

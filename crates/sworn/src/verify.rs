@@ -1,5 +1,6 @@
 //! Checks a proof, and that it is about what the caller expects.
 
+use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
 use crate::difference::{between, between_texts, editors_hint};
@@ -12,6 +13,9 @@ use crate::{
 const EXPECTED_TEXT: &str = "the expected text";
 
 /// What a proof must state. Each field that is set must hold, and the default accepts any statement.
+///
+/// A [constrained](Answer::is_constrained) answer is rejected if a request, a response, a prompt or
+/// a temperature is set.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Expected {
@@ -22,8 +26,8 @@ pub struct Expected {
     /// The body that a server sent back. The proof must establish all that it says.
     pub response: Option<ResponseBody>,
     /// Compared as token ids. With a prompt, this describes a request, so the proof must also
-    /// honour the end token unless `ignore_eos` is set, and have no temperature or top-k but those
-    /// below.
+    /// honour the end token unless `ignore_eos` is set, and have no temperature, top-k, top-p or
+    /// stop strings but those below.
     pub prompt: Option<Prompt>,
     /// Must be [`Answer::completion`] or [`Answer::reply`], byte for byte.
     pub completion: Option<String>,
@@ -33,13 +37,17 @@ pub struct Expected {
     pub max_new_tokens: Option<usize>,
     /// Insists that generation went on past end tokens.
     pub ignore_eos: bool,
-    /// The temperature. Zero insists on greedy decoding, whatever `seed` and `top_k` are.
+    /// The temperature. Zero insists on greedy decoding, whatever the next three are.
     pub temperature: Option<f64>,
     /// The seed of sampling. With a prompt and a temperature, none stands for the seed that a
     /// server derives from `prompt` and `nonce`.
     pub seed: Option<u64>,
     /// The top-k of sampling.
     pub top_k: Option<u32>,
+    /// The top-p of sampling. One of 1 insists on none.
+    pub top_p: Option<f64>,
+    /// All the stop strings, in any order.
+    pub stop_strings: Vec<String>,
     /// The nonce.
     pub nonce: Option<String>,
     /// What [`verify`] gave for the proof that this one continues. It stands for that proof and for
@@ -47,7 +55,8 @@ pub struct Expected {
     pub after: Option<Answer>,
 }
 
-/// The answer that the proof establishes for this commitment, or else [`Error::Rejected`].
+/// The answer that the proof establishes for this commitment, or else [`Error::Rejected`]. It is
+/// [`Error::MissingLink`] if the proof continues another than [`Expected::after`].
 pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Result<Answer> {
     // The comparison is quick, so it comes first.
     check_model(commitment, expected.model_id)?;
@@ -110,6 +119,12 @@ impl Expected {
             (_, None) => {}
         }
         self.check_decoding(answer.decoding())?;
+        self.check_stop_strings(answer.stop_strings())?;
+        let is_rule_known =
+            self.prompt.is_some() || self.temperature.is_some() || self.response.is_some();
+        if is_rule_known && answer.is_constrained() {
+            return Err(unexpected("constraint", "it has one, and the request has none"));
+        }
         let endpoint = self.request.as_ref().map(|body| body.endpoint);
         self.response.as_ref().map_or(Ok(()), |body| body.check(commitment, answer, endpoint))
     }
@@ -132,7 +147,22 @@ impl Expected {
             }
             (proven, expected, _) => self.same_setting("seed", proven, expected)?,
         }
-        self.same_setting("top-k", proven.top_k(), self.top_k)
+        self.same_setting("top-k", proven.top_k(), self.top_k)?;
+        match (proven.top_p(), self.top_p.map(decoding::rounded)) {
+            (None, Some(1.0)) => Ok(()),
+            (proven, expected) => self.same_setting("top-p", proven, expected),
+        }
+    }
+
+    /// Neither their order nor a repeat changes the answer.
+    fn check_stop_strings(&self, proven: &[String]) -> Result<()> {
+        if self.stop_strings.is_empty() && self.prompt.is_none() {
+            return Ok(());
+        }
+        let [proven, expected] = [proven, &self.stop_strings].map(BTreeSet::from_iter);
+        let lacking = expected.difference(&proven).next().map(|stop| format!("it lacks {stop:?}"));
+        let other = || (proven != expected).then(|| "it has one that the request has not".into());
+        agree("list of stop strings", lacking.or_else(other))
     }
 
     fn same_setting<T: PartialEq + Debug>(
@@ -157,13 +187,14 @@ fn check_request(body: &RequestBody, commitment: &Commitment, answer: &Answer) -
     check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
     // Each field is named, so that a new one cannot go unchecked.
     // A past changes no token.
-    let Request { prompt, max_new_tokens, ignore_eos, decoding, nonce, after: _ } =
+    let Request { prompt, max_new_tokens, ignore_eos, decoding, stop_strings, nonce, after: _ } =
         body.request.clone();
     if nonce.is_none() && answer.nonce().is_some() {
         return Err(unexpected("nonce", "it has one, and the request has none"));
     }
     let (temperature, seed, top_k) = (decoding.temperature(), decoding.seed(), decoding.top_k());
-    let of_prompt = Expected::for_prompt(prompt);
+    let of_prompt =
+        Expected { top_p: decoding.top_p(), stop_strings, ..Expected::for_prompt(prompt) };
     Expected { max_new_tokens, ignore_eos, temperature, seed, top_k, nonce, ..of_prompt }
         .check(commitment, answer)
 }

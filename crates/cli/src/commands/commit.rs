@@ -9,7 +9,6 @@ use crate::arguments::DeviceOption;
 use crate::error::Result;
 use crate::output::{Lines, Output};
 use crate::phases::{Timed, time};
-use crate::progress;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,12 +43,6 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Timed { value: commitment, seconds, .. } =
         time(|| sworn::commit(&model, &path, &how, &device))?;
 
-    if !commitment.has_tokenizer() {
-        progress::note(
-            "note: the model has no tokenizer.json, so prompts must be token ids; transformers' \
-             `AutoTokenizer` and `save_pretrained` make one from a tokenizer.model",
-        );
-    }
     let (commitment_file, key_file) = (format!("{name}.commitment"), format!("{name}.key"));
     let lines = Lines::default()
         .field("model", commitment.id())

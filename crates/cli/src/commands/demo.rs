@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::BinaryBytes;
 use sworn::{Expected, Key, Model, ModelOptions, Prover, Request, internal};
 
-use super::verify::{VERDICT, with_progress};
+use super::verify::VERDICT;
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
 use crate::output::{Lines, Output, answer_json};
@@ -49,7 +49,9 @@ pub fn run(options: Options, output: Output) -> Result<()> {
 
     say("4. A forger changes the completion's first token, and the proof is checked again.")?;
     let forgery = internal::forge(commitment, &proof.value)?;
-    let rejection = match with_progress(commitment, &forgery, &any) {
+    let verdict =
+        tracing::info_span!("verify").in_scope(|| sworn::verify(commitment, &forgery, &any));
+    let rejection = match verdict {
         Err(sworn::Error::Rejected(rejection)) => rejection.to_string(),
         Err(other) => return Err(other.into()),
         Ok(_) => return Err(Error::ForgeryAccepted),

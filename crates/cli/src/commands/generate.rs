@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use sworn::internal::FileKind;
-use sworn::{Key, Prover};
+use sworn::{Key, Prover, Stop};
 
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub struct Options {
 pub fn run(options: Options, output: Output) -> Result<()> {
     let request = options.request.read()?;
     let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
-    request.check(key.commitment())?;
+    key.check(&request)?;
     let mut prover = Prover::new(key, options.device.open()?)?;
     if output.is_json {
         return Ok(output.json(&answer_json(&prover.generate(&request, |_| ())?))?);
@@ -43,7 +43,8 @@ pub fn run(options: Options, output: Output) -> Result<()> {
             process::fail(format_args!("{}", Error::Output(closed)));
         }
     })?;
-    match answer.completion() {
+    let text = if answer.stop() == Stop::StopString { answer.reply() } else { answer.completion() };
+    match text {
         None => print(&(id_list(answer.completion_ids()) + "\n"))?,
         Some(text) if is_exact => print(text)?,
         Some(_) if io::stdout().is_terminal() => print("\n")?,

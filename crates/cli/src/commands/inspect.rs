@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
 use sworn::internal::{self, Contents, FileKind};
-use sworn::{Claim, Commitment, Key};
+use sworn::{Claim, Commitment, Key, ProofId};
 
 use crate::error::{Error, Result};
-use crate::output::{Lines, Output, id_list, with_decoding};
+use crate::output::{Lines, Output, id_list, with_decoding, with_past};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,8 +25,8 @@ pub fn run(Options { file }: Options, output: Output) -> Result<()> {
             (FileKind::Commitment, commitment(&it, heading(FileKind::Commitment)))
         }
         Contents::Key(it) => (FileKind::Key, key(&it, heading(FileKind::Key))),
-        Contents::Proof(claim, layout) => {
-            (FileKind::Proof, proof(&claim, &layout, heading(FileKind::Proof)))
+        Contents::Proof(claim, layout, id) => {
+            (FileKind::Proof, proof(&claim, &layout, id, heading(FileKind::Proof)))
         }
         Contents::TensorProof => return Err(Error::TensorProof(file)),
         Contents::Unknown => return Err(Error::UnknownFile(file)),
@@ -56,8 +56,7 @@ fn commitment(commitment: &Commitment, lines: Lines) -> (Value, Lines) {
         .text("compiler", commitment.compiler())
         .text("config", commitment.config())
         .sentence(format_args!(
-            "The program {verdict} the one that sworn {} compiles for this configuration.",
-            env!("CARGO_PKG_VERSION")
+            "The program {verdict} the one that this compiler gives for this configuration."
         ));
     let json = json!({
         "model_id": commitment.id().to_string(),
@@ -82,12 +81,16 @@ fn key(key: &Key, lines: Lines) -> (Value, Lines) {
     (json, lines)
 }
 
-fn proof(claim: &Claim, layout: &str, lines: Lines) -> (Value, Lines) {
+fn proof(claim: &Claim, layout: &str, id: Option<ProofId>, lines: Lines) -> (Value, Lines) {
+    let id = id.map(|id| id.to_string());
     let lines = lines
+        .field("id", id.as_deref().unwrap_or("the file's BLAKE3 hash"))
         .field("model", claim.model_id)
         .field("prompt", format_args!("ids {}", id_list(&claim.prompt_ids)))
         .field("completion", format_args!("ids {}", id_list(&claim.completion_ids)))
+        .past(claim.past)
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
+        .text_rules(&claim.stop_strings, claim.is_constrained)
         .nonce(claim.nonce.as_deref())
         .field("layout", layout)
         .sentence("This is only what the file claims. Check it with `sworn verify`.");
@@ -98,7 +101,10 @@ fn proof(claim: &Claim, layout: &str, lines: Lines) -> (Value, Lines) {
         "max_new_tokens": claim.max_new_tokens,
         "ignore_eos": claim.ignore_eos,
         "nonce": claim.nonce,
+        "stop_strings": claim.stop_strings,
+        "constrained": claim.is_constrained,
+        "proof_id": id,
         "layout": layout,
     });
-    (with_decoding(json, claim.decoding), lines)
+    (with_past(with_decoding(json, claim.decoding), claim.past), lines)
 }

@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 2048)]
     #[arg(value_parser = value_parser!(u32).range(128..))]
     max_tokens: u32,
-    /// Refuse a temperature, since a requester who samples can work out logits
+    /// Refuse a temperature, since many sampled answers show probabilities
     #[arg(long)]
     greedy_only: bool,
     /// The most requests that may wait for an answer or a proof

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use sworn::internal::{FileKind, has_usual_prompt_ids};
+use sworn::internal::{Chain, FileKind, Link, has_usual_prompt_ids};
 use sworn::openai::{RequestBody, ResponseBody};
-use sworn::{Answer, Commitment, Expected, ModelId, Proof};
+use sworn::{Commitment, Expected, ModelId};
 
 use crate::error::Result;
 use crate::files::{expect_kind, read_text};
@@ -15,6 +15,8 @@ use crate::sampling::SamplingOptions;
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
 const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
                            it was cut by a limit that the request did not set.";
+const CONSTRAINED_VERDICT: &str = "Verified, but the completion was constrained: the prover limited \
+                                   the tokens that the model could choose, which can force any text.";
 const UNUSUAL: &str =
     "Warning: the model was given these ids, which are not those of the prompt's text.";
 
@@ -23,12 +25,16 @@ type Ids = Vec<u32>;
 
 #[derive(clap::Args)]
 #[command(after_help = "Each option must equal the proof's. With a prompt, the proof must also \
-                        be greedy and honour the end token, unless the options say otherwise.")]
+                        be greedy, honour the end token and have no stop string, unless the options \
+                        say otherwise.")]
 pub struct Options {
     /// The commitment that the model's owner published
     commitment: PathBuf,
     /// The proof to check
     proof: PathBuf,
+    /// An earlier proof that it continues; once for each link of the chain, in any order
+    #[arg(long, value_name = "PROOF")]
+    after: Vec<PathBuf>,
     /// The model id that the owner published
     #[arg(long, value_name = "HEX")]
     model_id: Option<ModelId>,
@@ -54,6 +60,9 @@ pub struct Options {
     ignore_eos: bool,
     #[command(flatten)]
     sampling: SamplingOptions,
+    /// A stop string; once for each, in any order
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    stop: Vec<String>,
     /// The nonce that was sent with the request
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     nonce: Option<String>,
@@ -73,12 +82,18 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     expected.temperature = options.sampling.temperature;
     expected.seed = options.sampling.seed;
     expected.top_k = options.sampling.top_k;
+    expected.top_p = options.sampling.top_p;
+    expected.stop_strings = options.stop;
     expected.nonce = options.nonce;
     let commitment = Commitment::open(expect_kind(&options.commitment, FileKind::Commitment)?)?;
-    let proof = Proof::open_for(&options.proof, &commitment)?;
-    let answer = with_progress(&commitment, &proof, &expected)?;
+    let links: Vec<_> = options.after.into_iter().map(Link::File).collect();
+    let answer = tracing::info_span!("verify").in_scope(|| {
+        let chain = Chain::verify(&commitment, &links)?;
+        chain.check(&chain.open(&options.proof)?, expected.clone())
+    })?;
     let mut json = answer_json(&answer);
     json["verified"] = true.into();
+    json["proof_id"] = answer.proof_id().map(|id| id.to_string()).into();
     let is_usual = has_usual_prompt_ids(&commitment, &answer);
     json["usual_prompt_ids"] = is_usual.into();
     let mut lines = Lines::default().answer(&answer);
@@ -87,13 +102,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     }
     let is_cut = expected.is_cut_by_prover(&answer);
     json["cut_by_prover"] = is_cut.into();
-    Ok(output.either(&json, &lines.sentence(if is_cut { CUT_VERDICT } else { VERDICT }))?)
-}
-
-pub fn with_progress(
-    commitment: &Commitment,
-    proof: &Proof,
-    expected: &Expected,
-) -> sworn::Result<Answer> {
-    tracing::info_span!("verify").in_scope(|| sworn::verify(commitment, proof, expected))
+    let verdict = if is_cut { CUT_VERDICT } else { VERDICT };
+    let verdict = if answer.is_constrained() { CONSTRAINED_VERDICT } else { verdict };
+    Ok(output.either(&json, &lines.sentence(verdict))?)
 }

@@ -3,12 +3,15 @@
 #![cfg(unix)]
 
 mod adapters;
+mod chains;
 mod chats;
 mod checkpoints;
 mod configurations;
+mod constraints;
 mod evaluation;
 mod fidelity;
 mod files;
+mod first_release;
 mod groth16;
 mod hostile;
 mod hub;
@@ -19,6 +22,7 @@ mod reports;
 mod requests;
 mod sampling;
 mod server;
+mod stop_strings;
 mod support;
 mod templates;
 mod terminal;

@@ -16,13 +16,13 @@ use crate::support::{Folder, Run};
 const LONGEST_SECTION: u32 = 2 << 30;
 
 /// Writes `x`. The zeros take no disk.
-fn zeros_after(folder: &Folder, start: &[u8]) {
+pub fn zeros_after(folder: &Folder, start: &[u8]) {
     folder.write("x", start);
     File::options().append(true).open(folder.path("x")).unwrap().set_len(100 << 30).unwrap();
 }
 
 /// Runs a line in which `x` is a pipe that is fed from the file of this name.
-fn piped(folder: &Folder, name: &str, line: &str) -> Run {
+pub fn piped(folder: &Folder, name: &str, line: &str) -> Run {
     let (mut source, pipe) = (File::open(folder.path(name)).unwrap(), folder.path("pipe"));
     assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     // The command may close the pipe early.
@@ -32,7 +32,7 @@ fn piped(folder: &Folder, name: &str, line: &str) -> Run {
     run
 }
 
-fn from_file_and_pipe(folder: &Folder, line: &str) -> [Run; 2] {
+pub fn from_file_and_pipe(folder: &Folder, line: &str) -> [Run; 2] {
     [folder.limited(CAPS, line), piped(folder, "x", line)]
 }
 

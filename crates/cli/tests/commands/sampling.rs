@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sworn::Decoding;
 use sworn::openai::RequestBody;
 
-use crate::support::Folder;
+use crate::support::{Folder, MODEL};
 
 const REQUEST: &str = "m.key --prompt a --max-new-tokens 8 --ignore-eos --json";
 const SAMPLING: &str = "--temperature 1.001 --seed 18446744073709551615 --top-k 5";
@@ -58,11 +58,43 @@ fn a_sampled_answer_is_proved_and_verify_insists_on_its_options() {
 }
 
 #[test]
+fn a_top_p_is_proved_shown_and_accepted_only_if_it_was_asked_for() {
+    let folder = Folder::committed();
+    let sampling = "--temperature 2 --seed 1";
+    let generate = |options: &str| folder.run(&format!("generate {REQUEST} {options}")).json();
+    assert_eq!(generate(&format!("{sampling} --top-p 1")), generate(sampling));
+    assert_eq!(generate("--temperature 0 --top-p 0.33"), generate(""));
+    let narrow = generate("--temperature 0.05 --seed 1 --top-p 0.05");
+    assert_eq!(narrow["completion_ids"], generate("")["completion_ids"]);
+
+    let proved = folder.run(&format!("prove {REQUEST} {sampling} --top-p 0.9 -o a.proof")).json();
+    let verify = |options: &str| folder.run(&format!("verify m.commitment a.proof {options}"));
+    let request = format!("--prompt a --ignore-eos {sampling}");
+    let verified = verify(&format!("{request} --top-p 0.9 --json")).json();
+    for printed in [proved, verified, folder.run("inspect a.proof --json").json()] {
+        assert_eq!(printed["top_p"], 0.9);
+    }
+    assert!(verify("").succeeds().contains("seed 1, top-p 0.9, ignoring"));
+    verify(&request).rejects("top-p is not the expected one: it is 0.9, and the request has none");
+    verify("--top-p 0.95").rejects("top-p is not the expected one");
+    verify("--top-p 1").rejects("top-p is not the expected one");
+}
+
+#[test]
+fn a_public_key_takes_a_top_p_off_the_grid() {
+    let folder = Folder::with_checkpoint(MODEL);
+    folder.run("commit model -o m --public").succeeds();
+    let line = format!("generate {REQUEST} --temperature 0.72 --seed 1 --top-p 0.88");
+    assert_eq!(folder.run(&line).json()["top_p"], 0.88);
+}
+
+#[test]
 fn a_greedy_proof_does_not_pass_for_a_sampled_one() {
     let (folder, _) = Folder::proved();
     let verify = |options| folder.run(&format!("verify m.commitment a.proof {options}"));
     verify("--temperature 0 --seed 1").succeeds();
-    for options in ["--temperature 1", "--seed 1", "--top-k 1"] {
+    verify("--top-p 1").succeeds();
+    for options in ["--temperature 1", "--seed 1", "--top-k 1", "--top-p 0.5"] {
         verify(options).rejects("it has none");
     }
 }
@@ -74,6 +106,11 @@ fn what_cannot_be_proved_is_refused_by_name() {
         ("--temperature 1", "needs a --seed"),
         ("--seed 1", "add a --temperature"),
         ("--top-k 1", "add a --temperature"),
+        ("--top-p 0.5", "add a --temperature"),
+        ("--temperature 1 --seed 1 --top-p 0", "from 0.000001 to 1"),
+        ("--temperature 1 --seed 1 --top-p 1.1", "from 0.000001 to 1"),
+        ("--temperature 1 --seed 1 --top-p nan", "from 0.000001 to 1"),
+        ("--temperature 0.72 --seed 1 --top-p 0.88", "a temperature of 0.7 and a top-p of 0.9"),
         ("--temperature 1 --seed -1", "--seed"),
         ("--temperature 1 --seed 1 --top-k 0", "--top-k"),
     ];
@@ -85,7 +122,7 @@ fn what_cannot_be_proved_is_refused_by_name() {
         folder.run_with(line, &[temperature]).fails("from 0.001 to 100");
     }
     for command in ["generate m.key", "prove m.key -o a.proof", "verify m.commitment a.proof"] {
-        for option in ["--top-p", "--repetition-penalty"] {
+        for option in ["--min-p", "--repetition-penalty"] {
             let run = folder.run(&format!("{command} --prompt a {option} 0.9"));
             assert!(run.stderr.contains(option));
             run.fails("cannot prove this option");

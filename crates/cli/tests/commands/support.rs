@@ -40,6 +40,15 @@ impl Folder {
         folder
     }
 
+    /// With the first release's `m.key`, `m.commitment`, `greedy.proof` and `sampled.proof`.
+    pub fn released() -> Self {
+        let (folder, source) = (Self::empty(), fixture("../../../sworn/tests/released/1"));
+        for name in ["model.key", "model.commitment", "greedy.proof", "sampled.proof"] {
+            folder.write(&name.replace("model", "m"), fs::read(source.join(name)).unwrap());
+        }
+        folder
+    }
+
     /// With `m.key` and `m.commitment` of [`MODEL`].
     pub fn committed() -> Self {
         static FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
@@ -103,6 +112,7 @@ impl Folder {
             let slots = 0..program.weight_shapes(stage).len();
             rows.extend(slots.flat_map(|slot| honest.weight_rows(stage, slot)));
         }
+        rows.extend(honest.secret_rows());
         let program = Program::load(graph).unwrap();
         let file = Commitment::encode(&description, &program, honest.row_bits(), &rows);
         self.write("x.commitment", file);

@@ -30,6 +30,8 @@ pub fn statement(answer: &Answer) -> Value {
         "temperature": answer.decoding().temperature(),
         "seed": answer.decoding().seed(),
         "top_k": answer.decoding().top_k(),
+        "top_p": answer.decoding().top_p(),
+        "stop_strings": answer.stop_strings(),
         "nonce": answer.nonce(),
     })
 }

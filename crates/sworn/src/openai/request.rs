@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 
 use super::excerpt;
 use super::json::{self, Object};
-use crate::{Decoding, Message, Prompt, Request, Result, files, seed};
+use crate::{Decoding, Message, Prompt, Request, Result, files, seed, stop_strings};
+
+/// Those of OpenAI's API. Many templates write any role, so a misspelt one would pass unseen.
+const ROLES: [&str; 6] = ["system", "developer", "user", "assistant", "tool", "function"];
 
 /// The route that a body is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +121,7 @@ impl Fields {
         (limit_name, request.max_new_tokens) = self.token_limit()?;
         request.nonce = self.take("nonce", "a string")?;
         request.decoding = self.decoding(&request)?;
+        request.stop_strings = self.stop_strings()?;
         let is_streamed = self.take("stream", "true or false")?.unwrap_or(false);
         let options = self.take::<Object>("stream_options", "an object")?;
         let wants_usage = options.is_some_and(|all| all.get("include_usage") == Some(&json!(true)));
@@ -137,7 +141,13 @@ impl Fields {
     fn messages(&mut self) -> Read<Prompt> {
         let messages = serde_json::from_value::<Vec<Message>>(self.require("messages")?);
         let unusable = |cause| Refusal::invalid("messages", format_args!("is refused: {cause}"));
-        messages.map(Prompt::Chat).map_err(unusable)
+        let messages = messages.map_err(unusable)?;
+        if let Some(odd) = messages.iter().find(|message| !ROLES.contains(&message.role.as_str())) {
+            let (role, known) = (excerpt(&odd.role), ROLES.join(", "));
+            let problem = format_args!("has the unknown role {role:?}; the roles are {known}");
+            return Err(Refusal::invalid("messages", problem));
+        }
+        Ok(Prompt::Chat(messages))
     }
 
     fn prompt(&mut self) -> Read<Prompt> {
@@ -176,8 +186,26 @@ impl Fields {
         let top_k = self.count("top_k")?;
         let temperature = self.take("temperature", "a number")?.unwrap_or(0.0);
         let seed = seed.unwrap_or_else(|| seed::derive(&request.prompt, request.nonce.as_deref()));
-        Decoding::sampled(temperature, seed, top_k)
-            .map_err(|_| Refusal::invalid("temperature", "must be 0, or from 0.001 to 100"))
+        let decoding = Decoding::sampled(temperature, seed, top_k)
+            .map_err(|_| Refusal::invalid("temperature", "must be 0, or from 0.001 to 100"))?;
+        match self.take("top_p", "a number")?.unwrap_or(1.0) {
+            // Some clients ask for greedy decoding with both at 0.
+            0.0 if decoding == Decoding::GREEDY => Ok(decoding),
+            top_p => decoding
+                .with_top_p(top_p)
+                .map_err(|_| Refusal::invalid("top_p", "must be from 0.000001 to 1")),
+        }
+    }
+
+    fn stop_strings(&mut self) -> Read<Vec<String>> {
+        let stops = match self.0.remove("stop") {
+            None => vec![],
+            Some(Value::String(one)) => Vec::from_iter((!one.is_empty()).then_some(one)),
+            Some(list) => serde_json::from_value(list)
+                .map_err(|_| Refusal::invalid("stop", "must be a string or a list of strings"))?,
+        };
+        let unusable = |cause| Refusal::invalid("stop", format_args!("is refused: {cause}"));
+        stop_strings::check(&stops).map(|()| stops).map_err(unusable)
     }
 
     fn refuse_the_rest(self) -> Read<()> {
@@ -187,7 +215,7 @@ impl Fields {
         let name = excerpt(name);
         let message = format!(
             "`{name}` cannot be proved as given, so leave it out; Sworn proves `max_tokens`, \
-             `temperature`, `seed`, `top_k` and `nonce`"
+             `temperature`, `seed`, `top_k`, `top_p`, `stop` and `nonce`"
         );
         Err(Refusal { code: "unsupported_parameter", param: Some(name), message })
     }
@@ -197,10 +225,9 @@ impl Fields {
 fn is_neutral(name: &str, value: &Value) -> bool {
     match name {
         "user" => true,
-        "top_p" | "n" | "best_of" | "repetition_penalty" => value.as_f64() == Some(1.0),
+        "n" | "best_of" | "repetition_penalty" => value.as_f64() == Some(1.0),
         "frequency_penalty" | "presence_penalty" | "min_p" => value.as_f64() == Some(0.0),
         "logprobs" | "echo" | "store" => *value == false,
-        "stop" => *value == json!([]) || *value == "",
         "tools" => *value == json!([]),
         "logit_bias" => *value == json!({}),
         "response_format" => *value == json!({ "type": "text" }),

@@ -51,7 +51,15 @@ pub fn commit(
     options: &CommitOptions,
     device: &Device,
 ) -> Result<Commitment> {
-    write_files(name.as_ref(), options, key_writer(model, device), Commitment::from_bytes)
+    let write = key_writer(model, device);
+    let commitment = write_files(name.as_ref(), options, write, Commitment::from_bytes)?;
+    if !commitment.has_tokenizer() {
+        tracing::warn!(
+            "note: the model has no tokenizer.json, so prompts must be token ids; transformers' \
+             `AutoTokenizer` and `save_pretrained` make one from a tokenizer.model"
+        );
+    }
+    Ok(commitment)
 }
 
 impl Key {

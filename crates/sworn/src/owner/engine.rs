@@ -59,6 +59,7 @@ pub(super) trait Engine: Send {
         statement: Statement,
         on_token: &mut dyn FnMut(u32),
     ) -> Result<Statement>;
+    fn generate_again(&mut self, statement: Statement) -> Result<Statement>;
     fn prove(
         &mut self,
         statement: &Statement,
@@ -155,6 +156,10 @@ impl<B: Profiled> Engine for Prover<B> {
         on_token: &mut dyn FnMut(u32),
     ) -> Result<Statement> {
         Prover::generate(self, statement, on_token).inspect(|_| self.backend().log_profile())
+    }
+
+    fn generate_again(&mut self, statement: Statement) -> Result<Statement> {
+        Prover::generate_again(self, statement, |_| ())
     }
 
     fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {

@@ -5,7 +5,10 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Commitment, Error, Result};
+use sworn_prover::Earlier;
+use sworn_verifier::Statement;
+
+use crate::{Commitment, Error, Request, Result};
 
 /// A model's integer weights, the seed that hides them, and its commitment. Clones share them.
 #[derive(Clone)]
@@ -24,6 +27,7 @@ impl Key {
 
     pub(super) fn new(inner: sworn_prover::Key) -> Result<Self> {
         let commitment = Commitment::from_bytes(inner.commitment_bytes())?;
+        commitment.lend_spelling(inner.commitment());
         Ok(Self { inner: Arc::new(inner), commitment })
     }
 
@@ -40,6 +44,24 @@ impl Key {
     /// Whether the commitment hides nothing.
     pub fn is_public(&self) -> bool {
         self.inner.is_public()
+    }
+
+    /// Fails if a prover with this key would refuse the request: where [`Request::check`] does, for
+    /// an earlier proof that is not this key's, and with [`Error::Sampling`] if the answer would show
+    /// too much of hidden weights.
+    pub fn check(&self, request: &Request) -> Result<()> {
+        self.admit(request).map(drop)
+    }
+
+    /// The statement before its first generated token, and the proof that is its past.
+    pub(super) fn admit(&self, request: &Request) -> Result<(Statement, Option<Earlier>)> {
+        self.inner.admit(request.decoding.0).map_err(|cause| Error::Sampling(cause.to_string()))?;
+        let mut statement = request.statement(&self.commitment)?;
+        let recalled = request.after.as_ref().map(|proof| self.inner.recall(proof.as_bytes()));
+        let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
+        statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
+        let earlier = earlier.filter(|_| statement.past.is_some());
+        Ok((statement, earlier))
     }
 }
 

@@ -2,9 +2,6 @@
 
 use std::sync::Arc;
 
-use sworn_prover::Earlier;
-use sworn_verifier::Statement;
-
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
 use crate::stream::TextStream;
@@ -46,35 +43,29 @@ impl Prover {
     /// Fails at once if the longest answer to this request could not be proved in the memory at
     /// hand, and does the set-up that the first proof would otherwise do.
     pub fn prepare(&mut self, request: &Request) -> Result<()> {
-        let longest = sworn_prover::longest(&self.statement(request)?.0);
+        let longest = sworn_prover::longest(&self.key.admit(request)?.0);
         self.engine.prepare(&longest).map_err(|error| explain(error, self.max_memory))
     }
 
-    /// Answers a request. `on_text` gets the completion in pieces, as it is decoded.
+    /// Answers a request. `on_text` gets the completion in pieces, as it is decoded, and nothing
+    /// from a stop string on.
     pub fn generate(&mut self, request: &Request, mut on_text: impl FnMut(&str)) -> Result<Answer> {
         let commitment = self.key.commitment();
-        let (asked, earlier) = self.statement(request)?;
-        let mut stream = commitment.tokenizer().map(|known| TextStream::new(known, asked.prompt()));
+        let (asked, earlier) = self.key.admit(request)?;
+        let start = |tokenizer| TextStream::new(tokenizer, asked.prompt(), &request.stop_strings);
+        let mut stream = commitment.tokenizer().map(start);
         let (mut done, total) = (0_usize, asked.max_new_tokens);
         let statement = self.engine.generate(asked, &mut |token| {
             done += 1;
             tracing::info!(done, total);
-            stream.as_mut().and_then(|stream| stream.push(token)).inspect(|text| on_text(text));
+            stream.iter_mut().flat_map(|stream| stream.push(token)).for_each(|text| on_text(&text));
         });
-        stream.and_then(TextStream::finish).inspect(|text| on_text(text));
-        let mut answer = Answer::new(commitment, statement.map_err(Error::prover)?)?;
+        let answer = statement.map_err(Error::prover).and_then(|all| Answer::new(commitment, all));
+        let rest = stream.into_iter().flat_map(|stream| stream.finish(answer.as_ref().ok()));
+        rest.for_each(|text| on_text(&text));
+        let mut answer = answer?;
         answer.earlier = earlier.map(Arc::new);
         Ok(answer)
-    }
-
-    /// Before its first generated token, and with the proof that is its past.
-    fn statement(&self, request: &Request) -> Result<(Statement, Option<Earlier>)> {
-        let mut statement = request.statement(self.commitment())?;
-        let recalled = request.after.as_ref().map(|proof| self.key.inner.recall(proof.as_bytes()));
-        let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
-        statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
-        let earlier = earlier.filter(|_| statement.past.is_some());
-        Ok((statement, earlier))
     }
 
     /// Proves an answer that [`generate`](Self::generate) gave, and verifies the proof.
@@ -84,7 +75,7 @@ impl Prover {
     }
 
     /// Verifies a proof that was just made, with no need for the chain before it.
-    pub(super) fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
+    fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
         let Some(earlier) = &answer.earlier else { return check_new(self.commitment(), proof) };
         let _span = tracing::info_span!("verify").entered();
         let past = self.engine.vouch_for(earlier, &answer.statement).map_err(Error::prover)?;
@@ -113,6 +104,17 @@ impl Prover {
         let scores = self.engine.score(&ids.chunks(window).collect::<Vec<_>>());
         Ok(Evaluation::new(self.commitment(), window, scores.map_err(Error::prover)?))
     }
+}
+
+/// The answer that was given out for this request, though the key may admit it no more.
+pub fn repeat(prover: &mut Prover, request: &Request) -> Result<Answer> {
+    let statement = prover.engine.generate_again(request.statement(prover.commitment())?);
+    Answer::new(prover.commitment(), statement.map_err(Error::prover)?)
+}
+
+/// The check that [`Prover::prove_unchecked`] leaves out.
+pub fn check_own(prover: &mut Prover, answer: &Answer, proof: &Proof) -> Result<()> {
+    prover.check(answer, proof)
 }
 
 /// For a proof that was just made.

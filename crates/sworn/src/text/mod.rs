@@ -5,6 +5,7 @@
 //! No error quotes free text from the file.
 
 mod definition;
+mod spelling;
 mod splitter;
 mod steps;
 mod template;
@@ -13,6 +14,7 @@ pub(crate) mod tests;
 pub(crate) mod unicode;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 pub(crate) use definition::Definition;
 use definition::Pipeline;
@@ -33,6 +35,8 @@ pub(crate) struct Tokenizer {
     inner: Pipeline,
     template: Template,
     changes_case: bool,
+    /// Only a stop string or a constraint needs them.
+    spellings: OnceLock<spelling::Spellings>,
 }
 
 impl Tokenizer {
@@ -44,7 +48,7 @@ impl Tokenizer {
             let mut normalized = definition.added_tokens.iter().filter(|token| token.normalized);
             require(normalized.all(|token| unicode::is_settled(&token.content)), UNSETTLED)?;
         }
-        Ok(Self { inner: definition.build()?, template, changes_case })
+        Ok(Self { inner: definition.build()?, template, changes_case, spellings: OnceLock::new() })
     }
 
     /// With the special tokens that the tokenizer adds, such as Llama's first one.

@@ -13,7 +13,7 @@ use crate::Result;
 const STAGE_BYTES: usize = 8 << 10;
 
 /// How SentencePiece writes a space.
-const SPACE: &str = "▁";
+pub(super) const SPACE: &str = "▁";
 
 pub(super) struct Stage {
     pub name: &'static str,

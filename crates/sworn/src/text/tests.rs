@@ -6,6 +6,7 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
+use sworn_verifier::Spelling;
 
 use super::splitter::PATTERNS;
 use super::{Definition, Tokenizer};
@@ -40,8 +41,15 @@ pub(crate) fn assert_one_result(path: &str, outcomes: &[String]) {
     }
 }
 
-fn load(json: &Value) -> Result<Tokenizer> {
+pub(super) fn load(json: &Value) -> Result<Tokenizer> {
     Tokenizer::new(Definition::parse(&json.to_string())?)
+}
+
+/// That of one of the command's tiny checkpoints.
+pub(crate) fn fixture(name: &str) -> Tokenizer {
+    let path =
+        format!("{}/../cli/tests/fixtures/{name}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
+    load(&serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()).unwrap()
 }
 
 fn some_of(random: &mut StdRng, list: &str, mut steps: Vec<Value>) -> Value {
@@ -103,7 +111,8 @@ fn generated_tokenizers_give_one_result_in_every_process() {
         let (json, text) = (tokenizer(random), text(random));
         let result = load(&json).and_then(|tokenizer| {
             let ids = tokenizer.encode_prompt(&(WORDS.join(" ") + &text))?;
-            Ok((tokenizer.decode(&ids)?, tokenizer.decode(&Vec::from_iter(0..20))?, ids))
+            let spelt: Vec<_> = (0..20).map(|id| tokenizer.bytes(id).to_vec()).collect();
+            Ok((tokenizer.decode(&ids)?, tokenizer.decode(&Vec::from_iter(0..20))?, ids, spelt))
         });
         format!("{result:?} of {text:?} by {json}")
     };

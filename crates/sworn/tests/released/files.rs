@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sworn::operators::{self, Builder, Program, Softmax};
-use sworn::{Commitment, Decoding, Device, Expected, Key, Message, Proof, Prover, Request};
+use sworn::{Commitment, Decoding, Device, Error, Expected, Key, Message, Proof, Prover, Request};
 
 const MODEL_ID: &str = "4dcc8eca722ba7567cd1b7852f0ccd68bf8e609af03a53c8039723f5e359a81a";
 const PROMPT: &str = "the rain in the north";
@@ -50,8 +50,29 @@ fn a_models_proofs_verify_and_its_key_proves_the_same_answers_anew() {
         let verify = |proof| sworn::verify(&commitment, &proof, &expected(&request)).unwrap();
         let stored = verify(Proof::open(file(name)).unwrap());
         assert_eq!(stored.completion_ids(), completion, "{name}");
-        let answer = prover.generate(&request, |_| ()).unwrap();
-        assert_eq!(verify(prover.prove(&answer).unwrap()), stored, "{name}");
+        let answer = match request.decoding {
+            Decoding::GREEDY => prover.generate(&request, |_| ()),
+            _ => sworn::internal::repeat(&mut prover, &request),
+        };
+        let proof = prover.prove(&answer.unwrap()).unwrap();
+        assert_eq!(proof.as_bytes()[8..12], 2_u32.to_le_bytes(), "{name}");
+        assert_eq!(verify(proof), stored, "{name}");
+    }
+    assert!(commitment.program_matches_config());
+}
+
+#[test]
+fn a_hiding_key_takes_no_new_sampled_request() {
+    let (key, [_, (_, mut request, _), _]) = (Key::open(file("model.key")).unwrap(), answers());
+    let mut prover = Prover::new(key.clone(), Device::cpu()).unwrap();
+    let generated = prover.generate(&request, |_| panic!("it has no text")).map(drop);
+    let mut outcomes = vec![key.check(&request), prover.prepare(&request), generated];
+    request.decoding = request.decoding.with_top_p(0.9).unwrap();
+    outcomes.push(request.check(key.commitment()));
+    for outcome in outcomes {
+        let says_why =
+            matches!(&outcome, Err(Error::Sampling(why)) if why.contains("commit again"));
+        assert!(says_why, "{outcome:?}");
     }
 }
 

@@ -5,7 +5,8 @@ use sworn::{Commitment, Expected, Message, Prompt, Stop};
 
 use super::bodies::{VERIFY, exchange};
 use super::{CHAT, COMPLETIONS, chat_model, start, text_of, with};
-use crate::support::{Folder, NONCE, PROMPT, ids};
+use crate::stop_strings::stop_within;
+use crate::support::{Folder, MODEL, NONCE, PROMPT, ids};
 
 #[test]
 fn a_reply_is_proved_and_leaves_out_the_end_token() {
@@ -46,6 +47,26 @@ fn a_reply_is_proved_and_leaves_out_the_end_token() {
         assert_ne!(last["id"], whole["id"]);
         assert_eq!(client.verified(&folder, &pieces[0], &expected), answer);
     }
+}
+
+#[test]
+fn a_reply_ends_before_its_stop_string_whole_or_streamed() {
+    let folder = Folder::with_checkpoint(MODEL);
+    folder.edit_json("model/generation_config.json", |all| all["eos_token_id"] = json!([]));
+    folder.run("commit model -o m --public").succeeds();
+    let (_server, client) = start(&folder, "");
+    let request = json!({"prompt": "a", "temperature": 100, "top_p": 0.95, "max_tokens": 60});
+    let free = text_of(&[client.post(COMPLETIONS, &request).json()]);
+    let (stop, reply) = stop_within(&free);
+    let whole = client.post(COMPLETIONS, &with(request.clone(), json!({"stop": stop}))).json();
+    assert_eq!(whole["choices"][0]["finish_reason"], "stop");
+    assert!(whole["sworn"]["top_p"] == 0.95 && whole["sworn"]["stop_strings"] == json!([stop]));
+    assert_eq!(text_of(&[whole]), reply);
+
+    let streamed = with(request, json!({"stop": ["never", stop], "stream": true}));
+    assert_eq!(text_of(&client.post(COMPLETIONS, &streamed).chunks()), reply);
+    exchange(&folder, &client, &streamed);
+    folder.run(VERIFY).succeeds();
 }
 
 #[test]
@@ -135,6 +156,10 @@ fn neutral_parameters_and_a_byte_order_mark_change_nothing() {
     });
     let body = format!("\u{feff}{}\r\n", with(request, neutral));
     assert_eq!(client.send("POST", COMPLETIONS, body).unwrap().json()["sworn"], plain["sworn"]);
+    for (top_p, stop) in [(0.0, json!("")), (0.33, json!([]))] {
+        let request = json!({"prompt": PROMPT, "top_p": top_p, "stop": stop});
+        assert_eq!(client.post(COMPLETIONS, &request).json()["sworn"], plain["sworn"]);
+    }
 }
 
 #[test]

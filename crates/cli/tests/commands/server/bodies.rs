@@ -82,7 +82,9 @@ fn each_honest_exchange_verifies_as_it_was_sent_or_as_an_editor_saves_it() {
 
 #[test]
 fn each_part_of_a_request_reaches_the_statement_or_is_refused() {
-    let request = chat(json!({"temperature": 2, "top_k": 9, "max_tokens": 3, "nonce": "n"}));
+    let request = chat(json!({
+        "temperature": 2, "top_k": 9, "top_p": 0.9, "stop": "never", "max_tokens": 3, "nonce": "n",
+    }));
     let (folder, response) = after(&request);
     let verify = |body: String| {
         folder.write("request", body);
@@ -95,6 +97,10 @@ fn each_part_of_a_request_reaches_the_statement_or_is_refused() {
         ("/temperature", Value::Null, "temperature is not"),
         ("/top_k", json!(8), "top-k is not"),
         ("/top_k", Value::Null, "top-k is not"),
+        ("/top_p", json!(0.5), "top-p is not"),
+        ("/top_p", Value::Null, "top-p is not"),
+        ("/stop", json!("other"), "stop strings is not"),
+        ("/stop", Value::Null, "stop strings is not"),
         ("/seed", json!(1), "seed is not"),
         ("/max_tokens", json!(4), "token limit is not"),
         ("/nonce", json!("m"), "nonce is not"),
@@ -103,7 +109,7 @@ fn each_part_of_a_request_reaches_the_statement_or_is_refused() {
     ] {
         verify(set(&request, pointer, value)).rejects(cause);
     }
-    verify(set(&request, "/top_p", json!(0.5))).fails("`top_p` cannot be proved");
+    verify(set(&request, "/min_p", json!(0.5))).fails("`min_p` cannot be proved");
     verify(set(&request, "/prompt", json!("a"))).fails("`prompt` cannot be proved");
     verify(request.to_string().replacen('{', r#"{"top_k":1,"#, 1)).fails("\"top_k\" comes twice");
     verify(response).fails("the request cannot be used");

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::mpsc;
 
 use rusqlite::Connection;
-use serde_json::json;
+use serde_json::{Value, json};
 use sworn::Expected;
 
 use super::{COMPLETIONS, PATIENCE, chat_model, start, text_of};
@@ -34,6 +34,7 @@ fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
                 let request = json!({
                     "prompt": format!("client {seed}"), "temperature": 1, "seed": seed,
                     "nonce": seed.to_string(), "max_tokens": 6, "stream": is_streamed,
+                    "top_p": 0.9, "stop": "never",
                 });
                 // An error is a connection that the kill cut.
                 if let Ok(reply) = client.send("POST", COMPLETIONS, request.to_string()) {
@@ -57,6 +58,7 @@ fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
         let mut expected = Expected::for_prompt(format!("client {seed}").as_str());
         (expected.max_new_tokens, expected.temperature) = (Some(6), Some(1.0));
         (expected.seed, expected.nonce) = (Some(seed), Some(seed.to_string()));
+        (expected.top_p, expected.stop_strings) = (Some(0.9), vec!["never".into()]);
         let answer = client.verified(&folder, &parts[0], &expected);
         assert_eq!(answer.reply().unwrap(), text_of(&parts));
     }
@@ -87,6 +89,42 @@ fn a_stored_job_fails_if_the_model_does_not_repeat_it_or_it_has_had_its_attempts
         client.proof_after(&json!({"id": id}), &[202]).fails(500, "proof_failed");
     }
     assert!(client.get("/metrics").text().contains("\nsworn_failed_proofs_total 2\n"));
+}
+
+/// The tables of the first release.
+const RELEASED_SCHEMA: &str = "
+    CREATE TABLE model (id TEXT NOT NULL);
+    CREATE TABLE jobs (id TEXT PRIMARY KEY, job TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE outcomes (id TEXT PRIMARY KEY, expires INTEGER NOT NULL, proof BLOB);
+    CREATE INDEX by_expiry ON outcomes (expires);
+    CREATE INDEX proofs_by_expiry ON outcomes (expires) WHERE proof IS NOT NULL;
+";
+
+#[test]
+fn the_first_releases_sampled_jobs_are_proved_though_its_key_takes_no_new_one() {
+    let folder = Folder::released();
+    let sent = folder.run("verify m.commitment sampled.proof --json").json();
+    let fields = "prompt_ids completion_ids max_new_tokens temperature seed top_k nonce".split(' ');
+    let job = Value::from_iter(fields.map(|field| (field, sent[field].clone()))).to_string();
+    std::fs::create_dir(folder.path("m.data")).unwrap();
+    let stored = database(&folder);
+    stored.execute_batch(RELEASED_SCHEMA).unwrap();
+    stored.execute("INSERT INTO model VALUES (?1)", [sent["model_id"].as_str()]).unwrap();
+    stored.execute("INSERT INTO jobs VALUES ('new', ?1, 0), ('begun', ?1, 1)", [job]).unwrap();
+    let done = "INSERT INTO outcomes VALUES ('done', unixepoch('now', '+1 day'), ?1)";
+    stored.execute(done, [folder.read("sampled.proof")]).unwrap();
+    drop(stored);
+
+    let (_server, client) = start(&folder, "");
+    for stream in [false, true] {
+        let request = json!({"prompt": "a", "temperature": 1, "stream": stream});
+        let error = client.post(COMPLETIONS, &request).fails(400, "invalid_value");
+        assert!(error["param"] == "temperature" && error.to_string().contains("commit again"));
+    }
+    client.post(COMPLETIONS, &json!({"prompt": "a", "max_tokens": 1})).json();
+    let [new, begun, done] = ["new", "begun", "done"]
+        .map(|id| client.verified(&folder, &json!({"id": id}), &Expected::default()));
+    assert!(new == done && begun == done && done.decoding().seed() == Some(7));
 }
 
 #[test]

@@ -16,10 +16,13 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
     let (unproved, invalid) = ("unsupported_parameter", "invalid_value");
     let too_long = "context_length_exceeded";
     for (name, value, code, cause) in [
-        ("top_p", json!(0.9), unproved, "`top_p` cannot be proved"),
+        ("min_p", json!(0.1), unproved, "`min_p` cannot be proved"),
+        ("top_p", json!(1.1), invalid, "from 0.000001 to 1"),
         ("n", json!(2), unproved, "`n`"),
         ("presence_penalty", json!(0.1), unproved, "`presence_penalty`"),
-        ("stop", json!(["a"]), unproved, "`stop`"),
+        ("stop", json!(vec!["a"; 17]), invalid, "16 or fewer"),
+        ("stop", json!(["a", ""]), invalid, "0 bytes"),
+        ("stop", json!([1]), invalid, "a list of strings"),
         ("logprobs", json!(0), unproved, "`logprobs`"),
         ("logit_bias", json!({"1": 1}), unproved, "`logit_bias`"),
         ("temprature", json!(1), unproved, "`temprature`"),
@@ -44,10 +47,15 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
         assert!(error["param"] == name && says_why, "{request}: {error}");
     }
     let image = json!([{"role": "user", "content": [{"type": "image_url"}]}]);
-    for messages in [image, json!([]), json!("a")] {
+    // This model's template writes a message of any role.
+    let misspelt = json!([{"role": "usr", "content": "Hi"}]);
+    for messages in [image, misspelt, json!([]), json!("a")] {
         let error = client.post(CHAT, &json!({"messages": messages})).fails(400, invalid);
         assert_eq!(error["param"], "messages");
     }
+    let off_grid = json!({"prompt": "a", "temperature": 0.7, "top_p": 0.92, "stream": true});
+    let error = client.post(COMPLETIONS, &off_grid).fails(400, invalid);
+    assert!(error["param"] == "top_p" && error.to_string().contains("a top-p of 0.9"), "{error}");
     let two_limits = json!({"prompt": "a", "max_tokens": 1, "max_completion_tokens": 2});
     client.post(COMPLETIONS, &two_limits).fails(400, invalid);
     client.post(COMPLETIONS, &json!({"prompt": "a", "model": "x"})).fails(404, "model_not_found");

@@ -7,13 +7,13 @@ use sworn_verifier::{Header, Layout, Statement, screen};
 use super::FileKind;
 use crate::files::{FIRST_STEP_BYTES, Source};
 use crate::openai::notice;
-use crate::{Claim, Commitment, Error, Key, Proof, Result, screened};
+use crate::{Claim, Commitment, Error, Key, Proof, ProofId, Result, screened};
 
 pub enum Contents {
     Commitment(Commitment),
     Key(Key),
-    /// With its layout, in words.
-    Proof(Claim, String),
+    /// With its layout in words, and its id if it was read to its end.
+    Proof(Box<Claim>, String, Option<ProofId>),
     TensorProof,
     Unknown,
 }
@@ -39,7 +39,11 @@ pub fn inspect(path: &Path) -> Result<(Contents, Option<u64>)> {
             }
             let read = Header::<Statement>::read(start, sworn_verifier::Proof::HEADER_BYTES);
             let Header { statement, layout, .. } = read.map_err(Error::invalid)?.header;
-            (Contents::Proof(Claim::of(statement), in_words(layout)), whole_len.or(stated_len))
+            let id = whole_len.map(|_| ProofId(sworn_verifier::ProofId::of(start)));
+            (
+                Contents::Proof(Claim::of(statement).into(), in_words(layout), id),
+                whole_len.or(stated_len),
+            )
         }
         Some(FileKind::TensorProof) => (Contents::TensorProof, stated_len),
         None => (Contents::Unknown, stated_len),

@@ -3,12 +3,14 @@
 #![allow(missing_docs, missing_debug_implementations, reason = "none of this is public")]
 
 mod bench;
+mod chain;
 mod crew;
 mod inspect;
 
 use std::path::Path;
 
 pub use bench::*;
+pub use chain::*;
 pub use crew::*;
 pub use inspect::*;
 #[cfg(feature = "cuda")]
@@ -16,7 +18,7 @@ pub use sworn_cuda::Survey;
 pub use sworn_prover::Interrupt;
 
 pub use super::file_kind::FileKind;
-pub use super::prover::{check_after, check_new};
+pub use super::prover::{check_after, check_new, check_own, repeat};
 pub use super::save::{check_proof_destination, save_proof};
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
