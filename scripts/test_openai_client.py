@@ -35,7 +35,8 @@ class Served(unittest.TestCase):
         model = self.folder / "model"
         shutil.copytree(ROOT / "crates/cli/tests/fixtures/gpt2-untied-f16", model)
         (model / "chat_template.jinja").write_text("{{ messages[0].content }}")
-        self.output(str(SWORN), "commit", "model", "-o", "smol", "--device", "cpu")
+        # With no sampling secret, a seed gives one text in every run.
+        self.output(str(SWORN), "commit", "model", "-o", "smol", "--public", "--device", "cpu")
 
         command = [str(SWORN), "serve", "smol.key", "--port", "0", "--device", "cpu", "--json"]
         environment = os.environ | {"SWORN_API_KEY": API_KEY}

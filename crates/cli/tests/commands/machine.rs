@@ -69,6 +69,6 @@ fn bash_completes_an_option_with_the_script() {
     let typed = "COMP_WORDS=(sworn prove --top); COMP_CWORD=2; _sworn sworn --top prove";
     let mut bash = Command::new("bash");
     bash.args(["-c", &format!(r#". "$0"; {typed}; echo "${{COMPREPLY[@]}}""#)]);
-    assert_eq!(Run::of(bash.arg(folder.path("script"))).succeeds(), "--top-k\n");
+    assert_eq!(Run::of(bash.arg(folder.path("script"))).succeeds(), "--top-k --top-p\n");
     folder.run("completions csh").fails("zsh");
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sworn::Decoding;
 use sworn::openai::RequestBody;
 
-use crate::support::{Folder, MODEL};
+use crate::support::Folder;
 
 const REQUEST: &str = "m.key --prompt a --max-new-tokens 8 --ignore-eos --json";
 const SAMPLING: &str = "--temperature 1.001 --seed 18446744073709551615 --top-k 5";
@@ -15,7 +15,7 @@ fn rule(printed: &Value) -> Value {
 
 #[test]
 fn each_option_sways_the_text_and_nothing_else_does() {
-    let folder = Folder::committed();
+    let folder = Folder::public();
     let generate = |options| folder.run(&format!("generate {REQUEST} {options}")).json();
     let text = |options| generate(options)["completion_ids"].take();
     let (greedy, sampled) = (generate(""), text("--temperature 2 --seed 1"));
@@ -82,8 +82,7 @@ fn a_top_p_is_proved_shown_and_accepted_only_if_it_was_asked_for() {
 
 #[test]
 fn a_public_key_takes_a_top_p_off_the_grid() {
-    let folder = Folder::with_checkpoint(MODEL);
-    folder.run("commit model -o m --public").succeeds();
+    let folder = Folder::public();
     let line = format!("generate {REQUEST} --temperature 0.72 --seed 1 --top-p 0.88");
     assert_eq!(folder.run(&line).json()["top_p"], 0.88);
 }

@@ -18,16 +18,9 @@ pub fn stop_within(text: &str) -> (&str, &str) {
     (stop, &text[..text.find(stop).unwrap()])
 }
 
-/// A public one, so that its draws are the same in each run.
-fn model() -> Folder {
-    let folder = Folder::with_checkpoint(MODEL);
-    folder.run("commit model -o m --public").succeeds();
-    folder
-}
-
 #[test]
 fn a_reply_ends_before_its_stop_string_which_is_proved_and_must_have_been_asked_for() {
-    let (folder, generate) = (model(), format!("generate m.key {REQUEST}"));
+    let (folder, generate) = (Folder::public(), format!("generate m.key {REQUEST}"));
     let free = folder.run_with(&generate, &["--json"]).json();
     let (stop, reply) = stop_within(free["completion"].as_str().unwrap());
     let stops = ["--stop", "-never\n", "--stop", stop];
@@ -62,7 +55,7 @@ fn a_reply_ends_before_its_stop_string_which_is_proved_and_must_have_been_asked_
 
 #[test]
 fn text_that_only_starts_a_stop_string_is_streamed_in_the_end() {
-    let (folder, generate) = (model(), format!("generate m.key {REQUEST}"));
+    let (folder, generate) = (Folder::public(), format!("generate m.key {REQUEST}"));
     let free = folder.run_with(&generate, &["--json"]).json();
     let longer = format!("{}!", stop_within(free["completion"].as_str().unwrap()).0);
     let line = "generate m.key --max-new-tokens 3 --prompt-ids 5,6";

@@ -61,6 +61,13 @@ impl Folder {
         folder
     }
 
+    /// The same with no sampling secret, so that a seed gives one text in every run.
+    pub fn public() -> Self {
+        let folder = Self::with_checkpoint(MODEL);
+        folder.run("commit model -o m --public").succeeds();
+        folder
+    }
+
     /// Also with `a.proof` of [`PROMPT`], a limit of 9 and [`NONCE`], and what `prove` printed.
     pub fn proved() -> (Self, Value) {
         static PROOF: LazyLock<(Vec<u8>, Value)> = LazyLock::new(|| {

@@ -72,7 +72,7 @@ fn a_reply_ends_before_its_stop_string_whole_or_streamed() {
 #[test]
 fn a_stream_whose_text_is_voided_by_a_later_byte_ends_with_the_proven_text() {
     let folder = Folder::with_checkpoint("llama-biased-f16");
-    folder.run("commit model -o m").succeeds();
+    folder.run("commit model -o m --public").succeeds();
     let (_server, client) = start(&folder, "");
     let request = |seed| json!({"prompt": "a", "temperature": 100, "seed": seed, "stream": true, "max_tokens": 8});
     let mut streams = (0..40).map(|seed| (seed, client.post(COMPLETIONS, &request(seed)).chunks()));
