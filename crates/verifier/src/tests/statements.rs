@@ -116,8 +116,8 @@ fn a_sampling_rule_out_of_bounds_is_refused() {
 
 #[test]
 fn a_top_p_has_one_spelling() {
-    let check = |share| {
-        let (top_k, top_p_millionths) = (None, Some(share));
+    let check = |top_p| {
+        let (top_k, top_p_millionths) = (None, Some(top_p));
         let sampling = Sampling { temperature_millionths: 1000, seed: 0, top_k, top_p_millionths };
         Statement { decoding: Decoding::Sample(sampling), ..proof().header.statement }
             .check(&commitment())
@@ -139,5 +139,5 @@ fn passages_must_tile_the_text_and_have_exports() {
     }
     assert_eq!(check(&[3], false), Err(Rejection::Layout("it has passages and no exports")));
     let verdict = verdict_after(|proof| proof.header.layout.exports = true);
-    assert_eq!(verdict, Err(Rejection::Layout("this program has nothing to export")));
+    assert_eq!(verdict, Err(Rejection::Layout("it exports a node that is no shift")));
 }
