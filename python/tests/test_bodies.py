@@ -54,8 +54,10 @@ def test_a_changed_body_is_rejected(key, exchange):
     raw, proof = exchange
     with pytest.raises(sworn.Rejected, match="temperature"):
         sworn.verify(key.commitment, proof, request=REQUEST | {"temperature": 1})
-    with pytest.raises(sworn.RequestError, match="top_p"):
+    with pytest.raises(sworn.Rejected, match="top-p"):
         sworn.verify(key.commitment, proof, request=REQUEST | {"top_p": 0.5})
+    with pytest.raises(sworn.RequestError, match="min_p"):
+        sworn.verify(key.commitment, proof, request=REQUEST | {"min_p": 0.5})
     response = json.loads(raw.content)
     response["choices"][0]["message"]["content"] += "!"
     with pytest.raises(sworn.Rejected, match="not its text"):
