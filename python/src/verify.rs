@@ -153,7 +153,6 @@ pub struct Fields {
     nonce: Option<String>,
     top_p: Option<f64>,
     stop_strings: Vec<String>,
-    constrained: bool,
     reused_tokens: usize,
     earlier_proof_id: Option<String>,
 }
@@ -176,7 +175,6 @@ impl Fields {
             nonce: answer.nonce().map(Into::into),
             top_p: answer.decoding().top_p(),
             stop_strings: answer.stop_strings().into(),
-            constrained: answer.is_constrained(),
             reused_tokens: answer.past().map_or(0, |past| past.tokens),
             earlier_proof_id: answer.past().map(|past| past.proof_id.to_string()),
         }

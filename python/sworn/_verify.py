@@ -102,8 +102,6 @@ class Answer:
     """Whether `verify` found it cut by a token limit that the request did not set."""
     top_p: float | None = None
     stop_strings: list[str] = field(default_factory=list)
-    constrained: bool = False
-    """Whether the prover limited the model's choice of tokens, which can force any text."""
     reused_tokens: int = field(default=0, compare=False)
     """How many of the prompt's tokens an earlier proof has covered."""
     earlier_proof_id: str | None = field(default=None, compare=False)

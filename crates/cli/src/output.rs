@@ -95,7 +95,7 @@ impl Lines {
             .field("tokens", format_args!("{} + {}", prompt.len(), completion.len()))
             .past(answer.past())
             .rule(answer.decoding(), answer.ignore_eos(), answer.max_new_tokens())
-            .text_rules(answer.stop_strings(), answer.is_constrained())
+            .stop_strings(answer.stop_strings())
             .nonce(answer.nonce())
             .field("stopped", stop)
     }
@@ -105,12 +105,8 @@ impl Lines {
         self.field("reused", format_args!("{tokens} tokens of the proof {proof_id}"))
     }
 
-    pub fn text_rules(self, stop_strings: &[String], is_constrained: bool) -> Self {
-        let lines = stop_strings.iter().fold(self, |lines, stop| lines.text("stop string", stop));
-        match is_constrained {
-            true => lines.field("constraint", "yes: only tokens of the prover's choice could come"),
-            false => lines,
-        }
+    pub fn stop_strings(self, stop_strings: &[String]) -> Self {
+        stop_strings.iter().fold(self, |lines, stop| lines.text("stop string", stop))
     }
 
     pub fn rule(self, decoding: Decoding, ignore_eos: bool, limit: usize) -> Self {
@@ -146,7 +142,6 @@ pub fn answer_json(answer: &Answer) -> Value {
         "ignore_eos": answer.ignore_eos(),
         "nonce": answer.nonce(),
         "stop_strings": answer.stop_strings(),
-        "constrained": answer.is_constrained(),
     });
     with_past(with_decoding(json, answer.decoding()), answer.past())
 }

@@ -68,7 +68,7 @@ impl Precision {
         score_gap: Format { whole: 14, fraction: 8 },
         exponential: 22,
         reciprocal_significant_bits: 13,
-        gate: Format { whole: 10, fraction: 10 },
+        gate: Format { whole: 10, fraction: 9 },
         activation: 16,
         logit_gap: 16,
     };

@@ -165,12 +165,6 @@ impl Answer {
         &self.statement.stop_strings
     }
 
-    /// Whether the prover limited the tokens that the model could choose from. A constraint can
-    /// force any text, and no [`Request`](crate::Request) has one.
-    pub fn is_constrained(&self) -> bool {
-        self.statement.constraint.is_some()
-    }
-
     /// What is reused of an earlier proof, if anything is.
     pub fn past(&self) -> Option<Past> {
         Past::of(&self.statement)

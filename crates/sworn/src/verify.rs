@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
+use sworn_verifier::Statement;
+
 use crate::difference::{between, between_texts, editors_hint};
 use crate::openai::{RequestBody, ResponseBody};
 use crate::{
@@ -12,10 +14,8 @@ use crate::{
 
 const EXPECTED_TEXT: &str = "the expected text";
 
-/// What a proof must state. Each field that is set must hold, and the default accepts any statement.
-///
-/// A [constrained](Answer::is_constrained) answer is rejected if a request, a response, a prompt or
-/// a temperature is set.
+/// What a proof must state. Each field that is set must hold, and the default accepts the
+/// answer to any request.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Expected {
@@ -120,9 +120,21 @@ impl Expected {
         }
         self.check_decoding(answer.decoding())?;
         self.check_stop_strings(answer.stop_strings())?;
-        let is_rule_known =
-            self.prompt.is_some() || self.temperature.is_some() || self.response.is_some();
-        if is_rule_known && answer.is_constrained() {
+        // Each field is named, so that a new one cannot go unchecked. A past changes no token.
+        let Statement {
+            model_id: _,
+            tokens: _,
+            prompt_len: _,
+            max_new_tokens: _,
+            ignore_eos: _,
+            decoding: _,
+            nonce: _,
+            stop_strings: _,
+            past: _,
+            constraint,
+        } = &answer.statement;
+        // A constraint can force any text, so one that nobody asked for is never accepted.
+        if constraint.is_some() {
             return Err(unexpected("constraint", "it has one, and the request has none"));
         }
         let endpoint = self.request.as_ref().map(|body| body.endpoint);

@@ -90,7 +90,9 @@ fn proof(claim: &Claim, layout: &str, id: Option<ProofId>, lines: Lines) -> (Val
         .field("completion", format_args!("ids {}", id_list(&claim.completion_ids)))
         .past(claim.past)
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
-        .text_rules(&claim.stop_strings, claim.is_constrained)
+        .stop_strings(&claim.stop_strings);
+    let lines = if claim.is_constrained { lines.field("constraint", "yes") } else { lines };
+    let lines = lines
         .nonce(claim.nonce.as_deref())
         .field("layout", layout)
         .sentence("This is only what the file claims. Check it with `sworn verify`.");

@@ -15,8 +15,6 @@ use crate::sampling::SamplingOptions;
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
 const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
                            it was cut by a limit that the request did not set.";
-const CONSTRAINED_VERDICT: &str = "Verified, but the completion was constrained: the prover limited \
-                                   the tokens that the model could choose, which can force any text.";
 const UNUSUAL: &str =
     "Warning: the model was given these ids, which are not those of the prompt's text.";
 
@@ -103,6 +101,5 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let is_cut = expected.is_cut_by_prover(&answer);
     json["cut_by_prover"] = is_cut.into();
     let verdict = if is_cut { CUT_VERDICT } else { VERDICT };
-    let verdict = if answer.is_constrained() { CONSTRAINED_VERDICT } else { verdict };
     Ok(output.either(&json, &lines.sentence(verdict))?)
 }

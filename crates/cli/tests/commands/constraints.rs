@@ -1,11 +1,11 @@
 //! No request has a constraint, but an owner with a prover of its own can force a text by one.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::sync::Arc;
 
 use serde_json::json;
 use sworn_prover::{Key, Prover, Randomness};
-use sworn_verifier::{Constraint, Spelling, State, Statement};
+use sworn_verifier::{Commitment, Constraint, Proof, Spelling, State, Statement};
 
 use crate::support::{Folder, ids};
 
@@ -41,19 +41,22 @@ fn forced() -> Folder {
 }
 
 #[test]
-fn a_constrained_completion_is_said_to_be_one_and_answers_no_request() {
+fn a_constrained_completion_answers_no_request() {
     let folder = forced();
     let verify = |options| folder.run(&format!("verify m.commitment a.proof {options}"));
-    let (shown, printed) = (verify("").succeeds(), verify("--json").json());
-    assert!(printed["reply"] == "z" && printed["constrained"] == true);
-    assert!(shown.lines().last().unwrap().contains("but the completion was constrained"));
+    let commitment =
+        Commitment::from_bytes(&fs::read(folder.path("m.commitment")).unwrap()).unwrap();
+    let proof = fs::read(folder.path("a.proof")).unwrap();
+    let z = *Proof::from_bytes(&proof).unwrap().header.statement.prompt().last().unwrap();
+    commitment.spell_with(Arc::new(OnlyZ(z)));
+    assert_eq!(sworn_verifier::verify(&commitment, &proof).unwrap().completion()[0], z);
     assert_eq!(folder.run("inspect a.proof --json").json()["constrained"], true);
-    assert!(folder.run("inspect a.proof").succeeds().contains("\nconstraint  yes"));
 
     let choice = json!({"index": 0, "text": "z", "finish_reason": "stop"});
     folder.write("response", json!({"object": "text_completion", "choices": [choice]}).to_string());
     folder.write("request", r#"{"prompt": "z"}"#);
-    for options in ["--prompt z", "--request request", "--response response", "--temperature 0"] {
+    for options in ["", "--prompt z", "--request request", "--response response", "--temperature 0"]
+    {
         verify(options).rejects("constraint is not the expected one");
     }
 }

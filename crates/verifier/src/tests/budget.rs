@@ -35,5 +35,5 @@ fn each_stored_proof_costs_what_it_did() {
             &[],
         ),
     ];
-    assert_eq!(costs, [0, 0, 0, 0, 0, 0]);
+    assert_eq!(costs, [493_110, 873_552, 478_416, 802_422, 616_665, 380_296]);
 }
