@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use sworn::{CommitOptions, Device, Model, ModelOptions, Proof, Prover};
 
 use crate::background;
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::request::Options;
 use crate::verify::{Commitment, Fields};
 
@@ -128,6 +129,20 @@ impl Key {
             shared.key.check(&request)?;
             shared.with_prover(|prover, _| Ok(Fields::of(&prover.generate(&request, report)?)))
         })
+    }
+
+    fn generate_all(&self, py: Python, requests: Vec<String>) -> PyResult<Vec<Py<PyAny>>> {
+        let read = |request: &String| Ok(Options::parse(request)?.request()?);
+        let (shared, requests) =
+            (Arc::clone(&self.0), requests.iter().map(read).collect::<PyResult<Vec<_>>>()?);
+        let answers = background::run(py, shared.hardware.threads, move || {
+            shared.with_prover(|prover, _| Ok(prover.generate_all(&requests)))
+        })?;
+        let converted = |answer: sworn::Result<sworn::Answer>| match answer {
+            Ok(answer) => Fields::of(&answer).into_py_any(py),
+            Err(error) => PyErr::from(Failure::from(error)).into_py_any(py),
+        };
+        answers.into_iter().map(converted).collect()
     }
 
     fn prove(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from . import _native, _nvrtc, _request
-from ._errors import Rejected, RequestError
+from ._errors import Error, Rejected, RequestError
 from ._request import FilePath, Options, Prompt
 from ._verify import Answer, Commitment, Link, Proof, bytes_or_path
 
@@ -79,6 +79,15 @@ class Key:
     ) -> Answer:
         """The model's answer, with no proof. `on_text` gets the completion in pieces."""
         return Answer(**self._native.generate(_request.encode(prompt, options), on_text))
+
+    def generate_all(
+        self, prompts: Iterable[Prompt], **options: Unpack[Options]
+    ) -> list[Answer | Error]:
+        """What `generate` gives or raises for each prompt, far faster than one by one."""
+        if isinstance(prompts, str | bytes):
+            raise RequestError("generate_all takes a list of prompts; for one, use generate")
+        outcomes = self._native.generate_all([_request.encode(own, options) for own in prompts])
+        return [Answer(**own) if isinstance(own, dict) else own for own in outcomes]
 
     def prove(
         self,

@@ -203,3 +203,13 @@ def test_threads_share_a_key(key):
     with ThreadPoolExecutor() as pool:
         proofs = pool.map(lambda prompt: key.prove(prompt, max_new_tokens=1), prompts)
     assert [sworn.verify(key.commitment, proof).prompt for proof in proofs] == prompts
+
+
+def test_a_batch_gives_each_prompt_its_own_answer_or_error(key):
+    options = {"max_new_tokens": 5, "temperature": 20, "seed": 1}
+    first, refused, last = key.generate_all([PROMPT, [10**6], MESSAGES], **options)
+    assert [first, last] == [key.generate(prompt, **options) for prompt in [PROMPT, MESSAGES]]
+    assert isinstance(refused, sworn.RequestError)
+    assert key.generate_all([]) == []
+    with pytest.raises(sworn.RequestError, match="list of prompts"):
+        key.generate_all(PROMPT)

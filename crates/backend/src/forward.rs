@@ -2,7 +2,7 @@
 
 use sworn_math::Shape;
 
-use crate::{Label, Output, Result, Tensor, Weight};
+use crate::{Label, Output, Reaches, Result, Tensor, Weight};
 
 /// Takes ⌊x / 2^`shift`⌋, and then its lowest `width` bits if a width is given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,6 +74,49 @@ pub trait Forward: Sized + Send + Sync {
     /// `cache` and then `rows`, joined along their first axis, with the axis names and bounds of
     /// `rows`. The caller holds no other handle to `cache`, so this can grow it in place.
     fn append(&self, cache: Tensor<Self>, rows: &Tensor<Self>) -> Result<Tensor<Self>>;
+
+    /// A *store* of `len` slices along `EARLIER`, with the bounds of `rows`. Slice `ids[i]` is slice
+    /// i of `rows`, and no id comes twice. The others are the old store's, which had those bounds
+    /// and no more slices, or else unspecified. The caller holds no other handle to it, so this can
+    /// write in place.
+    fn scatter(
+        &self,
+        store: Option<Tensor<Self>>,
+        len: usize,
+        ids: &[u32],
+        rows: &Tensor<Self>,
+    ) -> Result<Tensor<Self>>;
+
+    /// The einsum of rows and earlier rows that makes [flat pairs](Reaches).
+    fn products_with_store(
+        &self,
+        rows_and_store: [&Tensor<Self>; 2],
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        reaches.products_by_row(self, rows_and_store, output)
+    }
+
+    /// The einsum of flat pairs and earlier rows that sums over each row's pairs.
+    fn sums_of_store(
+        &self,
+        flat_and_store: [&Tensor<Self>; 2],
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        reaches.sums_by_row(self, flat_and_store, output)
+    }
+
+    /// Reduces each row's flat pairs.
+    fn reduce_runs(
+        &self,
+        reduction: Reduction,
+        flat: &Tensor<Self>,
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        reaches.reduce_by_row(self, reduction, flat, output)
+    }
 
     /// The given bits of `constant` + Σ factor · term, for up to eight terms. A term has some of
     /// the output's axes in any order, and is repeated along the others.

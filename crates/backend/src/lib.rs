@@ -9,6 +9,7 @@
 mod algebra;
 mod forward;
 pub mod plain;
+mod reaches;
 mod tensor;
 
 pub use algebra::{
@@ -16,6 +17,7 @@ pub use algebra::{
     LeafColumn, MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums, SHORT_TILE_BITS,
 };
 pub use forward::{Bits, Comparison, Forward, Function, Reduction};
+pub use reaches::{Reaches, store_shape};
 pub use tensor::{Label, Output, Tensor, Weight};
 
 #[derive(Debug, thiserror::Error)]

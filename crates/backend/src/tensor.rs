@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use sworn_math::{Interval, Shape};
 
-use crate::Forward;
+use crate::{Forward, Result};
 
 /// Integers on a device, in the storage order of their shape. The buffer may be longer.
 pub struct Tensor<B: Forward> {
@@ -21,11 +21,26 @@ impl<B: Forward> Clone for Tensor<B> {
     }
 }
 
+impl<B: Forward> Tensor<B> {
+    /// A copy of these slices along the first axis.
+    pub fn slices(&self, backend: &B, ids: &[u32]) -> Result<Self> {
+        let mut shape = self.shape.clone();
+        shape.dims[0].len = ids.len();
+        backend.gather(self, ids, &Output { shape, bounds: self.bounds, label: Label::LAST })
+    }
+}
+
 /// Names a tensor in a fault. Labels rise in the order in which tensors are computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label {
     pub stage: u32,
     pub node: u32,
+}
+
+impl Label {
+    /// For a copy. Only an entry that is faulty already can leave its bounds, and that fault's own
+    /// label must be the one that is reported.
+    pub const LAST: Self = Self { stage: u32::MAX - 1, node: 0 };
 }
 
 /// What an operation is to produce. The back end picks a storage type that holds `bounds`.

@@ -18,6 +18,7 @@ pub use algebra::sumcheck::{fraction_tree, product_tables};
 pub use forward::einsum::{einsum, einsum_attention, einsum_entrywise, einsum_rope, einsum_weight};
 pub use forward::entrywise::{count, first_zero, indicator, linear, look_up, map, reduce};
 pub use forward::faults::take_fault;
+pub use forward::stores::{products_with_store, reduce_runs, scatter, sums_of_store};
 pub use forward::transfer::{append, gather, upload, upload_weight};
 
 /// One test for each operation of `Forward`. The argument gives a fresh `Option<B>`.
@@ -29,6 +30,10 @@ macro_rules! forward_tests {
             upload_weight_matches_plain: upload_weight,
             append_matches_plain: append,
             gather_matches_plain: gather,
+            scatter_matches_plain: scatter,
+            products_with_a_store_match_plain: products_with_store,
+            sums_of_a_store_match_plain: sums_of_store,
+            reductions_of_flat_pairs_match_plain: reduce_runs,
             linear_matches_plain: linear,
             einsum_of_any_axes_matches_plain: einsum,
             einsum_with_a_weight_matches_plain: einsum_weight,

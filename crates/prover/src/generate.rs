@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use sworn_backend::Algebra;
 use sworn_program::{Chance, Occasion, Rule};
-use sworn_verifier::{Rejection, Statement};
+use sworn_verifier::Statement;
 
 use crate::decoder::Decoder;
-use crate::{Error, Prover, Result};
+use crate::{Error, Key, Prover, Result};
 
 /// A stand-in for the longest answer that a statement's request can have, to plan for.
 pub fn longest(statement: &Statement) -> Statement {
@@ -20,31 +20,14 @@ impl<B: Algebra> Prover<B> {
     /// Continues the statement's text until it must stop, and tells `on_token` of each new token.
     pub fn generate(
         &mut self,
-        statement: Statement,
-        on_token: impl FnMut(u32),
-    ) -> Result<Statement> {
-        self.key.admit(statement.decoding)?;
-        self.generate_again(statement, on_token)
-    }
-
-    /// The same for a request whose answer has been given out, which the key need not admit.
-    pub fn generate_again(
-        &mut self,
         mut statement: Statement,
         mut on_token: impl FnMut(u32),
     ) -> Result<Statement> {
         let _span = tracing::info_span!("generate").entered();
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
-        statement.check_request(commitment)?;
-        // A device with more memory could prove the answer, but no verifier would accept this.
-        // A short answer has the fewest bytes to pay for a long past with.
-        let shortest = longest(&Statement { max_new_tokens: 1, ..statement.clone() });
-        for answer in [longest(&statement), shortest] {
-            if let Err(refusal @ Error::NotAllowed(Rejection::TooMuchWork)) = self.layout(&answer) {
-                return Err(refusal);
-            }
-        }
+        key.admit(statement.decoding)?;
+        self.check_provable(&statement)?;
 
         // Time shows what was cached, so only the past, which the requester has named, is reused.
         let mut decoder = self.take_decoder(&statement.tokens[..statement.past_len()]);
@@ -52,7 +35,7 @@ impl<B: Algebra> Prover<B> {
         self.keep_weights(self.stages_kept_in_decoding(most, self.stages()))?;
         while statement.stop(commitment).is_none() {
             let logits = decoder.extend(self, &statement.tokens[decoder.tokens.len()..])?;
-            let token = self.choose(statement.rule(), &statement.tokens, &logits)?;
+            let token = key.choose(statement.rule(), &statement.tokens, &logits)?;
             statement.tokens.push(token);
             on_token(token);
         }
@@ -60,15 +43,40 @@ impl<B: Algebra> Prover<B> {
         Ok(statement)
     }
 
+    /// Fails if no verifier would accept the proof of some answer to this request. A device with
+    /// more memory may be needed to make it.
+    pub fn check_provable(&mut self, request: &Statement) -> Result<()> {
+        match self.check_fits(request) {
+            Err(Error::TooLittleMemory { .. }) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Fails too if this device could not make it, with no batch beside it.
+    pub fn check_fits(&mut self, request: &Statement) -> Result<()> {
+        request.check_request(self.key.commitment())?;
+        // A short answer has the fewest bytes to pay for a long past with.
+        let shortest = request.past.map(|_| Statement { max_new_tokens: 1, ..request.clone() });
+        let set_aside = std::mem::take(&mut self.set_aside);
+        let outcome = shortest
+            .iter()
+            .chain([request])
+            .try_for_each(|own| self.layout(&longest(own)).map(drop));
+        self.set_aside = set_aside;
+        outcome
+    }
+
     /// The logits after each of the pieces, from one run of cached decoding.
     pub fn logits(&mut self, pieces: &[&[u32]]) -> Result<Vec<Vec<i128>>> {
         let mut decoder = Decoder::new();
         pieces.iter().map(|piece| decoder.extend(self, piece)).collect()
     }
+}
 
+impl Key {
     /// The token that follows a text with these logits.
     pub(crate) fn choose(&self, rule: Rule, text: &[u32], logits: &[i128]) -> Result<u32> {
-        let (commitment, program) = (self.key.commitment(), self.program());
+        let (commitment, program) = (self.commitment(), self.commitment().program());
         let mut allowed = None;
         if let Some(constraint) = rule.constraint {
             let lexicon = commitment.lexicon()?;
@@ -77,7 +85,7 @@ impl<B: Algebra> Prover<B> {
             allowed = Some(ids.filter(|ids| ids.contains(&true)).ok_or(Error::DeadEnd)?);
         }
         let chance = Chance::after(&commitment.id().0, program.graph(), rule, text, 1).pop();
-        let uniform = chance.map_or(0, |chance| chance.uniform(&self.key.secret()));
+        let uniform = chance.map_or(0, |chance| chance.uniform(&self.secret()));
         let occasion = Occasion { position: text.len(), uniform, allowed: allowed.as_deref() };
         rule.decoding.choose(program, logits, occasion).ok_or_else(|| {
             let stage = program.stage_name(program.stages() - 1);

@@ -1,9 +1,10 @@
 //! Keys, generation and proving, written once over a back end.
 //!
 //! [`KeyWriter`] commits to weights. [`Prover::load`] joins a key to a device, where
-//! [`Prover::generate`] decodes a text and [`Prover::prove`] proves it. [`crew`] does both on
-//! several devices.
+//! [`Prover::generate`] decodes a text and [`Prover::prove`] proves it. [`Prover::step`] decodes
+//! many texts at once, and [`crew`] works on several devices.
 
+mod batch;
 pub mod crew;
 mod decoder;
 mod error;
@@ -23,6 +24,7 @@ mod sumcheck;
 #[cfg(test)]
 mod tests;
 
+pub use batch::Progress;
 pub use error::{Error, Result};
 pub use generate::longest;
 pub use interrupt::Interrupt;

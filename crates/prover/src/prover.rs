@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Label, Output, Tensor};
@@ -11,6 +11,7 @@ use sworn_program::Program;
 use sworn_program::circuit::TableId;
 use sworn_verifier::{Statement, generators};
 
+use crate::batch::Batch;
 use crate::decoder::Decoder;
 use crate::{Interrupt, Key, Result};
 
@@ -29,6 +30,12 @@ pub struct Prover<B: Algebra> {
     pub(crate) recent: Option<Decoder<B>>,
     /// What was free before any weight was loaded, or the limit that was set.
     pub(crate) memory: usize,
+    /// The texts that are being generated together.
+    pub(crate) batch: Batch<B>,
+    /// The bytes that they hold.
+    pub(crate) set_aside: usize,
+    /// The planner's estimates for all weights, and for one row of the cache.
+    pub(crate) sizes: OnceLock<(usize, usize)>,
     /// How many are prepared, and they.
     generators: Mutex<Option<(usize, Arc<B::Generators>)>>,
 }
@@ -36,8 +43,19 @@ pub struct Prover<B: Algebra> {
 impl<B: Algebra> Prover<B> {
     pub fn load(backend: B, key: Arc<Key>) -> Result<Self> {
         let memory = backend.free_bytes()? as usize;
-        let (weights, tables, generators) = Default::default();
-        let prover = Self { backend, key, weights, tables, memory, generators, recent: None };
+        let (weights, tables, generators, batch, sizes) = Default::default();
+        let prover = Self {
+            backend,
+            key,
+            weights,
+            tables,
+            memory,
+            generators,
+            batch,
+            sizes,
+            recent: None,
+            set_aside: 0,
+        };
         for table in 0..prover.program().graph().tables.len() {
             prover.table(TableId::Function(table))?;
         }

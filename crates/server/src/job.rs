@@ -1,7 +1,7 @@
 //! What is stored of an answer, so that another process can prove it.
 
 use serde::{Deserialize, Serialize};
-use sworn::{Answer, Cause, Decoding, Prover, Request, internal};
+use sworn::{Answer, Cause, Decoding, Key, Request, internal};
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -32,8 +32,8 @@ impl Job {
         }
     }
 
-    /// Generation is deterministic, so this gives the answer that was sent.
-    pub fn replay(&self, prover: &mut Prover) -> Result<Answer, Cause> {
+    /// The answer that was sent.
+    pub fn restore(&self, key: &Key) -> Result<Answer, Cause> {
         let mut request = Request::new(self.prompt_ids.clone());
         request.max_new_tokens = Some(self.max_new_tokens);
         if let Some((temperature, seed)) = self.temperature.zip(self.seed) {
@@ -42,10 +42,6 @@ impl Job {
         }
         request.nonce = self.nonce.clone();
         request.stop_strings = self.stop_strings.clone();
-        let answer = internal::repeat(prover, &request)?;
-        if answer.completion_ids() != self.completion_ids {
-            return Err("the model does not repeat the tokens that were sent".into());
-        }
-        Ok(answer)
+        Ok(internal::restore(key, &request, &self.completion_ids)?)
     }
 }

@@ -148,7 +148,9 @@ impl Worker {
         let start = Instant::now();
         let answer = match unproved {
             Unproved::Fresh(answer) => answer,
-            Unproved::Stored(job) => &serde_json::from_str::<Job>(job)?.replay(&mut self.prover)?,
+            Unproved::Stored(job) => {
+                &serde_json::from_str::<Job>(job)?.restore(&self.shared.key)?
+            }
         };
         let proof = self.prover.prove(answer)?;
         if proof.as_bytes().len() > PROOF_BYTES {

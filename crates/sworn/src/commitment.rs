@@ -137,7 +137,7 @@ impl Commitment {
         &self.inner
     }
 
-    pub(crate) fn tokenizer(&self) -> Option<&Tokenizer> {
-        self.tokenizer.as_deref()
+    pub(crate) fn tokenizer(&self) -> Option<&Arc<Tokenizer>> {
+        self.tokenizer.as_ref()
     }
 }

@@ -1,13 +1,16 @@
 //! Decodes a completion token by token.
 
+use std::ops::Deref;
+use std::sync::Arc;
+
 use crate::text::Tokenizer;
 use crate::{Answer, Commitment, Stop, stop_strings};
 
 /// A token's text depends on those before it, so each piece is decoded behind the previous one.
 /// Pieces that do not decode are left out: the whole answer is decoded again, and reports that.
-pub(crate) struct TextStream<'a> {
-    tokenizer: &'a Tokenizer,
-    stop_strings: &'a [String],
+pub(crate) struct TextStream<T = Arc<Tokenizer>> {
+    tokenizer: T,
+    stop_strings: Vec<String>,
     /// The last tokens, from the first in which a stop string may start.
     doubtful: Vec<u32>,
     /// The previous piece's tokens, then those that end within a character.
@@ -16,9 +19,10 @@ pub(crate) struct TextStream<'a> {
     sent: String,
 }
 
-impl<'a> TextStream<'a> {
-    pub fn new(tokenizer: &'a Tokenizer, prompt: &[u32], stop_strings: &'a [String]) -> Self {
-        let (window, previous) = (prompt.to_vec(), prompt.len());
+impl<T: Deref<Target = Tokenizer>> TextStream<T> {
+    pub fn new(tokenizer: T, prompt: &[u32], stop_strings: &[String]) -> Self {
+        let (window, previous, stop_strings) =
+            (prompt.to_vec(), prompt.len(), stop_strings.to_vec());
         Self { tokenizer, stop_strings, doubtful: vec![], window, previous, sent: String::new() }
     }
 
@@ -26,7 +30,7 @@ impl<'a> TextStream<'a> {
     pub fn push(&mut self, token: u32) -> Vec<String> {
         self.doubtful.push(token);
         let is_doubtful = |at: &usize| {
-            stop_strings::may_start(self.tokenizer, self.stop_strings, &self.doubtful[*at..])
+            stop_strings::may_start(&self.tokenizer, &self.stop_strings, &self.doubtful[*at..])
         };
         self.release((0..self.doubtful.len()).find(is_doubtful).unwrap_or(self.doubtful.len()))
     }
@@ -71,7 +75,7 @@ impl<'a> TextStream<'a> {
 /// since that may be the end token.
 pub(crate) fn all_but_last_piece(commitment: &Commitment, answer: &Answer) -> String {
     let Some(tokenizer) = commitment.tokenizer() else { return String::new() };
-    let mut stream = TextStream::new(tokenizer, answer.prompt_ids(), answer.stop_strings());
+    let mut stream = TextStream::new(&**tokenizer, answer.prompt_ids(), answer.stop_strings());
     let tokens = answer.completion_ids().iter();
     let mut pieces: Vec<_> = tokens.flat_map(|token| stream.push(*token)).collect();
     pieces.extend(stream.finish(Some(answer)));

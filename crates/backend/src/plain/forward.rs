@@ -5,6 +5,7 @@ use sworn_math::{Index, Shape};
 use super::{Plain, entry};
 use crate::{
     Bits, Comparison, Forward, Function, Label, Output, Reduction, Result, Tensor, Weight,
+    store_shape,
 };
 
 type Integers = Tensor<Plain>;
@@ -75,6 +76,23 @@ impl Forward for Plain {
         joined.shape.dims[0].len += cache.shape.dims[0].len;
         joined.buffer = Arc::new(entries(&cache).chain(entries(rows)).collect());
         Ok(joined)
+    }
+
+    fn scatter(
+        &self,
+        store: Option<Integers>,
+        len: usize,
+        ids: &[u32],
+        rows: &Integers,
+    ) -> Result<Integers> {
+        let shape = store_shape(&rows.shape, len);
+        let mut values = Vec::from_iter(store.iter().flat_map(entries));
+        values.resize(shape.entries(), rows.bounds.low);
+        let slice = shape.entries() / len;
+        for (id, row) in ids.iter().zip(rows.buffer.chunks(slice)) {
+            values[*id as usize * slice..][..slice].copy_from_slice(row);
+        }
+        Ok(Tensor { shape, bounds: rows.bounds, buffer: Arc::new(values) })
     }
 
     fn linear(

@@ -3,6 +3,7 @@
 pub mod einsum;
 pub mod entrywise;
 pub mod faults;
+pub mod stores;
 pub mod transfer;
 
 /// Compares an operation that takes `$output`: first into 128 bits, then into the narrowest bounds

@@ -82,6 +82,37 @@ impl Forward for Cpu {
         Ok(Tensor { shape, bounds, buffer: cache.buffer })
     }
 
+    fn scatter(
+        &self,
+        store: Option<Integers>,
+        len: usize,
+        ids: &[u32],
+        rows: &Integers,
+    ) -> Result<Integers> {
+        let (shape, bounds) = (sworn_backend::store_shape(&rows.shape, len), rows.bounds);
+        // Only entries that are faulty already, or unspecified, can be out of these bounds.
+        let fault = AtomicBool::default();
+        let mut buffer = match store {
+            Some(same) if same.shape == shape && Arc::strong_count(&same.buffer) == 1 => {
+                same.buffer
+            }
+            old => {
+                let mut grown = Buffer::new(&self.pool, bounds, shape.entries())?;
+                let mut sink = Sink::new(self.isa, &mut grown, bounds, &fault);
+                old.inspect(|old| sink.copy(&self.view(old), 0, old.shape.entries()));
+                Arc::new(grown)
+            }
+        };
+        let (view, slice) = (self.view(rows), shape.entries() / len);
+        let own = Arc::get_mut(&mut buffer).expect("no other handle is left");
+        for (row, id) in ids.iter().enumerate() {
+            let mut sink = Sink::new(self.isa, own, bounds, &fault);
+            sink.take(*id as usize * slice);
+            sink.copy(&view, row * slice, slice);
+        }
+        Ok(Tensor { shape, bounds, buffer })
+    }
+
     fn linear(
         &self,
         terms: &[(i128, &Integers)],

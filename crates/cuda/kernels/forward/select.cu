@@ -55,6 +55,18 @@ template <typename T> DEVICE void gather(const Gather& gather) {
 
 KERNEL_FOR_EACH_PRECISION(gather, Gather, 256)
 
+// The ids say where each slice of the source goes.
+template <typename T> DEVICE void scatter(const Gather& scatter) {
+    const u64 entry = global_thread();
+    if (entry >= scatter.slices.entries) return;
+    u64 slice = entry;
+    const u32 within = scatter.slices.len.split(slice);
+    scatter.target.store_pack(scatter.slices.id(slice) * scatter.slices.len.value + within,
+                              load_strided<T, 1>(scatter.source, entry, 1, 1), 1);
+}
+
+KERNEL_FOR_EACH_PRECISION(scatter, Gather, 256)
+
 struct Indicator {
     Target target;
     Slices slices;

@@ -8,12 +8,13 @@ mod keys;
 mod matmul;
 mod runs;
 mod select;
+mod stores;
 mod target;
 mod transfer;
 mod trim;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Label, Output, Reduction, Result, Tensor, Weight,
+    Bits, Comparison, Forward, Function, Label, Output, Reaches, Reduction, Result, Tensor, Weight,
 };
 use sworn_math::Shape;
 
@@ -66,6 +67,44 @@ impl Forward for Cuda {
 
     fn append(&self, cache: Integers, rows: &Integers) -> Result<Integers> {
         select::append(self, cache, rows)
+    }
+
+    fn scatter(
+        &self,
+        store: Option<Integers>,
+        len: usize,
+        ids: &[u32],
+        rows: &Integers,
+    ) -> Result<Integers> {
+        select::scatter(self, store, len, ids, rows)
+    }
+
+    fn products_with_store(
+        &self,
+        operands: [&Integers; 2],
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Integers> {
+        stores::products(self, operands, reaches, output)
+    }
+
+    fn sums_of_store(
+        &self,
+        operands: [&Integers; 2],
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Integers> {
+        stores::sums(self, operands, reaches, output)
+    }
+
+    fn reduce_runs(
+        &self,
+        reduction: Reduction,
+        flat: &Integers,
+        reaches: &Reaches<Self>,
+        output: &Output,
+    ) -> Result<Integers> {
+        stores::reduce(self, reduction, flat, reaches, output)
     }
 
     fn linear(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sworn_backend::{Comparison, Label, Output, Result, Tensor};
+use sworn_backend::{Comparison, Label, Output, Result, Tensor, store_shape};
 use sworn_math::{Interval, Shape};
 
 use super::keys::Keys;
@@ -13,6 +13,7 @@ use crate::tensor::{Buffer, Divisor, Precision, Storage, TensorView, for_each_pr
 
 const LOOK_UP: [Kernel<LookUp>; 3] = for_each_precision!("forward/select.cu", "look_up");
 const GATHER: [Kernel<Gather>; 3] = for_each_precision!("forward/select.cu", "gather");
+const SCATTER: [Kernel<Gather>; 3] = for_each_precision!("forward/select.cu", "scatter");
 const INDICATOR: Kernel<Indicator> = Kernel::new("forward/select.cu", "indicator");
 
 #[repr(C)]
@@ -132,13 +133,46 @@ pub fn append(cuda: &Cuda, mut cache: Tensor<Cuda>, rows: &Tensor<Cuda>) -> Resu
     Ok(Tensor { shape, bounds: rows.bounds, buffer: cache.buffer })
 }
 
+pub fn scatter(
+    cuda: &Cuda,
+    store: Option<Tensor<Cuda>>,
+    len: usize,
+    ids: &[u32],
+    rows: &Tensor<Cuda>,
+) -> Result<Tensor<Cuda>> {
+    assert!(ids.len() == rows.shape.dims[0].len && ids.iter().all(|id| (*id as usize) < len));
+    let (shape, storage) = (store_shape(&rows.shape, len), Storage::holding(rows.bounds));
+    let buffer = match store {
+        Some(same) if same.shape == shape && Arc::strong_count(&same.buffer) == 1 => same.buffer,
+        old => {
+            let grown = cuda.buffer(storage, shape.entries())?;
+            old.map_or(Ok(()), |old| copy_into(cuda, &old, &grown, 0))?;
+            Arc::new(grown)
+        }
+    };
+    assert!(buffer.storage == storage && shape.entries() * storage.bytes() <= buffer.bytes.len());
+    let ((slices, _ids), precision) =
+        (Slices::new(cuda, ids, &rows.shape)?, Precision::holding(rows.bounds));
+    let scatter = Gather {
+        target: unchecked(cuda, &buffer, precision),
+        source: TensorView::of(rows),
+        slices,
+    };
+    // SAFETY: each of the rows has an id, which names a slice of the buffer, as asserted.
+    unsafe { cuda.launch(&SCATTER[precision as usize], scatter.slices.grid(1), &scatter) }?;
+    Ok(Tensor { shape, bounds: rows.bounds, buffer })
+}
+
+fn unchecked(cuda: &Cuda, buffer: &Buffer, precision: Precision) -> Target {
+    let any = Output { shape: Shape::default(), bounds: Interval::ALL, label: Label::default() };
+    Target::new(cuda, buffer, &any, precision)
+}
+
 fn copy_into(cuda: &Cuda, source: &Tensor<Cuda>, buffer: &Buffer, start: usize) -> Result<()> {
     let (precision, entries) = (Precision::holding(source.bounds), source.shape.entries());
     assert!((start + entries) * buffer.storage.bytes() <= buffer.bytes.len());
-    let unchecked =
-        Output { shape: Shape::default(), bounds: Interval::ALL, label: Label::default() };
     let gather = Gather {
-        target: Target::new(cuda, buffer, &unchecked, precision).skip(start),
+        target: unchecked(cuda, buffer, precision).skip(start),
         source: TensorView::of(source),
         slices: Slices { entries: entries as u64, ..Slices::default() },
     };

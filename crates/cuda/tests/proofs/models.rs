@@ -8,7 +8,7 @@ use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_models::tensors::Checkpoint;
 use sworn_models::{Architecture, Model, Precision, presets};
-use sworn_prover::{Error, Prover};
+use sworn_prover::{Error, Progress, Prover};
 use sworn_verifier::{Decoding, Layout, Sampling, Statement};
 
 use crate::{SEEDED, commit, support};
@@ -98,6 +98,49 @@ fn the_other_families_have_the_plain_keys_and_proofs() {
 #[test]
 fn a_wider_llama_has_the_plain_key_and_proof() {
     check(ALIGNED_LLAMA);
+}
+
+#[test]
+fn texts_in_a_batch_have_the_tokens_that_the_cpu_gives_each_alone() {
+    let configs = [presets::TINY_GPT2, presets::TINY_LLAMA, ALIGNED_LLAMA];
+    for config in configs.into_iter().chain(presets::TINY_OTHERS) {
+        let (Some(cuda), model) = (support::gpu(), presets::tiny(config, 5)) else { return };
+        let weight = |stage, slot| model.weight(stage, slot).unwrap();
+        let (mut gpu, mut cpu) = (
+            commit(cuda, model.program(), weight).1,
+            commit(Cpu::new(), model.program(), weight).1,
+        );
+        let ask = |number: u32| {
+            let prompt = (0..=number * 7 % 23).map(|at| (at * at + number) % 31).collect();
+            let sampling = Sampling {
+                temperature_millionths: 9_000_000,
+                seed: 1,
+                top_k: None,
+                top_p_millionths: None,
+            };
+            let decoding = if number.is_multiple_of(2) {
+                Decoding::Greedy
+            } else {
+                Decoding::Sample(sampling)
+            };
+            Statement { decoding, ..Statement::request(cpu.key().commitment().id(), prompt, 12) }
+        };
+        let requests: Vec<_> = (0..7).map(ask).collect();
+        let mut answers = Vec::new();
+        for step in 0..20 {
+            requests
+                .get(step)
+                .into_iter()
+                .for_each(|request| gpu.join(step as u64, request.clone()));
+            for (_, progress) in gpu.step() {
+                if let Progress::Done(answer) = progress {
+                    answers.push(*answer.unwrap());
+                }
+            }
+        }
+        let alone = requests.into_iter().map(|request| cpu.generate(request, |_| ()).unwrap());
+        assert_eq!(answers, alone.collect::<Vec<_>>());
+    }
 }
 
 /// So small a model's generators take far more than their share.

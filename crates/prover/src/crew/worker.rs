@@ -94,7 +94,7 @@ impl<B: Algebra> Worker<B> {
             }
         } else if choose {
             let logits = prover.backend.download(&output)?;
-            decoded.token = Some(prover.choose(request.rule(), &decoder.tokens, &logits)?);
+            decoded.token = Some(prover.key.choose(request.rule(), &decoder.tokens, &logits)?);
         }
         self.state = State::Decoding(decoding);
         Ok(decoded)

@@ -9,7 +9,8 @@ mod schedule;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(crate) use schedule::{Schedule, Step};
+pub(crate) use operations::output_of;
+pub(crate) use schedule::{Schedule, Step, read_by};
 use sworn_backend::{Algebra, Label, Tensor};
 use sworn_program::circuit::{Circuit, Lengths, Wire};
 use sworn_program::{NodeId, Rule};
@@ -82,16 +83,18 @@ impl<'a, B: Algebra> Pass<'a, B> {
         tensors: &mut Tensors<B>,
         input: Option<&Tensor<B>>,
     ) -> Result<()> {
-        if !B::HAS_OWN_MEMORY {
-            // Reading the map of a file that has been cut short would end the process.
-            self.prover.key.check_unchanged()?;
-        }
+        self.check_weights()?;
         for step in steps {
             Interrupt::check()?;
             tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, tensors, input)?);
             step.frees.iter().for_each(|wire| tensors[*wire] = None);
         }
         Ok(())
+    }
+
+    /// Reading the map of a file that has been cut short would end the process.
+    pub fn check_weights(&self) -> Result<()> {
+        if B::HAS_OWN_MEMORY { Ok(()) } else { self.prover.key.check_unchanged() }
     }
 
     /// A stage's output, with nothing that only a proof needs.

@@ -4,10 +4,10 @@ use std::collections::hash_map::Entry;
 
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor, Weight};
-use sworn_math::Axis;
+use sworn_math::{Axis, Interval};
 use sworn_program::circuit::{Circuit, Lengths, Source, Wire};
 use sworn_program::version1::noise;
-use sworn_program::{Chance, NodeId, PROJECTION_LEN, projection_row};
+use sworn_program::{Chance, NodeId, PROJECTION_LEN, Program, projection_row};
 
 use super::{Pass, Tensors, bounds, hints, kept, on_host};
 use crate::Result;
@@ -27,11 +27,7 @@ impl<B: Algebra> Pass<'_, B> {
         let (instance, Lengths { past, rows, replies }) = (self.instance, self.instance.lengths);
         let definition = &circuit.tensors[wire];
         let at = |wire| kept(tensors, wire);
-        let output = Output {
-            shape: definition.shape.clone(),
-            bounds: bounds::expected(program, circuit, wire, |wire| at(wire).bounds),
-            label: Label { stage: stage as u32, node: definition.node as u32 },
-        };
+        let output = output_of(program, stage, circuit, wire, |wire| at(wire).bounds);
         let upload = |values: &[i64]| backend.upload(&values[..output.shape.entries()], &output);
         Ok(match definition.source {
             Source::Input => self.checked(input.expect("a stage comes before"), &output)?,
@@ -111,7 +107,7 @@ impl<B: Algebra> Pass<'_, B> {
     }
 
     /// Makes a tensor that is the same in each stage of a kind only once.
-    fn once(
+    pub fn once(
         &mut self,
         stage: usize,
         wire: Wire,
@@ -139,6 +135,22 @@ impl<B: Algebra> Pass<'_, B> {
         };
         cache.insert(name, all.clone());
         Ok(first_slices(all, past + rows))
+    }
+}
+
+/// `bounds_of` gives those of the tensor's operands.
+pub(crate) fn output_of(
+    program: &Program,
+    stage: usize,
+    circuit: &Circuit,
+    wire: Wire,
+    bounds_of: impl Fn(Wire) -> Interval,
+) -> Output {
+    let definition = &circuit.tensors[wire];
+    Output {
+        shape: definition.shape.clone(),
+        bounds: bounds::expected(program, circuit, wire, bounds_of),
+        label: Label { stage: stage as u32, node: definition.node as u32 },
     }
 }
 

@@ -48,10 +48,7 @@ impl Schedule {
             if !is_needed_later[wire] && circuit.results[tensor.node] != wire {
                 continue;
             }
-            let mut frees = match tensor.source {
-                Source::Hint(hint) => vec![hint.of],
-                ref source => source.operands(),
-            };
+            let mut frees = read_by(&tensor.source);
             frees.push(wire);
             frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
             steps.push(Step { wire, frees });
@@ -59,5 +56,13 @@ impl Schedule {
         steps.reverse();
         let late = steps.split_off(steps.partition_point(|step| step.wire < circuit.first_late));
         Self { early: steps, late, keeps }
+    }
+}
+
+/// The tensors that an honest prover computes one from.
+pub(crate) fn read_by(source: &Source) -> Vec<Wire> {
+    match source {
+        Source::Hint(hint) => vec![hint.of],
+        source => source.operands(),
     }
 }

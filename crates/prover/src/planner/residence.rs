@@ -50,7 +50,32 @@ impl<B: Algebra> Prover<B> {
 
     /// The memory that is left beside what commitments to such rows take.
     pub(super) fn usable(&self, row_bits: usize) -> usize {
-        self.memory.saturating_sub(self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits))
+        let of_commitments = self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits);
+        self.memory.saturating_sub(of_commitments + self.set_aside)
+    }
+
+    /// What a batch's stores take for each row.
+    pub(crate) fn stored_bytes_a_row(&self) -> usize {
+        self.weights_and_row().1
+    }
+
+    /// A batch takes up to a third of what the weights leave, so that proofs have room beside it.
+    /// Weights that fill the device make way for it.
+    pub(crate) fn most_stored_rows(&self) -> usize {
+        let (weights, row) = self.weights_and_row();
+        self.memory.saturating_sub(weights).max(self.memory / 4) / 3 / row.max(1)
+    }
+
+    /// In bytes.
+    fn weights_and_row(&self) -> (usize, usize) {
+        *self.sizes.get_or_init(|| {
+            let lengths = Lengths { past: 0, rows: 1, replies: 1 };
+            let stages =
+                Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)));
+            stages
+                .iter()
+                .fold((0, 0), |(weights, row), stage| (weights + stage.weights, row + stage.cache))
+        })
     }
 
     pub(super) fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {

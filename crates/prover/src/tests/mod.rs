@@ -1,6 +1,7 @@
 //! The prover and the verifier together, on tiny models. `proof::cheating` has the forgeries.
 
 mod agreement;
+mod batches;
 mod budget;
 mod completeness;
 mod crews;

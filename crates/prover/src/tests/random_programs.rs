@@ -6,10 +6,11 @@ use rand_chacha::ChaCha8Rng;
 use sworn_math::Axis;
 use sworn_program::circuit::Lengths;
 use sworn_program::{Decay, Graph, Node, Op, Program, Range, RowId, Stage};
-use sworn_verifier::Layout;
+use sworn_verifier::{Decoding, Layout};
 
+use super::batches::assert_same_in_company;
 use super::every_operation;
-use super::support::{Model, SEEDED, greedy, try_generate, verdict};
+use super::support::{Model, SEEDED, greedy, request, try_generate, verdict};
 use crate::Error;
 
 const BLOCK: usize = 1;
@@ -98,6 +99,9 @@ fn random_programs_are_proved_wherever_the_interpreter_has_an_answer() {
             }
             statement => statement.unwrap(),
         };
+        let requests = [(1, 4), (4, 2), (2, 3)]
+            .map(|(prompt, new)| request(&prover, prompt, new, Decoding::Greedy));
+        assert_same_in_company(&mut prover, &requests, 1);
         let stages = model.interpret(statement.prompt(), 1).unwrap();
         assert_eq!(statement.completion(), [greedy(&stages[4].last().unwrap().entries)]);
         let (row_bits, tile_bits) = (random.random_range(3..9), random.random_range(2..8));

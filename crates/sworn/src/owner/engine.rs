@@ -8,7 +8,7 @@ use sworn_backend::{Algebra, Weight};
 use sworn_program::Program;
 use sworn_prover::crew::Worker;
 use sworn_prover::{
-    Blinding, Earlier, Key, KeyWriter, MatrixPairs, Prover, Randomness, Result, Scores,
+    Blinding, Earlier, Key, KeyWriter, MatrixPairs, Progress, Prover, Randomness, Result, Scores,
 };
 use sworn_verifier::{Description, Layout, Statement, TensorStatement, Verified};
 
@@ -52,14 +52,18 @@ pub(super) trait Engine: Send {
     fn peak_bytes(&self) -> Option<u64>;
     fn limit_memory(&mut self, bytes: u64);
     fn prepare(&mut self, statement: &Statement) -> Result<()>;
-    fn layout(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout>;
+    fn make_room(&mut self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout>;
     fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64>;
     fn generate(
         &mut self,
         statement: Statement,
         on_token: &mut dyn FnMut(u32),
     ) -> Result<Statement>;
-    fn generate_again(&mut self, statement: Statement) -> Result<Statement>;
+    fn check_provable(&mut self, request: &Statement) -> Result<()>;
+    fn check_fits(&mut self, request: &Statement) -> Result<()>;
+    fn join(&mut self, ticket: u64, request: Statement);
+    fn leave(&mut self, ticket: u64);
+    fn step(&mut self) -> Vec<(u64, Progress)>;
     fn prove(
         &mut self,
         statement: &Statement,
@@ -142,8 +146,8 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::prepare(self, statement)
     }
 
-    fn layout(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
-        self.layout_after(statement, earlier)
+    fn make_room(&mut self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
+        Prover::make_room(self, statement, earlier)
     }
 
     fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64> {
@@ -158,8 +162,28 @@ impl<B: Profiled> Engine for Prover<B> {
         Prover::generate(self, statement, on_token).inspect(|_| self.backend().log_profile())
     }
 
-    fn generate_again(&mut self, statement: Statement) -> Result<Statement> {
-        Prover::generate_again(self, statement, |_| ())
+    fn check_provable(&mut self, request: &Statement) -> Result<()> {
+        Prover::check_provable(self, request)
+    }
+
+    fn check_fits(&mut self, request: &Statement) -> Result<()> {
+        Prover::check_fits(self, request)
+    }
+
+    fn join(&mut self, ticket: u64, request: Statement) {
+        Prover::join(self, ticket, request);
+    }
+
+    fn leave(&mut self, ticket: u64) {
+        Prover::leave(self, ticket);
+    }
+
+    fn step(&mut self) -> Vec<(u64, Progress)> {
+        let progress = Prover::step(self);
+        if self.is_idle() {
+            self.backend().log_profile();
+        }
+        progress
     }
 
     fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {

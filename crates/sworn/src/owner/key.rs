@@ -5,9 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use sworn_prover::Earlier;
-use sworn_verifier::Statement;
-
+use super::batch::Prepared;
 use crate::{Commitment, Error, Request, Result};
 
 /// A model's integer weights, the seed that hides them, and its commitment. Clones share them.
@@ -53,15 +51,19 @@ impl Key {
         self.admit(request).map(drop)
     }
 
-    /// The statement before its first generated token, and the proof that is its past.
-    pub(super) fn admit(&self, request: &Request) -> Result<(Statement, Option<Earlier>)> {
+    pub(super) fn admit(&self, request: &Request) -> Result<Prepared> {
         self.inner.admit(request.decoding.0).map_err(|cause| Error::Sampling(cause.to_string()))?;
+        self.read(request)
+    }
+
+    /// Whether or not the key would sample so.
+    pub(super) fn read(&self, request: &Request) -> Result<Prepared> {
         let mut statement = request.statement(&self.commitment)?;
         let recalled = request.after.as_ref().map(|proof| self.inner.recall(proof.as_bytes()));
         let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
         statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
-        let earlier = earlier.filter(|_| statement.past.is_some());
-        Ok((statement, earlier))
+        let earlier = earlier.filter(|_| statement.past.is_some()).map(Arc::new);
+        Ok(Prepared { statement, earlier })
     }
 }
 

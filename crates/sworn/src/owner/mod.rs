@@ -1,6 +1,7 @@
 //! What a model's owner does: commit, generate and prove.
 
 mod adapter;
+mod batch;
 mod chat_template;
 mod commit;
 mod description;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::batch::{Batch, Joined};
 use super::engine::Engine;
 use super::evaluation::{self, Evaluation};
-use crate::stream::TextStream;
 use crate::{Answer, Commitment, Device, Error, Expected, Key, Proof, Request, Result};
 
 /// What a process holds beside the weights and the proof: code, tokenizer, tables and generators.
@@ -12,9 +12,10 @@ const OVERHEAD_BYTES: u64 = 160 << 20;
 
 /// A key's weights on a device.
 pub struct Prover {
-    key: Key,
+    pub(super) key: Key,
     pub(super) engine: Box<dyn Engine>,
     pub(super) max_memory: u64,
+    pub(super) batch: Batch,
 }
 
 debug_by_name!(Prover);
@@ -23,7 +24,7 @@ impl Prover {
     /// The weights go to the device on first use, or block by block if they do not fit.
     pub fn new(key: Key, device: Device) -> Result<Self> {
         let engine = device.0.load(Arc::clone(&key.inner)).map_err(Error::prover)?;
-        Ok(Self { key, engine, max_memory: u64::MAX })
+        Ok(Self { key, engine, max_memory: u64::MAX, batch: Batch::new() })
     }
 
     /// Keeps proofs within so many bytes of the device's memory, the weights included. They always
@@ -43,29 +44,24 @@ impl Prover {
     /// Fails at once if the longest answer to this request could not be proved in the memory at
     /// hand, and does the set-up that the first proof would otherwise do.
     pub fn prepare(&mut self, request: &Request) -> Result<()> {
-        let longest = sworn_prover::longest(&self.key.admit(request)?.0);
+        let longest = sworn_prover::longest(&self.key.admit(request)?.statement);
         self.engine.prepare(&longest).map_err(|error| explain(error, self.max_memory))
     }
 
     /// Answers a request. `on_text` gets the completion in pieces, as it is decoded, and nothing
     /// from a stop string on.
     pub fn generate(&mut self, request: &Request, mut on_text: impl FnMut(&str)) -> Result<Answer> {
-        let commitment = self.key.commitment();
-        let (asked, earlier) = self.key.admit(request)?;
-        let start = |tokenizer| TextStream::new(tokenizer, asked.prompt(), &request.stop_strings);
-        let mut stream = commitment.tokenizer().map(start);
-        let (mut done, total) = (0_usize, asked.max_new_tokens);
-        let statement = self.engine.generate(asked, &mut |token| {
+        let prepared = self.key.admit(request)?;
+        let mut joined = Joined::new(self, &prepared);
+        let (mut done, total) = (0_usize, prepared.max_new_tokens());
+        let whole = self.engine.generate(prepared.statement, &mut |token| {
             done += 1;
             tracing::info!(done, total);
-            stream.iter_mut().flat_map(|stream| stream.push(token)).for_each(|text| on_text(&text));
+            joined.push(token).iter().for_each(|text| on_text(text));
         });
-        let answer = statement.map_err(Error::prover).and_then(|all| Answer::new(commitment, all));
-        let rest = stream.into_iter().flat_map(|stream| stream.finish(answer.as_ref().ok()));
-        rest.for_each(|text| on_text(&text));
-        let mut answer = answer?;
-        answer.earlier = earlier.map(Arc::new);
-        Ok(answer)
+        let (rest, answer) = joined.finish(self, whole);
+        rest.iter().for_each(|text| on_text(text));
+        answer
     }
 
     /// Proves an answer that [`generate`](Self::generate) gave, and verifies the proof.
@@ -89,7 +85,7 @@ impl Prover {
     pub fn prove_unchecked(&mut self, answer: &Answer) -> Result<Proof> {
         let _span = tracing::info_span!("prove").entered();
         let earlier = answer.earlier.as_deref();
-        let layout = self.engine.layout(&answer.statement, earlier);
+        let layout = self.engine.make_room(&answer.statement, earlier);
         let layout = layout.map_err(|error| explain(error, self.max_memory))?;
         self.engine
             .prove(&answer.statement, earlier, &layout)
@@ -104,12 +100,6 @@ impl Prover {
         let scores = self.engine.score(&ids.chunks(window).collect::<Vec<_>>());
         Ok(Evaluation::new(self.commitment(), window, scores.map_err(Error::prover)?))
     }
-}
-
-/// The answer that was given out for this request, though the key may admit it no more.
-pub fn repeat(prover: &mut Prover, request: &Request) -> Result<Answer> {
-    let statement = prover.engine.generate_again(request.statement(prover.commitment())?);
-    Answer::new(prover.commitment(), statement.map_err(Error::prover)?)
 }
 
 /// The check that [`Prover::prove_unchecked`] leaves out.

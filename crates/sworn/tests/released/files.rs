@@ -45,14 +45,15 @@ fn expected(request: &Request) -> Expected {
 fn a_models_proofs_verify_and_its_key_proves_the_same_answers_anew() {
     let commitment = Commitment::open(file("model.commitment")).unwrap();
     assert_eq!(commitment.id().to_string(), MODEL_ID);
-    let mut prover = Prover::new(Key::open(file("model.key")).unwrap(), Device::cpu()).unwrap();
+    let key = Key::open(file("model.key")).unwrap();
+    let mut prover = Prover::new(key.clone(), Device::cpu()).unwrap();
     for (name, request, completion) in answers() {
         let verify = |proof| sworn::verify(&commitment, &proof, &expected(&request)).unwrap();
         let stored = verify(Proof::open(file(name)).unwrap());
         assert_eq!(stored.completion_ids(), completion, "{name}");
         let answer = match request.decoding {
             Decoding::GREEDY => prover.generate(&request, |_| ()),
-            _ => sworn::internal::repeat(&mut prover, &request),
+            _ => sworn::internal::restore(&key, &request, stored.completion_ids()),
         };
         let proof = prover.prove(&answer.unwrap()).unwrap();
         assert_eq!(proof.as_bytes()[8..12], 2_u32.to_le_bytes(), "{name}");

@@ -21,7 +21,9 @@ fn sample(prover: &mut Prover<Device>, new_tokens: usize, sampling: Sampling) ->
     let mut statement = Statement { ignore_eos: true, ..request };
     for _ in 0..new_tokens {
         let logits = prover.logits(&[&statement.tokens]).unwrap().remove(0);
-        statement.tokens.push(prover.choose(statement.rule(), &statement.tokens, &logits).unwrap());
+        statement
+            .tokens
+            .push(prover.key.choose(statement.rule(), &statement.tokens, &logits).unwrap());
     }
     statement
 }

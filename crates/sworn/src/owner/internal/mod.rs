@@ -17,8 +17,9 @@ pub use inspect::*;
 pub use sworn_cuda::Survey;
 pub use sworn_prover::Interrupt;
 
+pub use super::batch::{Prepared, Progress, check_fits, join, leave, prepare, restore, step};
 pub use super::file_kind::FileKind;
-pub use super::prover::{check_after, check_new, check_own, repeat};
+pub use super::prover::{check_after, check_new, check_own};
 pub use super::save::{check_proof_destination, save_proof};
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};

@@ -1,0 +1,160 @@
+//! Attention for one row of each of many texts. Shapes and widths that the kernels do not take go
+//! one row at a time.
+
+use sworn_backend::{Output, Reaches, Reduction, Result, Tensor};
+use sworn_math::{Dim, Interval, Shape};
+
+use super::target::Target;
+use crate::Cuda;
+use crate::runtime::{Grid, Kernel, Pointer};
+use crate::tensor::{Precision, Storage, TensorView, volume};
+
+const MODULE: &str = "forward/stores.cu";
+const PRODUCTS: Kernel<Attend> = Kernel::overlapping(MODULE, "products_with_store");
+const SUMS: Kernel<Attend> = Kernel::overlapping(MODULE, "sums_of_store");
+const REDUCE: Kernel<FlatRuns> = Kernel::overlapping(MODULE, "reduce_runs");
+
+const LANES: usize = 8;
+const QUERIES: usize = 4;
+const BLOCK: usize = 256;
+const WARPS: usize = BLOCK / 32;
+/// Of a grid's second and third dimensions.
+const MOST_BLOCKS: usize = u16::MAX as usize;
+
+#[repr(C)]
+struct Attend {
+    target: Target,
+    left: Pointer<i32>,
+    store: Pointer<i32>,
+    slots: Pointer<i32>,
+    starts: Pointer<i32>,
+    rows: Pointer<i32>,
+    pairs: u64,
+    heads: u32,
+    group: u32,
+    channels: u32,
+}
+
+#[repr(C)]
+struct FlatRuns {
+    target: Target,
+    flat: TensorView,
+    starts: Pointer<i32>,
+    columns: u32,
+    is_max: u32,
+}
+
+/// The lengths of a store that is [slot, head, channel], where the rows are [row, head, group,
+/// channel] and their flat pairs [pair, head, group]. Each of those names may stand for many axes.
+#[derive(Clone, Copy)]
+struct Heads {
+    heads: usize,
+    group: usize,
+    channels: usize,
+}
+
+impl Heads {
+    fn find(rows: &Shape, flat: &Shape, store: &Shape, reaches: &Reaches<Cuda>) -> Option<Self> {
+        assert_eq!(
+            [rows, flat].map(|shape| shape.dims[0].len),
+            [reaches.row_count(), reaches.rows().len()]
+        );
+        let channels = rows.dims[1..].strip_prefix(&flat.dims[1..])?;
+        let heads = store.dims[1..].strip_suffix(channels)?;
+        let group = flat.dims[1..].strip_prefix(heads)?;
+        let [heads, group, channels] = [heads, group, channels].map(|dims: &[Dim]| volume(dims));
+        let fits = channels.is_multiple_of(4) && group.max(channels) <= MOST_BLOCKS;
+        fits.then_some(Self { heads, group, channels })
+    }
+
+    fn arguments(
+        self,
+        target: Target,
+        [left, store]: [&Tensor<Cuda>; 2],
+        reaches: &Reaches<Cuda>,
+    ) -> Attend {
+        assert!(reaches.lie_within(store), "each slot is in the store");
+        let [slots, starts, rows] = reaches.on_device().each_ref().map(words);
+        let [heads, group, channels] =
+            [self.heads, self.group, self.channels].map(|len| len as u32);
+        let (left, store, pairs) = (words(left), words(store), reaches.rows().len() as u64);
+        Attend { target, left, store, slots, starts, rows, pairs, heads, group, channels }
+    }
+}
+
+fn words(tensor: &Tensor<Cuda>) -> Pointer<i32> {
+    assert_eq!(tensor.buffer.storage, Storage::I32);
+    TensorView::of(tensor).data.cast()
+}
+
+/// Whether the operands have 32 bits, and a sum of so many of their products has 64.
+fn are_narrow([left, store]: [&Tensor<Cuda>; 2], terms: usize) -> bool {
+    [left, store].iter().all(|operand| operand.buffer.storage == Storage::I32)
+        && fits_64_bits(left.bounds.times(store.bounds), terms)
+}
+
+fn fits_64_bits(term: Interval, terms: usize) -> bool {
+    Precision::holding(term.times(Interval::new(0, terms as i128))) <= Precision::I64
+}
+
+pub fn products(
+    cuda: &Cuda,
+    operands @ [left, store]: [&Tensor<Cuda>; 2],
+    reaches: &Reaches<Cuda>,
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
+    let found = Heads::find(&left.shape, &output.shape, &store.shape, reaches);
+    let Some(heads) = found.filter(|heads| are_narrow(operands, heads.channels)) else {
+        return reaches.products_by_row(cuda, operands, output);
+    };
+    let grid = Grid::covering(reaches.rows().len() * heads.heads * LANES, BLOCK);
+    cuda.produce(output, Precision::I64, |target| {
+        // SAFETY: the shapes are those of `Heads`, and each pair names a row and a slot that exist.
+        unsafe { cuda.launch(&PRODUCTS, grid, &heads.arguments(target, operands, reaches)) }
+    })
+}
+
+pub fn sums(
+    cuda: &Cuda,
+    operands @ [flat, store]: [&Tensor<Cuda>; 2],
+    reaches: &Reaches<Cuda>,
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
+    let found = Heads::find(&output.shape, &flat.shape, &store.shape, reaches);
+    let Some(heads) = found.filter(|_| are_narrow(operands, reaches.longest())) else {
+        return reaches.sums_by_row(cuda, operands, output);
+    };
+    let grid = Grid::new(reaches.row_count() * heads.heads, BLOCK)
+        .times(heads.channels.div_ceil(4 * LANES), heads.group.div_ceil(QUERIES))
+        .with_shared(WARPS * QUERIES * 4 * LANES * size_of::<i64>());
+    cuda.produce(output, Precision::I64, |target| {
+        // SAFETY: the shapes are those of `Heads`, and each row's pairs name slots that exist.
+        unsafe { cuda.launch(&SUMS, grid, &heads.arguments(target, operands, reaches)) }
+    })
+}
+
+pub fn reduce(
+    cuda: &Cuda,
+    reduction: Reduction,
+    flat: &Tensor<Cuda>,
+    reaches: &Reaches<Cuda>,
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
+    let (columns, is_max) = (volume(&flat.shape.dims[1..]), reduction == Reduction::Max);
+    let terms = if is_max { 1 } else { reaches.longest() };
+    if !fits_64_bits(flat.bounds, terms) || columns > MOST_BLOCKS {
+        return reaches.reduce_by_row(cuda, reduction, flat, output);
+    }
+    assert_eq!(flat.shape.dims[0].len, reaches.rows().len());
+    assert_eq!(output.shape.entries(), reaches.row_count() * columns);
+    let grid = Grid::new(reaches.row_count(), BLOCK)
+        .times(columns.div_ceil(LANES), 1)
+        .with_shared(WARPS * LANES * size_of::<i64>());
+    cuda.produce(output, Precision::I64, |target| {
+        let (flat, starts) = (TensorView::of(flat), words(&reaches.on_device()[1]));
+        let runs =
+            FlatRuns { target, flat, starts, columns: columns as u32, is_max: is_max.into() };
+        // SAFETY: the runs cover the tensor, and the output has an entry for each run and column.
+        unsafe { cuda.launch(&REDUCE, grid, &runs) }
+    })
+}
