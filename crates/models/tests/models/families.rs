@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use sworn_models::Architecture;
 use sworn_models::presets::{self, TINY_OTHERS};
 use sworn_models::tensors::WHOLE_FILE;
+use sworn_program::Op;
 use sworn_program::interpreter::Values;
 
 use crate::support::{MOST_KL, PRECISION, changed, config, fixture, load, mean_kl, names_in, run};
@@ -25,17 +26,17 @@ fn every_family_follows_transformers_with_and_without_outliers() {
 }
 
 #[test]
-fn pairs_outside_the_window_weigh_nothing_and_those_within_do() {
+fn just_the_pairs_within_the_window_exist_and_each_has_weight() {
     let tokens: Vec<_> = (0..70).map(|at| at * at % 43).collect();
     for window in [1, 2, 33, 69] {
         let model = presets::tiny(&changed(MISTRAL, json!({"sliding_window": window})), 0);
         let mut nodes = model.program().stage(1).nodes.iter();
-        let node = nodes.position(|node| node.name == "attention weight").unwrap();
+        let node = nodes.position(|node| matches!(node.op, Op::Decay { .. })).unwrap();
         let Values { shape, entries } = &run(&model, &tokens)[1][node];
-        for (index, weight) in shape.indices().zip(entries) {
-            let [i, j] = [2, 1].map(|from_end| index[shape.rank() - from_end]);
-            assert_eq!(*weight != 0, i - j < window, "{i} and {j} in a window of {window}");
+        for row in 0..tokens.len() {
+            assert_eq!(shape.reach(row), (row + 1).saturating_sub(window)..row + 1);
         }
+        assert!(!entries.contains(&0), "in a window of {window}");
     }
 }
 
