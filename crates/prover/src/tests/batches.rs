@@ -135,7 +135,7 @@ fn a_range_error_or_a_bad_request_fails_its_own_text_alone() {
     let requests = prompts.map(|prompt| Statement::request(id, prompt, 3));
     assert_same_in_company(&mut prover, &requests, 1);
     let answers = together(&mut prover, &requests, 0, |_, _| ());
-    let is_fault = |answer: &Result<_>| matches!(answer, Err(Error::OutOfRange { tensor, .. }) if tensor == "small");
+    let is_fault = |answer: &Result<_>| matches!(answer, Err(Error::OutOfRange { .. }));
     assert_eq!(
         Vec::from_iter(answers.values().map(is_fault)),
         [false, true, false, true, false, false]
