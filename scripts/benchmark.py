@@ -31,10 +31,15 @@ class Run:
     options: tuple[str, ...] = ()
 
 
+TOP_P = ("--temperature", "0.7", "--top-k", "40", "--top-p", "0.9")
 RUNS = [
     Run("8b", "llama-3.1-8b", [(512, 512), (64, 64)], options=("--verify-threads", "2")),
     Run("8b-capped", "llama-3.1-8b", [(512, 512)], options=("--max-memory", "24GiB")),
     Run("8b-long", "llama-3.1-8b", [(8000, 192)]),
+    Run("8b-past", "llama-3.1-8b", [(64, 128)], options=("--past-tokens", "8000")),
+    Run("8b-sampled", "llama-3.1-8b", [(512, 512), (64, 64)], options=("--temperature", "0.7")),
+    Run("8b-top-p", "llama-3.1-8b", [(512, 512), (64, 64)], options=TOP_P),
+    Run("8b-batch", "llama-3.1-8b", [(512, 512)], options=("--batch", "64")),
     Run("7b", "llama-2-7b", [(1024, 1024)]),
     Run("13b", "llama-2-13b", [(1024, 1024)]),
     Run("opt-125m", "opt-125m", [(1024, 1024)]),
@@ -65,12 +70,16 @@ def row(report: dict[str, Any]) -> list[str]:
     verify = f"{report['verify_seconds']:.2f}"
     if report["verify_threads_seconds"] is not None:
         verify += f" ({report['verify_threads_seconds']:.2f} on two threads)"
+    past = f" after {report['past_tokens']}" if report["past_tokens"] else ""
+    rate = f"{report['new_tokens'] / report['generate_seconds']:.0f}"
+    if report["batch_tokens_a_second"] is not None:
+        rate += f" ({report['batch_tokens_a_second']:.0f} in a batch)"
     return [
         report["shape"],
-        f"{report['prompt_tokens']} + {report['new_tokens']}",
+        f"{report['prompt_tokens']} + {report['new_tokens']}{past}",
         report["device"],
         f"{report['commit_seconds']:.2f}",
-        f"{report['new_tokens'] / report['generate_seconds']:.0f}",
+        rate,
         f"{report['prove_seconds']:.3f}",
         f"{report['prove_seconds'] / report['keys'] * 1e9:.2f}",
         verify,

@@ -230,18 +230,26 @@ fn of_table(segment: &Segment, table: TableId) -> u64 {
 
 /// A claim on committed tensors. Each way that their edges can cut a tile makes a term.
 fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
-    let (tiles, dims) = (tiling.count(), tiling.shape.dims.iter().zip(&tiling.bits));
-    let ragged = dims.filter(|(dim, bits)| dim.len >> **bits > 0 && dim.len % (1 << **bits) > 0);
-    let (cuts, each, edge) = match tiling.bits[..] {
-        [.., height, width] if tiling.shape.is_pairs() => {
-            // Each tile on a window's edge is cut row by row.
-            let edge = windowed_rows(&tiling.shape) << height.saturating_sub(width);
-            (4 + (4 << height.abs_diff(width)), TERM + (4 << height) + (4 << width), edge)
-        }
-        _ => (1, TERM, 0),
+    let (shape, tiles) = (&tiling.shape, tiling.count());
+    // An axis that its tiles do not fill gives two extents.
+    let extents = |axes: usize| {
+        let dims = shape.dims.iter().zip(&tiling.bits).take(axes);
+        1 << dims.filter(|(dim, bits)| dim.len >> **bits > 0 && dim.len % (1 << **bits) > 0).count()
     };
     let rows = (32 + ROW * tiles).saturating_mul(copies as u64);
-    rows.saturating_add(POINT + edge + tiles.min(cuts << ragged.count()) * each)
+    let of_whole_tiles = rows.saturating_add(POINT + tiles.min(extents(shape.rank())) * TERM);
+    let ([.., height, width], true) = (&tiling.bits[..], shape.is_pairs()) else {
+        return of_whole_tiles;
+    };
+
+    // The diagonal, and a window's edge, each cut a few tiles of a strip, and later strips alike.
+    let (tall, wide) = (1 << height.saturating_sub(*width), 1 << width.saturating_sub(*height));
+    let strips = (shape.rows().div_ceil(1 << height) as u64).min(2 * wide + 2);
+    let edges = if windowed_rows(shape) > 0 { 2 } else { 1 };
+    let cuts = tiles.min(extents(shape.rank() - 2) * edges * (tall + 1) * strips);
+    // Each tile on a window's edge is cut row by row.
+    let of_cuts = cuts * (TERM + (4 << height) + (4 << width)) + tall * windowed_rows(shape);
+    of_whole_tiles.saturating_add(of_cuts)
 }
 
 /// The rows of pairs from which a window takes any, and else 0.

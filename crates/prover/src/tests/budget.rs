@@ -81,6 +81,17 @@ fn real_shapes_use_at_most_two_thirds_of_the_least_budget() {
 }
 
 #[test]
+fn a_small_model_may_fill_the_longest_context_in_hundreds_of_passages() {
+    let config = presets::TINY_LLAMA.replace(": 70", ": 262144");
+    let architecture = Architecture::compile(&config, Some(1 << 18), Precision::STANDARD).unwrap();
+    let zeros = |_, _, entries| sworn_backend::Weight::wide(vec![0; entries]);
+    let mut prover = Model::new(architecture.program().clone(), zeros).prover();
+    prover.memory = 24 << 30;
+    let statement = crate::longest(&request(&prover, 1, (1 << 18) - 1, Decoding::Greedy));
+    assert!(prover.layout(&statement).unwrap().cuts.len() > 200);
+}
+
+#[test]
 fn a_request_that_no_verifier_would_accept_is_refused_before_its_first_token() {
     let mut graph = Graph { context: 1 << 18, ..every_operation::model().program.graph().clone() };
     graph.axes[2] = graph.context;
