@@ -16,8 +16,10 @@ pub enum Error {
     Sworn(#[from] sworn::Error),
     #[error(transparent)]
     Server(#[from] sworn_server::Error),
-    #[error("SWORN_API_KEY must be visible ASCII with no space or line break, and not empty")]
-    ApiKey,
+    #[error("{0} must be visible ASCII with no line break, and not empty; a space parts two keys")]
+    ApiKey(&'static str),
+    #[error("{0}")]
+    Serve(&'static str),
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot start the threads ({0}); free some memory, or lower --threads")]
