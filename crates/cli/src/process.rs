@@ -3,10 +3,19 @@
 use std::io::{self, Write};
 use std::panic;
 use std::process;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::error::FAILED;
 use crate::{escape, memory};
+
+type Stop = Box<dyn Fn() -> bool + Send + Sync>;
+
+static ORDERLY_STOP: OnceLock<Stop> = OnceLock::new();
+
+/// From now on SIGINT and SIGTERM call `stop`, and end the process only if it returns false.
+pub fn stop_in_order(stop: impl Fn() -> bool + Send + Sync + 'static) {
+    let _ = ORDERLY_STOP.set(Box::new(stop));
+}
 
 /// Files are written atomically, so a sudden end has nothing to clean up, only to explain.
 pub fn explain_sudden_ends(main: impl FnOnce() -> u8 + panic::UnwindSafe) -> u8 {
@@ -33,7 +42,8 @@ fn explain_signals() {
     };
     // If no thread can start, neither can rayon's, and that is reported.
     let _ = std::thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().find(|signal| *signal != SIGXFSZ) {
+        let is_handled = || ORDERLY_STOP.get().is_some_and(|stop| stop());
+        if let Some(signal) = signals.forever().find(|signal| *signal != SIGXFSZ && !is_handled()) {
             report(format_args!("stopped by {}", signal_name(signal).unwrap_or("a signal")));
             // Dying of the signal lets a calling script stop too.
             let _ = emulate_default_handler(signal);

@@ -14,6 +14,10 @@ pub enum Error {
     Data { path: PathBuf, cause: sworn::Cause },
     #[error("another server is using {0}; stop it, or choose another --data")]
     DataInUse(PathBuf),
-    #[error("{0} holds the jobs of another commitment; choose another --data")]
-    DataOfAnotherModel(PathBuf),
+    #[error("{0} was written by a later release of Sworn; use that one, or another --data")]
+    DataOfLaterRelease(PathBuf),
+    #[error("{0} is not an origin; write it as a browser does, such as https://app.example:8443")]
+    Origin(String),
+    #[error("cannot start the server's threads: {0}")]
+    Threads(sworn::Cause),
 }

@@ -7,7 +7,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use sworn::openai::Refusal;
 
-use crate::responses;
+use crate::http::responses;
+use crate::store::Fault;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -40,6 +41,17 @@ impl Failure {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", message)
     }
 
+    /// The store has logged the cause.
+    pub fn no_store() -> Self {
+        let message = "this server cannot use its database; its log has the cause";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+    }
+
+    pub fn stopping() -> Self {
+        let message = "this server is stopping; send the request again";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "shutting_down", message)
+    }
+
     pub fn to_json(&self) -> Value {
         let kind = match self.status {
             StatusCode::UNAUTHORIZED => "authentication_error",
@@ -58,6 +70,12 @@ impl From<Refusal> for Failure {
     }
 }
 
+impl From<Fault> for Failure {
+    fn from(_: Fault) -> Self {
+        Self::no_store()
+    }
+}
+
 impl From<tokio::task::JoinError> for Failure {
     fn from(cause: tokio::task::JoinError) -> Self {
         Self::internal(cause)
@@ -70,6 +88,7 @@ impl IntoResponse for Failure {
         let hint = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
+            StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "5")),
             _ => None,
         };
         let hint = hint.map(|(name, value)| (name, HeaderValue::from_static(value)));

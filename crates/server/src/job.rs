@@ -1,12 +1,12 @@
-//! What is stored of an answer, so that another process can prove it.
+//! What is stored of an answer, so that any process with the key can prove it.
 
 use serde::{Deserialize, Serialize};
-use sworn::{Answer, Cause, Decoding, Key, Request, internal};
+use sworn::{Answer, Cause, Claim, Decoding, Key, Proof, Request, internal};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Job {
-    prompt_ids: Vec<u32>,
-    completion_ids: Vec<u32>,
+    pub prompt_ids: Vec<u32>,
+    pub completion_ids: Vec<u32>,
     max_new_tokens: usize,
     temperature: Option<f64>,
     seed: Option<u64>,
@@ -23,17 +23,35 @@ impl Job {
             prompt_ids: answer.prompt_ids().to_vec(),
             completion_ids: answer.completion_ids().to_vec(),
             max_new_tokens: answer.max_new_tokens(),
-            temperature: answer.decoding().temperature(),
-            seed: answer.decoding().seed(),
-            top_k: answer.decoding().top_k(),
-            top_p: answer.decoding().top_p(),
             stop_strings: answer.stop_strings().to_vec(),
             nonce: answer.nonce().map(Into::into),
+            ..Self::decoded_by(answer.decoding())
         }
     }
 
-    /// The answer that was sent.
-    pub fn restore(&self, key: &Key) -> Result<Answer, Cause> {
+    /// The job that a server's proof was made of.
+    pub fn claimed(claim: Claim) -> Self {
+        let Claim { prompt_ids, completion_ids, max_new_tokens, stop_strings, nonce, .. } = claim;
+        let decoding = Self::decoded_by(claim.decoding);
+        Self { prompt_ids, completion_ids, max_new_tokens, stop_strings, nonce, ..decoding }
+    }
+
+    fn decoded_by(decoding: Decoding) -> Self {
+        Self {
+            temperature: decoding.temperature(),
+            seed: decoding.seed(),
+            top_k: decoding.top_k(),
+            top_p: decoding.top_p(),
+            ..Self::default()
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a job has only numbers and strings")
+    }
+
+    /// The answer that was sent. It is proved from its start if `earlier` cannot be continued.
+    pub fn restore(&self, key: &Key, earlier: Option<Proof>) -> Result<Answer, Cause> {
         let mut request = Request::new(self.prompt_ids.clone());
         request.max_new_tokens = Some(self.max_new_tokens);
         if let Some((temperature, seed)) = self.temperature.zip(self.seed) {
@@ -42,6 +60,10 @@ impl Job {
         }
         request.nonce = self.nonce.clone();
         request.stop_strings = self.stop_strings.clone();
-        Ok(internal::restore(key, &request, &self.completion_ids)?)
+        request.after = earlier;
+        match internal::restore(key, &request, &self.completion_ids) {
+            Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(key, None),
+            answer => Ok(answer?),
+        }
     }
 }

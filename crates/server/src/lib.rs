@@ -1,65 +1,77 @@
-//! An OpenAI-style server that proves each of its answers. `docs/server.md` is its manual.
+//! An OpenAI-style server that proves its answers. `docs/server.md` is its manual.
 //!
-//! One thread speaks HTTP, and admits requests to a bounded queue. Another owns the device: it
-//! answers the requests that wait, and proves stored answers when none does.
+//! | thread | module | work |
+//! |---|---|---|
+//! | the caller's | `http` | Speaks HTTP, and admits requests to a bounded queue |
+//! | readers | `http::intake` | Parse and tokenise each request, once |
+//! | the device's | `scheduler` | Answers all requests together, and makes proofs between steps |
+//! | recorder, checker, housekeeper | `workshop` | Store answers; verify and store proofs; renew claims and sweep |
 
 #![forbid(unsafe_code)]
 
-mod completions;
+mod engine;
 mod error;
 mod failure;
+mod http;
 mod job;
 mod metrics;
-mod parameters;
 mod queue;
-mod responses;
-mod routes;
+mod scheduler;
+mod stop;
 mod store;
-mod worker;
+mod workshop;
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use sworn::{Commitment, Device, Key, Prover};
+use rayon::ThreadPoolBuilder;
+use sworn::{Device, Key, Prover};
+use tokio::task::JoinSet;
 
-pub use error::Error;
+pub use crate::error::Error;
+pub use crate::http::Access;
+pub use crate::scheduler::Policy;
+pub use crate::stop::Stop;
+pub use crate::workshop::Keep;
 
-use crate::metrics::Metrics;
-use crate::queue::Queue;
-use crate::store::Store;
-use crate::worker::{Order, Worker};
+use crate::engine::{Admitted, Provers};
+use crate::http::Shared;
+use crate::scheduler::{Order, Scheduler};
+use crate::store::Sqlite;
+use crate::workshop::Workshop;
+
+/// Four run for as long as the server does, and the others call the store for the routes.
+const BLOCKING_THREADS: usize = 4 + 8;
+/// The device's thread gets what a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+pub struct Model {
+    /// What requests call it. Of several with one name, the first answers.
+    pub name: String,
+    pub key: Key,
+}
 
 pub struct Settings {
     pub address: SocketAddr,
     /// The folder of the jobs and the proofs.
     pub data: PathBuf,
-    /// What requests call the model.
-    pub name: String,
-    pub api_key: Option<String>,
+    pub access: Access,
     /// The largest token limit that a request may state.
     pub max_tokens: usize,
     /// Refuse to sample, since many sampled answers show probabilities.
     pub greedy_only: bool,
-    /// The most requests that are admitted and not yet proved.
+    /// The most requests that are admitted and not yet answered.
     pub queue: usize,
-    /// How long a proof is served, from when it is made.
-    pub keep_proofs: Duration,
+    /// The most connections that are open.
+    pub connections: usize,
+    pub policy: Policy,
+    pub keep: Keep,
+    /// How long the answers that have begun may go on after a [`Stop`].
+    pub drain: Duration,
+    /// For all models together.
     pub max_memory: u64,
-}
-
-/// What the routes and the worker both see.
-struct Shared {
-    settings: Settings,
-    key: Key,
-    commitment: Commitment,
-    commitment_bytes: axum::body::Bytes,
-    started: i64,
-    store: Store,
-    queue: Arc<Queue>,
-    metrics: Metrics,
-    orders: mpsc::Sender<Order>,
 }
 
 /// It has its port and its data folder, and serves nothing until it runs.
@@ -67,29 +79,32 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     shared: Arc<Shared>,
-    worker: Worker,
+    provers: Provers,
+    orders: mpsc::Receiver<Order<Admitted>>,
 }
 
 impl Server {
-    pub fn open(key: Key, device: Device, settings: Settings) -> Result<Self, Error> {
+    /// Each model comes with its own handle on the device, and gets an equal part of the memory.
+    pub fn open(models: Vec<(Model, Device)>, settings: Settings) -> Result<Self, Error> {
         let unusable = |cause| Error::Listen { address: settings.address, cause };
         let listener = TcpListener::bind(settings.address).map_err(unusable)?;
+        listener.set_nonblocking(true).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
-        let (orders, inbox) = mpsc::channel();
-        let shared = Arc::new(Shared {
-            key: key.clone(),
-            commitment: key.commitment().clone(),
-            commitment_bytes: key.commitment_bytes().to_vec().into(),
-            started: unix_seconds(),
-            store: Store::open(&settings.data, key.commitment().id())?,
-            queue: Arc::new(Queue::new(settings.queue)),
-            metrics: Metrics::default(),
-            orders,
-            settings,
-        });
-        let prover = Prover::new(key, device)?.with_max_memory(shared.settings.max_memory);
-        let worker = Worker::resume(prover, Arc::clone(&shared), inbox)?;
-        Ok(Self { listener, address, shared, worker })
+        let store = Arc::new(Sqlite::open(&settings.data, settings.keep.jobs)?);
+
+        let memory = settings.max_memory / models.len() as u64;
+        let (models, devices): (Vec<_>, Vec<_>) = models.into_iter().unzip();
+        let load = |(Model { key, .. }, device): (&Model, _)| {
+            Ok((key.clone(), Prover::new(key.clone(), device)?.with_max_memory(memory)))
+        };
+        let provers: Result<Vec<_>, Error> = models.iter().zip(devices).map(load).collect();
+        let provers = Provers::new(provers?);
+
+        let ids = models.iter().map(|model| model.key.commitment().id().to_string()).collect();
+        let workshop = Arc::new(Workshop::open(store, ids, settings.keep));
+        let (sender, orders) = mpsc::channel();
+        let shared = Arc::new(Shared::new(settings, models, workshop, sender)?);
+        Ok(Self { listener, address, shared, provers, orders })
     }
 
     /// With the port that the system chose, if 0 was asked for.
@@ -97,23 +112,53 @@ impl Server {
         self.address
     }
 
-    /// Serves until the process ends, which it may do at any moment. The worker takes this thread,
-    /// so that no server outlives it and admits what nobody will answer.
-    pub fn run(self) -> Result<(), Error> {
-        let Self { listener, address, shared, worker } = self;
-        let start = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            listener.set_nonblocking(true)?;
-            let listener =
-                runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-            let serve = async { routes::serve(listener, shared).await };
-            std::thread::Builder::new().spawn(move || runtime.block_on(serve))
-        };
-        start().map_err(|cause| Error::Listen { address, cause })?;
-        worker.run()
+    pub fn stop(&self) -> Stop {
+        self.shared.stop.clone()
     }
-}
 
-fn unix_seconds() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64)
+    /// Serves until it has been stopped and has drained. The process may also end at any moment.
+    pub fn run(self) -> Result<(), Error> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(BLOCKING_THREADS)
+            .thread_stack_size(STACK_BYTES)
+            .build()
+            .map_err(|cause| Error::Threads(cause.into()))?;
+        let outcome = runtime.block_on(self.serve());
+        // A proof that is still being verified is not waited for: the next server makes it again.
+        runtime.shutdown_background();
+        outcome?.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()));
+        Ok(())
+    }
+
+    /// It ends if a thread panics, so that no server admits what nobody will answer.
+    async fn serve(self) -> Result<Result<(), tokio::task::JoinError>, Error> {
+        let Self { listener, address, shared, provers, orders } = self;
+        let listener = tokio::net::TcpListener::from_std(listener)
+            .map_err(|cause| Error::Listen { address, cause })?;
+        let (workshop, policy) = (Arc::clone(&shared.workshop), shared.settings.policy);
+        let ((recorder, answers), (checker, attempts)) = (mpsc::channel(), mpsc::channel());
+        let [scheduling, recording, checking, keeping] = [(); 4].map(|()| Arc::clone(&workshop));
+        let scheduler = Scheduler::new(provers, scheduling, policy, orders, recorder, checker);
+        // In the device's pool, a step would wait behind the verifier's long tasks.
+        let verifiers = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
+        let verifiers = verifiers.map_err(|cause| Error::Threads(cause.into()))?;
+        let settle = move |attempt| verifiers.install(|| checking.settle(attempt));
+        let mut device = tokio::task::spawn_blocking(|| scheduler.run());
+        let mut others = JoinSet::new();
+        others.spawn_blocking(move || recording.record_all(&answers));
+        others.spawn_blocking(move || attempts.iter().for_each(settle));
+        others.spawn_blocking(move || keeping.keep_house());
+
+        tokio::select! {
+            () = http::serve(listener, shared) => {}
+            ended = &mut device => return Ok(ended),
+            Some(Err(panic)) = others.join_next() => return Ok(Err(panic)),
+        }
+        workshop.bell.close();
+        let ended = device.await;
+        // If this fails, the log says so, and the next start counts a crash.
+        let _ = workshop.store.call(|store| store.retire(&workshop.claimant));
+        Ok(ended)
+    }
 }

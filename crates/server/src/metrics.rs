@@ -1,86 +1,112 @@
-//! Counters since the process started, in Prometheus's text format.
+//! What the server has done since it started, for Prometheus.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::Instant;
 
 use axum::http::StatusCode;
-use sworn::Answer;
+use prometheus::core::Collector;
+use prometheus::{
+    Counter, Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry,
+    TextEncoder, exponential_buckets,
+};
 
-#[derive(Default)]
-pub struct Metrics(Mutex<Counts>);
+use crate::job::Job;
+use crate::store::Backlog;
 
-#[derive(Default)]
-struct Counts {
-    responses: BTreeMap<u16, u64>,
-    answers: f64,
-    prompt_tokens: f64,
-    completion_tokens: f64,
-    generate_seconds: f64,
-    proofs: f64,
-    failed_proofs: f64,
-    prove_seconds: f64,
+pub struct Metrics {
+    registry: Registry,
+    responses: IntCounterVec,
+    answers: IntCounter,
+    prompt_tokens: IntCounter,
+    completion_tokens: IntCounter,
+    pub cancelled: IntCounter,
+    pub generate_seconds: Counter,
+    proofs: IntCounter,
+    pub failed_proofs: IntCounter,
+    pub damaged_proofs: IntCounter,
+    pub prove_seconds: Counter,
+    first_token: Histogram,
+    token: Histogram,
+    time_to_proof: Histogram,
+    queue: Gauge,
+    answering: Gauge,
+    asked: Gauge,
+    oldest_asked: Gauge,
 }
 
 impl Metrics {
+    pub fn new() -> Self {
+        let registry = Registry::new_custom(Some("sworn".into()), None).expect("it is a prefix");
+        let count = |name, help| add(&registry, IntCounter::new(name, help));
+        let seconds = |name, help| add(&registry, Counter::new(name, help));
+        let gauge = |name, help| add(&registry, Gauge::new(name, help));
+        let histogram = |name, help, least| {
+            let options = |buckets| HistogramOpts::new(name, help).buckets(buckets);
+            add(
+                &registry,
+                exponential_buckets(least, 2.0, 16).map(options).and_then(Histogram::with_opts),
+            )
+        };
+        let responses = Opts::new("responses_total", "HTTP responses.");
+        Self {
+            responses: add(&registry, IntCounterVec::new(responses, &["status"])),
+            answers: count("answers_total", "Answers that were generated."),
+            prompt_tokens: count("prompt_tokens_total", "Their prompts' tokens."),
+            completion_tokens: count("completion_tokens_total", "Their generated tokens."),
+            cancelled: count("cancelled_total", "Answers that were stopped as their client left."),
+            generate_seconds: seconds("generate_seconds_total", "The device's time on answers."),
+            proofs: count("proofs_total", "Proofs that were made and verified."),
+            failed_proofs: count("failed_proofs_total", "Jobs that were set aside."),
+            damaged_proofs: count("damaged_proofs_total", "Proofs that failed their checksum."),
+            prove_seconds: seconds("prove_seconds_total", "Time spent proving and verifying."),
+            first_token: histogram(
+                "first_token_seconds",
+                "From a request to its first token.",
+                0.01,
+            ),
+            token: histogram("token_seconds", "An answer's mean time for a later token.", 0.001),
+            time_to_proof: histogram("proof_seconds", "From an answer to its proof.", 0.25),
+            queue: gauge("queue", "Requests that are admitted and not yet proved."),
+            answering: gauge("answering", "Requests that are admitted and not yet answered."),
+            asked: gauge("asked_proofs", "Proofs that are asked for and not yet made."),
+            oldest_asked: gauge("oldest_asked_seconds", "How long the first of those has waited."),
+            registry,
+        }
+    }
+
     pub fn count_response(&self, status: StatusCode) {
-        *self.counts().responses.entry(status.as_u16()).or_default() += 1;
+        self.responses.with_label_values(&[status.as_str()]).inc();
     }
 
-    pub fn count_answer(&self, answer: &Answer, time: Duration) {
-        let mut counts = self.counts();
-        counts.answers += 1.0;
-        counts.prompt_tokens += answer.prompt_ids().len() as f64;
-        counts.completion_tokens += answer.completion_ids().len() as f64;
-        counts.generate_seconds += time.as_secs_f64();
-    }
-
-    pub fn count_proof(&self, time: Duration) {
-        let mut counts = self.counts();
-        counts.proofs += 1.0;
-        counts.prove_seconds += time.as_secs_f64();
-    }
-
-    pub fn count_failed_proof(&self) {
-        self.counts().failed_proofs += 1.0;
-    }
-
-    /// Times are in whole seconds, since a request's exact time follows its activations.
-    pub fn render(&self, queued: usize) -> String {
-        let counts = self.counts();
-        let mut text = heading("responses_total", "HTTP responses.");
-        for (status, count) in &counts.responses {
-            text += &format!("sworn_responses_total{{status=\"{status}\"}} {count}\n");
+    pub fn count_answer(&self, job: &Job, arrived: Instant, first_token: Instant) {
+        let tokens = job.completion_ids.len();
+        self.answers.inc();
+        self.prompt_tokens.inc_by(job.prompt_ids.len() as u64);
+        self.completion_tokens.inc_by(tokens as u64);
+        self.first_token.observe((first_token - arrived).as_secs_f64());
+        if tokens > 1 {
+            self.token.observe(first_token.elapsed().as_secs_f64() / (tokens - 1) as f64);
         }
-        for (name, help, value) in [
-            ("queue", "Requests that are admitted and not yet proved.", queued as f64),
-            ("answers_total", "Answers that were generated.", counts.answers),
-            ("prompt_tokens_total", "Their prompts' tokens.", counts.prompt_tokens),
-            ("completion_tokens_total", "Their generated tokens.", counts.completion_tokens),
-            (
-                "generate_seconds_total",
-                "Time spent generating them.",
-                counts.generate_seconds.floor(),
-            ),
-            ("proofs_total", "Proofs that were made and verified.", counts.proofs),
-            (
-                "prove_seconds_total",
-                "Time spent making and verifying them.",
-                counts.prove_seconds.floor(),
-            ),
-            ("failed_proofs_total", "Answers that were given up.", counts.failed_proofs),
-        ] {
-            text += &format!("{}sworn_{name} {value}\n", heading(name, help));
-        }
-        text
     }
 
-    fn counts(&self) -> MutexGuard<'_, Counts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn count_proof(&self, answered: Option<Instant>) {
+        self.proofs.inc();
+        answered.inspect(|answered| self.time_to_proof.observe(answered.elapsed().as_secs_f64()));
+    }
+
+    /// With no backlog, as when the store has failed, its gauges stay as they were.
+    pub fn render(&self, answering: usize, backlog: Option<Backlog>) -> String {
+        self.answering.set(answering as f64);
+        if let Some(Backlog { unproved, asked, longest_wait }) = backlog {
+            self.queue.set(answering as f64 + unproved as f64);
+            self.asked.set(asked as f64);
+            self.oldest_asked.set(longest_wait.as_secs_f64());
+        }
+        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("each has a value")
     }
 }
 
-fn heading(name: &str, help: &str) -> String {
-    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-    format!("# HELP sworn_{name} {help}\n# TYPE sworn_{name} {kind}\n")
+fn add<M: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<M>) -> M {
+    let metric = metric.expect("the name is well formed");
+    registry.register(Box::new(metric.clone())).expect("the name is new");
+    metric
 }

@@ -1,4 +1,4 @@
-//! Counts the requests that are admitted and not yet proved.
+//! Counts the requests that are admitted and not yet answered.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,23 +12,22 @@ pub struct Queue {
 pub struct Place {
     pub id: String,
     queue: Arc<Queue>,
+    _held: Box<dyn Send>,
 }
 
 impl Queue {
-    pub fn new(capacity: usize) -> Self {
-        Self { ids: Mutex::default(), capacity }
+    pub fn new(capacity: usize) -> Arc<Self> {
+        Arc::new(Self { ids: Mutex::default(), capacity })
     }
 
-    /// A place under a new id that cannot be guessed, unless all are taken.
-    pub fn admit(self: &Arc<Self>, prefix: &str) -> Option<Place> {
+    /// A place under a new id that cannot be guessed, unless all are taken. `held` is dropped with it.
+    pub fn admit(self: &Arc<Self>, prefix: &str, held: impl Send + 'static) -> Option<Place> {
         let id = format!("{prefix}-{:032x}", rand::random::<u128>());
         let mut ids = self.ids();
-        (ids.len() < self.capacity).then(|| self.place(&mut ids, id))
-    }
-
-    /// A stored job keeps its place, even if the queue is now shorter.
-    pub fn readmit(self: &Arc<Self>, id: String) -> Place {
-        self.place(&mut self.ids(), id)
+        (ids.len() < self.capacity).then(|| {
+            ids.insert(id.clone());
+            Place { id, queue: Arc::clone(self), _held: Box::new(held) }
+        })
     }
 
     pub fn holds(&self, id: &str) -> bool {
@@ -37,11 +36,6 @@ impl Queue {
 
     pub fn taken(&self) -> usize {
         self.ids().len()
-    }
-
-    fn place(self: &Arc<Self>, ids: &mut HashSet<String>, id: String) -> Place {
-        ids.insert(id.clone());
-        Place { id, queue: Arc::clone(self) }
     }
 
     fn ids(&self) -> MutexGuard<'_, HashSet<String>> {

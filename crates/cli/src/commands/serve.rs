@@ -5,23 +5,32 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::value_parser;
+use clap::{ValueEnum, value_parser};
 use serde_json::json;
 use sworn::Key;
 use sworn::internal::FileKind;
-use sworn_server::{Server, Settings};
+use sworn_server::{Access, Keep, Model, Policy, Server, Settings};
 
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
 use crate::files::expect_kind;
 use crate::output::{Lines, Output};
-use crate::progress;
+use crate::{process, progress};
+
+const VARIABLES: &str = "If SWORN_API_KEY is set, each request must carry one of its keys, which \
+    spaces part, as a bearer token. /metrics then needs one of SWORN_METRICS_KEY.";
+/// For downloads, waits for proofs and idle clients, beside those of `--queue`.
+const SPARE_CONNECTIONS: u64 = 1024;
 
 #[derive(clap::Args)]
-#[command(after_help = "If SWORN_API_KEY is set, each request must carry it as a bearer token.")]
+#[command(after_help = VARIABLES)]
 pub struct Options {
-    /// The key that `sworn commit` wrote; its name without the extension is the model's
-    key: PathBuf,
+    /// The keys that `sworn commit` wrote; the first answers a request that names no model
+    #[arg(value_name = "KEY", required = true)]
+    keys: Vec<PathBuf>,
+    /// What requests call the model; give it once for each KEY [default: KEY, without the extension]
+    #[arg(long, value_name = "NAME")]
+    name: Vec<String>,
     /// The address to listen on; 0.0.0.0 is every one of this machine
     #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
@@ -38,46 +47,134 @@ pub struct Options {
     /// Refuse a temperature, since many sampled answers show probabilities
     #[arg(long)]
     greedy_only: bool,
-    /// The most requests that may wait for an answer or a proof
-    #[arg(long, value_name = "N", default_value_t = 64)]
+    /// The most requests that are answered at once or wait for that
+    #[arg(long, value_name = "N", default_value_t = 256)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     queue: u32,
+    /// Which answers are proved
+    #[arg(long, value_enum, value_name = "WHICH", default_value_t = Prove::All)]
+    prove: Prove,
+    /// The part of a busy device's time that goes to the proofs that are asked for
+    #[arg(long, value_name = "PERCENT", default_value_t = 50)]
+    #[arg(value_parser = value_parser!(u32).range(1..=100))]
+    proof_share: u32,
+    /// How long an answer with no proof is kept, and can still be proved
+    #[arg(long, value_name = "SECONDS", default_value_t = 30 * 86_400)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    keep_jobs: u32,
     /// How long a proof can be fetched once it is made
     #[arg(long, value_name = "SECONDS", default_value_t = 86_400)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     keep_proofs: u32,
+    /// How long the answers that have begun may go on after SIGTERM or Ctrl-C
+    #[arg(long, value_name = "SECONDS", default_value_t = 25)]
+    drain: u32,
+    /// Let the web pages of this origin call the server, or with * those of any; it may be repeated
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<String>,
+    /// Write a line for each response to standard error
+    #[arg(long)]
+    access_log: bool,
     #[command(flatten)]
     memory: MemoryOption,
     #[command(flatten)]
     device: DeviceOption,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Prove {
+    /// Those that are asked for first, and the rest in idle time
+    All,
+    /// Only those that are asked for
+    OnDemand,
+}
+
 pub fn run(options: Options, output: Output) -> Result<()> {
-    let api_key = match env::var("SWORN_API_KEY") {
-        Err(VarError::NotPresent) => None,
-        Ok(key) if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) => Some(key),
-        _ => return Err(Error::ApiKey),
-    };
-    if api_key.is_none() && !options.host.is_loopback() {
+    let settings = options.settings()?;
+    if settings.access.api_keys.is_empty() && !options.host.is_loopback() {
         progress::note("note: SWORN_API_KEY is not set, so anyone who reaches the port is served");
     }
-    let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
-    let name = options.key.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let settings = Settings {
-        address: (options.host, options.port).into(),
-        data: options.data.unwrap_or_else(|| options.key.with_extension("data")),
-        name: name.clone(),
-        api_key,
-        max_tokens: options.max_tokens as usize,
-        greedy_only: options.greedy_only,
-        queue: options.queue as usize,
-        keep_proofs: Duration::from_secs(options.keep_proofs.into()),
-        max_memory: options.memory.bytes(),
+    let names = options.names()?;
+    let open = |(path, name): (&PathBuf, &String)| {
+        let key = Key::open(expect_kind(path, FileKind::Key)?)?;
+        Ok((Model { name: name.clone(), key }, options.device.open()?))
     };
-    let server = Server::open(key, options.device.open()?, settings)?;
+    let models = options.keys.iter().zip(&names).map(open).collect::<Result<_>>()?;
+    let server = Server::open(models, settings)?;
+    let stop = server.stop();
+    process::stop_in_order(move || stop.request());
     progress::turn_off();
-    let url = format!("http://{}/v1", server.address());
+    let (url, name) = (format!("http://{}/v1", server.address()), &names[0]);
     let lines = Lines::default().sentence(format_args!("Serving the model `{name}` at {url}"));
     output.either(&json!({ "url": url, "model": name }), &lines)?;
     Ok(server.run()?)
+}
+
+impl Options {
+    fn names(&self) -> Result<Vec<String>> {
+        let stem =
+            |key: &PathBuf| key.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        match self.name.len() {
+            0 => Ok(self.keys.iter().map(stem).collect()),
+            count if count == self.keys.len() => Ok(self.name.clone()),
+            _ => Err(Error::Serve("give --name once for each key, in their order, or not at all")),
+        }
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let data = match (&self.data, &self.keys[..]) {
+            (Some(data), _) => data.clone(),
+            (None, [key]) => key.with_extension("data"),
+            // Any default would leave one key's stored proofs unserved.
+            (None, _) => {
+                return Err(Error::Serve("several keys share one folder; name it with --data"));
+            }
+        };
+        let (api_keys, metrics_keys) = (keys("SWORN_API_KEY")?, keys("SWORN_METRICS_KEY")?);
+        if metrics_keys.iter().any(|key| api_keys.contains(key)) {
+            return Err(Error::Serve("SWORN_METRICS_KEY must differ from each API key"));
+        }
+        let (origins, is_logged) = (self.allow_origin.clone(), self.access_log);
+        let seconds = |count: u32| Duration::from_secs(count.into());
+        Ok(Settings {
+            address: (self.host, self.port).into(),
+            data,
+            access: Access { api_keys, metrics_keys, origins, is_logged },
+            max_tokens: self.max_tokens as usize,
+            greedy_only: self.greedy_only,
+            queue: self.queue as usize,
+            connections: allow_connections(u64::from(self.queue) + SPARE_CONNECTIONS) as usize,
+            policy: Policy { proves_all: self.prove == Prove::All, share: self.proof_share },
+            keep: Keep { jobs: seconds(self.keep_jobs), proofs: seconds(self.keep_proofs) },
+            drain: seconds(self.drain),
+            max_memory: self.memory.bytes(),
+        })
+    }
+}
+
+fn keys(variable: &'static str) -> Result<Vec<String>> {
+    let is_key = |key: &str| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
+    match env::var(variable) {
+        Err(VarError::NotPresent) => Ok(vec![]),
+        Ok(keys) if keys.split(' ').all(is_key) => Ok(keys.split(' ').map(Into::into).collect()),
+        _ => Err(Error::ApiKey(variable)),
+    }
+}
+
+/// Raises the limit on open files, and returns how many of these connections it then allows.
+#[cfg(unix)]
+fn allow_connections(wanted: u64) -> u64 {
+    use nix::sys::resource::{Resource, getrlimit, setrlimit};
+    /// The database, the keys and a GPU's driver need some.
+    const OTHER_FILES: u64 = 128;
+
+    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return wanted };
+    let raised = (wanted + OTHER_FILES).clamp(soft, hard);
+    let files = setrlimit(Resource::RLIMIT_NOFILE, raised, hard).map_or(soft, |()| raised);
+    wanted.min(files - OTHER_FILES.min(files / 2))
+}
+
+#[cfg(not(unix))]
+fn allow_connections(wanted: u64) -> u64 {
+    wanted
 }

@@ -166,7 +166,7 @@ fn neutral_parameters_and_a_byte_order_mark_change_nothing() {
 fn the_other_routes_describe_the_server() {
     let folder = chat_model();
     let (_server, client) = start(&folder, "");
-    assert_eq!(client.get("/healthz").text(), "ok\n");
+    assert_eq!(["/health", "/healthz"].map(|path| client.get(path).text()), ["ok\n"; 2]);
     assert!(client.get("/v1/commitment").bytes() == folder.read("m.commitment"));
     let model = client.get("/v1/models").json()["data"][0].take();
     let id = Commitment::open(folder.path("m.commitment")).unwrap().id().to_string();
@@ -185,6 +185,10 @@ fn the_other_routes_describe_the_server() {
         "sworn_prompt_tokens_total 2",
         "sworn_completion_tokens_total 1",
         "sworn_proofs_total 1",
+        "sworn_first_token_seconds_count 1",
+        "# TYPE sworn_token_seconds histogram",
+        "sworn_proof_seconds_count 1",
+        "sworn_oldest_asked_seconds 0",
         "sworn_responses_total{status=\"404\"} 2",
     ] {
         assert!(metrics.lines().any(|found| found == line), "{line} is not in {metrics}");

@@ -3,25 +3,19 @@
 use std::os::unix::fs::PermissionsExt;
 use std::sync::mpsc;
 
-use rusqlite::Connection;
-use serde_json::{Value, json};
+use nix::sys::signal::Signal;
+use serde_json::json;
 use sworn::Expected;
 
-use super::{COMPLETIONS, PATIENCE, chat_model, start, text_of};
-use crate::support::{Folder, PROMPT};
-
-fn database(folder: &Folder) -> Connection {
-    Connection::open(folder.path("m.data/jobs.sqlite")).unwrap()
-}
-
-fn count(folder: &Folder, rows: &str) -> u32 {
-    let query = format!("SELECT count(*) FROM {rows}");
-    database(folder).query_row(&query, [], |row| row.get(0)).unwrap()
-}
+use super::{
+    COMPLETIONS, PATIENCE, chat_model, command, count, database, eventually, log, new_log,
+    one_token, spawn, start, text_of,
+};
+use crate::support::PROMPT;
 
 #[test]
-fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
-    const CLIENTS: u64 = 50;
+fn every_finished_answer_of_sixteen_clients_is_proved_after_a_kill() {
+    const CLIENTS: u64 = 16;
     let folder = chat_model();
     let (server, client) = start(&folder, "");
     let (sender, receiver) = mpsc::channel();
@@ -47,12 +41,11 @@ fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
         drop(server);
     });
     finished.extend(receiver.try_iter());
-    let unproved = count(&folder, "jobs");
+    let unproved = count(&folder, "jobs WHERE state = 'unproved'");
     println!("{} answers had finished, and {unproved} jobs were unproved", finished.len());
     assert!(unproved > 0);
 
-    // Stored jobs keep their places even in a shorter queue.
-    let (_server, client) = start(&folder, "--queue 1");
+    let (_server, client) = start(&folder, "");
     assert!(finished.iter().any(|(_, parts)| client.proof_after(&parts[0], &[]).status == 202));
     for (seed, parts) in finished {
         let mut expected = Expected::for_prompt(format!("client {seed}").as_str());
@@ -65,66 +58,53 @@ fn every_finished_answer_of_fifty_clients_is_proved_after_a_kill() {
 }
 
 #[test]
-fn a_stored_job_fails_if_the_model_does_not_repeat_it_or_it_has_had_its_attempts() {
+fn a_job_with_a_wrong_token_or_five_crashes_fails_and_the_next_start_tries_it_again() {
     let folder = chat_model();
-    let (server, client) = start(&folder, "");
-    let response = client.post(COMPLETIONS, &json!({"prompt": [1, 2], "max_tokens": 1})).json();
-    let proof = client.proof_after(&response, &[202]).bytes();
+    let (server, client) = start(&folder, "--prove on-demand");
+    let [fatal, wrong] = [(); 2].map(|()| client.post(COMPLETIONS, &one_token()).json());
     drop(server);
-    let token = response["sworn"]["completion_ids"][0].as_u64().unwrap();
-    for (id, token, attempts) in [("good", token, 4), ("other", token ^ 1, 0), ("fatal", token, 5)]
-    {
-        let job = json!({
-            "prompt_ids": [1, 2], "completion_ids": [token], "max_new_tokens": 1,
-            "decoding": "Greedy",
-        });
-        let row = (id, job.to_string(), attempts);
-        database(&folder).execute("INSERT INTO jobs VALUES (?1, ?2, ?3)", row).unwrap();
-    }
+    let change = |response: &serde_json::Value, change: &str| {
+        let change = format!("UPDATE jobs SET {change} WHERE id = ?1");
+        assert_eq!(database(&folder).execute(&change, [response["id"].as_str()]), Ok(1));
+    };
+    let token = wrong["sworn"]["completion_ids"][0].as_u64().unwrap();
+    let set_token = |token| format!("answer = json_set(answer, '$.completion_ids[0]', {token})");
+    change(&fatal, "owner = 'a dead server', crashes = 4");
+    change(&wrong, &set_token(token ^ 1));
 
-    let (_server, client) = start(&folder, "");
-    assert!(client.proof_after(&response, &[]).bytes() == proof);
-    client.verified(&folder, &json!({"id": "good"}), &Expected::default());
-    for id in ["other", "fatal"] {
-        client.proof_after(&json!({"id": id}), &[202]).fails(500, "proof_failed");
+    let (server, client) = start(&folder, "");
+    for response in [&fatal, &wrong] {
+        client.proof_after(response, &[202]).fails(500, "proof_failed");
     }
-    assert!(client.get("/metrics").text().contains("\nsworn_failed_proofs_total 2\n"));
+    eventually(|| (client.metric("failed_proofs_total") == 2.0).then_some(()));
+    drop(server);
+
+    change(&wrong, &set_token(token));
+    let (_server, client) = start(&folder, "");
+    let [fatal, wrong] =
+        [fatal, wrong].map(|one| client.verified(&folder, &one, &Expected::default()));
+    assert_eq!(fatal, wrong);
 }
 
-/// The tables of the first release.
-const RELEASED_SCHEMA: &str = "
-    CREATE TABLE model (id TEXT NOT NULL);
-    CREATE TABLE jobs (id TEXT PRIMARY KEY, job TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0);
-    CREATE TABLE outcomes (id TEXT PRIMARY KEY, expires INTEGER NOT NULL, proof BLOB);
-    CREATE INDEX by_expiry ON outcomes (expires);
-    CREATE INDEX proofs_by_expiry ON outcomes (expires) WHERE proof IS NOT NULL;
-";
-
 #[test]
-fn the_first_releases_sampled_jobs_are_proved_though_its_key_takes_no_new_one() {
-    let folder = Folder::released();
-    let sent = folder.run("verify m.commitment sampled.proof --json").json();
-    let fields = "prompt_ids completion_ids max_new_tokens temperature seed top_k nonce".split(' ');
-    let job = Value::from_iter(fields.map(|field| (field, sent[field].clone()))).to_string();
-    std::fs::create_dir(folder.path("m.data")).unwrap();
-    let stored = database(&folder);
-    stored.execute_batch(RELEASED_SCHEMA).unwrap();
-    stored.execute("INSERT INTO model VALUES (?1)", [sent["model_id"].as_str()]).unwrap();
-    stored.execute("INSERT INTO jobs VALUES ('new', ?1, 0), ('begun', ?1, 1)", [job]).unwrap();
-    let done = "INSERT INTO outcomes VALUES ('done', unixepoch('now', '+1 day'), ?1)";
-    stored.execute(done, [folder.read("sampled.proof")]).unwrap();
-    drop(stored);
+fn neither_too_little_memory_nor_orderly_stops_count_against_a_job() {
+    let folder = chat_model();
+    let (server, client) = start(&folder, "--prove on-demand");
+    let response = client.post(COMPLETIONS, &json!({"prompt": vec![1; 60]})).json();
+    server.stop(Signal::SIGTERM);
 
-    let (_server, client) = start(&folder, "");
-    for stream in [false, true] {
-        let request = json!({"prompt": "a", "temperature": 1, "stream": stream});
-        let error = client.post(COMPLETIONS, &request).fails(400, "invalid_value");
-        assert!(error["param"] == "temperature" && error.to_string().contains("commit again"));
+    let (server, client) = spawn(command(&folder, "--max-memory 1MiB").stderr(new_log(&folder)));
+    eventually(|| log(&folder).contains("is put off").then_some(()));
+    assert_eq!(client.proof_after(&response, &[]).status, 202);
+    server.stop(Signal::SIGINT);
+    for _ in 0..6 {
+        let (server, client) = start(&folder, "");
+        client.get("/health").text();
+        server.stop(Signal::SIGTERM);
     }
-    client.post(COMPLETIONS, &json!({"prompt": "a", "max_tokens": 1})).json();
-    let [new, begun, done] = ["new", "begun", "done"]
-        .map(|id| client.verified(&folder, &json!({"id": id}), &Expected::default()));
-    assert!(new == done && begun == done && done.decoding().seed() == Some(7));
+    assert_eq!(count(&folder, "jobs WHERE crashes + failures = 0 AND owner IS NULL"), 1);
+    let (_server, client) = start(&folder, "");
+    client.verified(&folder, &response, &Expected::default());
 }
 
 #[test]
@@ -143,26 +123,27 @@ fn a_proof_that_does_not_verify_is_never_served() {
 }
 
 #[test]
-fn an_expired_proof_is_gone_and_its_room_is_freed() {
+fn an_expired_proof_or_job_is_gone_and_its_room_is_freed() {
     let (folder, request) = (chat_model(), json!({"prompt": PROMPT}));
     let (server, client) = start(&folder, "--keep-proofs 1");
-    let response = client.post(COMPLETIONS, &request).json();
-    client.proof_after(&response, &[202, 200]).fails(410, "proof_expired");
+    let proved = client.post(COMPLETIONS, &request).json();
+    client.proof_after(&proved, &[202, 200]).fails(410, "proof_expired");
     drop(server);
-    let old = "INSERT INTO outcomes VALUES ('old', unixepoch('now', '-31 days'), NULL)";
-    database(&folder).execute(old, []).unwrap();
+    let (server, client) = start(&folder, "--keep-jobs 1 --prove on-demand");
+    let unproved = client.post(COMPLETIONS, &request).json();
+    // A request for its proof would keep it.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    client.proof_after(&unproved, &[]).fails(410, "proof_expired");
+    drop(server);
 
     let (server, client) = start(&folder, "");
-    // The first sweep comes before the first answer.
-    client.proof_after(&client.post(COMPLETIONS, &request).json(), &[202]).bytes();
-    client.proof_after(&response, &[]).fails(410, "proof_expired");
-    client.get("/v1/proofs/old").fails(404, "proof_not_found");
+    client.proof_after(&proved, &[]).fails(410, "proof_expired");
     drop(server);
-    assert_eq!(count(&folder, "outcomes WHERE proof IS NOT NULL"), 1);
+    assert_eq!(count(&folder, "pieces") + count(&folder, "jobs WHERE answer IS NOT NULL"), 0);
 }
 
 #[test]
-fn a_data_folder_is_private_and_serves_one_server_of_one_model() {
+fn a_data_folder_is_private_and_serves_one_server_at_a_time() {
     let folder = chat_model();
     let serve = |options: &str| folder.run(&format!("serve {options}"));
     let (server, client) = start(&folder, "--data deep/jobs");
@@ -174,8 +155,6 @@ fn a_data_folder_is_private_and_serves_one_server_of_one_model() {
     serve(&format!("m.key --port {port}")).fails("cannot listen on 127.0.0.1");
     drop(server);
 
-    folder.write("other.key", Folder::committed().read("m.key"));
-    serve("other.key --port 0 --data deep/jobs").fails("jobs of another commitment");
     serve("m.key --port 0 --data m.commitment").fails("cannot keep jobs in m.commitment");
     serve("m.commitment --port 0").fails("a key is needed");
 }

@@ -1,13 +1,15 @@
 //! What the server refuses, and what it says.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
-use super::{CHAT, COMPLETIONS, PATIENCE, chat_model, command, spawn, start, text_of, with};
-use crate::support::{Folder, MODEL, PROMPT, Run};
+use super::{
+    CHAT, COMPLETIONS, PATIENCE, chat_model, command, eventually, log, new_log, spawn, start,
+    text_of, with,
+};
+use crate::support::{Folder, MODEL, PROMPT};
 
 #[test]
 fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
@@ -94,19 +96,15 @@ fn a_body_past_the_limit_is_refused_before_it_ends() {
 fn a_full_queue_refuses_and_then_admits_again() {
     let (folder, request) = (chat_model(), json!({"prompt": PROMPT}));
     let (_server, client) = start(&folder, "--queue 1");
-    let mut admitted = client.post(COMPLETIONS, &request).json();
-    // The next request is admitted only if the proof was quicker than it.
-    let refused = (0..100).find_map(|_| match client.post(COMPLETIONS, &request) {
-        reply if reply.status == 200 => {
-            admitted = reply.json();
-            None
-        }
-        reply => Some(reply),
+    // Two at once are both admitted only if one has ended before the other arrives.
+    let refused = eventually(|| {
+        std::thread::scope(|scope| {
+            let both = [(); 2].map(|()| scope.spawn(|| client.post(COMPLETIONS, &request)));
+            both.map(|one| one.join().unwrap()).into_iter().find(|reply| reply.status != 200)
+        })
     });
-    let refused = refused.unwrap();
     assert_eq!(refused.headers["retry-after"], "1");
     assert_eq!(refused.fails(429, "queue_full")["type"], "rate_limit_error");
-    client.proof_after(&admitted, &[202]).bytes();
     client.post(COMPLETIONS, &request).json();
 }
 
@@ -117,29 +115,6 @@ fn an_answer_that_could_not_be_proved_in_memory_is_never_begun() {
     let request = json!({"prompt": "a", "stream": true});
     let error = client.post(COMPLETIONS, &request).fails(400, "context_length_exceeded");
     assert!(error["message"].as_str().unwrap().contains("too little memory"));
-}
-
-#[test]
-fn the_api_key_guards_every_route_but_the_health_check() {
-    let folder = chat_model();
-    let (_server, mut client) = spawn(command(&folder, "").env("SWORN_API_KEY", "secret"));
-    for wrong in [None, Some("secre"), Some("secret2")] {
-        client.api_key = wrong;
-        for path in ["/v1/models", "/v1/commitment", "/v1/proofs/a", "/metrics", "/other"] {
-            client.get(path).fails(401, "invalid_api_key");
-        }
-        for path in [CHAT, COMPLETIONS] {
-            client.send("POST", path, "").unwrap().fails(401, "invalid_api_key");
-        }
-        client.get("/healthz").text();
-    }
-    client.api_key = Some("secret");
-    client.post(COMPLETIONS, &json!({"prompt": "a", "max_tokens": 1})).json();
-
-    for unusable in ["", "secret\r"] {
-        let mut serve = folder.command("serve m.key --port 0");
-        Run::of(serve.env("SWORN_API_KEY", unusable)).fails("SWORN_API_KEY must be");
-    }
 }
 
 /// Changes a tensor of the checkpoint, as the bits of its half-precision values.
@@ -194,12 +169,11 @@ fn only_the_log_names_a_tensor_that_left_its_range() {
         edit_tensor(&folder, name, |_, value| value & 0x80ff | 0x5800);
     }
     folder.run("commit model -o m").succeeds();
-    let log = File::create(folder.path("log")).unwrap();
-    let (_server, client) = spawn(command(&folder, "").stderr(log));
+    let (_server, client) = spawn(command(&folder, "").stderr(new_log(&folder)));
     let error = client.post(COMPLETIONS, &json!({"prompt": PROMPT})).fails(500, "internal_error");
     let message = "the server could not answer this request; its log has the cause";
     assert_eq!(error["message"], message);
-    assert!(String::from_utf8(folder.read("log")).unwrap().contains("left its fixed-point range"));
+    assert!(log(&folder).contains("left its fixed-point range"));
 }
 
 #[test]

@@ -2,14 +2,25 @@
 
 mod answers;
 mod bodies;
+mod faults;
 mod jobs;
 mod limits;
+#[cfg(target_os = "linux")]
+mod memory;
+mod proofs;
+mod released;
+mod running;
 
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use rusqlite::Connection;
 use serde_json::{Value, json};
 use sworn::{Answer, Commitment, Expected, Proof};
 use ureq::http::{HeaderMap, Request};
@@ -39,12 +50,61 @@ fn chat_model() -> Folder {
 
 fn command(folder: &Folder, options: &str) -> Command {
     let mut command = folder.command(&format!("{SERVE} {options}"));
-    command.env_remove("SWORN_API_KEY");
+    command.env_remove("SWORN_API_KEY").env_remove("SWORN_METRICS_KEY");
     command
+}
+
+/// Under the shell's `ulimit`, with its standard error in the file `log`.
+fn start_limited(folder: &Folder, limit: &str) -> (Process, Client) {
+    let (serve, mut shell) = (command(folder, ""), Command::new("sh"));
+    shell.args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#)]).arg(serve.get_program());
+    shell.args(serve.get_args()).current_dir(folder.path("")).env_clear();
+    spawn(shell.stderr(new_log(folder)))
+}
+
+fn new_log(folder: &Folder) -> File {
+    File::create(folder.path("log")).unwrap()
+}
+
+fn log(folder: &Folder) -> String {
+    String::from_utf8(folder.read("log")).unwrap()
+}
+
+/// No server may be running.
+fn database(folder: &Folder) -> Connection {
+    Connection::open(folder.path("m.data/jobs.sqlite")).unwrap()
+}
+
+fn count(folder: &Folder, rows: &str) -> u32 {
+    let query = format!("SELECT count(*) FROM {rows}");
+    database(folder).query_row(&query, [], |row| row.get(0)).unwrap()
+}
+
+/// The least that has a proof.
+fn one_token() -> Value {
+    json!({"prompt": [1, 2], "max_tokens": 1})
+}
+
+#[track_caller]
+fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let pause = Duration::from_millis(50);
+    let pause_on_none = |_| attempt().ok_or_else(|| std::thread::sleep(pause)).ok();
+    (0..PATIENCE.div_duration_f64(pause) as usize)
+        .find_map(pause_on_none)
+        .expect("it never happens")
 }
 
 /// Dropping it is a `kill -9`.
 struct Process(Child);
+
+impl Process {
+    /// It must then exit with 0.
+    #[track_caller]
+    fn stop(mut self, signal: Signal) {
+        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
+        assert_eq!(self.0.wait().unwrap().code(), Some(0));
+    }
+}
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -57,6 +117,7 @@ struct Client {
     /// Such as `127.0.0.1:41234`.
     address: String,
     api_key: Option<&'static str>,
+    header: Option<(&'static str, String)>,
 }
 
 fn start(folder: &Folder, options: &str) -> (Process, Client) {
@@ -72,7 +133,7 @@ fn spawn(command: &mut Command) -> (Process, Client) {
     assert!(address.starts_with("127.0.0.1:"), "{line}");
     let config = Agent::config_builder().proxy(None).http_status_as_error(false);
     let agent = config.timeout_global(Some(PATIENCE)).build().into();
-    (process, Client { agent, address, api_key: None })
+    (process, Client { agent, address, api_key: None, header: None })
 }
 
 impl Client {
@@ -83,6 +144,9 @@ impl Client {
             .header("content-type", "application/json; charset=utf-8");
         if let Some(key) = self.api_key {
             request = request.header("authorization", format!("Bearer {key}"));
+        }
+        if let Some((name, value)) = &self.header {
+            request = request.header(*name, value);
         }
         let (head, mut body) = self.agent.run(request.body(body).unwrap())?.into_parts();
         Ok(Reply { status: head.status.into(), headers: head.headers, body: body.read_to_vec()? })
@@ -99,15 +163,26 @@ impl Client {
     /// Asks for a response's proof until the status is none of `passing`.
     fn proof_after(&self, response: &Value, passing: &[u16]) -> Reply {
         let path = format!("/v1/proofs/{}", response["id"].as_str().unwrap());
-        let pause = Duration::from_millis(50);
-        for _ in 0..PATIENCE.div_duration_f64(pause) as usize {
-            let reply = self.get(&path);
-            if !passing.contains(&reply.status) {
-                return reply;
-            }
-            std::thread::sleep(pause);
-        }
-        panic!("{path} never changes");
+        eventually(|| Some(self.get(&path)).filter(|reply| !passing.contains(&reply.status)))
+    }
+
+    /// Sends a request, and reads no further than its status line, which must say 200.
+    fn begin(&self, method_and_path: &str, body: &str) -> BufReader<TcpStream> {
+        let (mut socket, mut line) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        let headers = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+        write!(socket, "{method_and_path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").unwrap();
+        let mut socket = BufReader::new(socket);
+        socket.read_line(&mut line).unwrap();
+        assert!(line.contains("200"), "{line}");
+        socket
+    }
+
+    #[track_caller]
+    fn metric(&self, name: &str) -> f64 {
+        let text = self.get("/metrics").text();
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("sworn_{name} ")));
+        value.expect(&text).parse().unwrap()
     }
 
     /// Verifies a response's proof against the commitment in the folder.

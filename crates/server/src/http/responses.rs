@@ -1,13 +1,12 @@
 //! An answer as OpenAI's JSON, whole or as server-sent events.
 
 use axum::http::header;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Response, sse};
 use serde_json::{Value, json};
-use sworn::Answer;
-use sworn::internal::{finish_reason, statement, usage};
 use sworn::openai::Endpoint;
 
-use crate::worker::Event;
+use crate::engine::Finished;
+use crate::scheduler::Event;
 
 pub fn json(value: &Value) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], value.to_string()).into_response()
@@ -22,11 +21,11 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn whole(&self, answer: &Answer) -> Value {
-        let text = answer.reply().unwrap_or_default();
+    pub fn whole(&self, answer: &Finished) -> Value {
+        let text = &answer.reply;
         let choice = self.choice("message", json!({ "role": "assistant", "content": text }));
         let mut whole = self.around("chat.completion", choice, Some(answer));
-        whole["usage"] = usage(answer);
+        whole["usage"] = answer.usage.clone();
         whole
     }
 
@@ -37,15 +36,15 @@ impl Envelope {
         }
     }
 
-    fn around(&self, chat_object: &str, mut choice: Value, finished: Option<&Answer>) -> Value {
+    fn around(&self, chat_object: &str, mut choice: Value, finished: Option<&Finished>) -> Value {
         let Self { endpoint, id, model, created } = self;
         let object = if *endpoint == Endpoint::Chat { chat_object } else { "text_completion" };
-        choice["finish_reason"] = json!(finished.map(finish_reason));
+        choice["finish_reason"] = json!(finished.map(|answer| answer.finish_reason));
         let mut all = json!({
             "id": id, "object": object, "created": created, "model": model, "choices": [choice],
         });
         if let Some(answer) = finished {
-            all["sworn"] = statement(answer);
+            all["sworn"] = answer.statement.clone();
         }
         all
     }
@@ -64,47 +63,48 @@ impl Chunks {
 
     /// It has the role and no text, as OpenAI's has. Some clients skip the first event of a stream
     /// that starts with a byte-order mark, so only then does a saved stream verify with one.
-    pub fn opening(&self) -> String {
+    pub fn opening(&self) -> sse::Event {
         frame(&self.around(json!({ "role": "assistant", "content": "" }), None))
     }
 
-    pub fn render(&mut self, event: Event) -> String {
+    pub fn render(&mut self, event: Event) -> Vec<sse::Event> {
         match event {
-            Event::Text(text) => frame(&self.chunk(&text, None)),
+            Event::Text(text) => vec![frame(&self.chunk(&text, None))],
             Event::Done(answer) => self.ending(&answer),
-            Event::Failed(failure) => frame(&failure.to_json()),
+            Event::Failed(failure) => vec![frame(&failure.to_json())],
         }
     }
 
-    fn ending(&mut self, answer: &Answer) -> String {
-        let reply = answer.reply().unwrap_or_default();
+    fn ending(&mut self, answer: &Finished) -> Vec<sse::Event> {
+        let reply = answer.reply.as_str();
         let rest = reply.strip_prefix(&self.sent);
-        let mut frames = frame(&self.chunk(rest.unwrap_or_default(), None));
+        let mut frames = vec![frame(&self.chunk(rest.unwrap_or_default(), None))];
         let mut last = self.chunk("", Some(answer));
         // A tokenizer with byte tokens voids a whole run of them if a later one is not UTF-8.
         if rest.is_none() {
             last["sworn"]["text"] = reply.into();
         }
-        frames += &frame(&last);
+        frames.push(frame(&last));
         if self.wants_usage {
             last["choices"] = json!([]);
-            last["usage"] = usage(answer);
-            frames += &frame(&last);
+            last["usage"] = answer.usage.clone();
+            frames.push(frame(&last));
         }
-        frames + "data: [DONE]\n\n"
+        frames.push(sse::Event::default().data("[DONE]"));
+        frames
     }
 
-    fn chunk(&mut self, text: &str, finished: Option<&Answer>) -> Value {
+    fn chunk(&mut self, text: &str, finished: Option<&Finished>) -> Value {
         self.sent += text;
         self.around(json!({ "content": text }), finished)
     }
 
-    fn around(&self, delta: Value, finished: Option<&Answer>) -> Value {
+    fn around(&self, delta: Value, finished: Option<&Finished>) -> Value {
         let choice = self.envelope.choice("delta", delta);
         self.envelope.around("chat.completion.chunk", choice, finished)
     }
 }
 
-fn frame(value: &Value) -> String {
-    format!("data: {value}\n\n")
+fn frame(value: &Value) -> sse::Event {
+    sse::Event::default().data(value.to_string())
 }

@@ -2,17 +2,17 @@
 
 use axum::http::StatusCode;
 use sworn::openai::{Endpoint, RequestBody};
-use sworn::{Decoding, Error, ModelId};
+use sworn::{Decoding, Error, ModelId, internal};
 
-use crate::Shared;
+use super::Shared;
+use crate::Model;
+use crate::engine::Admitted;
 use crate::failure::{Failure, Result};
 
-pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<RequestBody> {
+pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<(RequestBody, Admitted)> {
     let body = RequestBody::posted_to(endpoint, body)?;
     let (request, most) = (&body.request, shared.settings.max_tokens);
-    if let Some(model) = &body.model {
-        check_model(model, shared)?;
-    }
+    let model = find_model(body.model.as_deref(), shared)?;
     if request.max_new_tokens.is_some_and(|limit| limit > most) {
         let problem = format!("must be a whole number from 1 to {most}, this server's limit");
         return Err(Failure::invalid(body.limit_name, problem));
@@ -21,7 +21,7 @@ pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<RequestB
         return Err(Failure::invalid("temperature", "must be 0 on this server"));
     }
     let prompt_name = if endpoint == Endpoint::Chat { "messages" } else { "prompt" };
-    shared.key.check(request).map_err(|error| {
+    let prepared = internal::prepare(&shared.models[model].key, request).map_err(|error| {
         let (param, code) = match error {
             Error::PromptTooLong { .. } => (prompt_name, "context_length_exceeded"),
             Error::TokenLimit { .. } => (body.limit_name, "context_length_exceeded"),
@@ -34,14 +34,16 @@ pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<RequestB
         // The check reads no weight, so its errors are public.
         Failure::new(StatusCode::BAD_REQUEST, code, error).of(param)
     })?;
-    Ok(body)
+    Ok((body, Admitted { model, prepared }))
 }
 
-fn check_model(model: &str, shared: &Shared) -> Result<()> {
-    let name = &shared.settings.name;
-    if model == name || model.parse::<ModelId>().is_ok_and(|id| id == shared.commitment.id()) {
-        return Ok(());
-    }
-    let message = format!("this server's only model is `{name}`");
-    Err(Failure::new(StatusCode::NOT_FOUND, "model_not_found", message).of("model"))
+/// The place of the first model that has this name or this id. With neither, it is the first of all.
+pub fn find_model(name: Option<&str>, shared: &Shared) -> Result<usize> {
+    let Some(name) = name else { return Ok(0) };
+    let id = name.parse::<ModelId>().ok();
+    let is_meant = |model: &Model| model.name == name || Some(model.key.commitment().id()) == id;
+    shared.models.iter().position(is_meant).ok_or_else(|| {
+        let message = "this server has no such model; `GET /v1/models` lists those that it has";
+        Failure::new(StatusCode::NOT_FOUND, "model_not_found", message).of("model")
+    })
 }

@@ -1,0 +1,118 @@
+//! The requests that are being answered together.
+
+use std::collections::HashMap;
+use std::sync::mpsc::Sender;
+use std::time::Instant;
+
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::engine::{Engine, Finished, Progress};
+use crate::failure::Failure;
+use crate::metrics::Metrics;
+use crate::queue::Place;
+
+pub struct Order<R> {
+    pub request: R,
+    pub customer: Customer,
+}
+
+/// Who waits for an answer.
+pub struct Customer {
+    pub place: Place,
+    /// The answer that this one continues.
+    pub earlier: Option<String>,
+    pub is_streamed: bool,
+    pub arrived: Instant,
+    /// The token limit bounds it, so a slow reader never holds up the device.
+    pub events: UnboundedSender<Event>,
+}
+
+impl Customer {
+    /// The place is free before the client hears, since it may ask again at once.
+    pub fn end(self, event: Event) {
+        drop(self.place);
+        drop(self.events.send(event));
+    }
+}
+
+pub enum Event {
+    /// The next piece of the reply.
+    Text(String),
+    /// The job is on disk.
+    Done(Box<Finished>),
+    Failed(Failure),
+}
+
+/// An answer that is still to be stored.
+pub type Unrecorded = (Customer, Box<Finished>);
+
+struct Member {
+    customer: Customer,
+    /// The last piece may be the end token, so each waits for the next.
+    held: Option<String>,
+    first_token: Option<Instant>,
+}
+
+pub struct Batch {
+    members: HashMap<u64, Member>,
+    next_ticket: u64,
+    recorder: Sender<Unrecorded>,
+}
+
+impl Batch {
+    pub fn new(recorder: Sender<Unrecorded>) -> Self {
+        Self { members: HashMap::new(), next_ticket: 0, recorder }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    pub fn admit<E: Engine>(&mut self, engine: &mut E, order: Order<E::Request>) {
+        let Order { request, customer } = order;
+        if customer.events.is_closed() {
+            return;
+        }
+        self.next_ticket += 1;
+        match engine.join(self.next_ticket, request) {
+            Ok(()) => {
+                let member = Member { customer, held: None, first_token: None };
+                self.members.insert(self.next_ticket, member);
+            }
+            Err(failure) => customer.end(Event::Failed(failure)),
+        }
+    }
+
+    /// Those whose clients have gone leave.
+    pub fn cancel(&mut self, engine: &mut impl Engine, metrics: &Metrics) {
+        for (ticket, _) in self.members.extract_if(|_, member| member.customer.events.is_closed()) {
+            engine.leave(ticket);
+            metrics.cancelled.inc();
+        }
+    }
+
+    pub fn step(&mut self, engine: &mut impl Engine, metrics: &Metrics) {
+        for (ticket, progress) in engine.step() {
+            let Some(member) = self.members.get_mut(&ticket) else { continue };
+            let first_token = *member.first_token.get_or_insert_with(Instant::now);
+            match progress {
+                Progress::Text(text) if member.customer.is_streamed => {
+                    let settled = member.held.replace(text).map(Event::Text);
+                    drop(settled.map(|event| member.customer.events.send(event)));
+                }
+                Progress::Text(_) => {}
+                Progress::Done(outcome) => {
+                    let Member { customer, .. } =
+                        self.members.remove(&ticket).expect("it is there");
+                    match outcome {
+                        Ok(finished) => {
+                            metrics.count_answer(&finished.job, customer.arrived, first_token);
+                            drop(self.recorder.send((customer, finished)));
+                        }
+                        Err(failure) => customer.end(Event::Failed(failure)),
+                    }
+                }
+            }
+        }
+    }
+}
