@@ -19,6 +19,7 @@ from ._errors import (
     ServerError,
 )
 from ._key import Key, commit
+from ._replies import Reply
 from ._verify import Answer, Commitment, Proof, verify
 
 __version__: str = _native.VERSION
@@ -35,6 +36,7 @@ __all__ = [
     "Proof",
     "ProverError",
     "Rejected",
+    "Reply",
     "RequestError",
     "ServerError",
     "commit",
