@@ -1,14 +1,16 @@
 """Asks `sworn serve`, and believes only the proof."""
 
 import json
-import re
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from . import _native, _request
-from ._errors import Rejected, RequestError, ServerError
-from ._http import Server
+from ._chats import Chats, Turn
+from ._errors import MissingLinkError, Rejected, RequestError, ServerError
+from ._http import Response, Server
+from ._replies import Reply, Stream, read_whole
 from ._request import FilePath, Messages, Options, Prompt
 from ._verify import Answer, Commitment, Proof, as_commitment, verify
 
@@ -16,12 +18,16 @@ _ANSWER_BYTES = 16 << 20
 _LONGEST_TIMEOUT = 1e6
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 # A proof outlasts a restart of the server, which a reverse proxy reports with one of these.
-_NOT_YET = (202, 502, 503, 504)
+_NOT_YET = (202, 429, 502, 503, 504)
+# With a `Retry-After`, these say that the request was not taken.
+_BUSY = (429, 503)
+# Proxies end a silent request after half a minute or more.
+_WAIT_SECONDS = 20
 _SENT = ["temperature", "seed", "top_k", "top_p", "stop", "nonce"]
 
 
 class Client:
-    """Each call returns an answer that the committed model wrote for that very call, or raises."""
+    """Each `Answer` that it returns is what the committed model wrote for that very call."""
 
     def __init__(
         self,
@@ -31,6 +37,7 @@ class Client:
         api_key: str | None = None,
         timeout: float = 600,
         max_proof_bytes: int = 256 << 20,
+        continue_chats: bool = True,
     ) -> None:
         """`commitment` must not come from this server. `timeout` is the seconds for a call."""
         if not 0 < timeout <= _LONGEST_TIMEOUT:
@@ -40,6 +47,7 @@ class Client:
         self._commitment = as_commitment(commitment)
         self._timeout = timeout
         self._max_proof_bytes = max_proof_bytes
+        self._chats = Chats(is_on=continue_chats)
 
     def chat(
         self,
@@ -51,8 +59,12 @@ class Client:
         top_p: float | None = None,
         seed: int | None = None,
         stop: str | Iterable[str] | None = None,
+        on_text: Callable[[str], object] | None = None,
     ) -> Answer:
-        """The verified reply to OpenAI's messages. It is greedy unless there is a temperature."""
+        """The verified reply to OpenAI's messages. It is greedy unless there is a temperature.
+
+        `on_text` gets the text as it is streamed, which is before it is verified.
+        """
         options = Options(
             max_new_tokens=max_new_tokens,
             temperature=temperature,
@@ -60,7 +72,7 @@ class Client:
             top_p=top_p,
             stop=stop,
         )
-        return self._ask(messages, options, seed, is_chat=True)
+        return self._ask(messages, options, seed, on_text, share=1, is_chat=True).check()
 
     def complete(
         self,
@@ -72,6 +84,7 @@ class Client:
         top_p: float | None = None,
         seed: int | None = None,
         stop: str | Iterable[str] | None = None,
+        on_text: Callable[[str], object] | None = None,
     ) -> Answer:
         """The verified continuation of a text or of token ids."""
         options = Options(
@@ -81,52 +94,113 @@ class Client:
             top_p=top_p,
             stop=stop,
         )
-        return self._ask(prompt, options, seed, is_chat=False)
+        return self._ask(prompt, options, seed, on_text, share=1, is_chat=False).check()
 
-    def _ask(self, prompt: Prompt, options: Options, seed: int | None, is_chat: bool) -> Answer:
+    def ask(
+        self,
+        prompt: Prompt,
+        *,
+        check: float,
+        max_new_tokens: int | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        stop: str | Iterable[str] | None = None,
+        on_text: Callable[[str], object] | None = None,
+    ) -> Reply:
+        """The reply to messages, a text or token ids. It is verified with the probability `check`.
+
+        The lot is drawn after the reply has arrived, so the server cannot know it.
+        """
+        if not 0 <= check <= 1:
+            raise RequestError(f"check is a share of the answers, from 0 to 1: {check!r}")
+        options = Options(
+            max_new_tokens=max_new_tokens,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            stop=stop,
+        )
+        return self._ask(prompt, options, seed, on_text, share=check)
+
+    def _ask(
+        self,
+        prompt: Prompt,
+        options: Options,
+        seed: int | None,
+        on_text: Callable[[str], object] | None,
+        share: float,
+        is_chat: bool | None = None,
+    ) -> Reply:
         deadline = time.monotonic() + self._timeout
         # The server is left no choice. Some proxies would round a seed of over 53 bits.
         options["seed"] = secrets.randbits(53) if seed is None and options["temperature"] else seed
         options["nonce"] = secrets.token_hex(16)
         fields = _request.fields(prompt, options)
-        if is_chat != ("messages" in fields):
+        # The caller's prompt and stop strings may have been iterators, or may change meanwhile.
+        asked = next(fields[kind] for kind in ["messages", "ids", "text"] if kind in fields)
+        messages, options["stop"] = fields.get("messages"), fields["stop"]
+        if is_chat not in (None, bool(messages)):
             raise RequestError("chat takes a list of messages, and complete a string or token ids")
         job = _native.Job.check(self._commitment._native, json.dumps(fields))
         options["max_new_tokens"] = job.max_new_tokens()
 
-        # The caller's prompt and stop strings may have been iterators, or may change meanwhile.
-        prompt = next(fields[kind] for kind in ["messages", "ids", "text"] if kind in fields)
-        options["stop"] = fields["stop"]
-        request = {name: fields[name] for name in _SENT}
-        request |= {"messages" if is_chat else "prompt": prompt, "max_tokens": job.max_new_tokens()}
-        name, text = self._fetch_answer(json.dumps(request).encode(), is_chat, deadline)
-        answer = verify(self._commitment, self._fetch_proof(name, deadline), prompt, **options)
-        if text != (answer.reply or ""):
-            raise Rejected("the text that the server sent is not the text that it proved")
-        return answer
+        request = {name: fields[name] for name in _SENT} | {"max_tokens": job.max_new_tokens()}
+        request |= {"messages" if messages else "prompt": asked}
+        request |= {"stream": True} if on_text else {}
+        stream = Stream(bool(messages), on_text) if on_text else None
+        earlier = self._chats.continued_by(messages)
+        response = self._post(request, earlier, stream, deadline)
+        name, text = stream.end() if stream else read_whole(response.body, bool(messages))
 
-    def _fetch_answer(self, request: bytes, is_chat: bool, deadline: float) -> tuple[str, object]:
-        """The response's id and its text."""
-        path = "/chat/completions" if is_chat else "/completions"
-        response = self._server.send(path, request, deadline, _ANSWER_BYTES)
-        if response.status != 200:
-            raise response.failure()
-        try:
-            body = json.loads(response.body)
-            (choice,) = body["choices"]
-            text = choice["message"]["content"] if is_chat else choice["text"]
-            # It becomes part of a URL.
-            if re.fullmatch("[A-Za-z0-9_-]{1,128}", body["id"]):
-                return body["id"], text
-        except (ValueError, LookupError, TypeError, RecursionError):
-            pass
-        raise ServerError("the server's response is not one completion with an id", 200)
+        def check(deadline: float) -> Answer:
+            proof, after = self._fetch_proof(name, deadline), earlier.answer if earlier else None
+            # Only the verifier knows when a stream's pieces may differ from its final text.
+            bodies: dict[str, Any] = (
+                {"request": request, "response": response.body} if stream else {}
+            )
+            try:
+                answer = verify(self._commitment, proof, asked, after=after, **bodies, **options)
+            except MissingLinkError:
+                self._chats.forget(earlier)
+                raise
+            if text != (answer.reply or ""):
+                raise Rejected("the text that the server sent is not the text that it proved")
+            self._chats.remember(messages, name, answer)
+            return answer
+
+        answer = check(deadline) if secrets.SystemRandom().random() < share else None
+        if not isinstance(text, str):
+            raise ServerError("the server's response has no text", 200)
+        return Reply(name, text, answer, lambda: check(time.monotonic() + self._timeout))
+
+    def _post(
+        self, request: dict[str, Any], earlier: Turn | None, stream: Stream | None, deadline: float
+    ) -> Response:
+        path = "/chat/completions" if "messages" in request else "/completions"
+        body, on_piece = json.dumps(request).encode(), stream.feed if stream else None
+        while True:
+            headers = {"Sworn-After": earlier.id} if earlier else {}
+            response = self._server.send(path, body, deadline, _ANSWER_BYTES, headers, on_piece)
+            if response.status == 200:
+                return response
+            failure, pause = response.failure(), response.retry_after
+            if earlier and failure.code == "answer_not_found":
+                earlier = None
+            elif response.status in _BUSY and pause is not None:
+                if time.monotonic() + pause >= deadline:
+                    raise failure
+                time.sleep(max(pause, _FIRST_PAUSE))
+            else:
+                raise failure
 
     def _fetch_proof(self, name: str, deadline: float) -> Proof:
-        pause = _FIRST_PAUSE
+        path, pause = f"/proofs/{name}?wait={_WAIT_SECONDS}", _FIRST_PAUSE
         while True:
+            asked_pause = 0
             try:
-                reply = self._server.send(f"/proofs/{name}", None, deadline, self._max_proof_bytes)
+                reply = self._server.send(path, None, deadline, self._max_proof_bytes)
             except ServerError as error:
                 if error.code != "connection":
                     raise
@@ -135,5 +209,6 @@ class Client:
                     return Proof(reply.body)
                 if reply.status not in _NOT_YET:
                     raise reply.failure()
-            time.sleep(max(0, min(pause, deadline - time.monotonic())))
+                asked_pause = reply.retry_after or 0
+            time.sleep(max(0, min(max(pause, asked_pause), deadline - time.monotonic())))
             pause = min(2 * pause, _LONGEST_PAUSE)

@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 import urllib.parse
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 
 from ._errors import RequestError, ServerError
@@ -26,6 +27,8 @@ _TIMED_OUT = "the server did not answer and prove within the timeout"
 class Response:
     status: int
     body: bytes
+    retry_after: int | None = None
+    """The seconds that the server asks for before the next try."""
 
     def failure(self) -> ServerError:
         """From OpenAI's form of error. The server's words are quoted, and so escaped."""
@@ -57,8 +60,32 @@ class Server:
                 raise RequestError("the API key must be visible ASCII with no space or line break")
             self._headers["Authorization"] = f"Bearer {api_key}"
 
-    def send(self, path: str, body: bytes | None, deadline: float, limit: int) -> Response:
-        """A POST if there is a body. `deadline` is a `time.monotonic()`."""
+    def send(
+        self,
+        path: str,
+        body: bytes | None,
+        deadline: float,
+        limit: int,
+        headers: Mapping[str, str] | None = None,
+        on_piece: Callable[[bytes], None] | None = None,
+    ) -> Response:
+        """A POST if there is a body. `deadline` is a `time.monotonic()`.
+
+        `on_piece` gets the body of a 200 as it arrives. What it raises is left as it is.
+        """
+        received = bytearray()
+        exchange = self._exchange(path, body, self._headers | dict(headers or {}), deadline, limit)
+        with contextlib.closing(exchange):
+            for reply, piece in exchange:
+                received += piece
+                if on_piece and reply.status == 200:
+                    on_piece(piece)
+        seconds = re.fullmatch("[0-9]{1,9}", reply.getheader("Retry-After", ""))
+        return Response(reply.status, bytes(received), int(seconds[0]) if seconds else None)
+
+    def _exchange(
+        self, path: str, body: bytes | None, headers: dict[str, str], deadline: float, limit: int
+    ) -> Generator[tuple[http.client.HTTPResponse, bytes], None, None]:
         if (seconds := deadline - time.monotonic()) <= 0:
             raise ServerError(_TIMED_OUT, code="timeout")
         port = self._port or self._connect.default_port
@@ -71,9 +98,9 @@ class Server:
                 timer.start()
                 try:
                     method = "GET" if body is None else "POST"
-                    connection.request(method, self._root + path, body, self._headers)
+                    connection.request(method, self._root + path, body, headers)
                     with connection.getresponse() as reply:
-                        response = Response(reply.status, _read(reply, limit))
+                        yield from ((reply, piece) for piece in _read(reply, limit))
                 finally:
                     timer.cancel()
         except (OSError, ValueError, http.client.HTTPException) as error:
@@ -82,7 +109,7 @@ class Server:
                 raise ServerError(f"the connection failed: {cause}", code="connection") from None
         else:
             if time.monotonic() < deadline:
-                return response
+                return
         raise ServerError(_TIMED_OUT, code="timeout")
 
 
@@ -91,13 +118,15 @@ def _cut(connection: socket.socket) -> None:
         connection.shutdown(socket.SHUT_RDWR)
 
 
-def _read(reply: http.client.HTTPResponse, limit: int) -> bytes:
-    body = bytearray()
-    while len(body) + (reply.length or 0) <= limit:
-        piece = reply.read(_PIECE_BYTES)
+def _read(reply: http.client.HTTPResponse, limit: int) -> Iterator[bytes]:
+    """The last piece is empty."""
+    size = 0
+    while size + (reply.length or 0) <= limit:
+        piece = reply.read1(_PIECE_BYTES)
         if not piece and reply.length:
             raise http.client.IncompleteRead(b"", reply.length)
+        size += len(piece)
+        yield piece
         if not piece:
-            return bytes(body)
-        body += piece
+            return
     raise ServerError(f"the server's response passes the limit of {limit} bytes", code="too_large")

@@ -25,9 +25,23 @@ class Mock(ThreadingHTTPServer):
         self.edit_text = lambda text: text
         self.edit_proof = lambda proof: proof
         self.id = "chatcmpl-1"
+        self.final_text = None
         # Each answers one request for the proof, before the proof is sent.
         self.first = []
+        # The same for a request for an answer.
+        self.refusals = []
+        self.after = []
         self.paths, self.requests, self.proof = [], [], None
+
+
+def events(name, text, final_text):
+    """A stream that ends at its token limit."""
+    first = {"choices": [{"index": 0, "delta": {"content": text}}]}
+    last = {"choices": [{"index": 0, "delta": {}, "finish_reason": "length"}]}
+    last |= {"sworn": {"text": final_text}} if final_text else {}
+    labels = {"id": name, "object": "chat.completion.chunk"}
+    lines = [json.dumps(labels | first), json.dumps(labels | last), "[DONE]"]
+    return "".join(f"data: {line}\n\n" for line in lines).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -36,11 +50,17 @@ class Handler(BaseHTTPRequestHandler):
         mock.paths.append(self.path)
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         mock.requests.append(dict(request))
+        mock.after.append(self.headers["Sworn-After"])
+        if mock.refusals:
+            return mock.refusals.pop(0)(self)
         request |= mock.edit_request(request)
+        is_streamed = request.pop("stream", False)
         messages, limit = request.pop("messages"), request.pop("max_tokens")
         proof = mock.key.prove(messages, max_new_tokens=limit, **request)
         text = mock.edit_text(sworn.verify(mock.key.commitment, proof).reply)
         mock.proof = mock.edit_proof(bytes(proof))
+        if is_streamed:
+            return self.reply(200, events(mock.id, text, mock.final_text))
         body = {"id": mock.id, "choices": [{"message": {"content": text}}]}
         self.reply(200, json.dumps(body).encode())
 
@@ -96,9 +116,99 @@ def test_the_real_server_is_believed(folder, key, other_key):
             sworn.Client(url, other_key.commitment, api_key="secret").chat(MESSAGES)
 
 
+def next_turn(messages, reply):
+    return [*messages, {"role": "assistant", "content": reply}, {"role": "user", "content": " a"}]
+
+
+def test_the_real_server_streams_continues_a_chat_and_proves_later(folder, key):
+    with served(folder, "m.key") as url:
+        client, pieces = sworn.Client(url, key.commitment, api_key="secret"), []
+        first = client.chat(MESSAGES, max_new_tokens=3, on_text=pieces.append)
+        assert "".join(pieces) == first.reply
+        messages = next_turn(MESSAGES, first.reply)
+        reply = client.ask(messages, check=0, max_new_tokens=1)
+        assert reply.answer is None
+        second = reply.check()
+        assert second is reply.answer and second.reply == reply.text
+        assert second.earlier_proof_id == first.proof.id and second.reused_tokens > 0
+        assert sworn.verify(key.commitment, second.proof, after=first.proof) == second
+
+        pieces.clear()
+        reply = client.ask("a", check=1, max_new_tokens=4, on_text=pieces.append)
+        assert "".join(pieces) == reply.answer.reply and len(pieces) > 1
+        with pytest.raises(ValueError, match="invalid literal"):
+            client.complete(PROMPT, on_text=lambda text: int("no"))
+
+
+def test_only_a_chats_own_verified_turn_is_named_and_a_forgotten_one_is_dropped(mock, client, key):
+    messages = next_turn(MESSAGES, client.chat(MESSAGES, max_new_tokens=1).reply)
+    client.ask(next_turn(MESSAGES, "another reply"), check=0, max_new_tokens=1)
+    unknown = b'{"error": {"message": "", "code": "answer_not_found"}}'
+    mock.refusals = [lambda handler: handler.reply(404, unknown)]
+    client.chat(messages, max_new_tokens=1)
+    assert mock.after == [None, None, "chatcmpl-1", None]
+
+    alone = sworn.Client(mock.url, key.commitment, continue_chats=False)
+    alone.chat(MESSAGES, max_new_tokens=1)
+    alone.ask(messages, check=0, max_new_tokens=1)
+    assert mock.after[-1] is None
+
+
+def test_the_lot_is_drawn_after_the_reply_and_a_lie_is_caught_whenever_it_is_checked(
+    mock, client, monkeypatch
+):
+    lots, seen = [0.3, 0.2], []
+    monkeypatch.setattr(
+        "secrets.SystemRandom.random", lambda _: seen.append(mock.proof) or lots.pop(0)
+    )
+    mock.edit_text = lambda text: "a lie"
+    reply = client.ask(MESSAGES, check=0.25, max_new_tokens=1)
+    assert (reply.text, reply.answer, len(mock.paths)) == ("a lie", None, 1) and seen[0]
+    for check in [reply.check, lambda: client.ask(MESSAGES, check=0.25, max_new_tokens=1)]:
+        with pytest.raises(sworn.Rejected, match="not the text that it proved"):
+            check()
+    with pytest.raises(sworn.RequestError, match="from 0 to 1"):
+        client.ask(MESSAGES, check=10)
+
+
+def test_a_stream_that_lies_is_rejected_though_its_end_has_the_true_text(mock, client):
+    honest = client.chat(MESSAGES, max_new_tokens=2, on_text=print)
+    mock.edit_text = lambda text: "a lie"
+    for mock.final_text in [None, honest.reply]:
+        with pytest.raises(sworn.Rejected, match="text"):
+            client.chat(MESSAGES, max_new_tokens=2, on_text=print)
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [(b"", None), (b'data: {"error": {"message": "", "code": "gone"}}\n\n', "gone")],
+)
+def test_a_stream_that_is_cut_off_or_fails_is_an_error(mock, client, ending, code):
+    start = events(mock.id, "a", None).partition(b"\n\n")[0] + b"\n\n"
+    mock.refusals = [lambda handler: handler.reply(200, start + ending)]
+    with pytest.raises(sworn.ServerError) as error:
+        client.ask(MESSAGES, check=0, on_text=print)
+    assert error.value.code == code
+
+
+def test_retry_after_is_honoured_within_the_timeout(mock, client, monkeypatch):
+    def busy(status, seconds):
+        return lambda handler: handler.reply(status, **{"Retry-After": seconds})
+
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
+    mock.refusals, mock.first = [busy(429, 7), busy(503, 8)], [busy(202, 9)]
+    client.chat(MESSAGES, max_new_tokens=1)
+    for seconds in [601, None]:
+        mock.refusals = [busy(429, seconds)]
+        with pytest.raises(sworn.ServerError, match="429"):
+            client.chat(MESSAGES)
+    assert pauses == [7, 8, 9]
+
+
 def test_the_client_leaves_the_server_no_choice_and_fetches_no_commitment(mock, client):
     answers = [client.chat(MESSAGES, **SAMPLING) for _ in range(2)]
-    assert mock.paths == ["/v1/chat/completions", "/v1/proofs/chatcmpl-1"] * 2
+    assert mock.paths == ["/v1/chat/completions", "/v1/proofs/chatcmpl-1?wait=20"] * 2
     first, second = mock.requests
     assert first["seed"] != second["seed"] and first["nonce"] != second["nonce"]
     assert first["max_tokens"] == 70 - len(answers[0].prompt_ids)
