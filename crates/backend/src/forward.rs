@@ -154,6 +154,19 @@ pub trait Forward: Sized + Send + Sync {
         output: &Output,
     ) -> Result<Tensor<Self>>;
 
+    /// For each row of a matrix of keys, the least whose weight, with that of all smaller keys,
+    /// reaches the row's goal. Weights are in [0, 2^31), and are 1 if none are given. A goal is from
+    /// 1 to the row's total, or else the result is unspecified.
+    fn thresholds(
+        &self,
+        keys: &Tensor<Self>,
+        weights: Option<&Tensor<Self>>,
+        goals: &Tensor<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        crate::thresholds_on_host(self, keys, weights, goals, output)
+    }
+
     /// 1 at the first zero of each run along the last axis, and 0 elsewhere.
     fn first_zero(&self, tensor: &Tensor<Self>, output: &Output) -> Result<Tensor<Self>>;
 

@@ -11,6 +11,7 @@ mod forward;
 pub mod plain;
 mod reaches;
 mod tensor;
+mod thresholds;
 
 pub use algebra::{
     Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
@@ -19,6 +20,7 @@ pub use algebra::{
 pub use forward::{Bits, Comparison, Forward, Function, Reduction};
 pub use reaches::{Reaches, store_shape};
 pub use tensor::{Label, Output, Tensor, Weight};
+pub use thresholds::thresholds_on_host;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -16,7 +16,9 @@ pub use algebra::commit::{commit_tiles, commit_vectors};
 pub use algebra::evaluate::{contract, download_sum, outer_product, running_sums, sum_tiles};
 pub use algebra::sumcheck::{fraction_tree, product_tables};
 pub use forward::einsum::{einsum, einsum_attention, einsum_entrywise, einsum_rope, einsum_weight};
-pub use forward::entrywise::{count, first_zero, indicator, linear, look_up, map, reduce};
+pub use forward::entrywise::{
+    count, first_zero, indicator, linear, look_up, map, reduce, thresholds,
+};
 pub use forward::faults::take_fault;
 pub use forward::stores::{products_with_store, reduce_runs, scatter, sums_of_store};
 pub use forward::transfer::{append, gather, upload, upload_weight};
@@ -41,6 +43,7 @@ macro_rules! forward_tests {
             einsum_entry_by_entry_matches_plain: einsum_entrywise,
             einsum_for_rope_matches_plain: einsum_rope,
             reduce_matches_plain: reduce,
+            thresholds_match_their_definition: thresholds,
             first_zero_matches_plain: first_zero,
             map_matches_plain: map,
             look_up_matches_plain: look_up,

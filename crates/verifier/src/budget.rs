@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sworn_math::{Axis, Band, Shape, Tiling};
+use sworn_math::{Axis, Band, Shape, Tiling, variables_for};
 use sworn_program::circuit::{Source, TableId, Wire};
 
 use crate::plan::{Cube, Keys, Outline, Part, Segment, Stack};
@@ -33,17 +33,15 @@ pub fn allowance(commitment: &Commitment, proof_bytes: u64) -> u64 {
 
 /// What the proof costs. Counting stops once that passes the allowance.
 pub fn cost(outline: &Outline, allowance: u64) -> Result<u64, Rejection> {
-    let mut meter = Meter { left: allowance, points: 0 };
-    for plan in outline.plans() {
-        for segment in (0..plan.layout.segments.len()).filter_map(|index| plan.segment(index)) {
-            meter.segment(&segment)?;
-        }
-    }
-    Ok(allowance - meter.left)
+    Meter { left: allowance, points: 0, is_ahead: false }.run(outline).map(|left| allowance - left)
 }
 
-/// For a prover, before it starts. It counts only the bytes of rows, of the trees' rounds and of
-/// the vectors that end the segments.
+/// For a prover, before it starts: passes only if the proof will be within its allowance.
+pub fn check_ahead(outline: &Outline) -> Result<(), Rejection> {
+    Meter { left: least_allowance(outline), points: 0, is_ahead: true }.run(outline).map(drop)
+}
+
+/// It counts only the bytes of rows, of the trees' rounds and of the vectors that end the segments.
 pub fn least_allowance(outline: &Outline) -> u64 {
     let mut words = 0;
     for plan in outline.plans() {
@@ -66,9 +64,21 @@ struct Meter {
     left: u64,
     /// How many have been named.
     points: PointName,
+    /// Whether the allowance has yet to count the sumchecks on earlier passages.
+    is_ahead: bool,
 }
 
 impl Meter {
+    /// Returns what is left.
+    fn run(mut self, outline: &Outline) -> Result<u64, Rejection> {
+        for plan in outline.plans() {
+            for segment in (0..plan.layout.segments.len()).filter_map(|index| plan.segment(index)) {
+                self.segment(&segment)?;
+            }
+        }
+        Ok(self.left)
+    }
+
     fn charge(&mut self, count: usize, each: u64) -> Result<(), Rejection> {
         let left = self.left.checked_sub((count as u64).saturating_mul(each));
         left.map(|left| self.left = left).ok_or(Rejection::TooMuchWork)
@@ -129,6 +139,11 @@ impl Meter {
             let points = std::mem::take(&mut claims[wire]);
             if points.is_empty() {
                 continue;
+            }
+            if self.is_ahead && matches!(tensor.source, Source::Earlier(_)) {
+                // Each claim has a sumcheck for each passage: a value, and two words a round.
+                let words = segment.plan.before.iter().map(|own| 1 + 2 * variables_for(own.len));
+                self.left += (points.len() * words.sum::<usize>()) as u64 * 32 * FOR_EACH_BYTE;
             }
             let sumchecks = match tensor.source {
                 Source::Product(left, right) => segment.product_cubes(stack, [left, right]).len(),

@@ -88,6 +88,9 @@ pub fn einsum_weight<B: Forward>(backend: &B) {
     let few = [(Signed(20), Scaled(1)), (Signed(80), Scaled(1))];
     check(backend, &mut source, "t70 d192 * o136 d192 -> t70 o136", &few);
     check(backend, &mut source, "t1 d768 * o515 d768 -> t1 o515", &few);
+    // So few tiles of so many terms that a GPU shares out the terms.
+    check(backend, &mut source, "t6 d1096 * a2 o35 d1096 -> t6 a2 o35", &few);
+    check(backend, &mut source, "t5 d4104 * o9 d4104 -> t5 o9", &few);
     // Long enough to overflow a 32-bit sum of byte products.
     let extremes = [(Lowest(16), Scaled(1)), (Highest(64), Scaled(1)), (Lowest(32), Lowest(16))];
     check(backend, &mut source, "t2 d140001 * o2 d140001 -> t2 o2", &extremes);

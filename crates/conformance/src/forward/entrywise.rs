@@ -177,3 +177,44 @@ pub fn count<B: Forward>(backend: &B) {
         });
     }
 }
+
+pub fn thresholds<B: Forward>(backend: &B) {
+    let mut source = Source::default();
+    for (len, bits) in [(1, 8), (7, 3), (70, 32), (2100, 55), (513, 64), (30, 100)] {
+        let (matrix, rows) = (format!("t3 v{len}"), crate::shapes::shape("t3"));
+        let keys = source.input(&matrix, Kind::Signed(bits));
+        for heaviest in [None, Some(1), Some(i32::MAX.into())] {
+            let bounds = Interval::new(0, heaviest.unwrap_or(1));
+            let draw =
+                |at| if heaviest.is_none() || at % len == 0 { 1 } else { source.integer(bounds) };
+            let weights = Input::exactly(&matrix, (0..3 * len).map(draw).collect(), bounds);
+            let total = |row: usize| weights.values[row * len..][..len].iter().sum::<i128>();
+            let goals = Input::exactly(
+                "t3",
+                vec![1, total(1) / 3 + 1, total(2)],
+                Interval::new(0, 1 << 50),
+            );
+            let of_row = |row: usize| {
+                let own =
+                    || (row * len..).take(len).map(|at| (keys.values[at], weights.values[at]));
+                let up_to =
+                    |key| own().filter(|other| other.0 <= key).map(|other| other.1).sum::<i128>();
+                own()
+                    .map(|(key, _)| key)
+                    .filter(|key| up_to(*key) >= goals.values[row])
+                    .min()
+                    .unwrap()
+            };
+            let (weights, all) =
+                (heaviest.map(|_| weights.on(backend)), crate::inputs::output(&rows, keys.bounds));
+            let found =
+                backend.thresholds(&keys.on(backend), weights.as_ref(), &goals.on(backend), &all);
+            let found = crate::compare::integers(backend, found);
+            assert_eq!(
+                (found.fault, found.values),
+                (None, [0, 1, 2].map(of_row).into()),
+                "{keys:?}"
+            );
+        }
+    }
+}

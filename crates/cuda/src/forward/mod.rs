@@ -10,6 +10,7 @@ mod runs;
 mod select;
 mod stores;
 mod target;
+mod threshold;
 mod transfer;
 mod trim;
 
@@ -138,6 +139,16 @@ impl Forward for Cuda {
 
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
         trimmed(&[tensor], output, |own, output| runs::reduce(self, reduction, own[0], output))
+    }
+
+    fn thresholds(
+        &self,
+        keys: &Integers,
+        weights: Option<&Integers>,
+        goals: &Integers,
+        output: &Output,
+    ) -> Result<Integers> {
+        threshold::thresholds(self, keys, weights, goals, output)
     }
 
     fn first_zero(&self, tensor: &Integers, output: &Output) -> Result<Integers> {

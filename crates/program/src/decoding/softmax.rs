@@ -70,7 +70,7 @@ impl Softmax {
 
     /// A token's *rank* is 2^(id bits)·(2^k·M − logit) + id, so the best has the lowest. This is
     /// the highest that top-k and top-p let in. `values` are the table's.
-    pub fn last_candidate(self, values: &[i32], mut ranks: &mut [i128]) -> i128 {
+    fn last_candidate(self, values: &[i32], mut ranks: &mut [i128]) -> i128 {
         if let Some(count) = self.top_k.filter(|count| *count < ranks.len()) {
             ranks.select_nth_unstable(count);
             ranks = &mut ranks[..count];
@@ -98,8 +98,22 @@ impl Softmax {
         self.decay
     }
 
+    /// If it leaves any token out.
+    pub fn top_k(self) -> Option<usize> {
+        self.top_k
+    }
+
+    pub fn top_p_millionths(self) -> Option<u32> {
+        self.top_p_millionths
+    }
+
+    /// A rank's row of the table is the rank without so many of its lowest bits.
+    pub fn row_shift(self) -> u32 {
+        self.id_bits + self.dropped_bits
+    }
+
     fn mass(self, values: &[i32], rank: i128) -> u32 {
-        let row = usize::try_from(rank >> (self.id_bits + self.dropped_bits));
+        let row = usize::try_from(rank >> self.row_shift());
         row.ok().and_then(|row| values.get(row)).map_or(0, |mass| *mass as u32)
     }
 }

@@ -56,7 +56,7 @@ impl Lowering<'_> {
         // A gap that was cut down to the short table has no mass, and ranks after all that have.
         let ids = self.push(self.shape(logits).filter(|axis| axis != Axis::TOKEN), Source::Ids);
         let ranks = self.linear(&[(1 << id_bits, gap), (1, ids)], 0);
-        let row_shift = dropped_bits + id_bits;
+        let row_shift = softmax.row_shift();
         let rank_bits = row_shift + decay.short_bits();
         self.limit(ranks, Range::unsigned(rank_bits).interval());
         let up_to_threshold = |this: &mut Self, softmax| {

@@ -4,7 +4,7 @@ use sworn_backend::{Algebra, Bits, Function, Output, Reduction, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Recipe, TableId};
 
-use super::on_host;
+use super::{candidates, on_host};
 use crate::{Prover, Result};
 
 pub(super) fn compute<B: Algebra>(
@@ -61,8 +61,9 @@ pub(super) fn compute<B: Algebra>(
             *row.select_nth_unstable(row.len() - rank).1
         }),
         Recipe::LastCandidate(softmax) => {
-            let values = softmax.decay().values();
-            on_host::from_each_row(backend, x, &output, |row| softmax.last_candidate(&values, row))
+            let decay = softmax.decay();
+            let table = prover.table(TableId::Decay { decay, bits: decay.short_bits() })?;
+            candidates::last(backend, softmax, [x, &table], &output)
         }
     }?)
 }

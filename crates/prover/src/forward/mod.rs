@@ -1,6 +1,7 @@
 //! Computes a circuit's tensors. Generation and the witness share this code, so they agree.
 
 pub(crate) mod bounds;
+mod candidates;
 mod hints;
 mod on_host;
 mod operations;

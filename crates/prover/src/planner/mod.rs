@@ -135,7 +135,7 @@ impl<B: Algebra> Prover<B> {
                         let layout = Layout { exports, cuts, ..fitting };
                         let outline =
                             Outline::new(self.key.commitment(), statement, &layout, past)?;
-                        budget::cost(&outline, budget::least_allowance(&outline))?;
+                        budget::check_ahead(&outline)?;
                         return Ok(layout);
                     }
                 }

@@ -16,6 +16,8 @@ struct Product {
     TensorView weight;
     u32 first_matrix;
     u32 row_count, column_count, term_count;
+    // If not 0, the one matrix is a weight's, and each z of the grid sums so many tiles of terms.
+    u32 tiles_in_part;
     PairsIn pairs_in;
     Pairs pairs;
 };
@@ -95,14 +97,14 @@ template <typename T> DEVICE T kept(T value) {
 template <u32 WIDTH> struct RightWeight {
     static constexpr u32 COLUMNS = WIDTH, LIMBS = 2, VECTORS = WIDTH * 8, ROW_BYTES = 2 * TILE;
     const Product& product;
-    // This lane's four rows to fetch, its bytes within a tile of terms, and where they go.
+    // This lane's four rows to fetch, its bytes in the first tile of terms, and where they go.
     const u8* rows[4];
     u32 within, target;
     // What it reads of band 0 at each step.
     u32 sources[2];
 
-    // The left operand is not pairs, so its terms start at 0.
-    DEVICE RightWeight(const Product& product, u32 column_tile, u32) : product(product) {
+    DEVICE RightWeight(const Product& product, u32 column_tile, u32 first_term_tile)
+        : product(product) {
         const u32 lane = threadIdx.x % WARP, first_row = threadIdx.x / WARP * 16 + lane / 8;
 #pragma unroll
         for (u32 part = 0; part < 4; ++part) {
@@ -110,7 +112,7 @@ template <u32 WIDTH> struct RightWeight {
                 min(column_tile * WIDTH + first_row + 4 * part, product.column_count - 1);
             rows[part] = kept(product.weight.as<u8>() + u64(column) * product.term_count * 2);
         }
-        within = kept(lane % 8 * 16);
+        within = kept(first_term_tile * ROW_BYTES + lane % 8 * 16);
         target = kept(place(first_row, lane % 8));
         sources[0] = kept(place(lane / 4, lane % 4));
         sources[1] = kept(place(lane / 4, 4 + lane % 4));

@@ -78,10 +78,15 @@ template <class Cores> DEVICE void multiply(const Product& product) {
     } else if (product.pairs_in == PairsIn::Left) {
         terms = product.pairs.tiles_reached(row_tile * TILE, TILE, TILE);
     }
+    u64 first_tile = product.left.first_tile(blockIdx.z, row_tile);
+    if (product.tiles_in_part != 0) {
+        terms.first = blockIdx.z * product.tiles_in_part;
+        terms.end = min(terms.end, terms.first + product.tiles_in_part);
+        first_tile = product.left.first_tile(0, row_tile) + terms.first;
+    }
     const u32 term_tiles = terms.end - terms.first;
 
     const Right right(product, column_tile, terms.first);
-    const u64 first_tile = product.left.first_tile(blockIdx.z, row_tile);
     const int left_top = most_groups(product.left.used_groups + first_tile, term_tiles) - 1;
     const int right_top = right.groups(term_tiles) - 1;
     const u32 column = column_tile * Right::COLUMNS + threadIdx.x % Right::COLUMNS;

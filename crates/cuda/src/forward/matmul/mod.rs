@@ -4,8 +4,8 @@ mod split;
 mod tiles;
 mod vector;
 
-use sworn_backend::{Output, Result, Tensor};
-use sworn_math::{Axis, Dim, Shape};
+use sworn_backend::{Output, Reduction, Result, Tensor};
+use sworn_math::{Axis, Dim, Interval, MAX_RANK, Shape};
 
 use self::split::TILE;
 use crate::Cuda;
@@ -139,6 +139,18 @@ impl<'a> Plan<'a> {
             && self.pairs.is_none()
             && self.left.buffer.storage != Storage::Scaled
             && self.is_row_major(&self.rows, &self.left.shape);
+        let terms = Interval::new(0, volume(&self.terms) as i128);
+        let bounds = self.left.bounds.times(self.right.bounds).times(terms);
+        // A part must not overflow where the whole sum would not, nor the other way round.
+        let can_part = !is_vector && bounds.signed_bits() < 128 && output.shape.rank() < MAX_RANK;
+        if let Some(parts) = tiles::parts(cuda, self).filter(|_| can_part) {
+            let shape = output.shape.dims.iter().copied().chain([parts]).collect();
+            let each = Output { shape, bounds, label: output.label };
+            let sums = cuda.produce(&each, Precision::I128, |target| {
+                tiles::multiply(cuda, self, target, &each.shape)
+            })?;
+            return super::runs::reduce(cuda, Reduction::Sum, &sums, output);
+        }
         let multiply = if is_vector { vector::multiply } else { tiles::multiply };
         cuda.produce(output, Precision::I128, |target| multiply(cuda, self, target, &output.shape))
     }

@@ -1,7 +1,7 @@
 //! Matrix products with many rows, tile by tile.
 
 use sworn_backend::Result;
-use sworn_math::Shape;
+use sworn_math::{Axis, Dim, Shape};
 
 use super::split::{BLOCK_BYTES, Planes, Side, TILE};
 use super::{PairsIn, Plan};
@@ -12,8 +12,12 @@ use crate::tensor::{Offsets, Pairs, PairsView, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
 const ROW_TILES_AT_ONCE: usize = 16;
+/// Fewer would not fill a block's pipeline.
+const LEAST_TILES_IN_PART: usize = 8;
+/// No program has this number.
+const PART: Axis = Axis(252);
 
-/// A stack is multiplied a part at a time, so that its planes take about this much at most.
+/// A stack is multiplied a few matrices at a time, so that its planes take about this much at most.
 const SCRATCH_BYTES: usize = 512 << 20;
 
 #[repr(C)]
@@ -29,6 +33,7 @@ struct Product {
     row_count: u32,
     column_count: u32,
     term_count: u32,
+    tiles_in_part: u32,
     pairs_in: PairsIn,
     pairs: PairsView,
 }
@@ -56,6 +61,16 @@ impl Variant {
         ..Self::WEIGHT
     };
 
+    fn of(cuda: &Cuda, plan: &Plan) -> Self {
+        match plan.reads_weight {
+            false => Self::PLANES,
+            true if cuda.device.architecture == 90 && volume(&plan.columns) > TILE => {
+                Self::WEIGHT_ON_HOPPER
+            }
+            true => Self::WEIGHT,
+        }
+    }
+
     fn grid(&self, plan: &Plan, matrices: usize) -> Grid {
         let (row_tiles, column_tiles) =
             (volume(&plan.rows).div_ceil(TILE), plan.column_tiles(self.columns));
@@ -65,28 +80,38 @@ impl Variant {
     }
 }
 
+/// A few rows by a weight have too few tiles to fill the device, so each tile's terms are cut into
+/// parts. This is their axis, if there are several.
+pub fn parts(cuda: &Cuda, plan: &Plan) -> Option<Dim> {
+    let tiles = Variant::of(cuda, plan).grid(plan, 1).blocks.iter().product::<usize>();
+    let most = (cuda.multiprocessors() / tiles).min(plan.term_tiles() / LEAST_TILES_IN_PART);
+    let is_worthwhile = plan.reads_weight && plan.pairs.is_none() && most > 1;
+    is_worthwhile.then(|| Dim {
+        axis: PART,
+        len: plan.term_tiles().div_ceil(plan.term_tiles().div_ceil(most)),
+    })
+}
+
+/// The output may end in the axis of [`parts`], and then gets each part's sum.
 pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Result<()> {
+    let parts = output.dims.last().filter(|dim| dim.axis == PART);
     let (rows, columns, stack) =
         (volume(&plan.rows), volume(&plan.columns), volume(&plan.matrices));
-    let variant = match plan.reads_weight {
-        false => Variant::PLANES,
-        true if cuda.device.architecture == 90 && columns > TILE => Variant::WEIGHT_ON_HOPPER,
-        true => Variant::WEIGHT,
-    };
+    let variant = Variant::of(cuda, plan);
     let (left, right) = (Side::left(plan), Side::right(plan));
     let pairs = Pairs::among(cuda, plan.pairs)?;
     let kernel = variant.kernel.for_band(pairs.view.is_banded());
     let per_matrix = left.bytes_per_matrix() + right.bytes_per_matrix();
     let at_once = (SCRATCH_BYTES / per_matrix.max(1)).clamp(1, u16::MAX.into());
     for first in (0..stack).step_by(at_once) {
-        let part = first..stack.min(first + at_once);
-        let (left, _memory) = left.split(cuda, part.clone(), pairs.view)?;
+        let some = first..stack.min(first + at_once);
+        let (left, _memory) = left.split(cuda, some.clone(), pairs.view)?;
         let right = (!plan.reads_weight)
-            .then(|| right.split(cuda, part.clone(), pairs.view))
+            .then(|| right.split(cuda, some.clone(), pairs.view))
             .transpose()?;
         let product = Product {
             target,
-            matrices: Offsets::new(&plan.matrices, output),
+            matrices: Offsets::new(parts.map_or(&plan.matrices[..], std::slice::from_ref), output),
             rows: Offsets::new(&plan.rows, output),
             columns: Offsets::new(&plan.columns, output),
             left,
@@ -96,12 +121,14 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
             row_count: rows as u32,
             column_count: columns as u32,
             term_count: volume(&plan.terms) as u32,
+            tiles_in_part: parts.map_or(0, |parts| plan.term_tiles().div_ceil(parts.len) as u32),
             pairs_in: plan.pairs_in,
             pairs: pairs.view,
         };
+        let grid = variant.grid(plan, parts.map_or(some.len(), |parts| parts.len));
         // SAFETY: the planes cover every tile of the grid, a weight is read within its edges, and
         // only entries that the output has are stored.
-        unsafe { cuda.launch(&kernel, variant.grid(plan, part.len()), &product) }?;
+        unsafe { cuda.launch(&kernel, grid, &product) }?;
     }
     Ok(())
 }
