@@ -39,7 +39,7 @@ RUNS = [
     Run("8b-past", "llama-3.1-8b", [(64, 128)], options=("--past-tokens", "8000")),
     Run("8b-sampled", "llama-3.1-8b", [(512, 512), (64, 64)], options=("--temperature", "0.7")),
     Run("8b-top-p", "llama-3.1-8b", [(512, 512), (64, 64)], options=TOP_P),
-    Run("8b-batch", "llama-3.1-8b", [(512, 512)], options=("--batch", "64")),
+    Run("8b-served", "llama-3.1-8b", [(512, 512)], options=("--clients", "64")),
     Run("7b", "llama-2-7b", [(1024, 1024)]),
     Run("13b", "llama-2-13b", [(1024, 1024)]),
     Run("opt-125m", "opt-125m", [(1024, 1024)]),
@@ -71,15 +71,12 @@ def row(report: dict[str, Any]) -> list[str]:
     if report["verify_threads_seconds"] is not None:
         verify += f" ({report['verify_threads_seconds']:.2f} on two threads)"
     past = f" after {report['past_tokens']}" if report["past_tokens"] else ""
-    rate = f"{report['new_tokens'] / report['generate_seconds']:.0f}"
-    if report["batch_tokens_a_second"] is not None:
-        rate += f" ({report['batch_tokens_a_second']:.0f} in a batch)"
     return [
         report["shape"],
         f"{report['prompt_tokens']} + {report['new_tokens']}{past}",
         report["device"],
         f"{report['commit_seconds']:.2f}",
-        rate,
+        f"{report['new_tokens'] / report['generate_seconds']:.0f}",
         f"{report['prove_seconds']:.3f}",
         f"{report['prove_seconds'] / report['keys'] * 1e9:.2f}",
         verify,
@@ -103,7 +100,10 @@ def measure(sworn: Path, run: Run, log: Path | None) -> bool:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as bench:
         for line in bench.stdout or []:
             report = json.loads(line)
-            if "error" not in report:
+            if "clients" in report:
+                rate = f"{report['served_tokens_a_second']:.0f} tokens/s"
+                print(f"{run.name}: {rate} for {report['clients']} clients", file=sys.stderr)
+            elif "error" not in report:
                 print_row(row(report))
             if log is not None:
                 with log.open("a") as file:

@@ -20,6 +20,8 @@ pub enum Error {
     ApiKey(&'static str),
     #[error("{0}")]
     Serve(&'static str),
+    #[error("a client of the benchmark failed: {0}")]
+    Client(sworn::Cause),
     #[error("cannot write to standard output: {0}")]
     Output(#[from] io::Error),
     #[error("cannot start the threads ({0}); free some memory, or lower --threads")]

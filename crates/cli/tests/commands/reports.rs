@@ -66,6 +66,19 @@ fn bench_reports_each_length_with_phases_that_add_up_and_writes_no_file() {
 }
 
 #[test]
+fn bench_continues_a_past_and_then_drives_the_server() {
+    let line = "bench --shape tiny --past-tokens 5 --prompt-tokens 2 --new-tokens 3 --clients 4";
+    let printed =
+        Folder::empty().run(&format!("{line} --temperature 1 --top-k 3 --json")).succeeds();
+    let lines: Vec<Value> =
+        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(
+        lines[0]["past_tokens"] == 5 && lines[1]["prompt_tokens"] == 7 && lines[1]["clients"] == 4
+    );
+    assert!(lines[1]["served_tokens_a_second"].as_f64() > Some(0.0));
+}
+
+#[test]
 fn bench_gives_a_shape_another_number_of_blocks() {
     let [own, one] = ["", "--blocks 1"].map(|blocks| {
         let line = format!("bench --shape tiny --prompt-tokens 2 --new-tokens 1 --json {blocks}");

@@ -1,5 +1,7 @@
 //! `sworn bench`
 
+mod clients;
+
 use std::num::NonZero;
 
 use clap::builder::PossibleValuesParser;
@@ -40,9 +42,9 @@ pub struct Options {
     /// Draw among the best tokens that have this share of the mass
     #[arg(long, value_name = "P", requires = "temperature")]
     top_p: Option<f64>,
-    /// Also time the generation of so many such answers at once
+    /// Then serve the model, and time so many clients that each ask for such an answer at once
     #[arg(long, value_name = "N")]
-    batch: Option<NonZero<u16>>,
+    clients: Option<NonZero<u16>>,
     /// Time the verifier once more, on this many threads
     #[arg(long, value_name = "N", value_parser = arguments::threads)]
     verify_threads: Option<NonZero<usize>>,
@@ -89,10 +91,14 @@ struct Run {
 
 impl Run {
     /// A prompt that is spread over the vocabulary, and starts alike in every run with this number.
-    fn request(self, vocabulary: usize, number: usize) -> Request {
-        let ids = (1..=self.past + self.prompt)
-            .map(|at| ((at * 2_654_435_761 + number) % vocabulary) as u32);
-        let mut request = Request::new(ids.collect::<Vec<_>>());
+    fn prompt_ids(self, vocabulary: usize, number: usize) -> Vec<u32> {
+        let ids =
+            (1..=self.past + self.prompt).map(|at| (at * 2_654_435_761 + number) % vocabulary);
+        ids.map(|id| id as u32).collect()
+    }
+
+    fn request(self, vocabulary: usize) -> Request {
+        let mut request = Request::new(self.prompt_ids(vocabulary, 0));
         (request.max_new_tokens, request.ignore_eos) = (Some(self.reply), true);
         request.decoding = self.decoding;
         request
@@ -107,7 +113,6 @@ struct Bench {
     commit_phases: Phases,
     load_seconds: f64,
     verify_threads: Option<NonZero<usize>>,
-    batch: Option<NonZero<u16>>,
     prover: Prover,
 }
 
@@ -124,9 +129,9 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Timed { value: key, seconds, phases } = time(|| Key::ephemeral(&model, &device))?;
     let commit_seconds = seconds - FILE_PHASES.map(|name| phases.seconds(name)).iter().sum::<f64>();
     let requests: Vec<_> =
-        runs.iter().map(|run| run.request(key.commitment().vocabulary(), 0)).collect();
+        runs.iter().map(|run| run.request(key.commitment().vocabulary())).collect();
     let loaded = time(|| {
-        let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.bytes());
+        let mut prover = Prover::new(key.clone(), device)?.with_max_memory(options.memory.bytes());
         requests.iter().try_for_each(|request| prover.prepare(request)).map(|()| prover)
     })?;
 
@@ -137,7 +142,6 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         commit_phases: phases,
         load_seconds: loaded.seconds,
         verify_threads: options.verify_threads,
-        batch: options.batch,
         prover: loaded.value,
     };
     let lines = Lines::default()
@@ -147,49 +151,43 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         .field("commit", breakdown(bench.commit_seconds, &bench.commit_phases))
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
     output.lines(&lines)?;
-    runs.into_iter().try_for_each(|run| bench.measure(run, output))
+    runs.iter().try_for_each(|run| bench.measure(*run, output))?;
+
+    let Some(clients) = options.clients else { return Ok(()) };
+    let Bench { shape, device, prover, .. } = bench;
+    drop(prover);
+    let rates =
+        clients::rates(key, options.device.open()?, options.memory.bytes(), &runs, clients)?;
+    runs.iter().zip(rates).try_for_each(|(run, rate)| {
+        let (prompt, reply) = (run.past + run.prompt, run.reply);
+        let served = format_args!("{rate:.0} tokens/s for {clients} clients of {prompt} + {reply}");
+        let json = json!({
+            "shape": shape, "device": device, "prompt_tokens": prompt, "new_tokens": reply,
+            "clients": clients, "served_tokens_a_second": rate,
+        });
+        Ok(output.either(&json, &Lines::default().sentence("").field("served", served))?)
+    })
 }
 
 impl Bench {
     /// Proves a run's past, which is not timed. Returns its request, and the past as verified.
     fn start(&mut self, run: Run) -> Result<(Request, Option<Answer>)> {
         let vocabulary = self.prover.commitment().vocabulary();
-        let mut request = run.request(vocabulary, 0);
+        let mut request = run.request(vocabulary);
         if run.past == 0 {
             return Ok((request, None));
         }
-        let first = Run { prompt: 0, reply: 1, ..run }.request(vocabulary, 0);
+        let first = Run { prompt: 0, reply: 1, ..run }.request(vocabulary);
         let answer = self.prover.generate(&first, |_| ())?;
         let proof = request.after.insert(self.prover.prove_unchecked(&answer)?);
         let verified = sworn::verify(self.prover.commitment(), proof, &Expected::default())?;
         Ok((request, Some(verified)))
     }
 
-    /// The new tokens a second of so many answers at once. The first must be the one given.
-    fn together(&mut self, run: Run, count: NonZero<u16>, alone: &Answer) -> Result<f64> {
-        let vocabulary = self.prover.commitment().vocabulary();
-        let requests: Vec<_> =
-            (0..count.get()).map(|number| run.request(vocabulary, number.into())).collect();
-        let answers = time(|| {
-            self.prover.generate_all(&requests).into_iter().collect::<sworn::Result<Vec<_>>>()
-        })?;
-        assert!(
-            answers.value[0].completion_ids() == alone.completion_ids(),
-            "a batch changes no token"
-        );
-        Ok((requests.len() * run.reply) as f64 / answers.seconds)
-    }
-
     fn measure(&mut self, run: Run, output: Output) -> Result<()> {
         let (request, past) = self.start(run)?;
-        let answer = time(|| self.prover.generate(&request, |_| ()))?;
-        let batch_rate =
-            self.batch.map(|count| self.together(run, count, &answer.value)).transpose()?;
-        let mut generate = format!("{:.3} s", answer.seconds);
-        if let Some((count, rate)) = self.batch.zip(batch_rate) {
-            generate += &format!(", and {rate:.0} tokens/s for {count} at once");
-        }
         let prover = &mut self.prover;
+        let answer = time(|| prover.generate(&request, |_| ()))?;
         let proof = time(|| prover.prove_unchecked(&answer.value))?;
         let commitment = prover.commitment();
         let check = || {
@@ -215,7 +213,7 @@ impl Bench {
         let lines = Lines::default()
             .sentence("")
             .field("tokens", format_args!("{prompt} + {reply}{after}"))
-            .field("generate", generate)
+            .field("generate", format_args!("{:.3} s", answer.seconds))
             .field("prove", breakdown(proof.seconds, &proof.phases))
             .field("verify", verify)
             .field(
@@ -235,7 +233,6 @@ impl Bench {
             "commit_seconds": self.commit_seconds,
             "load_seconds": self.load_seconds,
             "generate_seconds": answer.seconds,
-            "batch_tokens_a_second": batch_rate,
             "prove_seconds": proof.seconds,
             "verify_seconds": verify_seconds,
             "verify_threads_seconds": verify_threads_seconds,
