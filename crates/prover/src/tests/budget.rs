@@ -86,7 +86,7 @@ fn a_small_model_may_fill_the_longest_context_in_hundreds_of_passages() {
     let architecture = Architecture::compile(&config, Some(1 << 18), Precision::STANDARD).unwrap();
     let zeros = |_, _, entries| sworn_backend::Weight::wide(vec![0; entries]);
     let mut prover = Model::new(architecture.program().clone(), zeros).prover();
-    prover.memory = 24 << 30;
+    prover.memory = 40 << 30;
     let statement = crate::longest(&request(&prover, 1, (1 << 18) - 1, Decoding::Greedy));
     assert!(prover.layout(&statement).unwrap().cuts.len() > 200);
 }
