@@ -225,6 +225,18 @@ fn the_degree_limit_holds_in_every_kind_of_stage() {
     }
 }
 
+/// A constrained greedy choice multiplies the logits twice: by the chosen id, and by the allowed ones.
+#[test]
+fn the_degree_limit_holds_under_every_decoding_rule() {
+    assert_limit(limits::DEGREE - 2, "has an expression of too high a degree", |degree| {
+        let mut graph = toy::graph(2, &[]);
+        let (head, axes) = (&mut graph.kinds[HEAD], [TOKEN, VOCABULARY]);
+        let weight = head.push("factor", weight(&[VOCABULARY]));
+        (2..degree).fold(2, |x, _| head.push("power", einsum(x, weight, &axes)));
+        graph
+    });
+}
+
 #[test]
 fn a_program_whose_claims_multiply_is_refused() {
     let doubling = |steps: usize| {

@@ -1,7 +1,8 @@
 //! The loader's rules for a program that has no tokens.
 
 use sworn_math::{Axis, Interval};
-use sworn_program::{Flow, Graph, Node, Op, Program, Range, RowId, Stage};
+use sworn_program::circuit::{Lengths, TableId};
+use sworn_program::{Decay, Flow, Graph, Method, Node, Op, Program, Range, RowId, Rule, Stage};
 
 use crate::toy::{self, EARLIER, TOKEN, linear, weight};
 
@@ -109,4 +110,17 @@ fn public_tensors_can_be_read_only_so_often() {
         assert_eq!(reading(op.clone(), most), "none");
         assert_eq!(reading(op, most + 1), "reads its public tensors too often");
     }
+}
+
+/// A short table would accept an index a little past its bits.
+#[test]
+fn a_decay_is_looked_up_whole_whatever_the_method() {
+    let decay = Decay { rate: 1 << 32, value_bits: 4 };
+    let program =
+        Program::load(graph(&[Op::Decay { x: 0, dropped_bits: 0, index_bits: 12, decay }]))
+            .unwrap();
+    let method = Method { short_decays: true, ..Method::plain(16) };
+    let lookups = program.lower(0, Lengths::NONE, Rule::GREEDY, method).lookups;
+    assert!(decay.short_bits() < 12);
+    assert!(lookups.iter().any(|lookup| lookup.table == TableId::Decay { decay, bits: 12 }));
 }

@@ -52,6 +52,10 @@ pub fn router(shared: &Arc<Shared>) -> Router {
 }
 
 async fn health(State(shared): Context) -> Result<&'static str> {
+    if !shared.models.iter().all(|model| sworn::internal::is_unchanged(&model.key)) {
+        let message = "a key's file was written to while it was in use; restart the server";
+        return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, "key_changed", message));
+    }
     shared.check_health().map(|()| "ok\n")
 }
 

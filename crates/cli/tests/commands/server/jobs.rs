@@ -11,7 +11,7 @@ use super::{
     COMPLETIONS, PATIENCE, chat_model, command, count, database, eventually, log, new_log,
     one_token, spawn, start, text_of,
 };
-use crate::support::PROMPT;
+use crate::support::{Folder, PROMPT};
 
 #[test]
 fn every_finished_answer_of_sixteen_clients_is_proved_after_a_kill() {
@@ -157,4 +157,14 @@ fn a_data_folder_is_private_and_serves_one_server_at_a_time() {
 
     serve("m.key --port 0 --data m.commitment").fails("cannot keep jobs in m.commitment");
     serve("m.commitment --port 0").fails("a key is needed");
+}
+
+#[test]
+fn no_answer_leaves_a_key_that_was_written_over_and_the_health_check_says_so() {
+    let (folder, other) = (chat_model(), Folder::committed());
+    let (_server, client) = start(&folder, "--prove on-demand");
+    client.post(COMPLETIONS, &one_token()).json();
+    folder.write("m.key", other.read("m.key"));
+    client.post(COMPLETIONS, &one_token()).fails(500, "internal_error");
+    client.get("/health").fails(503, "key_changed");
 }

@@ -25,7 +25,7 @@ pub use super::save::{check_proof_destination, save_proof};
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
 pub use crate::openai::json::parse as parse_json;
 pub use crate::openai::report::{finish_reason, statement, usage};
-use crate::{Answer, Commitment, Device, Error, Proof, Result};
+use crate::{Answer, Commitment, Device, Error, Key, Proof, Result};
 
 /// Whether [`Device::cpu`] has its field arithmetic on vectors.
 pub fn has_wide_lanes() -> bool {
@@ -35,6 +35,11 @@ pub fn has_wide_lanes() -> bool {
 /// What a prover on this device would plan with.
 pub fn free_bytes(device: &Device) -> Result<u64> {
     device.0.free_bytes().map_err(Error::prover)
+}
+
+/// False once the key's file has been written over, after which it answers no more.
+pub fn is_unchanged(key: &Key) -> bool {
+    key.inner.check_unchanged().is_ok()
 }
 
 /// A file's exact text, if it has no more bytes than the limit.
