@@ -13,7 +13,9 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-RECORDS = Path(__file__).resolve().parent.parent / "crates/sworn/tests/fixtures/tokenizers.jsonl"
+RECORDS = (
+    Path(__file__).resolve().parent.parent / "crates/checkpoints/tests/fixtures/tokenizers.jsonl"
+)
 
 # A family, a class, and whether the vocabulary is SentencePiece's.
 KINDS = [

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use sworn::internal::{self, Crew, Step};
+use sworn::internal::{self, parts};
+use sworn_engine::Obey;
+use sworn_prover::crew::{Crew, Step, prove_together};
+use sworn_verifier::Statement;
 
 use crate::background;
 use crate::errors::{Failure, Result};
@@ -17,7 +20,8 @@ use crate::verify::Commitment;
 #[pyclass(module = "sworn._native")]
 pub struct Job {
     commitment: sworn::Commitment,
-    inner: internal::Job,
+    /// With the tokens that have been generated so far.
+    statement: Statement,
 }
 
 #[pymethods]
@@ -26,17 +30,19 @@ impl Job {
     fn check(py: Python, commitment: &Commitment, request: &str) -> PyResult<Self> {
         let (commitment, request) = (commitment.0.clone(), Options::parse(request)?.request()?);
         background::run(py, Some(1), move || {
-            Ok(Self { inner: internal::Job::new(&commitment, &request)?, commitment })
+            Ok(Self { statement: parts::statement(&commitment, &request)?, commitment })
         })
     }
 
     fn max_new_tokens(&self) -> usize {
-        self.inner.max_new_tokens()
+        self.statement.max_new_tokens
     }
 
     /// Another call after a failure keeps the tokens so far, and nothing else.
     fn prove(&mut self, py: Python, workers: usize, ask: Bound<PyAny>) -> PyResult<Vec<u8>> {
-        let proof = self.inner.prove(&self.commitment, &mut Carrier { workers, ask })?;
+        let (inner, mut crew) = (parts::commitment(&self.commitment), Carrier { workers, ask });
+        let proof =
+            sworn::Proof::from_bytes(prove_together(inner, &mut self.statement, &mut crew)?);
         let commitment = self.commitment.clone();
         background::run(py, None, move || {
             internal::check_new(&commitment, &proof)?;
@@ -66,7 +72,8 @@ impl Crew for Carrier<'_> {
 
 #[pyclass(frozen, module = "sworn._native")]
 pub struct Worker {
-    inner: Arc<Mutex<internal::Worker>>,
+    obey: Arc<Mutex<Obey>>,
+    max_memory: u64,
     threads: Option<usize>,
 }
 
@@ -76,15 +83,20 @@ impl Worker {
     fn load(py: Python, path: PathBuf, hardware: Hardware) -> PyResult<Self> {
         background::run(py, hardware.threads, move || {
             let (prover, _) = hardware.load(sworn::Key::open(path)?)?;
-            let inner = Arc::new(Mutex::new(internal::Worker::new(prover)));
-            Ok(Self { inner, threads: hardware.threads })
+            let (engine, max_memory) = parts::into_engine(prover);
+            Ok(Self {
+                obey: Arc::new(Mutex::new(engine.into_worker())),
+                max_memory,
+                threads: hardware.threads,
+            })
         })
     }
 
     fn obey(&self, py: Python, order: &[u8]) -> PyResult<Vec<u8>> {
-        let (worker, order) = (Arc::clone(&self.inner), order.to_vec());
+        let (obey, order, max_memory) = (Arc::clone(&self.obey), order.to_vec(), self.max_memory);
         background::run(py, self.threads, move || {
-            Ok(worker.lock().expect("no earlier order panicked").obey(&order)?)
+            let reply = obey.lock().expect("no earlier order panicked")(&order);
+            Ok(reply.map_err(|error| parts::explain(error, max_memory))?)
         })
     }
 }

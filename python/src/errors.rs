@@ -19,7 +19,7 @@ pub enum Failure {
     Request(String),
     Threads(rayon::ThreadPoolBuildError),
     Python(PyErr),
-    Crew(sworn::internal::CrewError),
+    Crew(sworn_prover::Error),
 }
 
 impl From<Error> for Failure {
@@ -28,8 +28,8 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<sworn::internal::CrewError> for Failure {
-    fn from(error: sworn::internal::CrewError) -> Self {
+impl From<sworn_prover::Error> for Failure {
+    fn from(error: sworn_prover::Error) -> Self {
         Self::Crew(error)
     }
 }

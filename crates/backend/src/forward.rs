@@ -2,7 +2,11 @@
 
 use sworn_math::Shape;
 
-use crate::{Label, Output, Reaches, Result, Tensor, Weight};
+use crate::{Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Start, Tensor, Weight};
+
+/// Repeats recorded work for other inputs. Its result lasts until the next call. It does nothing,
+/// and gives none, if an input's shape or bounds differ or a tensor that the work used has gone.
+pub type Replay<B> = Box<dyn Fn(&B, &[&Tensor<B>]) -> Result<Option<Tensor<B>>> + Send + Sync>;
 
 /// Takes ⌊x / 2^`shift`⌋, and then its lowest `width` bits if a width is given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,15 +79,14 @@ pub trait Forward: Sized + Send + Sync {
     /// `rows`. The caller holds no other handle to `cache`, so this can grow it in place.
     fn append(&self, cache: Tensor<Self>, rows: &Tensor<Self>) -> Result<Tensor<Self>>;
 
-    /// A *store* of `len` slices along `EARLIER`, with the bounds of `rows`. Slice `ids[i]` is slice
-    /// i of `rows`, and no id comes twice. The others are the old store's, which had those bounds
-    /// and no more slices, or else unspecified. The caller holds no other handle to it, so this can
-    /// write in place.
+    /// A *store* of as many slices along `EARLIER` as the ids' limit, with the bounds of `rows`.
+    /// Slice `ids[i]` is slice i of `rows`, and no id comes twice. The others are the old store's,
+    /// which had those bounds and no more slices, or else unspecified. The caller holds no other
+    /// handle to it, so this can write in place.
     fn scatter(
         &self,
         store: Option<Tensor<Self>>,
-        len: usize,
-        ids: &[u32],
+        ids: &Ids<Self>,
         rows: &Tensor<Self>,
     ) -> Result<Tensor<Self>>;
 
@@ -188,6 +191,41 @@ pub trait Forward: Sized + Send + Sync {
 
     /// Slice i of the output is slice `ids[i]` of `source`, along their first axes.
     fn gather(&self, source: &Tensor<Self>, ids: &[u32], output: &Output) -> Result<Tensor<Self>>;
+
+    /// The same in a form that can be [recorded](Self::record).
+    fn gather_ids(
+        &self,
+        source: &Tensor<Self>,
+        ids: &Ids<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        self.gather(source, ids, output)
+    }
+
+    /// The last link's result. Each result on the way can be a fault of its own.
+    fn chain(&self, start: Start<Self>, links: &[Link<Self>]) -> Result<Tensor<Self>> {
+        start.one_by_one(self, links)
+    }
+
+    /// Does the work, and keeps its operations if the device can repeat them faster than the host
+    /// can issue them. Work that takes any value from the host is not kept. The inputs are then the
+    /// replay's own.
+    fn record<E: From<crate::Error>>(
+        &self,
+        _inputs: &[&Tensor<Self>],
+        work: impl FnOnce() -> std::result::Result<Tensor<Self>, E>,
+    ) -> std::result::Result<(Tensor<Self>, Option<Replay<Self>>), E> {
+        Ok((work()?, None))
+    }
+
+    /// One for each row, or none at all where the host is to choose.
+    fn choose(
+        &self,
+        _logits: &Tensor<Self>,
+        _choices: &[Choice<Self>],
+    ) -> Result<Option<Vec<Chosen>>> {
+        Ok(None)
+    }
 
     /// Entry (i, v) is 1 if v is equal to, or below, `ids[i]`, and 0 otherwise.
     fn indicator(

@@ -7,7 +7,11 @@
 #![forbid(unsafe_code)]
 
 mod algebra;
+mod chain;
+mod choice;
 mod forward;
+mod ids;
+mod interrupt;
 pub mod plain;
 mod reaches;
 mod tensor;
@@ -17,7 +21,11 @@ pub use algebra::{
     Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
     LeafColumn, MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums, SHORT_TILE_BITS,
 };
-pub use forward::{Bits, Comparison, Forward, Function, Reduction};
+pub use chain::{Action, Link, Start};
+pub use choice::{Choice, Chosen, Draw};
+pub use forward::{Bits, Comparison, Forward, Function, Reduction, Replay};
+pub use ids::Ids;
+pub use interrupt::{Interrupt, Interrupted};
 pub use reaches::{Reaches, store_shape};
 pub use tensor::{Label, Output, Tensor, Weight};
 pub use thresholds::thresholds_on_host;

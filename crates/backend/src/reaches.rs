@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use sworn_math::{Axis, Dim, Interval, Shape};
+use sworn_math::{Axis, Dim, Shape};
 
-use crate::{Bits, Forward, Label, Output, Reduction, Result, Tensor};
+use crate::{Bits, Forward, Ids, Label, Output, Reduction, Result, Tensor};
 
 /// For a run of pairs that is not yet the last axis. No program has this number.
 const RUN: Axis = Axis(253);
@@ -20,18 +20,23 @@ pub fn store_shape(rows: &Shape, len: usize) -> Shape {
 
 /// The slices of a store that each row reaches.
 pub struct Reaches<B: Forward> {
-    slots: Vec<u32>,
+    /// For each pair, its slice of the store.
+    pub slots: Ids<B>,
     /// For each row, and one past the last: its first pair.
-    starts: Vec<u32>,
-    rows: Vec<u32>,
-    /// Those three, as 32-bit integers on the device.
-    on_device: [Tensor<B>; 3],
-    least_store: usize,
+    pub starts: Ids<B>,
+    /// For each pair, its row.
+    pub rows: Ids<B>,
 }
 
 impl<B: Forward> Reaches<B> {
-    /// Takes each row's slots, of which it has one at least.
-    pub fn new<'a>(backend: &B, of_rows: impl IntoIterator<Item = &'a [u32]>) -> Result<Self> {
+    /// Takes each row's slots, of which it has one at least. The first pair is then repeated, in no
+    /// row's run, up to a multiple of `grain` pairs. So many steps in turn have the same shapes.
+    pub fn new<'a>(
+        backend: &B,
+        of_rows: impl IntoIterator<Item = &'a [u32]>,
+        store_len: usize,
+        grain: usize,
+    ) -> Result<Self> {
         let (mut slots, mut starts, mut rows) = (Vec::new(), vec![0], Vec::new());
         for (row, own) in of_rows.into_iter().enumerate() {
             assert!(!own.is_empty(), "a row reaches itself");
@@ -39,42 +44,24 @@ impl<B: Forward> Reaches<B> {
             rows.resize(slots.len(), row as u32);
             starts.push(u32::try_from(slots.len()).expect("the pairs fit in memory"));
         }
-        let upload = |values: &[u32]| {
-            let (shape, bounds) =
-                (Shape::new([(RUN, values.len())]), Interval::new(0, i32::MAX.into()));
-            backend.upload(values, &Output { shape, bounds, label: Label::default() })
-        };
-        let on_device = [upload(&slots)?, upload(&starts)?, upload(&rows)?];
-        let least_store = slots.iter().max().map_or(0, |last| *last as usize + 1);
-        Ok(Self { slots, starts, rows, on_device, least_store })
-    }
-
-    /// For each pair, its slice of the store.
-    pub fn slots(&self) -> &[u32] {
-        &self.slots
-    }
-
-    /// For each pair, its row.
-    pub fn rows(&self) -> &[u32] {
-        &self.rows
+        let pairs = slots.len().next_multiple_of(grain);
+        slots.resize(pairs, slots[0]);
+        rows.resize(pairs, 0);
+        Ok(Self {
+            slots: Ids::new(backend, slots, store_len)?,
+            rows: Ids::new(backend, rows, starts.len() - 1)?,
+            starts: Ids::new(backend, starts, pairs + 1)?,
+        })
     }
 
     pub fn row_count(&self) -> usize {
         self.starts.len() - 1
     }
 
-    /// The slots, each row's first pair and then their number, and the rows.
-    pub fn on_device(&self) -> &[Tensor<B>; 3] {
-        &self.on_device
-    }
-
-    /// The most pairs that a row has.
+    /// A power of two, which no row has more pairs than.
     pub fn longest(&self) -> usize {
-        self.starts.windows(2).map(|run| (run[1] - run[0]) as usize).fold(0, usize::max)
-    }
-
-    pub fn lie_within(&self, store: &Tensor<B>) -> bool {
-        self.least_store <= store.shape.dims[0].len
+        let lens = self.starts.windows(2).map(|run| (run[1] - run[0]) as usize);
+        lens.fold(0, usize::max).next_power_of_two()
     }
 
     /// Joins what `of_row` makes of each row's number and pairs.
@@ -96,7 +83,7 @@ impl<B: Forward> Reaches<B> {
         [left, store]: [&Tensor<B>; 2],
         output: &Output,
     ) -> Result<Tensor<B>> {
-        self.row_by_row(backend, |row, run| {
+        let flat = self.row_by_row(backend, |row, run| {
             let (own, earlier) =
                 (left.slices(backend, &[row])?, store.slices(backend, &self.slots[run.clone()])?);
             let shape = pairs_shape(&output.shape, run.len());
@@ -105,7 +92,10 @@ impl<B: Forward> Reaches<B> {
             let mut flat = transposed(backend, &pairs, run_first(&output.shape, run.len()))?;
             flat.shape.dims[0].axis = Axis::TOKEN;
             Ok(flat)
-        })
+        })?;
+        let mut pairs = Vec::from_iter(0..self.starts[self.row_count()]);
+        pairs.resize(self.slots.len(), 0);
+        flat.slices(backend, &pairs)
     }
 
     /// [`Forward::sums_of_store`], one row at a time.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use sworn_math::{Interval, Shape};
 
-use crate::{Forward, Result};
+use crate::{Forward, Ids, Result};
 
 /// Integers on a device, in the storage order of their shape. The buffer may be longer.
 pub struct Tensor<B: Forward> {
@@ -24,9 +24,18 @@ impl<B: Forward> Clone for Tensor<B> {
 impl<B: Forward> Tensor<B> {
     /// A copy of these slices along the first axis.
     pub fn slices(&self, backend: &B, ids: &[u32]) -> Result<Self> {
+        backend.gather(self, ids, &self.output_of_slices(ids.len()))
+    }
+
+    /// The same, by [`Forward::gather_ids`].
+    pub fn slices_at(&self, backend: &B, ids: &Ids<B>) -> Result<Self> {
+        backend.gather_ids(self, ids, &self.output_of_slices(ids.len()))
+    }
+
+    fn output_of_slices(&self, count: usize) -> Output {
         let mut shape = self.shape.clone();
-        shape.dims[0].len = ids.len();
-        backend.gather(self, ids, &Output { shape, bounds: self.bounds, label: Label::LAST })
+        shape.dims[0].len = count;
+        Output { shape, bounds: self.bounds, label: Label::LAST }
     }
 }
 

@@ -15,6 +15,7 @@ mod shapes;
 pub use algebra::commit::{commit_tiles, commit_vectors};
 pub use algebra::evaluate::{contract, download_sum, outer_product, running_sums, sum_tiles};
 pub use algebra::sumcheck::{fraction_tree, product_tables};
+pub use forward::chain::chain;
 pub use forward::einsum::{einsum, einsum_attention, einsum_entrywise, einsum_rope, einsum_weight};
 pub use forward::entrywise::{
     count, first_zero, indicator, linear, look_up, map, reduce, thresholds,
@@ -48,6 +49,7 @@ macro_rules! forward_tests {
             map_matches_plain: map,
             look_up_matches_plain: look_up,
             indicator_matches_plain: indicator,
+            a_chain_matches_its_operations: chain,
             count_matches_plain: count,
             faults_match_plain: take_fault,
         }

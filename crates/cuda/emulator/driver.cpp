@@ -10,6 +10,7 @@
 #include <string>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <vector>
 
 #include "machine.h"
 
@@ -31,6 +32,14 @@ const size_t page = getpagesize();
 std::mutex memory_lock;
 std::map<char*, size_t> allocations;
 size_t allocated;
+
+struct Node {
+    Launch launch;
+    const KernelEntry* kernel;
+    std::vector<__int128> parameter;
+};
+using Graph = std::vector<Node>;
+thread_local Graph* capture;
 
 size_t whole_pages(size_t bytes) { return (bytes + page - 1) / page * page; }
 
@@ -106,6 +115,9 @@ Status cuMemsetD8Async(void* to, uint8_t byte, size_t len) {
 Status cuMemcpyHtoDAsync_v2(void* to, void* from, size_t len) {
     return memcpy(to, from, len), SUCCESS;
 }
+Status cuMemcpyDtoDAsync_v2(void* to, void* from, size_t len) {
+    return memmove(to, from, len), SUCCESS;
+}
 Status cuMemcpyDtoHAsync_v2(void* to, void* from, size_t len) {
     return memcpy(to, from, len), SUCCESS;
 }
@@ -138,7 +150,19 @@ Status cuLaunchKernelEx(const Launch* launch, const KernelEntry* kernel, void** 
                       block.x - 1 < 1024 && shared_bytes <= sizeof Machine::shared &&
                       kernel->argument_bytes <= 4096;
     if (!fits) return INVALID_VALUE;
-    run_grid(*kernel, grid, block.x, parameters[0]);
+    if (!capture) return run_grid(*kernel, grid, block.x, parameters[0]), SUCCESS;
+    capture->push_back({*launch, kernel, std::vector<__int128>(kernel->argument_bytes / 16 + 1)});
+    return memcpy(capture->back().parameter.data(), parameters[0], kernel->argument_bytes), SUCCESS;
+}
+
+Status cuStreamBeginCapture_v2() { return capture = new Graph, SUCCESS; }
+Status cuStreamEndCapture(void*, Graph** graph) { return *graph = capture, capture = nullptr, SUCCESS; }
+Status cuGraphInstantiateWithFlags(Graph** own, Graph* graph) { return *own = new Graph(*graph), SUCCESS; }
+Status cuGraphDestroy(Graph* graph) { return delete graph, SUCCESS; }
+Status cuGraphExecDestroy(Graph* graph) { return delete graph, SUCCESS; }
+Status cuGraphLaunch(Graph* graph) {
+    for (Node& node : *graph)
+        run_grid(*node.kernel, node.launch.grid, node.launch.block.x, node.parameter.data());
     return SUCCESS;
 }
 }

@@ -5,9 +5,11 @@ mod support;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sworn_backend::{Forward, Label, Output, Tensor, Weight};
+use sworn_backend::{Bits, Choice, Draw, Forward, Ids, Label, Output, Tensor, Weight};
 use sworn_cuda::Cuda;
 use sworn_math::{Axis, Interval, Shape};
+use sworn_models::presets;
+use sworn_program::{Decoding, Graph, Occasion, Sampling, Softmax};
 
 use crate::support::gpu;
 
@@ -107,4 +109,79 @@ fn an_allocation_past_the_limit_is_a_clear_error() {
     };
     assert!(zeros(1 << 20).is_ok());
     assert!(zeros(9 << 20).err().unwrap().to_string().contains("is out of memory"));
+}
+
+#[test]
+fn the_device_chooses_the_tokens_that_the_host_does() {
+    let Some(cuda) = gpu() else { return };
+    let (model, mut source) = (presets::tiny(presets::TINY_LLAMA, 1), ChaCha8Rng::seed_from_u64(1));
+    // Few bits make ties, and many leave most tokens with no mass.
+    for (vocabulary, bits) in [(1, 9), (37, 2), (1025, 33), (5000, 38), (150_000, 35)] {
+        let graph = Graph { vocabulary, ..model.program().graph().clone() };
+        let (logits, narrow) = random(&cuda, &[(Axis::TOKEN, 24), (Axis(2), vocabulary)], bits);
+        let wide = Output {
+            bounds: Interval::new(-1 << 60, 1 << 60),
+            shape: narrow.shape,
+            label: Label::LAST,
+        };
+        let mut allowed: Vec<bool> = (0..vocabulary).map(|_| source.random_ratio(1, 5)).collect();
+        allowed[vocabulary / 2] = true;
+        let (mut choices, mut wanted) = (Vec::new(), Vec::new());
+        for (row, logits) in logits.chunks(vocabulary).enumerate() {
+            let uniform = [0, u32::MAX, source.random(), source.random(), source.random()][row % 5];
+            let allowed = (row % 2 == 1).then_some(&allowed[..]);
+            let occasion = Occasion { position: 0, uniform, allowed };
+            let sampling = Sampling {
+                temperature_millionths: [1000, 700_000, 100_000_000][row % 3],
+                seed: 0,
+                top_k: [None, Some(1), Some(40), Some(3000)][row / 2 % 4],
+                top_p_millionths: [None, Some(900_000), Some(1)][row / 8],
+            };
+            let softmax = Softmax::new(&graph, sampling);
+            let values = softmax.decay().values();
+            let table = output([(Axis(2), values.len())], Interval::new(0, 1 << 30));
+            let draw = (row >= 2).then(|| Draw {
+                masses: cuda.upload(&values, &table).unwrap(),
+                dropped_bits: softmax.dropped_bits(),
+                top_k: softmax.top_k(),
+                top_p_millionths: softmax.top_p_millionths(),
+                uniform,
+            });
+            let id = match draw {
+                Some(_) => softmax.draw(logits, occasion),
+                None => Decoding::Greedy.choose(model.program(), logits, occasion),
+            };
+            let extremes = [logits.iter().max(), logits.iter().min()].map(|end| *end.unwrap());
+            wanted.push(sworn_backend::Chosen { id: id.unwrap(), extremes });
+            choices.push(Choice { allowed, draw });
+        }
+        let found = cuda.choose(&cuda.upload(&logits, &wide).unwrap(), &choices).unwrap();
+        assert_eq!(found, Some(wanted), "{vocabulary} ids");
+    }
+}
+
+#[test]
+fn recorded_work_repeats_for_like_inputs_while_its_tensors_last() {
+    let Some(cuda) = gpu() else { return };
+    let (values, table) = random(&cuda, &[(Axis::TOKEN, 9)], 20);
+    let ids = |values: &[u32], limit| Ids::new(&cuda, values.into(), limit).unwrap();
+    let doubled = |x: Tensor<Cuda>| {
+        cuda.linear(&[(2, &x)], 0, Bits::default(), &output([(Axis::TOKEN, 2)], Interval::ALL))
+    };
+    let first = ids(&[0, 1], 9);
+    let work = || doubled(doubled(table.slices_at(&cuda, &first)?)?);
+    let replay = cuda.record(&[first.on_device()], work).unwrap().1.unwrap();
+    let again = |ids: Ids<Cuda>| {
+        replay(&cuda, &[ids.on_device()]).unwrap().map(|found| cuda.download(&found).unwrap())
+    };
+    // These would take the recording's scratch, if that were free.
+    let others: Vec<_> = (0..4).map(|_| random(&cuda, &[(Axis::TOKEN, 2)], 30)).collect();
+    assert_eq!(again(ids(&[8, 3], 9)), Some(vec![4 * values[8], 4 * values[3]]));
+    assert!(others.iter().all(|(values, own)| cuda.download(own).unwrap() == *values));
+    assert_eq!([again(ids(&[9, 3], 10)), again(ids(&[1], 9))], [None, None]);
+
+    let from_host = cuda.record(&[], || doubled(table.slices(&cuda, &[0, 1])?));
+    assert!(from_host.unwrap().1.is_none());
+    drop(table);
+    assert_eq!(again(ids(&[8, 3], 9)), None);
 }

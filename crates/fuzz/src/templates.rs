@@ -4,10 +4,10 @@
 
 #![no_main]
 
-use sworn::{Message, render_chat};
+use sworn_text::{Message, chat::render};
 
 libfuzzer_sys::fuzz_target!(|template: &str| {
     let chat = [Message::new("system", ""), Message::new("user", " Hé 1\n")];
-    let outcome = || render_chat(template, &chat).map_err(|error| error.to_string());
+    let outcome = || render(template, &chat).map_err(|error| error.to_string());
     assert_eq!(outcome(), outcome());
 });

@@ -47,8 +47,8 @@ pub enum Error {
     TooLittleMemory { device: String, needed: u64, available: u64 },
     #[error("the sumcheck does not verify; this is faulty hardware, or a bug in Sworn")]
     WrongProduct,
-    #[error("the work was interrupted")]
-    Interrupted,
+    #[error(transparent)]
+    Interrupted(#[from] sworn_backend::Interrupted),
     #[error("the workers and their driver disagree: {0}")]
     Crew(&'static str),
     #[error("the operating system gave no random bytes: {0}")]

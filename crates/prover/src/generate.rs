@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use sworn_backend::Algebra;
-use sworn_program::{Chance, Occasion, Rule};
+use sworn_program::{Chance, Decoding, Occasion, Rule, Version};
 use sworn_verifier::Statement;
 
+use crate::batch::Batch;
 use crate::decoder::Decoder;
-use crate::{Error, Key, Prover, Result};
+use crate::{Error, Key, Parties, Progress, Prover, Result};
 
 /// A stand-in for the longest answer that a statement's request can have, to plan for.
 pub fn longest(statement: &Statement) -> Statement {
@@ -27,12 +28,18 @@ impl<B: Algebra> Prover<B> {
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
         key.admit(statement.decoding)?;
-        self.check_provable(&statement)?;
+        self.planner().check_provable(&statement)?;
+        // A batch's steps are a GPU's fastest. But a proof with a past reuses a decoder's cache, and
+        // version 1 has operands too wide for a batch's kernels.
+        if B::HAS_OWN_MEMORY && statement.past.is_none() && self.program().version() != Version::One
+        {
+            return self.generate_in_batch(statement, on_token);
+        }
 
         // Time shows what was cached, so only the past, which the requester has named, is reused.
         let mut decoder = self.take_decoder(&statement.tokens[..statement.past_len()]);
         let most = statement.prompt_len + statement.max_new_tokens;
-        self.keep_weights(self.stages_kept_in_decoding(most, self.stages()))?;
+        self.keep_weights(self.planner().stages_kept_in_decoding(most, self.stages()))?;
         while statement.stop(commitment).is_none() {
             let logits = decoder.extend(self, &statement.tokens[decoder.tokens.len()..])?;
             let token = key.choose(statement.rule(), &statement.tokens, &logits)?;
@@ -43,27 +50,28 @@ impl<B: Algebra> Prover<B> {
         Ok(statement)
     }
 
-    /// Fails if no verifier would accept the proof of some answer to this request. A device with
-    /// more memory may be needed to make it.
-    pub fn check_provable(&mut self, request: &Statement) -> Result<()> {
-        match self.check_fits(request) {
-            Err(Error::TooLittleMemory { .. }) => Ok(()),
-            outcome => outcome,
+    fn generate_in_batch(
+        &mut self,
+        request: Statement,
+        mut on_token: impl FnMut(u32),
+    ) -> Result<Statement> {
+        if request.stop(self.key.commitment()).is_some() {
+            return Ok(request);
         }
-    }
-
-    /// Fails too if this device could not make it, with no batch beside it.
-    pub fn check_fits(&mut self, request: &Statement) -> Result<()> {
-        request.check_request(self.key.commitment())?;
-        // A short answer has the fewest bytes to pay for a long past with.
-        let shortest = request.past.map(|_| Statement { max_new_tokens: 1, ..request.clone() });
-        let set_aside = std::mem::take(&mut self.set_aside);
-        let outcome = shortest
-            .iter()
-            .chain([request])
-            .try_for_each(|own| self.layout(&longest(own)).map(drop));
-        self.set_aside = set_aside;
-        outcome
+        let mut batch = Batch::default();
+        batch.join(0, request, Parties::default());
+        loop {
+            for (_, progress) in batch.step(self) {
+                match progress {
+                    Progress::Found(_) => {}
+                    Progress::Token(token) => on_token(token),
+                    Progress::Done(whole) => {
+                        self.set_stores_aside();
+                        return whole.map(|whole| *whole);
+                    }
+                }
+            }
+        }
     }
 
     /// The logits after each of the pieces, from one run of cached decoding.
@@ -73,9 +81,30 @@ impl<B: Algebra> Prover<B> {
     }
 }
 
+/// What picks the token after a text, beside the rule and the logits.
+pub(crate) struct Circumstances {
+    position: usize,
+    uniform: u32,
+    allowed: Option<Vec<bool>>,
+}
+
+impl Circumstances {
+    pub fn occasion(&self) -> Occasion<'_> {
+        Occasion {
+            position: self.position,
+            uniform: self.uniform,
+            allowed: self.allowed.as_deref(),
+        }
+    }
+}
+
 impl Key {
     /// The token that follows a text with these logits.
     pub(crate) fn choose(&self, rule: Rule, text: &[u32], logits: &[i128]) -> Result<u32> {
+        self.choose_in(&self.circumstances(rule, text)?, rule.decoding, logits)
+    }
+
+    pub(crate) fn circumstances(&self, rule: Rule, text: &[u32]) -> Result<Circumstances> {
         let (commitment, program) = (self.commitment(), self.commitment().program());
         let mut allowed = None;
         if let Some(constraint) = rule.constraint {
@@ -86,8 +115,17 @@ impl Key {
         }
         let chance = Chance::after(&commitment.id().0, program.graph(), rule, text, 1).pop();
         let uniform = chance.map_or(0, |chance| chance.uniform(&self.secret()));
-        let occasion = Occasion { position: text.len(), uniform, allowed: allowed.as_deref() };
-        rule.decoding.choose(program, logits, occasion).ok_or_else(|| {
+        Ok(Circumstances { position: text.len(), uniform, allowed })
+    }
+
+    pub(crate) fn choose_in(
+        &self,
+        circumstances: &Circumstances,
+        decoding: Decoding,
+        logits: &[i128],
+    ) -> Result<u32> {
+        let program = self.commitment().program();
+        decoding.choose(program, logits, circumstances.occasion()).ok_or_else(|| {
             let stage = program.stage_name(program.stages() - 1);
             Error::OutOfRange { stage, tensor: "the best logit's lead".into() }
         })

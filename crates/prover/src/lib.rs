@@ -10,7 +10,6 @@ mod decoder;
 mod error;
 mod forward;
 mod generate;
-mod interrupt;
 mod key;
 mod matmul_benchmark;
 mod outputs;
@@ -24,13 +23,14 @@ mod sumcheck;
 #[cfg(test)]
 mod tests;
 
-pub use batch::Progress;
+pub use batch::{Parties, Progress};
 pub use error::{Error, Result};
 pub use generate::longest;
-pub use interrupt::Interrupt;
 pub use key::{Blinding, Key, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
 pub use past::Earlier;
+pub use planner::{Planner, Profile};
 pub use prover::Prover;
 pub use randomness::Randomness;
 pub use scores::Scores;
+pub use sworn_backend::Interrupt;

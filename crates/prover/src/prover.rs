@@ -2,30 +2,33 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
-use sworn_program::Program;
 use sworn_program::circuit::TableId;
-use sworn_verifier::{Statement, generators};
+use sworn_program::{Decay, Program};
+use sworn_verifier::{Layout, Provable, Statement, generators};
 
 use crate::batch::Batch;
 use crate::decoder::Decoder;
-use crate::{Interrupt, Key, Result};
+use crate::planner::Sizes;
+use crate::{Earlier, Interrupt, Key, Planner, Profile, Result};
 
 /// Each temperature has a table of its own, so old ones must go.
 const MOST_TABLES: usize = 64;
 
 /// It runs one generation or proof at a time, since a device keeps one record of faults.
 pub struct Prover<B: Algebra> {
-    pub(crate) backend: B,
+    pub(crate) backend: Arc<B>,
     pub(crate) key: Arc<Key>,
     /// Those of some stages. The others go to the device each time that they are needed.
     pub(crate) weights: BTreeMap<usize, Vec<Tensor<B>>>,
+    /// Whether another prover holds them too, so that to drop one would free nothing.
+    pub(crate) shares_weights: bool,
     /// With every row written out.
-    tables: Mutex<HashMap<TableId, Tensor<B>>>,
+    tables: Arc<Mutex<HashMap<TableId, Tensor<B>>>>,
     /// The cache of the last text that continued another, which the next is likely to.
     pub(crate) recent: Option<Decoder<B>>,
     /// What was free before any weight was loaded, or the limit that was set.
@@ -34,18 +37,19 @@ pub struct Prover<B: Algebra> {
     pub(crate) batch: Batch<B>,
     /// The bytes that they hold.
     pub(crate) set_aside: usize,
-    /// The planner's estimates for all weights, and for one row of the cache.
-    pub(crate) sizes: OnceLock<(usize, usize)>,
-    /// How many are prepared, and they.
-    generators: Mutex<Option<(usize, Arc<B::Generators>)>>,
+    sizes: Sizes,
+    generators: Arc<Mutex<Option<Prepared<B>>>>,
 }
+
+/// How many generators there are, and they.
+type Prepared<B> = (usize, Arc<<B as Algebra>::Generators>);
 
 impl<B: Algebra> Prover<B> {
     pub fn load(backend: B, key: Arc<Key>) -> Result<Self> {
         let memory = backend.free_bytes()? as usize;
         let (weights, tables, generators, batch, sizes) = Default::default();
         let prover = Self {
-            backend,
+            backend: Arc::new(backend),
             key,
             weights,
             tables,
@@ -55,6 +59,7 @@ impl<B: Algebra> Prover<B> {
             sizes,
             recent: None,
             set_aside: 0,
+            shares_weights: false,
         };
         for table in 0..prover.program().graph().tables.len() {
             prover.table(TableId::Function(table))?;
@@ -62,10 +67,53 @@ impl<B: Algebra> Prover<B> {
         Ok(prover)
     }
 
+    /// One on the same device with the same tables and generators, and no weights.
+    pub(crate) fn twin(&self) -> Self {
+        Self {
+            backend: Arc::clone(&self.backend),
+            key: Arc::clone(&self.key),
+            weights: BTreeMap::new(),
+            shares_weights: false,
+            tables: Arc::clone(&self.tables),
+            recent: None,
+            memory: self.memory,
+            batch: Batch::default(),
+            set_aside: 0,
+            sizes: Arc::clone(&self.sizes),
+            generators: Arc::clone(&self.generators),
+        }
+    }
+
+    pub fn profile(&self) -> Profile {
+        Profile {
+            name: self.backend.name(),
+            has_own_memory: B::HAS_OWN_MEMORY,
+            memory: self.memory,
+        }
+    }
+
+    /// For the memory that the batch leaves.
+    pub fn planner(&self) -> Planner<'_> {
+        let mut planner = Planner::new(self.key.commitment(), self.profile());
+        planner.sizes = Arc::clone(&self.sizes);
+        planner.beside(self.set_aside)
+    }
+
+    /// A layout that fits in the memory at hand, and in the verifier's budget.
+    pub fn layout(&self, statement: &impl Provable) -> Result<Layout> {
+        self.planner().layout(statement)
+    }
+
+    /// The same, with the passages of the past known.
+    pub fn layout_after(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
+        Ok(self.planner().plan_after(statement, earlier)?.layout)
+    }
+
     /// Keeps later work within so many bytes of the device, the weights included.
     pub fn limit_memory(&mut self, bytes: u64) {
         self.memory = self.memory.min(bytes as usize);
         self.backend.limit_memory(self.memory as u64);
+        self.batch.forget_plan();
     }
 
     /// Loads the weights and generators that the proof of such a statement would otherwise load.
@@ -73,7 +121,9 @@ impl<B: Algebra> Prover<B> {
         self.key.admit(statement.decoding)?;
         let layout = self.layout(statement)?;
         self.generators(1 << layout.row_bits.max(self.key.commitment().row_bits()))?;
-        self.keep_weights(self.stages_kept_in_decoding(statement.tokens.len(), self.stages()))
+        self.keep_weights(
+            self.planner().stages_kept_in_decoding(statement.tokens.len(), self.stages()),
+        )
     }
 
     pub fn backend(&self) -> &B {
@@ -97,7 +147,7 @@ impl<B: Algebra> Prover<B> {
         self.key.check_unchanged()?;
         // Work that ended in another error may have left a fault.
         self.backend.take_fault()?;
-        self.weights.retain(|stage, _| stages.contains(stage));
+        self.weights.retain(|stage, _| self.shares_weights || stages.contains(stage));
         for stage in stages {
             if !self.weights.contains_key(&stage) {
                 Interrupt::check()?;
@@ -137,6 +187,11 @@ impl<B: Algebra> Prover<B> {
         Ok(tables.entry(id).or_insert(rows).clone())
     }
 
+    /// A decay's rows up to a quarter of zeros.
+    pub(crate) fn short_table(&self, decay: Decay) -> Result<Tensor<B>> {
+        self.table(TableId::Decay { decay, bits: decay.short_bits() })
+    }
+
     /// At least `count` generators.
     pub(crate) fn generators(&self, count: usize) -> Result<Arc<B::Generators>> {
         let mut cache = self.generators.lock().expect("no thread panicked with the generators");
@@ -145,7 +200,7 @@ impl<B: Algebra> Prover<B> {
         }
         *cache = None;
         let count = with_room_for_pads(count);
-        let generators = Arc::new(prepare_generators(&self.backend, count)?);
+        let generators = Arc::new(prepare_generators(&*self.backend, count)?);
         *cache = Some((count, Arc::clone(&generators)));
         Ok(generators)
     }

@@ -42,7 +42,7 @@ impl<B: Algebra> Prover<B> {
         self.recent = None;
         let lens = windows.iter().map(|window| window.len());
         let longest = lens.clone().fold(1, usize::max);
-        self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()))?;
+        self.keep_weights(self.planner().stages_kept_in_decoding(longest, self.stages()))?;
         let total: usize = lens.map(|len| len.saturating_sub(1)).sum();
         let mut scores = Scores::default();
         for window in windows {

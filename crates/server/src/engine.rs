@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use axum::http::StatusCode;
 use serde_json::Value;
-use sworn::internal::{self, Prepared};
+use sworn::internal::batch::{self, Loan, Parties, Prepared};
+use sworn::internal::{self, parts};
 use sworn::{Answer, Cause, Key, Proof, Prover};
 
 use crate::failure::{Failure, Result};
@@ -15,16 +15,22 @@ pub trait Engine {
     /// Tokenised and admitted, on another thread.
     type Request;
 
-    /// The next step takes this request too, unless its answer could not be proved here.
-    fn join(&mut self, ticket: u64, request: Self::Request) -> Result<()>;
+    type Proving: Proving;
+
+    /// The next step takes this request too.
+    fn join(&mut self, ticket: u64, request: Self::Request);
 
     fn leave(&mut self, ticket: u64);
 
     /// One pass of the model for all that have joined. A request that is done has left.
     fn step(&mut self) -> Vec<(u64, Progress)>;
 
-    /// It fails soon after this thread's [`Interrupt`](internal::Interrupt) is raised.
-    fn prove(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Unchecked>;
+    fn begin_proof(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Self::Proving>;
+
+    /// False while a proof leaves no memory for steps.
+    fn can_step(&self) -> bool;
+
+    fn end_proof(&mut self, proving: Self::Proving);
 
     /// The clock by which the device's time is shared.
     fn now(&self) -> Instant {
@@ -32,7 +38,14 @@ pub trait Engine {
     }
 }
 
+pub trait Proving {
+    /// It checks this thread's [`Interrupt`](internal::Interrupt) often.
+    fn run(&mut self) -> ProofResult<Unchecked>;
+}
+
 pub enum Progress {
+    /// So many tokens of the prompt were cached.
+    Found(usize),
     Text(String),
     Done(Result<Box<Finished>>),
 }
@@ -70,6 +83,7 @@ pub type Unchecked = Box<dyn FnOnce() -> ProofResult<Proof> + Send>;
 pub struct Admitted {
     pub model: usize,
     pub prepared: Prepared,
+    pub parties: Parties,
 }
 
 /// One prover for each model, on one device.
@@ -90,28 +104,18 @@ impl Provers {
 
 impl Engine for Provers {
     type Request = Admitted;
+    /// With the place of its model.
+    type Proving = (usize, Loan);
 
-    fn join(&mut self, ticket: u64, Admitted { model, prepared }: Admitted) -> Result<()> {
+    fn join(&mut self, ticket: u64, Admitted { model, prepared, parties }: Admitted) {
         let Loaded { prover, tickets, .. } = &mut self.0[model];
-        internal::check_fits(prover, &prepared).map_err(|error| match error {
-            sworn::Error::TooLittleMemory { .. } => {
-                tracing::warn!("a request was refused: {error}");
-                let message = "this server has too little memory to prove so many tokens; shorten \
-                               the prompt, or lower `max_tokens`";
-                Failure::new(StatusCode::BAD_REQUEST, "context_length_exceeded", message)
-            }
-            other => Failure::internal(other),
-        })?;
-        internal::join(prover, ticket, prepared);
+        batch::join(prover, ticket, prepared, parties);
         tickets.push(ticket);
-        Ok(())
     }
 
     fn leave(&mut self, ticket: u64) {
         for Loaded { prover, tickets, .. } in &mut self.0 {
-            tickets
-                .extract_if(.., |own| *own == ticket)
-                .for_each(|_| internal::leave(prover, ticket));
+            tickets.extract_if(.., |own| *own == ticket).for_each(|_| batch::leave(prover, ticket));
         }
     }
 
@@ -120,34 +124,41 @@ impl Engine for Provers {
         for Loaded { prover, tickets, .. } in
             self.0.iter_mut().filter(|one| !one.tickets.is_empty())
         {
-            all.extend(internal::step(prover).into_iter().map(
-                |(ticket, progress)| match progress {
-                    internal::Progress::Text(text) => (ticket, Progress::Text(text)),
-                    internal::Progress::Done(answer) => {
+            for (ticket, progress) in batch::step(prover) {
+                let progress = match progress {
+                    batch::Progress::Found(tokens) => Progress::Found(tokens),
+                    batch::Progress::Text(text) => Progress::Text(text),
+                    batch::Progress::Done(answer) => {
                         tickets.retain(|own| *own != ticket);
-                        (
-                            ticket,
-                            Progress::Done(answer.map(Finished::of).map_err(Failure::internal)),
-                        )
+                        Progress::Done(answer.map(Finished::of).map_err(Failure::internal))
                     }
-                },
-            ));
+                };
+                all.push((ticket, progress));
+            }
         }
         all
     }
 
-    fn prove(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Unchecked> {
-        let has_key = |one: &&mut Loaded| one.key.commitment().id().to_string() == claim.model;
-        let Loaded { key, prover, .. } =
-            self.0.iter_mut().find(has_key).ok_or("this server does not have its key")?;
+    fn begin_proof(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Self::Proving> {
+        let has_key = |one: &Loaded| one.key.commitment().id().to_string() == claim.model;
+        let model = self.0.iter().position(has_key).ok_or("this server does not have its key")?;
+        let Loaded { key, prover, .. } = &mut self.0[model];
         let answer = serde_json::from_str::<Job>(&claim.answer)?.restore(key, earlier)?;
-        let proof = prover.prove_unchecked(&answer)?;
-        if answer.past().is_some() {
-            // Only the prover can stand in for the chain before this proof.
-            internal::check_own(prover, &answer, &proof)?;
-            return Ok(Box::new(|| Ok(proof)));
-        }
-        let commitment = key.commitment().clone();
-        Ok(Box::new(move || Ok(internal::check_new(&commitment, &proof).map(|()| proof)?)))
+        Ok((model, Loan::begin(prover, answer)?))
+    }
+
+    fn can_step(&self) -> bool {
+        self.0.iter().all(|one| parts::engine(&one.prover).can_step())
+    }
+
+    fn end_proof(&mut self, (model, loan): Self::Proving) {
+        loan.end(&mut self.0[model].prover);
+    }
+}
+
+impl Proving for (usize, Loan) {
+    fn run(&mut self) -> ProofResult<Unchecked> {
+        let checked = self.1.prove()?;
+        Ok(Box::new(|| Ok(checked()?)))
     }
 }

@@ -15,7 +15,9 @@ pub enum Error {
     #[error("another server is using {0}; stop it, or choose another --data")]
     DataInUse(PathBuf),
     #[error("{0} was written by a later release of Sworn; use that one, or another --data")]
-    DataOfLaterRelease(PathBuf),
+    DataOfLaterRelease(String),
+    #[error("cannot keep jobs in the database: {0}")]
+    Database(String),
     #[error("{0} is not an origin; write it as a browser does, such as https://app.example:8443")]
     Origin(String),
     #[error("cannot start the server's threads: {0}")]

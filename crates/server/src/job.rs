@@ -61,7 +61,7 @@ impl Job {
         request.nonce = self.nonce.clone();
         request.stop_strings = self.stop_strings.clone();
         request.after = earlier;
-        match internal::restore(key, &request, &self.completion_ids) {
+        match internal::batch::restore(key, &request, &self.completion_ids) {
             Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(key, None),
             answer => Ok(answer?),
         }

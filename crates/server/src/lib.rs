@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | the caller's | `http` | Speaks HTTP, and admits requests to a bounded queue |
 //! | readers | `http::intake` | Parse and tokenise each request, once |
-//! | the device's | `scheduler` | Answers all requests together, and makes proofs between steps |
+//! | the device's | `scheduler` | Answers all requests together, and makes proofs in slices between steps |
 //! | recorder, checker, housekeeper | `workshop` | Store answers; verify and store proofs; renew claims and sweep |
 
 #![forbid(unsafe_code)]
@@ -22,11 +22,11 @@ mod store;
 mod workshop;
 
 use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use rayon::ThreadPoolBuilder;
+use sworn::internal::parts;
 use sworn::{Device, Key, Prover};
 use tokio::task::JoinSet;
 
@@ -34,12 +34,13 @@ pub use crate::error::Error;
 pub use crate::http::Access;
 pub use crate::scheduler::Policy;
 pub use crate::stop::Stop;
+pub use crate::store::{Data, Wanted};
 pub use crate::workshop::Keep;
 
 use crate::engine::{Admitted, Provers};
 use crate::http::Shared;
 use crate::scheduler::{Order, Scheduler};
-use crate::store::Sqlite;
+use crate::store::Store;
 use crate::workshop::Workshop;
 
 /// Four run for as long as the server does, and the others call the store for the routes.
@@ -55,8 +56,9 @@ pub struct Model {
 
 pub struct Settings {
     pub address: SocketAddr,
-    /// The folder of the jobs and the proofs.
-    pub data: PathBuf,
+    pub data: Data,
+    /// Whether it takes requests for answers. If not, it only makes and serves proofs.
+    pub answers: bool,
     pub access: Access,
     /// The largest token limit that a request may state.
     pub max_tokens: usize,
@@ -90,7 +92,7 @@ impl Server {
         let listener = TcpListener::bind(settings.address).map_err(unusable)?;
         listener.set_nonblocking(true).map_err(unusable)?;
         let address = listener.local_addr().map_err(unusable)?;
-        let store = Arc::new(Sqlite::open(&settings.data, settings.keep.jobs)?);
+        let store = Arc::new(Store::open(&settings.data, settings.keep.jobs)?);
 
         let memory = settings.max_memory / models.len() as u64;
         let (models, devices): (Vec<_>, Vec<_>) = models.into_iter().unzip();
@@ -98,12 +100,14 @@ impl Server {
             Ok((key.clone(), Prover::new(key.clone(), device)?.with_max_memory(memory)))
         };
         let provers: Result<Vec<_>, Error> = models.iter().zip(devices).map(load).collect();
-        let provers = Provers::new(provers?);
+        let provers = provers?;
+        let profiles = provers.iter().map(|(_, prover)| parts::engine(prover).profile()).collect();
+        let provers = Provers::new(provers);
 
         let ids = models.iter().map(|model| model.key.commitment().id().to_string()).collect();
         let workshop = Arc::new(Workshop::open(store, ids, settings.keep));
         let (sender, orders) = mpsc::channel();
-        let shared = Arc::new(Shared::new(settings, models, workshop, sender)?);
+        let shared = Arc::new(Shared::new(settings, models, profiles, workshop, sender)?);
         Ok(Self { listener, address, shared, provers, orders })
     }
 
@@ -124,7 +128,13 @@ impl Server {
             .thread_stack_size(STACK_BYTES)
             .build()
             .map_err(|cause| Error::Threads(cause.into()))?;
+        // A database's driver may have a runtime of its own, which cannot be used or dropped in this.
+        let workshop = Arc::clone(&self.shared.workshop);
         let outcome = runtime.block_on(self.serve());
+        if let Ok(Ok(())) = outcome {
+            // If this fails, the log says so, and each of its claims counts as a crash.
+            let _ = workshop.store.call(|store| store.retire(&workshop.claimant));
+        }
         // A proof that is still being verified is not waited for: the next server makes it again.
         runtime.shutdown_background();
         outcome?.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()));
@@ -139,12 +149,13 @@ impl Server {
         let (workshop, policy) = (Arc::clone(&shared.workshop), shared.settings.policy);
         let ((recorder, answers), (checker, attempts)) = (mpsc::channel(), mpsc::channel());
         let [scheduling, recording, checking, keeping] = [(); 4].map(|()| Arc::clone(&workshop));
-        let scheduler = Scheduler::new(provers, scheduling, policy, orders, recorder, checker);
+        let scheduler =
+            move || Scheduler::new(provers, scheduling, policy, orders, recorder, checker);
         // In the device's pool, a step would wait behind the verifier's long tasks.
         let verifiers = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
         let verifiers = verifiers.map_err(|cause| Error::Threads(cause.into()))?;
         let settle = move |attempt| verifiers.install(|| checking.settle(attempt));
-        let mut device = tokio::task::spawn_blocking(|| scheduler.run());
+        let mut device = tokio::task::spawn_blocking(|| scheduler().run());
         let mut others = JoinSet::new();
         others.spawn_blocking(move || recording.record_all(&answers));
         others.spawn_blocking(move || attempts.iter().for_each(settle));
@@ -156,9 +167,6 @@ impl Server {
             Some(Err(panic)) = others.join_next() => return Ok(Err(panic)),
         }
         workshop.bell.close();
-        let ended = device.await;
-        // If this fails, the log says so, and the next start counts a crash.
-        let _ = workshop.store.call(|store| store.retire(&workshop.claimant));
-        Ok(ended)
+        Ok(device.await)
     }
 }

@@ -1,6 +1,6 @@
 //! What the server has done since it started, for Prometheus.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
 use prometheus::core::Collector;
@@ -17,6 +17,7 @@ pub struct Metrics {
     responses: IntCounterVec,
     answers: IntCounter,
     prompt_tokens: IntCounter,
+    pub cached_tokens: IntCounter,
     completion_tokens: IntCounter,
     pub cancelled: IntCounter,
     pub generate_seconds: Counter,
@@ -27,6 +28,7 @@ pub struct Metrics {
     first_token: Histogram,
     token: Histogram,
     time_to_proof: Histogram,
+    longest_pause: Gauge,
     queue: Gauge,
     answering: Gauge,
     asked: Gauge,
@@ -51,6 +53,10 @@ impl Metrics {
             responses: add(&registry, IntCounterVec::new(responses, &["status"])),
             answers: count("answers_total", "Answers that were generated."),
             prompt_tokens: count("prompt_tokens_total", "Their prompts' tokens."),
+            cached_tokens: count(
+                "cached_tokens_total",
+                "Prompts' tokens that an earlier turn had cached.",
+            ),
             completion_tokens: count("completion_tokens_total", "Their generated tokens."),
             cancelled: count("cancelled_total", "Answers that were stopped as their client left."),
             generate_seconds: seconds("generate_seconds_total", "The device's time on answers."),
@@ -65,6 +71,10 @@ impl Metrics {
             ),
             token: histogram("token_seconds", "An answer's mean time for a later token.", 0.001),
             time_to_proof: histogram("proof_seconds", "From an answer to its proof.", 0.25),
+            longest_pause: gauge(
+                "longest_pause_seconds",
+                "The most time between two steps of answers.",
+            ),
             queue: gauge("queue", "Requests that are admitted and not yet proved."),
             answering: gauge("answering", "Requests that are admitted and not yet answered."),
             asked: gauge("asked_proofs", "Proofs that are asked for and not yet made."),
@@ -86,6 +96,11 @@ impl Metrics {
         if tokens > 1 {
             self.token.observe(first_token.elapsed().as_secs_f64() / (tokens - 1) as f64);
         }
+    }
+
+    /// Only the device's thread calls this.
+    pub fn count_pause(&self, pause: Duration) {
+        self.longest_pause.set(self.longest_pause.get().max(pause.as_secs_f64()));
     }
 
     pub fn count_proof(&self, answered: Option<Instant>) {

@@ -14,9 +14,9 @@ use crate::scheduler::{Bell, Event, Unrecorded};
 use crate::store::{ATTEMPTS, Claimant, NewJob, Setback, Store, Watched};
 
 const TICK: Duration = Duration::from_secs(1);
-const LEASE: Duration = Duration::from_secs(60);
+const LEASE: Duration = Duration::from_secs(15);
 /// A lease outlasts a few that are missed.
-const ROUND: Duration = Duration::from_secs(15);
+const ROUND: Duration = Duration::from_secs(3);
 
 /// What the routes, the device's thread and the threads beside it all use.
 pub struct Workshop {
@@ -47,7 +47,7 @@ pub struct Attempt {
 
 impl Workshop {
     /// A store with a fault does not stop the start: the proofs that can be read are still served.
-    pub fn open(store: Arc<dyn Store>, models: Vec<String>, keep: Keep) -> Self {
+    pub fn open(store: Arc<Store>, models: Vec<String>, keep: Keep) -> Self {
         let owner = format!("{:032x}", rand::random::<u128>());
         let workshop = Self {
             store: Watched::new(store),
@@ -58,8 +58,7 @@ impl Workshop {
             keep,
         };
         // In this order, a job that has just crashed the server once too often sits this run out.
-        let resume =
-            |store: &dyn Store| store.check().and_then(|()| store.resume(&workshop.claimant));
+        let resume = |store: &Store| store.check().and_then(|()| store.resume(&workshop.claimant));
         if let Ok(others @ 1..) = workshop.store.call(resume) {
             tracing::warn!("{others} unproved jobs wait for a key that this server was not given");
         }
@@ -105,13 +104,13 @@ impl Workshop {
                 self.store.insist(|store| store.finish(claimant, &id, bytes, keep), pause);
             }
             Err(setback) => {
-                let release = |store: &dyn Store| store.release(claimant, &id, setback);
+                let release = |store: &Store| store.release(claimant, &id, setback);
                 if self.store.insist(release, pause) == Some(true) {
                     self.give_up(&id, "attempts have failed");
                 }
             }
         }
-        self.bell.settle();
+        self.bell.settle(&id);
         self.changed.notify_waiters();
     }
 
@@ -124,15 +123,17 @@ impl Workshop {
                 last_round = Instant::now();
             }
             self.store.recover();
-            // A postponed job comes due with no other sign.
+            // A postponed job comes due with no other sign, and so does another server's.
             self.bell.news();
         }
     }
 
     /// The store logs its own faults, and the next round tries again.
     fn make_round(&self) {
-        let _ = self.store.call(|store| store.renew(&self.claimant));
-        for id in self.store.call(|store| store.reap(&self.claimant)).unwrap_or_default() {
+        for id in self.bell.unsettled() {
+            let _ = self.store.call(|store| store.renew(&self.claimant, &id));
+        }
+        for id in self.store.call(Store::reap).unwrap_or_default() {
             self.give_up(&id, "or more servers have crashed while they proved it");
         }
         let _ = self.store.call(|store| store.sweep());
@@ -146,7 +147,7 @@ impl Workshop {
 
 /// Logs why a proof was not made.
 pub fn setback(id: &str, cause: Cause) -> Setback {
-    if let Some(sworn::Error::TooLittleMemory { .. }) = cause.downcast_ref() {
+    if cause.downcast_ref().is_some_and(sworn::internal::is_lack_of_memory) {
         tracing::warn!("the proof of {id} is put off: {cause}");
         return Setback::TooLittleMemory;
     }

@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::text::{Definition, PROMPT_BYTES, Tokenizer};
-use crate::{Error, ModelId, Prompt, Result, chat, files};
+use sworn_text::tokenizer::Definition;
+use sworn_text::{PROMPT_BYTES, Tokenizer, chat};
 
-pub(crate) const CONFIG_BYTES: usize = 1 << 18;
+use crate::{Error, ModelId, Prompt, Result};
+
+const CONFIG_BYTES: usize = sworn_verifier::Description::CONFIG_BYTES;
 const COMPILER_BYTES: usize = 256;
 
 /// A model's program, its tokenizer, and hiding commitments to its weights. Clones share them.
@@ -24,7 +26,7 @@ impl Commitment {
 
     /// Reads and checks a commitment's file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&crate::screened::commitment(files::Source::open(path.as_ref())?)?)
+        Self::from_bytes(&crate::screened::commitment(sworn_files::Source::open(path.as_ref())?)?)
     }
 
     /// Checks a commitment's bytes.
@@ -122,15 +124,15 @@ impl Commitment {
     /// A prompt's token ids.
     pub(crate) fn tokenize(&self, prompt: &Prompt) -> Result<Vec<u32>> {
         let tokenizer = || self.tokenizer().ok_or(Error::NoTokenizer);
-        match prompt {
-            Prompt::Text(text) => tokenizer()?.encode_prompt(text),
-            Prompt::Ids(ids) => Ok(ids.clone()),
+        Ok(match prompt {
+            Prompt::Text(text) => tokenizer()?.encode_prompt(text)?,
+            Prompt::Ids(ids) => ids.clone(),
             Prompt::Chat(messages) => {
                 let template = self.inner.description().chat_template.as_ref();
                 let text = chat::render(template.ok_or(Error::NoChatTemplate)?, messages)?;
-                tokenizer()?.encode(&text, "prompt", PROMPT_BYTES)
+                tokenizer()?.encode(&text, "prompt", PROMPT_BYTES)?
             }
-        }
+        })
     }
 
     pub(crate) fn inner(&self) -> &sworn_verifier::Commitment {

@@ -194,7 +194,39 @@ pub enum Rejection {
     Response(String),
 }
 
+/// Each variant of an internal crate's error becomes the one of its name.
+macro_rules! adopt {
+    ($from:ident: $($variant:ident $fields:tt),* $(; $($wrapper:ident),*)?) => {
+        #[doc(hidden)]
+        impl From<$from::Error> for Error {
+            fn from(error: $from::Error) -> Self {
+                use $from::Error as Internal;
+                match error {
+                    $(Internal::$variant $fields => Self::$variant $fields,)*
+                    $($(Internal::$wrapper(inner) => inner.into(),)*)?
+                }
+            }
+        }
+    };
+}
+
+adopt!(sworn_files: Read { path, cause }, Write { path, cause }, TooLarge { path, kind, limit },
+    NotText { path }, Exists(path));
+adopt!(sworn_text: Tokenizer(problem), ChatTemplate(problem), ChatRefused { reason },
+    MessageLost { index, role }, MessageCount { count, limit }, TooManyBytes { part, bytes, limit });
+#[cfg(feature = "prover")]
+adopt!(sworn_checkpoints: NoSuchModel(name), RevisionOfFolder(path), Download { model, cause },
+    ModelFile { path, cause }, Model(cause); File, Text);
+
 impl Error {
+    /// The limit of a file, for its contents.
+    pub(crate) fn check_size(part: &'static str, contents: &[u8], limit: usize) -> Result<()> {
+        match contents.len() {
+            bytes if bytes > limit => Err(Self::TooManyBytes { part, bytes, limit }),
+            _ => Ok(()),
+        }
+    }
+
     #[cfg(feature = "prover")]
     pub(crate) fn prover(cause: impl Into<Cause>) -> Self {
         Self::Prover(cause.into())

@@ -67,19 +67,15 @@ macro_rules! debug_by_name {
 }
 
 mod answer;
-mod chat;
 mod commitment;
 mod decoding;
 mod difference;
 mod error;
-mod files;
 #[cfg(feature = "groth16")]
 pub mod groth16;
 mod model_id;
 pub mod openai;
 pub mod operators;
-#[cfg(feature = "prover")]
-mod owner;
 mod past;
 mod proof;
 mod request;
@@ -89,25 +85,50 @@ mod stop_strings;
 mod stream;
 #[cfg(feature = "tensors")]
 pub mod tensors;
-mod text;
 mod verify;
 
-pub use answer::{Answer, Prompt, Stop};
-pub use chat::Message;
+#[cfg(feature = "prover")]
+mod commit;
+#[cfg(feature = "prover")]
+mod device;
+#[cfg(feature = "prover")]
+mod evaluation;
+#[cfg(feature = "prover")]
+mod file_kind;
+#[cfg(feature = "prover")]
 #[doc(hidden)]
-pub use chat::render as render_chat;
+pub mod internal;
+#[cfg(feature = "prover")]
+mod key;
+#[cfg(feature = "prover")]
+mod key_index;
+#[cfg(feature = "prover")]
+mod model;
+#[cfg(feature = "prover")]
+mod output;
+#[cfg(feature = "prover")]
+mod prepared;
+#[cfg(feature = "prover")]
+mod prover;
+#[cfg(feature = "prover")]
+mod save;
+
+pub use answer::{Answer, Prompt, Stop};
 pub use commitment::Commitment;
 pub use decoding::Decoding;
 pub use error::{Cause, Error, Rejection, Result};
 pub use model_id::ModelId;
-#[cfg(feature = "prover")]
-#[doc(hidden)]
-pub use owner::internal;
-#[cfg(feature = "prover")]
-pub use owner::{
-    CommitOptions, Device, Evaluation, Key, Model, ModelOptions, Prover, RangeUse, commit,
-};
 pub use past::{Past, ProofId};
 pub use proof::{Claim, Proof};
 pub use request::Request;
+pub use sworn_text::Message;
 pub use verify::{Expected, verify};
+#[cfg(feature = "prover")]
+pub use {
+    commit::{CommitOptions, commit},
+    device::Device,
+    evaluation::{Evaluation, RangeUse},
+    key::Key,
+    model::{Model, ModelOptions},
+    prover::Prover,
+};

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use sworn_verifier::{Header, Statement, screen};
 
-use crate::files::Source;
 use crate::{Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, screened};
+use sworn_files::Source;
 
 /// A file's kind, version and first length, and the longest header.
 const START_BYTES: u64 = 16 + sworn_verifier::Proof::HEADER_BYTES;

@@ -3,9 +3,9 @@
 use sworn_verifier::format::Kind;
 use sworn_verifier::{Commitment, FormatError, Proof};
 
-use crate::files::Source;
 use crate::openai::notice;
 use crate::{Error, Rejection, Result};
+use sworn_files::Source;
 
 pub(crate) fn commitment(mut source: Source) -> Result<Vec<u8>> {
     let start = source.start(notice::BYTES + 1)?;

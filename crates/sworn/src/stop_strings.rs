@@ -3,7 +3,7 @@
 use sworn_verifier::{Spelling, Statement};
 
 use crate::Result;
-use crate::text::Tokenizer;
+use sworn_text::Tokenizer;
 
 /// The problem, if there is one.
 pub(crate) fn check(stops: &[String]) -> std::result::Result<(), String> {
@@ -52,7 +52,13 @@ mod tests {
 
     use super::*;
     use crate::stream::TextStream;
-    use crate::text::tests::fixture;
+
+    fn fixture(name: &str) -> Tokenizer {
+        let path =
+            format!("{}/../cli/tests/fixtures/{name}/tokenizer.json", env!("CARGO_MANIFEST_DIR"));
+        let json = std::fs::read_to_string(path).unwrap();
+        Tokenizer::new(sworn_text::tokenizer::Definition::parse(&json).unwrap()).unwrap()
+    }
 
     /// The reply to a completion that would go on as `text`, and what is streamed before its end.
     fn stopped(tokenizer: &Tokenizer, text: &str, stops: &[&str]) -> (String, String) {

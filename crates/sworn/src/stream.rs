@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::text::Tokenizer;
 use crate::{Answer, Commitment, Stop, stop_strings};
+use sworn_text::Tokenizer;
 
 /// A token's text depends on those before it, so each piece is decoded behind the previous one.
 /// Pieces that do not decode are left out: the whole answer is decoded again, and reports that.

@@ -4,7 +4,7 @@ use sworn_math::{Index, Shape};
 
 use super::{Plain, entry};
 use crate::{
-    Bits, Comparison, Forward, Function, Label, Output, Reduction, Result, Tensor, Weight,
+    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Tensor, Weight,
     store_shape,
 };
 
@@ -81,10 +81,10 @@ impl Forward for Plain {
     fn scatter(
         &self,
         store: Option<Integers>,
-        len: usize,
-        ids: &[u32],
+        ids: &Ids<Self>,
         rows: &Integers,
     ) -> Result<Integers> {
+        let len = ids.limit();
         let shape = store_shape(&rows.shape, len);
         let mut values = Vec::from_iter(store.iter().flat_map(entries));
         values.resize(shape.entries(), rows.bounds.low);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::BinaryBytes;
-use sworn::{Expected, Key, Model, ModelOptions, Prover, Request, internal};
+use sworn::{Commitment, Expected, Key, Model, ModelOptions, Proof, Prover, Request, internal};
 
 use super::verify::VERDICT;
 use crate::arguments::DeviceOption;
@@ -48,7 +48,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     output.lines(&lines.sentence(""))?;
 
     say("4. A forger changes the completion's first token, and the proof is checked again.")?;
-    let forgery = internal::forge(commitment, &proof.value)?;
+    let forgery = forge(commitment, &proof.value);
     let verdict =
         tracing::info_span!("verify").in_scope(|| sworn::verify(commitment, &forgery, &any));
     let rejection = match verdict {
@@ -61,4 +61,14 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     json["forgery_rejected"] = rejection.as_str().into();
     Ok(output
         .either(&json, &Lines::default().sentence(format_args!("   Rejected: {rejection}.")))?)
+}
+
+/// A true proof with another first token of its completion. That is no end token, so that nothing
+/// but the cryptography can object to it.
+fn forge(commitment: &Commitment, proof: &Proof) -> Proof {
+    let mut forgery = sworn_verifier::Proof::from_bytes(proof.as_bytes()).expect("it has verified");
+    let first = &mut forgery.header.statement.tokens[forgery.header.statement.prompt_len];
+    let mut others = (*first + 1..commitment.vocabulary() as u32).chain(0..*first);
+    *first = others.find(|id| !commitment.end_tokens().contains(id)).unwrap_or(*first + 1);
+    Proof::from_bytes(forgery.to_bytes())
 }

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use serde_json::json;
-use sworn::internal::time_matmul_sumcheck;
+use sworn::internal::parts;
+use sworn_prover::MatrixPairs;
 
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
@@ -42,8 +43,9 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Options { prefix_a, prefix_b, num, dim0, dim1, dim2, device } = options;
     let read_all = |prefix, lens| (0..num).map(|at| read(prefix, at, lens)).collect::<Result<_>>();
     let (left, right) = (read_all(&prefix_a, [dim0, dim1])?, read_all(&prefix_b, [dim1, dim2])?);
-    let seconds =
-        time_matmul_sumcheck(&device.open()?, [dim0, dim1, dim2], left, right)?.as_secs_f64();
+    let pairs = MatrixPairs { lens: [dim0, dim1, dim2], left, right };
+    let time = parts::backend(&device.open()?).prove_products(&pairs);
+    let seconds = time.map_err(|cause| sworn::Error::Prover(cause.into()))?.as_secs_f64();
     let line = Lines::default().sentence(format_args!("Matmul sumcheck time: {seconds:.6} s"));
     Ok(output.either(&json!({ "sumcheck_seconds": seconds }), &line)?)
 }

@@ -9,7 +9,7 @@ use clap::{ValueEnum, value_parser};
 use serde_json::json;
 use sworn::Key;
 use sworn::internal::FileKind;
-use sworn_server::{Access, Keep, Model, Policy, Server, Settings};
+use sworn_server::{Access, Data, Keep, Model, Policy, Server, Settings, Wanted};
 
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
@@ -37,9 +37,12 @@ pub struct Options {
     /// The port to listen on; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 8000)]
     port: u16,
-    /// The folder of the jobs and the proofs [default: KEY, with the extension .data]
-    #[arg(long, value_name = "DIR")]
+    /// The folder of the jobs and the proofs, or a postgres:// URL that servers share [default: KEY, with the extension .data]
+    #[arg(long, value_name = "DIR|URL")]
     data: Option<PathBuf>,
+    /// Do only this part of the work, and leave the other to servers with the same database
+    #[arg(long, value_enum, value_name = "PART")]
+    role: Option<Role>,
     /// The most new tokens that a request may ask for; at least 128, which it gets by default
     #[arg(long, value_name = "N", default_value_t = 2048)]
     #[arg(value_parser = value_parser!(u32).range(128..))]
@@ -89,6 +92,14 @@ enum Prove {
     OnDemand,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Role {
+    /// Answer requests, and make no proof
+    Answer,
+    /// Make proofs, and answer no request
+    Prove,
+}
+
 pub fn run(options: Options, output: Output) -> Result<()> {
     let settings = options.settings()?;
     if settings.access.api_keys.is_empty() && !options.host.is_loopback() {
@@ -123,12 +134,31 @@ impl Options {
 
     fn settings(&self) -> Result<Settings> {
         let data = match (&self.data, &self.keys[..]) {
-            (Some(data), _) => data.clone(),
-            (None, [key]) => key.with_extension("data"),
+            (Some(data), _) => {
+                match data.to_str().and_then(|text| Some((text, text.split_once("://")?.0))) {
+                    Some((url, "postgres" | "postgresql")) => Data::Postgres(url.into()),
+                    Some(_) => {
+                        return Err(Error::Serve(
+                            "--data is a folder, or a URL that starts with postgres://",
+                        ));
+                    }
+                    None => Data::Folder(data.clone()),
+                }
+            }
+            (None, [key]) => Data::Folder(key.with_extension("data")),
             // Any default would leave one key's stored proofs unserved.
             (None, _) => {
                 return Err(Error::Serve("several keys share one folder; name it with --data"));
             }
+        };
+        let proves = match (self.role, &data, self.prove) {
+            (Some(Role::Answer), Data::Folder(_), _) => {
+                let problem = "with --role answer other servers make the proofs, so --data must be a postgres:// URL";
+                return Err(Error::Serve(problem));
+            }
+            (Some(Role::Answer), ..) => None,
+            (.., Prove::All) => Some(Wanted::Any),
+            (.., Prove::OnDemand) => Some(Wanted::Asked),
         };
         let (api_keys, metrics_keys) = (keys("SWORN_API_KEY")?, keys("SWORN_METRICS_KEY")?);
         if metrics_keys.iter().any(|key| api_keys.contains(key)) {
@@ -139,12 +169,13 @@ impl Options {
         Ok(Settings {
             address: (self.host, self.port).into(),
             data,
+            answers: self.role != Some(Role::Prove),
             access: Access { api_keys, metrics_keys, origins, is_logged },
             max_tokens: self.max_tokens as usize,
             greedy_only: self.greedy_only,
             queue: self.queue as usize,
             connections: allow_connections(u64::from(self.queue) + SPARE_CONNECTIONS) as usize,
-            policy: Policy { proves_all: self.prove == Prove::All, share: self.proof_share },
+            policy: Policy { proves, share: self.proof_share },
             keep: Keep { jobs: seconds(self.keep_jobs), proofs: seconds(self.keep_proofs) },
             drain: seconds(self.drain),
             max_memory: self.memory.bytes(),

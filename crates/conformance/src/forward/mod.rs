@@ -1,5 +1,6 @@
 //! Checks of `Forward`.
 
+pub mod chain;
 pub mod einsum;
 pub mod entrywise;
 pub mod faults;

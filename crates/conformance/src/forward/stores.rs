@@ -1,6 +1,6 @@
 //! Attention for one row of each of many texts.
 
-use sworn_backend::{Forward, Reaches, Reduction};
+use sworn_backend::{Forward, Ids, Reaches, Reduction};
 use sworn_math::{Axis, Interval};
 
 use super::agree_at_all_widths;
@@ -18,14 +18,15 @@ const AXES: [[&str; 3]; 6] = [
     ["", "", "d8"],
 ];
 const REACHES: [usize; 4] = [1, 170, 33, 5];
-const PAIRS: usize = 209;
+/// With seven that pad.
+const PAIRS: usize = 216;
 
-fn slots(source: &mut Source) -> Vec<Vec<u32>> {
+pub fn slots(source: &mut Source) -> Vec<Vec<u32>> {
     REACHES.map(|len| (0..len).map(|_| source.below(50) as u32).collect()).into()
 }
 
-fn reaches<B: Forward>(backend: &B, slots: &[Vec<u32>]) -> Reaches<B> {
-    Reaches::new(backend, slots.iter().map(Vec::as_slice)).unwrap()
+pub fn reaches<B: Forward>(backend: &B, slots: &[Vec<u32>]) -> Reaches<B> {
+    Reaches::new(backend, slots.iter().map(Vec::as_slice), 50, 8).unwrap()
 }
 
 pub fn scatter<B: Forward>(backend: &B) {
@@ -36,7 +37,15 @@ pub fn scatter<B: Forward>(backend: &B) {
             .map(|(len, ids)| (len, source.input(&format!("t{} h3 d7", ids.len()), kind), ids));
         let found = agree!(backend, format!("{kind:?}"), |device| {
             let store = writes.iter().fold(None, |store, (len, rows, ids)| {
-                Some(device.scatter(store, *len, ids, &rows.on(device)).unwrap())
+                Some(
+                    device
+                        .scatter(
+                            store,
+                            &Ids::new(device, ids.clone(), *len).unwrap(),
+                            &rows.on(device),
+                        )
+                        .unwrap(),
+                )
             });
             integers(device, Ok(store.unwrap()))
         });
@@ -63,9 +72,9 @@ pub fn products_with_store<B: Forward>(backend: &B) {
 
         // By the definition, which the plain back end reaches only through other operations.
         let (own, all) = (reaches(backend, &slots), output(&flat, Interval::ALL));
-        let mut keys = store.on(backend).slices(backend, own.slots()).unwrap();
+        let mut keys = store.on(backend).slices_at(backend, &own.slots).unwrap();
         keys.shape = keys.shape.rename(Axis::EARLIER, Axis::TOKEN);
-        let queries = left.on(backend).slices(backend, own.rows()).unwrap();
+        let queries = left.on(backend).slices_at(backend, &own.rows).unwrap();
         let found =
             backend.products_with_store([&left.on(backend), &store.on(backend)], &own, &all);
         integers(backend, found)

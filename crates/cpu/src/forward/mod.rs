@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Label, Output, Reduction, Result, Tensor, Weight,
+    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Tensor, Weight,
 };
 use sworn_math::Shape;
 use sysinfo::System;
@@ -85,10 +85,10 @@ impl Forward for Cpu {
     fn scatter(
         &self,
         store: Option<Integers>,
-        len: usize,
-        ids: &[u32],
+        ids: &Ids<Self>,
         rows: &Integers,
     ) -> Result<Integers> {
+        let len = ids.limit();
         let (shape, bounds) = (sworn_backend::store_shape(&rows.shape, len), rows.bounds);
         // Only entries that are faulty already, or unspecified, can be out of these bounds.
         let fault = AtomicBool::default();

@@ -2,7 +2,7 @@
 //
 // It serves where tensor cores do not pay: norms, RoPE, and attention for one row.
 
-#include "forward/target.cuh"
+#include "forward/chain.cuh"
 #include "tensor/groups.cuh"
 #include "tensor/space.cuh"
 
@@ -19,6 +19,7 @@ struct Factor {
 
 struct Dot {
     Target target;
+    Chain chain;
     Space kept, summed;
     Factor left, right;
     // The coordinates of pairs, and those pairs, if a factor has them. Otherwise zeros.
@@ -51,11 +52,13 @@ template <typename T> struct Sum {
     }
 
     DEVICE void join(Exact& exact, const Sum& other) { value = exact.add(value, other.value); }
-    DEVICE void store(const Dot& dot, u64 output) const { dot.target.store(output, value); }
+    DEVICE void store(const Dot& dot, u64 output) const {
+        dot.chain.store(dot.target, output, value);
+    }
 };
 
 // Four neighbouring outputs with one left factor. It is cut in two at `low_bits`, so that each
-// half's sums fit in 64 bits.
+// half's sums fit in 64 bits. They take no chain.
 struct FourSums {
     i64 low[4] = {}, high[4] = {};
 

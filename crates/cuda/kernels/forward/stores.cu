@@ -3,7 +3,7 @@
 // A store is [slot, head, channel], and each head serves `group` queries. Operands have 32 bits,
 // and the host has seen that no sum leaves 64.
 
-#include "forward/target.cuh"
+#include "forward/chain.cuh"
 
 // Threads take four channels each, so eight of them read 128 bytes.
 constexpr u32 LANES = 8;
@@ -13,6 +13,8 @@ constexpr u32 BLOCK = 256;
 
 struct Attend {
     Target target;
+    // Only sums take one.
+    Chain chain;
     const i32 *left, *store, *slots, *starts, *rows;
     u64 pairs;
     u32 heads, group, channels;
@@ -69,15 +71,16 @@ KERNEL __launch_bounds__(BLOCK) products_with_store(const __grid_constant__ Atte
 // output[row, head, query, channel] = Σ left[pair, head, query] · store[slot, head, channel]
 //
 // A block has one row, one head, a few queries and 32 channels, and shares out the row's pairs.
-KERNEL __launch_bounds__(BLOCK) sums_of_store(const __grid_constant__ Attend attend) {
+KERNEL __launch_bounds__(2 * BLOCK) sums_of_store(const __grid_constant__ Attend attend) {
     await_earlier_kernels();
     const u32 row = blockIdx.x / attend.heads, head = blockIdx.x % attend.heads;
     const u32 lane = threadIdx.x % LANES, first = blockIdx.z * QUERIES;
     const u32 first_channel = blockIdx.y * 4 * LANES, channel = first_channel + 4 * lane;
     const u32 end = channel < attend.channels ? attend.starts[row + 1] : 0;
+    const u32 step = blockDim.x / LANES;
     i64 sums[QUERIES][4] = {};
 #pragma unroll 4
-    for (u32 pair = attend.starts[row] + threadIdx.x / LANES; pair < end; pair += BLOCK / LANES) {
+    for (u32 pair = attend.starts[row] + threadIdx.x / LANES; pair < end; pair += step) {
         const Pack<i32, 4> value = attend.stored(attend.slots[pair], head, channel);
         const i32* weights = attend.left + (u64(pair) * attend.heads + head) * attend.group + first;
 #pragma unroll
@@ -105,32 +108,34 @@ KERNEL __launch_bounds__(BLOCK) sums_of_store(const __grid_constant__ Attend att
     const u32 own = first_channel + threadIdx.x % (4 * LANES);
     if (threadIdx.x >= OUTPUTS || query >= attend.group || own >= attend.channels) return;
     i64 sum = 0;
-    for (u32 warp = 0; warp < BLOCK / WARP; ++warp)
+    for (u32 warp = 0; warp < blockDim.x / WARP; ++warp)
         sum = wrapping_add(sum, of_warps[warp * OUTPUTS + threadIdx.x]);
-    attend.target.store((u64(blockIdx.x) * attend.group + query) * attend.channels + own, sum);
+    const u64 offset = (u64(blockIdx.x) * attend.group + query) * attend.channels + own;
+    attend.chain.store(attend.target, offset, sum);
 }
 
 struct FlatRuns {
     Target target;
+    Chain chain;
     TensorView flat;
     const i32* starts;
     u32 columns, is_max;
 };
 
 // A block has one row and eight columns, and shares out the row's pairs.
-KERNEL __launch_bounds__(BLOCK) reduce_runs(const __grid_constant__ FlatRuns runs) {
+KERNEL __launch_bounds__(4 * BLOCK) reduce_runs(const __grid_constant__ FlatRuns runs) {
     await_earlier_kernels();
     const auto join = [&](i64 left, i64 right) {
         return runs.is_max ? (left > right ? left : right) : wrapping_add(left, right);
     };
-    constexpr u32 STEP = BLOCK / LANES;
+    const u32 step = blockDim.x / LANES;
     const u32 row = blockIdx.x, column = blockIdx.y * LANES + threadIdx.x % LANES;
     const u32 end = column < runs.columns ? runs.starts[row + 1] : 0;
     i64 result = runs.is_max ? i64(u64(1) << 63) : 0;
-    for (u32 pair = runs.starts[row] + threadIdx.x / LANES; pair < end; pair += 4 * STEP) {
-        const u32 count = (end - pair - 1) / STEP + 1;
+    for (u32 pair = runs.starts[row] + threadIdx.x / LANES; pair < end; pair += 4 * step) {
+        const u32 count = (end - pair - 1) / step + 1;
         const auto values = load_strided<i64, 4>(runs.flat, u64(pair) * runs.columns + column,
-                                                 u64(STEP) * runs.columns, count);
+                                                 u64(step) * runs.columns, count);
 #pragma unroll
         for (u32 k = 0; k < 4; ++k) {
             if (k < count) result = join(result, values.at[k]);
@@ -141,7 +146,7 @@ KERNEL __launch_bounds__(BLOCK) reduce_runs(const __grid_constant__ FlatRuns run
     if (threadIdx.x % WARP < LANES) of_warps[threadIdx.x / WARP * LANES + threadIdx.x % WARP] = result;
     __syncthreads();
     if (threadIdx.x >= LANES || column >= runs.columns) return;
-    for (u32 warp = 1; warp < BLOCK / WARP; ++warp)
+    for (u32 warp = 1; warp < blockDim.x / WARP; ++warp)
         result = join(result, of_warps[warp * LANES + threadIdx.x]);
-    runs.target.store(u64(row) * runs.columns + column, result);
+    runs.chain.store(runs.target, u64(row) * runs.columns + column, result);
 }

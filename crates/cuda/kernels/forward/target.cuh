@@ -11,9 +11,11 @@ struct Target {
     u64 label;
     Storage storage;
 
-    DEVICE void report_fault() const {
-        if (label < *static_cast<volatile u64*>(fault)) atomicMin(fault, label);
+    DEVICE void report(u64 faulty) const {
+        if (faulty < *static_cast<volatile u64*>(fault)) atomicMin(fault, faulty);
     }
+
+    DEVICE void report_fault() const { report(label); }
 
     template <typename T> DEVICE bool admits(T value) const {
         return (T(low) <= value) & (value <= T(high));
@@ -48,6 +50,10 @@ struct Target {
 
     template <typename T> DEVICE void store(u64 offset, T value) const {
         store_pack(offset, Pack<T, 1>{value}, 1);
+    }
+
+    DEVICE void store_unchecked(u64 offset, i128 value) const {
+        with_storage([&](auto* data) { data[offset] = value; });
     }
 
   private:

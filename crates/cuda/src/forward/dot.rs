@@ -1,8 +1,9 @@
 //! Any einsum, as one sum for each entry of the output.
 
-use sworn_backend::{Output, Result, Tensor};
+use sworn_backend::{Link, Output, Result, Tensor};
 use sworn_math::{Axis, Dim, Interval, Shape};
 
+use super::chain::{Chain, follow};
 use super::target::Target;
 use crate::Cuda;
 use crate::runtime::Kernel;
@@ -27,6 +28,7 @@ struct Factor {
 #[repr(C)]
 struct Dot {
     target: Target,
+    chain: Chain,
     kept: Space,
     summed: Space,
     left: Factor,
@@ -145,6 +147,7 @@ pub fn dot(
     right: &Tensor<Cuda>,
     mut summed: Vec<Dim>,
     output: &Output,
+    links: &[Link<Cuda>],
 ) -> Result<Tensor<Cuda>> {
     let is_wider = right.buffer.storage > left.buffer.storage;
     let (left, right) = if is_wider { (right, left) } else { (left, right) };
@@ -188,9 +191,12 @@ pub fn dot(
     let neighbours = if (0..2).any(is_strided) { Neighbours::Items } else { Neighbours::Terms };
     let outputs = einsum.output.entries();
     let groups = Groups::new(cuda, outputs, terms, neighbours);
-    cuda.produce(output, precision, |target| {
+    let takes_links = !matches!(method, Method::FourOutputs { .. });
+    let (within, after) = links.split_at(if takes_links { links.len() } else { 0 });
+    let sums = cuda.produce_through(output, precision, within, |target, chain| {
         let dot = Dot {
             target,
+            chain,
             kept,
             summed,
             left: factor(0, left),
@@ -208,5 +214,6 @@ pub fn dot(
         let kernel = Kernel::overlapping("forward/dot.cu", name);
         // SAFETY: the offsets come from the shapes, and pairs that do not exist are skipped.
         unsafe { cuda.launch(&kernel, groups.grid(outputs), &dot) }
-    })
+    })?;
+    follow(cuda, sums, after)
 }

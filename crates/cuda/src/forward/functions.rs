@@ -9,11 +9,26 @@ use crate::tensor::{Precision, TensorView};
 
 const MAP: Kernel<Map> = Kernel::overlapping("forward/functions.cu", "map");
 
+#[derive(Clone, Copy, Default)]
 #[repr(u32)]
-enum Kind {
+pub enum Kind {
+    #[default]
     Divide,
     Reciprocal,
     InverseRoot,
+}
+
+impl Kind {
+    /// With the function's parameter.
+    pub fn of(function: Function) -> (Self, i128) {
+        let (kind, parameter) = match function {
+            Function::Divide { divisor } => (Self::Divide, divisor),
+            Function::Reciprocal { numerator } => (Self::Reciprocal, numerator),
+            Function::InverseRoot { numerator } => (Self::InverseRoot, numerator),
+        };
+        assert!(parameter > 0, "a division by zero would never end");
+        (kind, parameter)
+    }
 }
 
 #[repr(C)]
@@ -31,12 +46,7 @@ pub fn map(
     tensor: &Tensor<Cuda>,
     output: &Output,
 ) -> Result<Tensor<Cuda>> {
-    let (function, parameter) = match function {
-        Function::Divide { divisor } => (Kind::Divide, divisor),
-        Function::Reciprocal { numerator } => (Kind::Reciprocal, numerator),
-        Function::InverseRoot { numerator } => (Kind::InverseRoot, numerator),
-    };
-    assert!(parameter > 0, "a division by zero would never end");
+    let (function, parameter) = Kind::of(function);
     let (view, entries) = (TensorView::of(tensor), output.shape.entries());
     assert_eq!(tensor.shape.entries(), entries);
     cuda.produce(output, Precision::I128, |target| {

@@ -1,11 +1,14 @@
 //! The model's forward pass. No operation waits for the device unless it returns host data.
 
+mod chain;
+mod choose;
 mod count;
 mod dot;
 mod entrywise;
 mod functions;
 mod keys;
 mod matmul;
+mod replay;
 mod runs;
 mod select;
 mod stores;
@@ -15,7 +18,8 @@ mod transfer;
 mod trim;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Label, Output, Reaches, Reduction, Result, Tensor, Weight,
+    Bits, Choice, Chosen, Comparison, Error, Forward, Function, Ids, Label, Link, Output, Reaches,
+    Reduction, Replay, Result, Start, Tensor, Weight,
 };
 use sworn_math::Shape;
 
@@ -73,11 +77,10 @@ impl Forward for Cuda {
     fn scatter(
         &self,
         store: Option<Integers>,
-        len: usize,
-        ids: &[u32],
+        ids: &Ids<Self>,
         rows: &Integers,
     ) -> Result<Integers> {
-        select::scatter(self, store, len, ids, rows)
+        select::scatter(self, store, ids, rows)
     }
 
     fn products_with_store(
@@ -95,7 +98,7 @@ impl Forward for Cuda {
         reaches: &Reaches<Self>,
         output: &Output,
     ) -> Result<Integers> {
-        stores::sums(self, operands, reaches, output)
+        stores::sums(self, operands, reaches, output, &[])
     }
 
     fn reduce_runs(
@@ -105,7 +108,7 @@ impl Forward for Cuda {
         reaches: &Reaches<Self>,
         output: &Output,
     ) -> Result<Integers> {
-        stores::reduce(self, reduction, flat, reaches, output)
+        stores::reduce(self, reduction, flat, reaches, output, &[])
     }
 
     fn linear(
@@ -123,18 +126,7 @@ impl Forward for Cuda {
     }
 
     fn einsum(&self, left: &Integers, right: &Integers, output: &Output) -> Result<Integers> {
-        trimmed(&[left, right], output, |operands, output| {
-            let (left, right) = (operands[0], operands[1]);
-            let summed = left.shape.dims.iter().filter(|dim| !output.shape.has(dim.axis));
-            let summed: Vec<_> = summed.copied().collect();
-            if summed.is_empty() {
-                return entrywise::product(self, left, right, output);
-            }
-            match matmul::Plan::find(left, right, &output.shape) {
-                Some(plan) => plan.run(self, output),
-                None => dot::dot(self, left, right, summed, output),
-            }
-        })
+        einsum(self, [left, right], output, &[])
     }
 
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
@@ -173,6 +165,42 @@ impl Forward for Cuda {
         select::gather(self, source, ids, output)
     }
 
+    fn gather_ids(&self, source: &Integers, ids: &Ids<Self>, output: &Output) -> Result<Integers> {
+        select::gather_ids(self, source, ids, output)
+    }
+
+    fn chain(&self, start: Start<Self>, links: &[Link<Self>]) -> Result<Integers> {
+        match start {
+            Start::Tensor(x) => chain::follow(self, x.clone(), links),
+            // Pairs may be trimmed, which would change the shape that the links have.
+            Start::Einsum([left, right], output) if output.shape.is_pairs() => {
+                chain::follow(self, self.einsum(left, right, &output)?, links)
+            }
+            Start::Einsum(operands, output) => einsum(self, operands, &output, links),
+            Start::SumsOfStore(operands, reaches, output) => {
+                stores::sums(self, operands, reaches, &output, links)
+            }
+            Start::ReduceRuns(reduction, flat, reaches, output) => {
+                stores::reduce(self, reduction, flat, reaches, &output, links)
+            }
+        }
+    }
+
+    fn record<E: From<Error>>(
+        &self,
+        inputs: &[&Integers],
+        work: impl FnOnce() -> std::result::Result<Integers, E>,
+    ) -> std::result::Result<(Integers, Option<Replay<Self>>), E> {
+        let recorder = self.begin_recording();
+        let result = work()?;
+        let replay = recorder.finish()?.map(|graph| replay::new(graph, inputs, &result));
+        Ok((result, replay))
+    }
+
+    fn choose(&self, logits: &Integers, choices: &[Choice<Self>]) -> Result<Option<Vec<Chosen>>> {
+        choose::choose(self, logits, choices)
+    }
+
     fn indicator(&self, comparison: Comparison, ids: &[u32], output: &Output) -> Result<Integers> {
         select::indicator(self, comparison, ids, output)
     }
@@ -180,4 +208,24 @@ impl Forward for Cuda {
     fn count(&self, columns: &[(&Integers, i64)], output: &Output) -> Result<Integers> {
         count::count(self, columns, output)
     }
+}
+
+fn einsum(
+    cuda: &Cuda,
+    operands: [&Integers; 2],
+    output: &Output,
+    links: &[Link<Cuda>],
+) -> Result<Integers> {
+    trimmed(&operands, output, |operands, output| {
+        let (left, right) = (operands[0], operands[1]);
+        let summed = left.shape.dims.iter().filter(|dim| !output.shape.has(dim.axis));
+        let summed: Vec<_> = summed.copied().collect();
+        if summed.is_empty() {
+            return chain::follow(cuda, entrywise::product(cuda, left, right, output)?, links);
+        }
+        match matmul::Plan::find(left, right, &output.shape) {
+            Some(plan) => plan.run(cuda, output, links),
+            None => dot::dot(cuda, left, right, summed, output, links),
+        }
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sworn_backend::{Comparison, Label, Output, Result, Tensor, store_shape};
+use sworn_backend::{Comparison, Ids, Label, Output, Result, Tensor, store_shape};
 use sworn_math::{Interval, Shape};
 
 use super::keys::Keys;
@@ -50,6 +50,7 @@ struct Indicator {
 impl Slices {
     /// Ids that count up, as a single one does, need no upload. Keep the array until the launch.
     fn new(cuda: &Cuda, ids: &[u32], shape: &Shape) -> Result<(Self, Option<DeviceArray<u32>>)> {
+        cuda.spoil_recording();
         let counts_up = ids.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
         let array = (!counts_up).then(|| cuda.to_device(ids)).transpose()?;
         let slices = Self {
@@ -59,6 +60,16 @@ impl Slices {
             entries: shape.entries() as u64,
         };
         Ok((slices, array))
+    }
+
+    fn at(ids: &Ids<Cuda>, shape: &Shape) -> Self {
+        assert_eq!(ids.len(), shape.dims[0].len);
+        Self {
+            ids: TensorView::of(ids.on_device()).data.cast(),
+            first_id: 0,
+            len: Divisor::new(shape.entries() / ids.len().max(1)),
+            entries: shape.entries() as u64,
+        }
     }
 
     fn grid(&self, per_thread: usize) -> Grid {
@@ -93,6 +104,25 @@ pub fn gather(
 ) -> Result<Tensor<Cuda>> {
     assert!(ids.iter().all(|&id| (id as usize) < source.shape.dims[0].len), "ids name slices");
     let (slices, _ids) = Slices::new(cuda, ids, &output.shape)?;
+    gather_slices(cuda, source, slices, output)
+}
+
+pub fn gather_ids(
+    cuda: &Cuda,
+    source: &Tensor<Cuda>,
+    ids: &Ids<Cuda>,
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
+    assert!(ids.limit() <= source.shape.dims[0].len, "ids name slices");
+    gather_slices(cuda, source, Slices::at(ids, &output.shape), output)
+}
+
+fn gather_slices(
+    cuda: &Cuda,
+    source: &Tensor<Cuda>,
+    slices: Slices,
+    output: &Output,
+) -> Result<Tensor<Cuda>> {
     let precision = Precision::holding(source.bounds);
     cuda.produce(output, precision, |target| {
         let gather = Gather { target, source: TensorView::of(source), slices };
@@ -136,12 +166,10 @@ pub fn append(cuda: &Cuda, mut cache: Tensor<Cuda>, rows: &Tensor<Cuda>) -> Resu
 pub fn scatter(
     cuda: &Cuda,
     store: Option<Tensor<Cuda>>,
-    len: usize,
-    ids: &[u32],
+    ids: &Ids<Cuda>,
     rows: &Tensor<Cuda>,
 ) -> Result<Tensor<Cuda>> {
-    assert!(ids.len() == rows.shape.dims[0].len && ids.iter().all(|id| (*id as usize) < len));
-    let (shape, storage) = (store_shape(&rows.shape, len), Storage::holding(rows.bounds));
+    let (shape, storage) = (store_shape(&rows.shape, ids.limit()), Storage::holding(rows.bounds));
     let buffer = match store {
         Some(same) if same.shape == shape && Arc::strong_count(&same.buffer) == 1 => same.buffer,
         old => {
@@ -151,8 +179,7 @@ pub fn scatter(
         }
     };
     assert!(buffer.storage == storage && shape.entries() * storage.bytes() <= buffer.bytes.len());
-    let ((slices, _ids), precision) =
-        (Slices::new(cuda, ids, &rows.shape)?, Precision::holding(rows.bounds));
+    let (slices, precision) = (Slices::at(ids, &rows.shape), Precision::holding(rows.bounds));
     let scatter = Gather {
         target: unchecked(cuda, &buffer, precision),
         source: TensorView::of(rows),

@@ -1,9 +1,10 @@
 //! Attention for one row of each of many texts. Shapes and widths that the kernels do not take go
 //! one row at a time.
 
-use sworn_backend::{Output, Reaches, Reduction, Result, Tensor};
+use sworn_backend::{Link, Output, Reaches, Reduction, Result, Tensor};
 use sworn_math::{Dim, Interval, Shape};
 
+use super::chain::{Chain, follow};
 use super::target::Target;
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
@@ -17,13 +18,13 @@ const REDUCE: Kernel<FlatRuns> = Kernel::overlapping(MODULE, "reduce_runs");
 const LANES: usize = 8;
 const QUERIES: usize = 4;
 const BLOCK: usize = 256;
-const WARPS: usize = BLOCK / 32;
 /// Of a grid's second and third dimensions.
 const MOST_BLOCKS: usize = u16::MAX as usize;
 
 #[repr(C)]
 struct Attend {
     target: Target,
+    chain: Chain,
     left: Pointer<i32>,
     store: Pointer<i32>,
     slots: Pointer<i32>,
@@ -38,6 +39,7 @@ struct Attend {
 #[repr(C)]
 struct FlatRuns {
     target: Target,
+    chain: Chain,
     flat: TensorView,
     starts: Pointer<i32>,
     columns: u32,
@@ -57,7 +59,7 @@ impl Heads {
     fn find(rows: &Shape, flat: &Shape, store: &Shape, reaches: &Reaches<Cuda>) -> Option<Self> {
         assert_eq!(
             [rows, flat].map(|shape| shape.dims[0].len),
-            [reaches.row_count(), reaches.rows().len()]
+            [reaches.row_count(), reaches.rows.len()]
         );
         let channels = rows.dims[1..].strip_prefix(&flat.dims[1..])?;
         let heads = store.dims[1..].strip_suffix(channels)?;
@@ -69,16 +71,17 @@ impl Heads {
 
     fn arguments(
         self,
-        target: Target,
+        (target, chain): (Target, Chain),
         [left, store]: [&Tensor<Cuda>; 2],
         reaches: &Reaches<Cuda>,
     ) -> Attend {
-        assert!(reaches.lie_within(store), "each slot is in the store");
-        let [slots, starts, rows] = reaches.on_device().each_ref().map(words);
+        assert!(reaches.slots.limit() <= store.shape.dims[0].len, "each slot is in the store");
+        let [slots, starts, rows] =
+            [&reaches.slots, &reaches.starts, &reaches.rows].map(|ids| words(ids.on_device()));
         let [heads, group, channels] =
             [self.heads, self.group, self.channels].map(|len| len as u32);
-        let (left, store, pairs) = (words(left), words(store), reaches.rows().len() as u64);
-        Attend { target, left, store, slots, starts, rows, pairs, heads, group, channels }
+        let (left, store, pairs) = (words(left), words(store), reaches.rows.len() as u64);
+        Attend { target, chain, left, store, slots, starts, rows, pairs, heads, group, channels }
     }
 }
 
@@ -97,6 +100,13 @@ fn fits_64_bits(term: Interval, terms: usize) -> bool {
     Precision::holding(term.times(Interval::new(0, terms as i128))) <= Precision::I64
 }
 
+/// Blocks that are too few to fill the device get the most threads. Each warp posts so many sums.
+fn filling(cuda: &Cuda, blocks: [usize; 3], most_threads: usize, sums: usize) -> Grid {
+    let is_few = blocks.iter().product::<usize>() <= cuda.multiprocessors();
+    let threads = if is_few { most_threads } else { BLOCK };
+    Grid { blocks, threads, shared_bytes: threads / 32 * sums * size_of::<i64>() }
+}
+
 pub fn products(
     cuda: &Cuda,
     operands @ [left, store]: [&Tensor<Cuda>; 2],
@@ -107,10 +117,11 @@ pub fn products(
     let Some(heads) = found.filter(|heads| are_narrow(operands, heads.channels)) else {
         return reaches.products_by_row(cuda, operands, output);
     };
-    let grid = Grid::covering(reaches.rows().len() * heads.heads * LANES, BLOCK);
+    let grid = Grid::covering(reaches.rows.len() * heads.heads * LANES, BLOCK);
     cuda.produce(output, Precision::I64, |target| {
+        let attend = heads.arguments((target, Chain::default()), operands, reaches);
         // SAFETY: the shapes are those of `Heads`, and each pair names a row and a slot that exist.
-        unsafe { cuda.launch(&PRODUCTS, grid, &heads.arguments(target, operands, reaches)) }
+        unsafe { cuda.launch(&PRODUCTS, grid, &attend) }
     })
 }
 
@@ -119,17 +130,21 @@ pub fn sums(
     operands @ [flat, store]: [&Tensor<Cuda>; 2],
     reaches: &Reaches<Cuda>,
     output: &Output,
+    links: &[Link<Cuda>],
 ) -> Result<Tensor<Cuda>> {
     let found = Heads::find(&output.shape, &flat.shape, &store.shape, reaches);
     let Some(heads) = found.filter(|_| are_narrow(operands, reaches.longest())) else {
-        return reaches.sums_by_row(cuda, operands, output);
+        return follow(cuda, reaches.sums_by_row(cuda, operands, output)?, links);
     };
-    let grid = Grid::new(reaches.row_count() * heads.heads, BLOCK)
-        .times(heads.channels.div_ceil(4 * LANES), heads.group.div_ceil(QUERIES))
-        .with_shared(WARPS * QUERIES * 4 * LANES * size_of::<i64>());
-    cuda.produce(output, Precision::I64, |target| {
+    let blocks = [
+        reaches.row_count() * heads.heads,
+        heads.channels.div_ceil(4 * LANES),
+        heads.group.div_ceil(QUERIES),
+    ];
+    let grid = filling(cuda, blocks, 2 * BLOCK, QUERIES * 4 * LANES);
+    cuda.produce_through(output, Precision::I64, links, |target, chain| {
         // SAFETY: the shapes are those of `Heads`, and each row's pairs name slots that exist.
-        unsafe { cuda.launch(&SUMS, grid, &heads.arguments(target, operands, reaches)) }
+        unsafe { cuda.launch(&SUMS, grid, &heads.arguments((target, chain), operands, reaches)) }
     })
 }
 
@@ -139,21 +154,26 @@ pub fn reduce(
     flat: &Tensor<Cuda>,
     reaches: &Reaches<Cuda>,
     output: &Output,
+    links: &[Link<Cuda>],
 ) -> Result<Tensor<Cuda>> {
     let (columns, is_max) = (volume(&flat.shape.dims[1..]), reduction == Reduction::Max);
     let terms = if is_max { 1 } else { reaches.longest() };
     if !fits_64_bits(flat.bounds, terms) || columns > MOST_BLOCKS {
-        return reaches.reduce_by_row(cuda, reduction, flat, output);
+        return follow(cuda, reaches.reduce_by_row(cuda, reduction, flat, output)?, links);
     }
-    assert_eq!(flat.shape.dims[0].len, reaches.rows().len());
+    assert_eq!(flat.shape.dims[0].len, reaches.rows.len());
     assert_eq!(output.shape.entries(), reaches.row_count() * columns);
-    let grid = Grid::new(reaches.row_count(), BLOCK)
-        .times(columns.div_ceil(LANES), 1)
-        .with_shared(WARPS * LANES * size_of::<i64>());
-    cuda.produce(output, Precision::I64, |target| {
-        let (flat, starts) = (TensorView::of(flat), words(&reaches.on_device()[1]));
-        let runs =
-            FlatRuns { target, flat, starts, columns: columns as u32, is_max: is_max.into() };
+    let grid = filling(cuda, [reaches.row_count(), columns.div_ceil(LANES), 1], 4 * BLOCK, LANES);
+    cuda.produce_through(output, Precision::I64, links, |target, chain| {
+        let (flat, starts) = (TensorView::of(flat), words(reaches.starts.on_device()));
+        let runs = FlatRuns {
+            target,
+            chain,
+            flat,
+            starts,
+            columns: columns as u32,
+            is_max: is_max.into(),
+        };
         // SAFETY: the runs cover the tensor, and the output has an entry for each run and column.
         unsafe { cuda.launch(&REDUCE, grid, &runs) }
     })

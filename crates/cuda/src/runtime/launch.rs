@@ -1,11 +1,13 @@
 //! Launches kernels.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys;
 use sworn_backend::Result;
 
+use super::device::Handle;
 use super::error::Check;
 use super::{Cuda, sources};
 
@@ -65,6 +67,47 @@ impl Grid {
     }
 }
 
+/// All of a launch but its parameter.
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    function: Handle<sys::CUfunction>,
+    grid: Grid,
+    overlaps: bool,
+}
+
+pub(super) type Recorded = (Launch, Vec<MaybeUninit<u128>>);
+
+impl Launch {
+    /// # Safety
+    /// As for [`Cuda::launch`].
+    pub unsafe fn issue(&self, stream: sys::CUstream, parameter: *const u8) -> sys::CUresult {
+        // The driver refuses a saturated count, where a truncated one would skip work.
+        let [x, y, z] = self.grid.blocks.map(|blocks| u32::try_from(blocks).unwrap_or(u32::MAX));
+        let mut overlap = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let configuration = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: self.grid.threads as u32,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.grid.shared_bytes as u32,
+            hStream: stream,
+            attrs: &raw mut overlap,
+            numAttrs: self.overlaps.into(),
+        };
+        let mut parameter = parameter.cast_mut().cast();
+        // SAFETY: the caller vouches for the kernel, and the driver copies the parameter.
+        unsafe {
+            sys::cuLaunchKernelEx(&configuration, self.function.0, &raw mut parameter, null_mut())
+        }
+    }
+}
+
 impl Cuda {
     /// Queues a kernel. A grid with no block does nothing.
     ///
@@ -82,30 +125,18 @@ impl Cuda {
         }
         let stream = self.device.bind();
         let function = self.modules.function(kernel, grid.shared_bytes)?;
-        // The driver refuses a saturated count, where a truncated one would skip work.
-        let [x, y, z] = grid.blocks.map(|blocks| u32::try_from(blocks).unwrap_or(u32::MAX));
-        let mut overlap = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let configuration = sys::CUlaunchConfig {
-            gridDimX: x,
-            gridDimY: y,
-            gridDimZ: z,
-            blockDimX: grid.threads as u32,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: grid.shared_bytes as u32,
-            hStream: stream,
-            attrs: &raw mut overlap,
-            numAttrs: (kernel.overlaps && self.device.architecture >= 90).into(),
-        };
-        let mut parameter = std::ptr::from_ref(arguments).cast_mut().cast();
-        let mut launch = || {
-            let (list, extra) = (&raw mut parameter, null_mut());
-            // SAFETY: the caller vouches for the kernel, and the driver copies the parameter.
-            let start = || unsafe { sys::cuLaunchKernelEx(&configuration, function, list, extra) };
+        let overlaps = kernel.overlaps && self.device.architecture >= 90;
+        let own = Launch { function: Handle(function), grid, overlaps };
+        let parameter = std::ptr::from_ref(arguments).cast::<u8>();
+        self.note(|| {
+            let mut copy = vec![MaybeUninit::<u128>::uninit(); size_of::<A>().div_ceil(16)];
+            // SAFETY: the copy is long enough, and takes padding as it is.
+            unsafe { parameter.copy_to_nonoverlapping(copy.as_mut_ptr().cast(), size_of::<A>()) };
+            (own, copy)
+        });
+        let launch = || {
+            // SAFETY: the caller vouches for the kernel.
+            let start = || unsafe { own.issue(stream, parameter) };
             let mut code = start();
             // The threads' stacks come from outside the pool, which may be holding free memory.
             if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{self, CUmemPool_attribute as PoolAttribute, CUresult};
@@ -11,6 +12,7 @@ use sworn_backend::{Error, Result};
 use super::Cuda;
 use super::device::{Device, Handle};
 use super::error::Check;
+use super::footprint::{Block, Footprint, Tracker};
 
 /// Blocks up to 2^20 bytes are recycled with no call to the driver: decoding makes thousands a
 /// token.
@@ -66,14 +68,21 @@ pub struct DeviceArray<T> {
     len: usize,
 }
 
-struct Allocation {
+pub(super) struct Allocation {
     heap: Arc<Heap>,
-    address: u64,
-    bytes: usize,
+    block: Block,
+}
+
+impl Allocation {
+    pub fn new(heap: &Arc<Heap>, block: Block) -> Self {
+        Self { heap: Arc::clone(heap), block }
+    }
 }
 
 impl<T> DeviceArray<T> {
     pub(crate) fn pointer(&self) -> Pointer<T> {
+        let Allocation { heap, block } = &*self.allocation;
+        heap.track(|tracker| tracker.used(*block, &self.allocation));
         self.pointer
     }
 
@@ -88,7 +97,19 @@ impl<T> DeviceArray<T> {
         (start * size_of::<T>()).is_multiple_of(GRAIN).then_some(Self { allocation, pointer, len })
     }
 
+    /// Overwrites its first `len` elements.
+    pub(crate) fn copy_from(&self, source: &Self, len: usize) -> Result<()> {
+        assert!(len <= self.len.min(source.len));
+        self.allocation.heap.track(|tracker| tracker.is_spoilt = true);
+        let (stream, bytes) = (self.allocation.heap.device.bind(), len * size_of::<T>());
+        // SAFETY: both ranges are within their arrays.
+        let code =
+            unsafe { sys::cuMemcpyDtoDAsync_v2(self.pointer.0, source.pointer.0, bytes, stream) };
+        Ok(code.check("copy")?)
+    }
+
     pub(crate) fn fill_bytes(&self, byte: u8) -> Result<()> {
+        self.allocation.heap.track(|tracker| tracker.is_spoilt = true);
         let (stream, bytes) = (self.allocation.heap.device.bind(), self.len * size_of::<T>());
         // SAFETY: the range is this array's.
         Ok(unsafe { sys::cuMemsetD8Async(self.pointer.0, byte, bytes, stream) }.check("fill")?)
@@ -97,7 +118,7 @@ impl<T> DeviceArray<T> {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.heap.free(self.address, self.bytes);
+        self.heap.free(self.block);
     }
 }
 
@@ -112,6 +133,8 @@ pub struct Heap {
     device: Arc<Device>,
     pool: Handle<sys::CUmemoryPool>,
     state: Mutex<State>,
+    /// Whether the state has a tracker, without its lock.
+    is_tracking: AtomicBool,
 }
 
 #[derive(Default)]
@@ -121,6 +144,7 @@ struct State {
     used: usize,
     peak: usize,
     limit: Option<usize>,
+    tracker: Option<Tracker>,
 }
 
 impl State {
@@ -150,27 +174,53 @@ impl Heap {
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast())
                 .check("pool memory")?;
         }
-        Ok(Self { device: Arc::clone(device), pool: Handle(pool), state: Mutex::default() })
+        let (state, is_tracking) = Default::default();
+        Ok(Self { device: Arc::clone(device), pool: Handle(pool), state, is_tracking })
     }
 
     pub fn allocate<T>(self: &Arc<Self>, len: usize) -> Result<DeviceArray<T>> {
         // No device has so much, and rounding up cannot wrap.
         let bytes = block_size(len.saturating_mul(size_of::<T>()).min(1 << 62));
         let mut state = self.state.lock().unwrap();
+        let reused = state.tracker.as_mut().and_then(|tracker| tracker.reuse(bytes));
+        let address = reused.map_or_else(|| self.take(&mut state, bytes), Ok)?;
+        let allocation = Arc::new(Allocation::new(self, (address, bytes)));
+        Ok(DeviceArray { allocation, pointer: Pointer::at(address), len })
+    }
+
+    fn take(&self, state: &mut State, bytes: usize) -> Result<u64> {
         if state.room() < bytes {
             return Err(self.out_of_memory(bytes - state.room()));
         }
         let address = match state.recycled(bytes).and_then(Vec::pop) {
             Some(address) => address,
             None => self.request(bytes).or_else(|_| {
-                self.release(&mut state)?;
+                self.release(state)?;
                 self.request(bytes)
             })?,
         };
         state.used += bytes;
         state.peak = state.peak.max(state.used);
-        let allocation = Arc::new(Allocation { heap: Arc::clone(self), address, bytes });
-        Ok(DeviceArray { allocation, pointer: Pointer::at(address), len })
+        state.tracker.iter_mut().for_each(|tracker| tracker.allocated((address, bytes)));
+        Ok(address)
+    }
+
+    pub(super) fn begin_footprint(&self) {
+        self.state.lock().unwrap().tracker = Some(Tracker::default());
+        self.is_tracking.store(true, Ordering::Relaxed);
+    }
+
+    /// None if it was spoilt, or has ended already.
+    pub(super) fn end_footprint(self: &Arc<Self>) -> Option<Footprint> {
+        self.is_tracking.store(false, Ordering::Relaxed);
+        let tracker = self.state.lock().unwrap().tracker.take();
+        tracker?.finish(self)
+    }
+
+    fn track(&self, note: impl FnOnce(&mut Tracker)) {
+        if self.is_tracking.load(Ordering::Relaxed) {
+            self.state.lock().unwrap().tracker.as_mut().map(note);
+        }
     }
 
     fn request(&self, bytes: usize) -> Result<u64> {
@@ -186,8 +236,11 @@ impl Heap {
         Error::OutOfMemory { device: self.device.name.clone(), needed: needed as u64 }
     }
 
-    fn free(&self, address: u64, bytes: usize) {
+    fn free(&self, block @ (address, bytes): Block) {
         let mut state = self.state.lock().unwrap();
+        if state.tracker.as_mut().is_some_and(|tracker| tracker.freed(block)) {
+            return;
+        }
         state.used -= bytes;
         match state.recycled(bytes) {
             Some(blocks) => blocks.push(address),

@@ -7,6 +7,8 @@ mod cache;
 mod compiler;
 mod device;
 mod error;
+mod footprint;
+mod graph;
 mod launch;
 mod memory;
 mod modules;
@@ -18,11 +20,12 @@ mod transfer;
 
 use std::io::Write;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, Once};
 
 use sworn_backend::Result;
 
 pub use cache::compile_kernels;
+pub(crate) use graph::Graph;
 pub(crate) use launch::{Grid, Kernel};
 pub(crate) use memory::{DeviceArray, Pointer};
 pub use survey::Survey;
@@ -34,6 +37,8 @@ pub struct Cuda {
     staging: transfer::Staging,
     modules: modules::Modules,
     profile: Option<profile::Profile>,
+    /// The launches so far, during a recording that is not spoilt.
+    recorded: Mutex<Option<Vec<launch::Recorded>>>,
     /// The lowest label that had a fault in a kernel, or all ones.
     pub(crate) fault: DeviceArray<u64>,
     /// The same for uploads, which the host checks.
@@ -67,6 +72,7 @@ impl Cuda {
             staging: transfer::Staging::new(&device)?,
             modules: modules::Modules::new(&device)?,
             profile: profile::Profile::from_environment(&device),
+            recorded: Mutex::default(),
             device,
             heap,
             fault,
@@ -76,6 +82,7 @@ impl Cuda {
 
     /// Waits for all work that was issued.
     pub fn synchronize(&self) -> Result<()> {
+        self.spoil_recording();
         self.device.synchronize()
     }
 

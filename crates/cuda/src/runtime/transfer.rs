@@ -85,6 +85,7 @@ impl Staging {
 impl Cuda {
     /// A copy of `values` on the device. It does not wait for the device.
     pub(crate) fn to_device<T: Copy>(&self, values: &[T]) -> Result<DeviceArray<T>> {
+        self.spoil_recording();
         let array = self.allocate::<T>(values.len())?;
         let total = size_of_val(values);
         let mut ring = self.staging.uploads.lock().unwrap();

@@ -8,7 +8,7 @@ use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_models::tensors::Checkpoint;
 use sworn_models::{Architecture, Model, Precision, presets};
-use sworn_prover::{Error, Progress, Prover};
+use sworn_prover::{Error, Parties, Progress, Prover};
 use sworn_verifier::{Decoding, Layout, Sampling, Statement};
 
 use crate::{SEEDED, commit, support};
@@ -115,23 +115,23 @@ fn texts_in_a_batch_have_the_tokens_that_the_cpu_gives_each_alone() {
             let sampling = Sampling {
                 temperature_millionths: 9_000_000,
                 seed: 1,
-                top_k: None,
-                top_p_millionths: None,
+                top_k: (number == 3).then_some(4),
+                top_p_millionths: (number > 1).then_some(800_000),
             };
             let decoding = if number.is_multiple_of(2) {
                 Decoding::Greedy
             } else {
                 Decoding::Sample(sampling)
             };
-            Statement { decoding, ..Statement::request(cpu.key().commitment().id(), prompt, 12) }
+            Statement { decoding, ..Statement::request(cpu.key().commitment().id(), prompt, 40) }
         };
         let requests: Vec<_> = (0..7).map(ask).collect();
         let mut answers = Vec::new();
-        for step in 0..20 {
+        for step in 0..50 {
             requests
                 .get(step)
                 .into_iter()
-                .for_each(|request| gpu.join(step as u64, request.clone()));
+                .for_each(|request| gpu.join(step as u64, request.clone(), Parties::default()));
             for (_, progress) in gpu.step() {
                 if let Progress::Done(answer) = progress {
                     answers.push(*answer.unwrap());

@@ -41,7 +41,7 @@ impl Softmax {
         }
     }
 
-    pub(super) fn draw(self, logits: &[i128], occasion: Occasion) -> Option<u32> {
+    pub fn draw(self, logits: &[i128], occasion: Occasion) -> Option<u32> {
         let candidates = self.candidates(logits, occasion)?;
         let total: u128 = candidates.iter().map(|(_, mass)| u128::from(*mass)).sum();
         let target = (u128::from(occasion.uniform) * total) >> u32::BITS;
@@ -96,6 +96,11 @@ impl Softmax {
 
     pub fn decay(self) -> Decay {
         self.decay
+    }
+
+    /// k.
+    pub fn dropped_bits(self) -> u32 {
+        self.dropped_bits
     }
 
     /// If it leaves any token out.

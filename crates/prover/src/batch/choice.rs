@@ -1,11 +1,11 @@
-//! Picks a token for each row of logits. Greedy choices stay on the device.
+//! Picks a token for each row of logits, on the device where that can.
 
 use rayon::prelude::*;
-use sworn_backend::{Algebra, Bits, Label, Output, Reduction, Tensor};
-use sworn_math::{Axis, Interval, variables_for};
-use sworn_program::{Decoding, Occasion};
+use sworn_backend::{Algebra, Choice, Chosen, Draw, Tensor};
+use sworn_program::{Decoding, Occasion, Softmax, Version};
 use sworn_verifier::Statement;
 
+use crate::generate::Circumstances;
 use crate::{Prover, Result};
 
 /// Row i of the logits follows text i.
@@ -14,59 +14,59 @@ pub(super) fn tokens<B: Algebra>(
     texts: &[&Statement],
     logits: &Tensor<B>,
 ) -> Result<Vec<Result<u32>>> {
-    let is_plain =
-        |text: &Statement| text.decoding == Decoding::Greedy && text.constraint.is_none();
-    let mut tokens: Vec<_> = texts.iter().map(|_| None).collect();
-    if texts.iter().any(|text| is_plain(text)) {
-        for ((token, best), text) in tokens.iter_mut().zip(best_ids(prover, logits)?).zip(texts) {
-            *token = best.filter(|_| is_plain(text)).map(Ok);
-        }
-    }
+    let (key, backend, program) = (&*prover.key, prover.backend(), prover.program());
+    let circumstances: Vec<_> =
+        texts.par_iter().map(|text| key.circumstances(text.rule(), &text.tokens)).collect();
+    let chosen = match B::HAS_OWN_MEMORY {
+        true => on_device(prover, texts, &circumstances, logits)?,
+        false => None,
+    };
+    // The best and the worst logit decide whether all are in range.
+    let is_fit = |chosen: &&Chosen| {
+        Decoding::Greedy.choose(program, &chosen.extremes, Occasion::default()).is_some()
+    };
+    let on_device = |row: usize| chosen.as_ref()?.get(row).filter(is_fit).map(|own| own.id);
 
     let rest: Vec<_> =
-        (0..texts.len() as u32).filter(|row| tokens[*row as usize].is_none()).collect();
+        (0..texts.len() as u32).filter(|row| on_device(*row as usize).is_none()).collect();
+    let mut downloaded = Vec::new();
     if !rest.is_empty() {
-        let (key, backend) = (&*prover.key, &prover.backend);
-        let rows = backend.download(&logits.slices(backend, &rest)?)?;
-        let rows = rows.par_chunks(logits.shape.dims[1].len).zip(&rest);
-        let chosen = rows.map(|(logits, row)| {
-            let text = texts[*row as usize];
-            key.choose(text.rule(), &text.tokens, logits)
-        });
-        for (row, token) in rest.iter().zip(chosen.collect::<Vec<_>>()) {
-            tokens[*row as usize] = Some(token);
-        }
+        downloaded = backend.download(&logits.slices(backend, &rest)?)?;
     }
-    Ok(tokens.into_iter().flatten().collect())
+    let len = logits.shape.dims[1].len;
+    let choose = |(row, circumstances): (usize, Result<Circumstances>)| {
+        let circumstances = circumstances?;
+        on_device(row).map(Ok).unwrap_or_else(|| {
+            let place = rest.partition_point(|before| (*before as usize) < row);
+            key.choose_in(&circumstances, texts[row].decoding, &downloaded[place * len..][..len])
+        })
+    };
+    Ok(circumstances.into_par_iter().enumerate().map(choose).collect())
 }
 
-/// Each row's best id, from the largest rank 2^v·logit − id. A row has none if its logits may be
-/// out of range, and there are none at all if a rank could pass 128 bits.
-fn best_ids<B: Algebra>(prover: &Prover<B>, logits: &Tensor<B>) -> Result<Vec<Option<u32>>> {
-    let (backend, vocabulary) = (&prover.backend, logits.shape.dims[1].len);
-    let id_bits = variables_for(vocabulary) as u32;
-    if logits.bounds.signed_bits() + id_bits >= 127 {
-        return Ok(vec![]);
+fn on_device<B: Algebra>(
+    prover: &Prover<B>,
+    texts: &[&Statement],
+    circumstances: &[Result<Circumstances>],
+    logits: &Tensor<B>,
+) -> Result<Option<Vec<Chosen>>> {
+    let (program, mut choices) = (prover.program(), Vec::new());
+    for (text, circumstances) in texts.iter().zip(circumstances) {
+        let occasion = circumstances.as_ref().map(Circumstances::occasion).unwrap_or_default();
+        let draw = match text.decoding {
+            Decoding::Greedy => None,
+            Decoding::Sample(_) if program.version() == Version::One => return Ok(None),
+            Decoding::Sample(sampling) => {
+                let softmax = Softmax::new(program.graph(), sampling);
+                Some(draw(softmax, prover.short_table(softmax.decay())?, occasion.uniform))
+            }
+        };
+        choices.push(Choice { allowed: occasion.allowed, draw });
     }
-    let output = |shape, bounds| Output { shape, bounds, label: Label::LAST };
-    let largest = |terms: &[(i128, &Tensor<B>)]| -> Result<Vec<i128>> {
-        let bounds = terms.iter().map(|(factor, term)| term.bounds.times(Interval::point(*factor)));
-        let bounds = bounds.fold(Interval::point(0), Interval::plus);
-        let sum =
-            backend.linear(terms, 0, Bits::default(), &output(logits.shape.clone(), bounds))?;
-        let rows = logits.shape.filter(|axis| axis == Axis::TOKEN);
-        Ok(backend.download(&backend.reduce(Reduction::Max, &sum, &output(rows, bounds))?)?)
-    };
-    let of_ids = logits.shape.filter(|axis| axis != Axis::TOKEN);
-    let of_ids = output(of_ids, Interval::new(0, vocabulary as i128));
-    let ids = backend.upload(&Vec::from_iter(0..vocabulary as u32), &of_ids)?;
-    let (ranks, negated) =
-        (largest(&[(1 << id_bits, logits), (-1, &ids)])?, largest(&[(-1, logits)])?);
-    let best = |(rank, negated): (i128, i128)| {
-        let id = -rank & ((1 << id_bits) - 1);
-        // The best and the worst logit decide whether all are in range.
-        let extremes = [(rank + id) >> id_bits, -negated];
-        Decoding::Greedy.choose(prover.program(), &extremes, Occasion::default()).map(|_| id as u32)
-    };
-    Ok(ranks.into_iter().zip(negated).map(best).collect())
+    Ok(prover.backend.choose(logits, &choices)?)
+}
+
+fn draw<B: Algebra>(softmax: Softmax, masses: Tensor<B>, uniform: u32) -> Draw<B> {
+    let (top_k, top_p_millionths) = (softmax.top_k(), softmax.top_p_millionths());
+    Draw { masses, dropped_bits: softmax.dropped_bits(), top_k, top_p_millionths, uniform }
 }

@@ -5,20 +5,26 @@
 //! only its own text, so a text has the same tokens in any company.
 
 mod choice;
+mod finished;
 mod groups;
+mod inputs;
+mod loan;
 mod pages;
 mod pass;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
+use finished::Finished;
+pub use finished::Parties;
+use inputs::Part;
 use pages::Pages;
-use pass::Part;
+use pass::Resident;
 use sworn_backend::Algebra;
-use sworn_verifier::{Layout, Statement};
+use sworn_verifier::Statement;
 
 use crate::decoder::PROMPT_ROWS;
-use crate::forward::Cache;
-use crate::{Earlier, Error, Prover, Result};
+use crate::{Error, Prover, Result};
 
 /// More would make a step no faster for each of them.
 const MOST_TEXTS: usize = 256;
@@ -26,6 +32,8 @@ const MOST_TEXTS: usize = 256;
 /// What a step did for one text.
 #[derive(Debug)]
 pub enum Progress {
+    /// So many tokens of its prompt were in the cache of a finished text.
+    Found(usize),
     Token(u32),
     /// The text has left the batch.
     Done(Result<Box<Statement>>),
@@ -34,6 +42,7 @@ pub enum Progress {
 struct Text {
     ticket: u64,
     statement: Statement,
+    parties: Parties,
     /// For each position, its slice of the stores.
     slots: Vec<u32>,
     /// How many of its rows the stores have.
@@ -50,14 +59,18 @@ pub(crate) struct Batch<B: Algebra> {
     waiting: VecDeque<Text>,
     running: Vec<Text>,
     pages: Pages,
-    /// What later rows read of all running texts.
-    stores: Cache<B>,
+    finished: Finished,
+    resident: Resident<B>,
+    /// While a proof is lent the device: the most slots that the batch may have.
+    loan: Option<usize>,
+    /// The stages whose weights fit, for a longest text and the bytes that are set aside.
+    kept_stages: Option<([usize; 2], Range<usize>)>,
 }
 
 impl<B: Algebra> Default for Batch<B> {
     fn default() -> Self {
-        let (waiting, running, pages, stores) = Default::default();
-        Self { waiting, running, pages, stores }
+        let (waiting, running, pages, finished, resident) = Default::default();
+        Self { waiting, running, pages, finished, resident, loan: None, kept_stages: None }
     }
 }
 
@@ -70,15 +83,23 @@ impl<B: Algebra> Batch<B> {
         self.running.iter().map(|text| Pages::whole(text.most_rows())).sum()
     }
 
-    /// Oldest first. A text that passes the limit by itself runs alone.
-    fn admit(&mut self, most_slots: usize) {
+    /// Oldest first. A text that passes the limit by itself runs alone, with no proof beside it.
+    fn admit(&mut self, most_slots: usize, progress: &mut Vec<(u64, Progress)>) {
         let mut promised = self.promised();
         while let Some(text) = self.waiting.front().filter(|_| self.running.len() < MOST_TEXTS) {
             promised += Pages::whole(text.most_rows());
-            if promised > most_slots && !self.running.is_empty() {
+            if promised > most_slots && (self.loan.is_some() || !self.running.is_empty()) {
                 break;
             }
-            self.running.extend(self.waiting.pop_front());
+            let mut text = self.waiting.pop_front().expect("it is the first");
+            let (_, start) = text.statement.tokens.split_last().expect("a prompt has a token");
+            let found =
+                text.parties.finds.and_then(|own| self.finished.take(&mut self.pages, own, start));
+            if let Some(found) = found {
+                (text.stored, text.slots) = found;
+                progress.push((text.ticket, Progress::Found(text.stored)));
+            }
+            self.running.push(text);
         }
     }
 
@@ -92,6 +113,10 @@ impl<B: Algebra> Batch<B> {
                 rows = rows.min(room);
                 room -= rows;
             }
+            // The stores grow to keep finished texts only up to half of their limit.
+            while !self.pages.has_room(&text.slots, text.stored + rows, most_slots / 2)
+                && self.finished.free_oldest(&mut self.pages)
+            {}
             self.pages.extend(&mut text.slots, text.stored + rows, most_slots);
             turns.extend((rows > 0).then_some((place, rows)));
         }
@@ -111,11 +136,12 @@ impl<B: Algebra> Batch<B> {
             }
         };
         let parts: Vec<_> = turns.iter().map(part).collect();
-        let logits = pass::logits(prover, &parts, &mut self.stores, self.pages.slots())?;
+        let logits = self.resident.logits(prover, &parts, self.pages.slots())?;
         let ending = turns.iter().zip(&parts).filter(|(_, part)| part.is_last);
         let places: Vec<_> = ending.map(|((place, _), _)| *place).collect();
         let texts: Vec<_> = places.iter().map(|place| &self.running[*place].statement).collect();
         let tokens = logits.map(|logits| choice::tokens(prover, &texts, &logits)).transpose()?;
+        prover.check_ranges()?;
         turns.iter().for_each(|(place, rows)| self.running[*place].stored += rows);
         Ok(places.into_iter().zip(tokens.unwrap_or_default()).collect())
     }
@@ -146,25 +172,93 @@ impl<B: Algebra> Batch<B> {
 
     /// Frees the stores. The running texts then go through again from their starts.
     fn evict(&mut self) {
-        (self.pages, self.stores) = Default::default();
+        (self.pages, self.finished, self.resident) = Default::default();
         self.running.iter_mut().for_each(|text| (text.slots, text.stored) = (vec![], 0));
     }
 
-    fn remove(&mut self, place: usize) -> Text {
-        let text = self.running.remove(place);
-        self.pages.free(&text.slots);
-        if self.running.is_empty() {
+    fn remove(&mut self, place: usize) -> Statement {
+        let Text { statement, parties, slots, stored, .. } = self.running.remove(place);
+        match parties.leaves.filter(|_| stored > 0) {
+            Some(party) => {
+                self.finished.keep(&mut self.pages, party, &statement.tokens[..stored], slots)
+            }
+            None => self.pages.free(&slots),
+        }
+        if self.running.is_empty() && self.finished.is_empty() {
             self.evict();
         }
-        text
+        statement
+    }
+
+    pub fn join(&mut self, ticket: u64, statement: Statement, parties: Parties) {
+        self.waiting.push_back(Text { ticket, statement, parties, slots: vec![], stored: 0 });
+    }
+
+    /// Takes out the waiting requests that the model cannot run.
+    fn refuse_unfit(&mut self, prover: &Prover<B>) -> Vec<(u64, Progress)> {
+        let mut refused = Vec::new();
+        self.waiting.retain(|Text { ticket, statement, .. }| {
+            let refusal = statement.check_request(prover.key.commitment()).err();
+            let refusal = refusal.map(|refusal| (*ticket, Progress::Done(Err(refusal.into()))));
+            refusal.map(|refusal| refused.push(refusal)).is_none()
+        });
+        refused
+    }
+
+    /// For when the memory has changed.
+    pub fn forget_plan(&mut self) {
+        self.kept_stages = None;
+    }
+
+    fn keep_weights(&mut self, prover: &mut Prover<B>, longest: usize) -> Result<()> {
+        // A batch beside the prover's own counts too.
+        let (others, own) = (prover.batch.pages.slots(), self.pages.slots());
+        prover.set_aside = (others + own) * prover.planner().stored_bytes_a_row();
+        let demand = [longest, prover.set_aside];
+        self.kept_stages.take_if(|(known, _)| *known != demand);
+        let fitting = || prover.planner().stages_kept_in_decoding(longest, prover.stages());
+        let (_, stages) = self.kept_stages.get_or_insert_with(|| (demand, fitting()));
+        prover.keep_weights(stages.clone())
+    }
+
+    pub fn step(&mut self, prover: &mut Prover<B>) -> Vec<(u64, Progress)> {
+        let mut progress = self.refuse_unfit(prover);
+        if self.loan == Some(0) {
+            return progress;
+        }
+        let most_slots = self.loan.unwrap_or_else(|| prover.planner().most_stored_rows());
+        self.admit(most_slots, &mut progress);
+        let turns = self.turns(most_slots);
+        let Some(longest) = self.running.iter().map(Text::most_rows).max() else {
+            return progress;
+        };
+        prover.recent = None;
+        let mut outcomes = match self.keep_weights(prover, longest) {
+            Ok(()) => self.run_or_blame(prover, &turns),
+            Err(failure) => vec![(self.running.len() - 1, Err(failure))],
+        };
+        // From the last, so that a removal moves none that is still to come.
+        outcomes.sort_by_key(|(place, _)| std::cmp::Reverse(*place));
+        for (place, outcome) in outcomes {
+            let Text { ticket, ref mut statement, .. } = self.running[place];
+            if let Ok(token) = outcome {
+                statement.tokens.push(token);
+                progress.push((ticket, Progress::Token(token)));
+            }
+            if outcome.is_err() || statement.stop(prover.key.commitment()).is_some() {
+                let whole = Box::new(self.remove(place));
+                progress.push((ticket, Progress::Done(outcome.map(|_| whole))));
+            }
+        }
+        progress
     }
 }
 
 impl<B: Algebra> Prover<B> {
     /// Adds a request to the batch. The caller has had it [admitted](crate::Key::admit), and gives
     /// each a ticket of its own.
-    pub fn join(&mut self, ticket: u64, statement: Statement) {
-        self.batch.waiting.push_back(Text { ticket, statement, slots: vec![], stored: 0 });
+    pub fn join(&mut self, ticket: u64, statement: Statement, parties: Parties) {
+        self.batch.join(ticket, statement, parties);
     }
 
     /// No more progress comes for this ticket.
@@ -183,68 +277,14 @@ impl<B: Algebra> Prover<B> {
 
     /// One step for the texts that have joined. Other work may come between two steps.
     pub fn step(&mut self) -> Vec<(u64, Progress)> {
-        let mut progress = self.refuse_unfit();
-        let most_slots = self.most_stored_rows();
-        self.batch.admit(most_slots);
-        let turns = self.batch.turns(most_slots);
-        let Some(longest) = self.batch.running.iter().map(Text::most_rows).max() else {
-            return progress;
-        };
-        self.recent = None;
-        self.set_stores_aside();
-        let loaded = self.keep_weights(self.stages_kept_in_decoding(longest, self.stages()));
-
         let mut batch = std::mem::take(&mut self.batch);
-        let mut outcomes = match loaded {
-            Ok(()) => batch.run_or_blame(self, &turns),
-            Err(failure) => vec![(batch.running.len() - 1, Err(failure))],
-        };
-        // From the last, so that a removal moves none that is still to come.
-        outcomes.sort_by_key(|(place, _)| std::cmp::Reverse(*place));
-        for (place, outcome) in outcomes {
-            let Text { ticket, ref mut statement, .. } = batch.running[place];
-            if let Ok(token) = outcome {
-                statement.tokens.push(token);
-                progress.push((ticket, Progress::Token(token)));
-            }
-            if outcome.is_err() || statement.stop(self.key.commitment()).is_some() {
-                let whole = Box::new(batch.remove(place).statement);
-                progress.push((ticket, Progress::Done(outcome.map(|_| whole))));
-            }
-        }
+        let progress = batch.step(self);
         self.batch = batch;
         self.set_stores_aside();
         progress
     }
 
-    /// Takes out the waiting requests that the model cannot run.
-    fn refuse_unfit(&mut self) -> Vec<(u64, Progress)> {
-        let mut refused = Vec::new();
-        self.batch.waiting.retain(|Text { ticket, statement, .. }| {
-            let refusal = statement.check_request(self.key.commitment()).err();
-            let refusal = refusal.map(|refusal| (*ticket, Progress::Done(Err(refusal.into()))));
-            refusal.map(|refusal| refused.push(refusal)).is_none()
-        });
-        refused
-    }
-
-    /// A layout that fits beside the batch's stores, or else one that fits once they are freed.
-    pub fn make_room(
-        &mut self,
-        statement: &Statement,
-        earlier: Option<&Earlier>,
-    ) -> Result<Layout> {
-        match self.layout_after(statement, earlier) {
-            Err(Error::TooLittleMemory { .. }) if self.set_aside > 0 => {
-                self.batch.evict();
-                self.set_stores_aside();
-                self.layout_after(statement, earlier)
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn set_stores_aside(&mut self) {
-        self.set_aside = self.batch.pages.slots() * self.stored_bytes_a_row();
+    pub(crate) fn set_stores_aside(&mut self) {
+        self.set_aside = self.batch.pages.slots() * self.planner().stored_bytes_a_row();
     }
 }

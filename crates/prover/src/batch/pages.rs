@@ -37,6 +37,12 @@ impl Pages {
         }
     }
 
+    /// Whether a text can get slots for so many rows with none at or past `most`, or past the stores.
+    pub fn has_room(&self, slots: &[u32], rows: usize, most: usize) -> bool {
+        let unused = most.max(self.slots).saturating_sub(self.used) / PAGE;
+        Self::whole(rows).saturating_sub(slots.len()) <= (self.free.len() + unused) * PAGE
+    }
+
     pub fn free(&mut self, slots: &[u32]) {
         self.free.extend(slots.iter().step_by(PAGE));
     }

@@ -4,28 +4,54 @@
 //! tell the texts apart, and [`Group`]s compute those.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
-use rayon::prelude::*;
-use sworn_backend::{Algebra, Tensor};
-use sworn_program::circuit::{Circuit, Lengths, Slices, Source};
+use sworn_backend::{Algebra, Replay, Start, Tensor};
+use sworn_program::circuit::{Circuit, Source};
 
 use super::groups::Group;
-use crate::forward::{Cache, Pass, Schedule, Tensors, kept, output_of};
+use super::inputs::{Inputs, Part};
+use crate::forward::{Cache, Pass, Schedule, Step, Tensors, kept, output_of};
 use crate::{Interrupt, Prover, Result};
 
-/// A text's rows in one step.
-pub(super) struct Part<'a> {
-    pub tokens: &'a [u32],
-    /// Those of the text's rows up to the last of these.
-    pub slots: &'a [u32],
-    /// Whether the text ends here, so that the logits of the last row are wanted.
-    pub is_last: bool,
+/// What passes leave on the device.
+pub(super) struct Resident<B: Algebra> {
+    /// What later rows read of all texts.
+    stores: Cache<B>,
+    /// The last step's form, and its recording once a second step has had that form.
+    form: Option<Vec<usize>>,
+    replay: Option<Replay<B>>,
 }
 
-impl Part<'_> {
-    pub fn past(&self) -> usize {
-        self.slots.len() - self.tokens.len()
+impl<B: Algebra> Default for Resident<B> {
+    fn default() -> Self {
+        Self { stores: Cache::new(), form: None, replay: None }
+    }
+}
+
+impl<B: Algebra> Resident<B> {
+    /// Adds the parts to the stores, and returns a row of logits for each that ends its text, if any
+    /// does. Parts of one row must come first. It does not wait for the device.
+    pub fn logits(
+        &mut self,
+        prover: &Prover<B>,
+        parts: &[Part],
+        store_len: usize,
+    ) -> Result<Option<Tensor<B>>> {
+        let (backend, inputs) = (prover.backend(), Inputs::new(prover, parts, store_len)?);
+        let before = std::mem::replace(&mut self.form, inputs.form());
+        let is_repeated = before.is_some() && before == self.form;
+        if let Some(replay) = self.replay.as_ref().filter(|_| is_repeated)
+            && let Some(logits) = replay(backend, &inputs.tensors())?
+        {
+            Interrupt::check()?;
+            return Ok(Some(logits));
+        }
+        self.replay = None;
+        let mut work = || run(prover, parts, &inputs, &mut self.stores);
+        let stream;
+        (stream, self.replay) =
+            if is_repeated { backend.record(&inputs.tensors(), work)? } else { (work()?, None) };
+        Ok((inputs.lengths.replies > 0).then_some(stream))
     }
 }
 
@@ -36,123 +62,105 @@ struct Kind<'a, B: Algebra> {
     groups: Vec<Group<'a, B>>,
 }
 
-/// For each row of the step.
-#[derive(Default)]
-struct Rows {
-    tokens: Vec<u32>,
-    positions: Vec<u32>,
-    slots: Vec<u32>,
-    /// The rows that reach the head.
-    replies: Vec<u32>,
-}
-
-impl Rows {
-    fn of(parts: &[Part]) -> Self {
-        let mut rows = Self::default();
-        for part in parts {
-            rows.tokens.extend(part.tokens);
-            rows.positions.extend(part.past() as u32..part.slots.len() as u32);
-            rows.slots.extend(&part.slots[part.past()..]);
-            rows.replies.extend(part.is_last.then_some(rows.tokens.len() as u32 - 1));
-        }
-        rows
-    }
-}
-
-struct Step<'a, B: Algebra> {
+struct Walk<'a, B: Algebra> {
     prover: &'a Prover<B>,
     pass: Pass<'a, B>,
-    rows: &'a Rows,
+    inputs: &'a Inputs<B>,
     stores: &'a mut Cache<B>,
-    store_len: usize,
 }
 
-/// Adds the parts to the stores, and returns a row of logits for each that ends its text, if any
-/// does. Parts of one row must come first.
-pub(super) fn logits<B: Algebra>(
+/// The last stage's output. With no reply the head is left out.
+fn run<B: Algebra>(
     prover: &Prover<B>,
     parts: &[Part],
+    inputs: &Inputs<B>,
     stores: &mut Cache<B>,
-    store_len: usize,
-) -> Result<Option<Tensor<B>>> {
-    let (program, rows) = (prover.program(), &Rows::of(parts));
-    let lengths = Lengths { past: 0, rows: rows.tokens.len(), replies: rows.replies.len() };
-    let pass = Pass::new(prover, &rows.tokens, lengths, None);
-    let mut step = Step { prover, pass, rows, stores, store_len };
+) -> Result<Tensor<B>> {
+    let (program, lengths) = (prover.program(), inputs.lengths);
+    let pass = Pass::new(prover, &inputs.tokens, lengths, None);
+    let mut walk = Walk { prover, pass, inputs, stores };
     let (mut kinds, mut stream) = (HashMap::new(), None);
-    for stage in 0..program.stages() - usize::from(rows.replies.is_empty()) {
-        let kind = match kinds.entry(program.graph().stages[stage]) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                let circuit = program.lower_for_values(stage, lengths);
-                let schedule = Schedule::keeping(&circuit, [circuit.output()]);
-                let groups = Group::all(prover, stage, &circuit, parts)?;
-                place.insert(Kind { circuit, schedule, groups })
-            }
-        };
-        stream = Some(step.stage(stage, kind, stream.as_ref())?);
-    }
-    step.pass.finish()?;
-    Ok(stream.filter(|_| !rows.replies.is_empty()))
-}
-
-impl<B: Algebra> Step<'_, B> {
-    fn stage(
-        &mut self,
-        stage: usize,
-        kind: &mut Kind<B>,
-        input: Option<&Tensor<B>>,
-    ) -> Result<Tensor<B>> {
-        let (prover, rows, Kind { circuit, schedule, groups }) = (self.prover, self.rows, kind);
-        let backend = &prover.backend;
-        self.pass.check_weights()?;
+    for stage in 0..program.stages() - usize::from(lengths.replies == 0) {
+        let kind = kinds.entry(program.graph().stages[stage]).or_insert_with(|| {
+            let circuit = program.lower_for_values(stage, lengths);
+            let schedule = Schedule::keeping(&circuit, [circuit.output()]).chained(&circuit);
+            let reaches = inputs.reaches.get(&program.stage(stage).window);
+            Kind { groups: Group::all(prover, stage, &circuit, parts, reaches), circuit, schedule }
+        });
+        walk.pass.check_weights()?;
+        let Kind { circuit, schedule, groups } = kind;
         let mut tensors: Tensors<B> = vec![None; circuit.tensors.len()];
         for step in &schedule.early {
             Interrupt::check()?;
-            let (wire, at) = (step.wire, |wire| kept(&tensors, wire));
-            let output =
-                || output_of(prover.program(), stage, circuit, wire, |wire| at(wire).bounds);
-            tensors[wire] = match circuit.tensors[wire].source {
-                Source::Gather(x, slices) => {
-                    let ids = match slices {
-                        Slices::Tokens => &rows.tokens,
-                        Slices::Positions => &rows.positions,
-                        Slices::Replies => &rows.replies,
-                    };
-                    Some(backend.gather(at(x), ids, &output())?)
-                }
-                Source::Rotation(rotation) => Some(self.pass.once(stage, wire, || {
-                    let positions =
-                        rows.positions.par_iter().with_min_len(16).map(|at| *at as usize);
-                    let entries = positions.flat_map_iter(|at| rotation.entries(at..at + 1));
-                    backend.upload(&entries.collect::<Vec<_>>(), &output())
-                })?),
-                Source::Earlier(x) => {
-                    let name = (stage, circuit.tensors[wire].node);
-                    let old = self.stores.remove(&name);
-                    let store = backend.scatter(old, self.store_len, &rows.slots, at(x))?;
-                    Some(self.stores.entry(name).or_insert(store).clone())
-                }
-                _ if Group::<B>::computes(circuit, wire) => {
-                    let mut joined = None;
-                    for group in groups.iter_mut() {
-                        joined = match (
-                            joined,
-                            group.compute(&mut self.pass, stage, circuit, wire, &tensors)?,
-                        ) {
-                            (Some(before), Some(own)) => Some(backend.append(before, &own)?),
-                            (_, own) => own,
-                        };
-                    }
-                    joined
-                }
-                _ => Some(self.pass.compute(stage, circuit, wire, &tensors, input)?),
+            tensors[step.last()] = match Group::<B>::computes(circuit, step.wire) {
+                true => walk.in_groups(stage, circuit, step, groups, &tensors)?,
+                false => Some(walk.on_rows(stage, circuit, step, &tensors, stream.as_ref())?),
             };
             for &wire in &step.frees {
                 tensors[wire] = None;
                 groups.iter_mut().for_each(|group| group.free(wire));
             }
         }
-        Ok(kept(&tensors, circuit.output()).clone())
+        stream = Some(kept(&tensors, circuit.output()).clone());
+    }
+    Ok(stream.expect("a model has an embedding"))
+}
+
+impl<B: Algebra> Walk<'_, B> {
+    fn on_rows(
+        &mut self,
+        stage: usize,
+        circuit: &Circuit,
+        step: &Step,
+        tensors: &Tensors<B>,
+        input: Option<&Tensor<B>>,
+    ) -> Result<Tensor<B>> {
+        let (backend, program, inputs) =
+            (self.prover.backend(), self.prover.program(), self.inputs);
+        let (chain, at) = ((step.wire, &step.links[..]), |wire| kept(tensors, wire));
+        let output = || output_of(program, stage, circuit, step.wire, |wire| at(wire).bounds);
+        let node = circuit.tensors[step.wire].node;
+        let first = match circuit.tensors[step.wire].source {
+            Source::Gather(x, slices) => {
+                backend.gather_ids(at(x), inputs.ids(slices), &output())?
+            }
+            Source::Rotation(_) => {
+                let matrices = &inputs.rotations[&(program.graph().stages[stage], node)];
+                self.pass.checked(matrices, &output())?
+            }
+            Source::Earlier(x) => {
+                let store =
+                    backend.scatter(self.stores.remove(&(stage, node)), &inputs.slots, at(x))?;
+                self.stores.entry((stage, node)).or_insert(store).clone()
+            }
+            _ => return self.pass.compute_chain(stage, circuit, chain, tensors, input),
+        };
+        self.pass.follow(stage, circuit, chain, Start::Tensor(&first), tensors)
+    }
+
+    /// None for pairs, which each group keeps.
+    fn in_groups(
+        &mut self,
+        stage: usize,
+        circuit: &Circuit,
+        step: &Step,
+        groups: &mut [Group<B>],
+        tensors: &Tensors<B>,
+    ) -> Result<Option<Tensor<B>>> {
+        // The links of rows read other rows, so they wait until those of all groups are joined.
+        let is_own = groups.len() == 1 || circuit.tensors[step.wire].shape.is_pairs();
+        let (own, later) = step.links.split_at(if is_own { step.links.len() } else { 0 });
+        let mut joined = None;
+        for group in groups {
+            let rows = group.compute(&mut self.pass, stage, circuit, (step.wire, own), tensors)?;
+            joined = match (joined, rows) {
+                (Some(before), Some(rows)) => Some(self.prover.backend.append(before, &rows)?),
+                (_, rows) => rows,
+            };
+        }
+        let follow = |rows| {
+            self.pass.follow(stage, circuit, (step.wire, later), Start::Tensor(&rows), tensors)
+        };
+        joined.map(follow).transpose()
     }
 }

@@ -42,14 +42,14 @@ impl<B: Algebra> Worker<B> {
         Ok(match (decode(order)?, state) {
             (Order::Memory, _) => encode(&self.prover.memory),
             (Order::Divide { longest, workers }, _) => {
-                encode(&self.prover.shares(&longest, workers)?)
+                encode(&self.prover.planner().shares(&longest, workers)?)
             }
             (Order::Load { longest, stages }, _) => encode(&self.load(longest, stages)?),
             (Order::Decode { tokens, input, choose }, State::Decoding(decoding)) => {
                 encode(&self.decode(decoding, &tokens, &input, choose)?)
             }
             (Order::Layout { statement, shares }, _) => {
-                let layout = self.prover.layout_of_shares(&statement, &shares)?;
+                let layout = self.prover.planner().layout_of_shares(&statement, &shares)?;
                 let header =
                     self.prover.key.header(&statement, &layout, vec![], self.randomness)?;
                 encode(&(layout, header.memo))
@@ -68,7 +68,8 @@ impl<B: Algebra> Worker<B> {
     fn load(&mut self, longest: Statement, stages: Range<usize>) -> Result<()> {
         longest.check_sizes(self.prover.key.commitment())?;
         self.prover.key.admit(longest.decoding)?;
-        let kept = self.prover.stages_kept_in_decoding(longest.tokens.len(), stages.clone());
+        let kept =
+            self.prover.planner().stages_kept_in_decoding(longest.tokens.len(), stages.clone());
         self.prover.keep_weights(kept)?;
         (self.stages, self.state) = (stages, State::Decoding(Box::new((longest, Decoder::new()))));
         Ok(())

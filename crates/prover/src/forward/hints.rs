@@ -1,19 +1,49 @@
 //! The honest values of the tensors that a proof commits to.
 
-use sworn_backend::{Algebra, Bits, Function, Output, Reduction, Tensor};
+use sworn_backend::{Action, Algebra, Bits, Function, Link, Output, Reduction, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Recipe, TableId};
 
 use super::{candidates, on_host};
 use crate::{Prover, Result};
 
+/// Whether it is a single operation on each entry.
+pub(super) fn is_link(recipe: Recipe) -> bool {
+    use Recipe::{Bits, Decay, Divide, InverseRoot, Reciprocal, Table};
+    matches!(
+        recipe,
+        Bits { .. } | Divide { .. } | Reciprocal { .. } | InverseRoot { .. } | Table(_) | Decay(_)
+    )
+}
+
+pub(super) fn link<B: Algebra>(
+    prover: &Prover<B>,
+    recipe: Recipe,
+    mut output: Output,
+) -> Result<Link<B>> {
+    let action = match recipe {
+        Recipe::Bits { offset, shift, width } => Action::bits(offset, Bits { shift, width }),
+        Recipe::Divide { divisor } => Action::Map(Function::Divide { divisor }),
+        Recipe::Reciprocal { numerator } => Action::Map(Function::Reciprocal { numerator }),
+        Recipe::InverseRoot { numerator } => Action::Map(Function::InverseRoot { numerator }),
+        Recipe::Table(number) => {
+            let table = prover.table(TableId::Function(number))?;
+            output.bounds = output.bounds.intersect(table.bounds);
+            Action::LookUp { table, lowest: prover.program().graph().tables[number].lowest.into() }
+        }
+        Recipe::Decay(decay) => Action::LookUp { table: prover.short_table(decay)?, lowest: 0 },
+        _ => unreachable!("no other recipe is a link"),
+    };
+    Ok(Link { action, output })
+}
+
 pub(super) fn compute<B: Algebra>(
     prover: &Prover<B>,
     recipe: Recipe,
     x: &Tensor<B>,
-    mut output: Output,
+    output: Output,
 ) -> Result<Tensor<B>> {
-    let backend = &prover.backend;
+    let backend = &*prover.backend;
     let within = |bounds| Output { bounds, ..output.clone() };
     // A key outside a table takes its nearest row.
     let clamped = |rows: &[i8], keys: &Tensor<B>| {
@@ -23,26 +53,6 @@ pub(super) fn compute<B: Algebra>(
         backend.look_up(&table, 0, keys, &values)
     };
     Ok(match recipe {
-        Recipe::Bits { offset, shift, width } => {
-            backend.linear(&[(1, x)], offset, Bits { shift, width }, &output)
-        }
-        Recipe::Divide { divisor } => backend.map(Function::Divide { divisor }, x, &output),
-        Recipe::Reciprocal { numerator } => {
-            backend.map(Function::Reciprocal { numerator }, x, &output)
-        }
-        Recipe::InverseRoot { numerator } => {
-            backend.map(Function::InverseRoot { numerator }, x, &output)
-        }
-        Recipe::Table(table) => {
-            let rows = prover.table(TableId::Function(table))?;
-            output.bounds = output.bounds.intersect(rows.bounds);
-            let lowest = prover.program().graph().tables[table].lowest;
-            backend.look_up(&rows, lowest.into(), x, &output)
-        }
-        Recipe::Decay(decay) => {
-            let rows = prover.table(TableId::Decay { decay, bits: decay.short_bits() })?;
-            backend.look_up(&rows, 0, x, &output)
-        }
         Recipe::IsZero => clamped(&[1, 0], x),
         Recipe::Excess { shift, over } => {
             let bounds = Interval::new(x.bounds.low >> shift, x.bounds.high >> shift);
@@ -61,9 +71,9 @@ pub(super) fn compute<B: Algebra>(
             *row.select_nth_unstable(row.len() - rank).1
         }),
         Recipe::LastCandidate(softmax) => {
-            let decay = softmax.decay();
-            let table = prover.table(TableId::Decay { decay, bits: decay.short_bits() })?;
+            let table = prover.short_table(softmax.decay())?;
             candidates::last(backend, softmax, [x, &table], &output)
         }
+        _ => link(prover, recipe, output)?.apply(backend, x),
     }?)
 }

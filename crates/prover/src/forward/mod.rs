@@ -3,6 +3,7 @@
 pub(crate) mod bounds;
 mod candidates;
 mod hints;
+mod links;
 mod on_host;
 mod operations;
 mod schedule;
@@ -87,7 +88,8 @@ impl<'a, B: Algebra> Pass<'a, B> {
         self.check_weights()?;
         for step in steps {
             Interrupt::check()?;
-            tensors[step.wire] = Some(self.compute(stage, circuit, step.wire, tensors, input)?);
+            let chain = (step.wire, &step.links[..]);
+            tensors[step.last()] = Some(self.compute_chain(stage, circuit, chain, tensors, input)?);
             step.frees.iter().for_each(|wire| tensors[*wire] = None);
         }
         Ok(())
@@ -115,7 +117,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
             let remembered =
                 program.remembered(stage).into_iter().map(|node| circuit.results[node]);
             let wires: Vec<_> = [circuit.output()].into_iter().chain(remembered).collect();
-            let schedule = Schedule::keeping(&circuit, wires.iter().copied());
+            let schedule = Schedule::keeping(&circuit, wires.iter().copied()).chained(&circuit);
             Rc::new((circuit, schedule, wires))
         });
         let (circuit, schedule, wires) = &*Rc::clone(lowered);
@@ -123,12 +125,18 @@ impl<'a, B: Algebra> Pass<'a, B> {
         Ok(wires.iter().map(|wire| kept(&tensors, *wire).clone()).collect())
     }
 
-    /// Waits for the device, and reports the first tensor that left its range.
     pub fn finish(self) -> Result<()> {
-        let fault = self.prover.backend.take_fault()?;
-        self.prover.key.check_unchanged()?;
+        self.prover.check_ranges()
+    }
+}
+
+impl<B: Algebra> Prover<B> {
+    /// Waits for the device, and reports the first tensor that left its range.
+    pub(crate) fn check_ranges(&self) -> Result<()> {
+        let fault = self.backend.take_fault()?;
+        self.key.check_unchanged()?;
         let Some(Label { stage, node }) = fault else { return Ok(()) };
-        let program = self.prover.program();
+        let program = self.program();
         let nodes = &program.stage(stage as usize).nodes;
         let tensor = nodes[node as usize].name.clone();
         Err(Error::OutOfRange { stage: program.stage_name(stage as usize), tensor })

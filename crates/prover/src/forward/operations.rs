@@ -23,7 +23,7 @@ impl<B: Algebra> Pass<'_, B> {
     ) -> Result<Tensor<B>> {
         let (prover, projection) = (self.prover, self.projection);
         let (backend, program, commitment) =
-            (&prover.backend, prover.program(), prover.key.commitment());
+            (&*prover.backend, prover.program(), prover.key.commitment());
         let (instance, Lengths { past, rows, replies }) = (self.instance, self.instance.lengths);
         let definition = &circuit.tensors[wire];
         let at = |wire| kept(tensors, wire);
@@ -99,7 +99,7 @@ impl<B: Algebra> Pass<'_, B> {
     }
 
     /// A tensor that exists already is copied only if it could be outside its limits.
-    fn checked(&self, tensor: &Tensor<B>, output: &Output) -> Result<Tensor<B>> {
+    pub fn checked(&self, tensor: &Tensor<B>, output: &Output) -> Result<Tensor<B>> {
         if tensor.bounds.is_within(output.bounds) {
             return Ok(tensor.clone());
         }

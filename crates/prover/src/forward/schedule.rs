@@ -2,6 +2,8 @@
 
 use sworn_program::circuit::{Circuit, Source, Wire};
 
+use super::links::link_operands;
+
 pub(crate) struct Schedule {
     pub early: Vec<Step>,
     /// Those that need the projection.
@@ -12,6 +14,8 @@ pub(crate) struct Schedule {
 
 pub(crate) struct Step {
     pub wire: Wire,
+    /// Each is made of the one before, entry by entry. Only the last is stored.
+    pub links: Vec<Wire>,
     pub frees: Vec<Wire>,
 }
 
@@ -51,11 +55,51 @@ impl Schedule {
             let mut frees = read_by(&tensor.source);
             frees.push(wire);
             frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
-            steps.push(Step { wire, frees });
+            steps.push(Step { wire, links: vec![], frees });
         }
         steps.reverse();
         let late = steps.split_off(steps.partition_point(|step| step.wire < circuit.first_late));
         Self { early: steps, late, keeps }
+    }
+
+    /// A tensor whose only reader can be its link begins a chain, which runs at that reader's turn.
+    pub fn chained(mut self, circuit: &Circuit) -> Self {
+        let reads = |wire: Wire| read_by(&circuit.tensors[wire].source);
+        let mut readers = vec![0; circuit.tensors.len()];
+        let all = self.early.iter().chain(&self.late).flat_map(|step| reads(step.wire));
+        all.for_each(|wire| readers[wire] += 1);
+
+        let mut steps = Vec::<Step>::new();
+        for Step { wire, .. } in self.early {
+            let is_private = |x: &Wire| readers[*x] == 1 && !self.keeps[*x];
+            let before = link_operands(circuit, wire).into_iter().filter(is_private).max();
+            let step = match steps.iter().position(|step| Some(step.last()) == before) {
+                Some(place) => {
+                    let mut chain = steps.remove(place);
+                    chain.links.push(wire);
+                    chain
+                }
+                None => Step { wire, links: vec![], frees: vec![] },
+            };
+            steps.push(step);
+        }
+        let mut is_needed_later = self.keeps.clone();
+        self.late.iter().flat_map(|step| reads(step.wire)).for_each(|x| is_needed_later[x] = true);
+        for step in steps.iter_mut().rev() {
+            let wires = || step.links.iter().chain([&step.wire]).copied();
+            let mut frees: Vec<_> = wires().flat_map(reads).chain(wires()).collect();
+            frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
+            step.frees = frees;
+        }
+        self.early = steps;
+        self
+    }
+}
+
+impl Step {
+    /// The tensor that it stores.
+    pub fn last(&self) -> Wire {
+        self.links.last().copied().unwrap_or(self.wire)
     }
 }
 

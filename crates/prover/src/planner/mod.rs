@@ -1,4 +1,4 @@
-//! Picks a layout that is cheap and fits in memory.
+//! Picks a layout that is cheap and fits in memory, from a device's profile alone.
 
 mod costs;
 mod memory;
@@ -7,17 +7,18 @@ mod shares;
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, OnceLock};
 
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
-use sworn_backend::{Algebra, GENERATORS_SHARES};
+use sworn_backend::GENERATORS_SHARES;
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
-use sworn_program::{Method, Rule};
+use sworn_program::{Method, Program, Rule};
 use sworn_verifier::plan::{Outline, Passage};
-use sworn_verifier::{Layout, Provable, Statement, budget};
+use sworn_verifier::{Commitment, Layout, Provable, Statement, budget};
 
 use crate::past::{self, Earlier};
-use crate::{Error, Prover, Result};
+use crate::{Error, Result, longest};
 
 /// Rounds cost a CPU little, so it keeps its trees small.
 const HOST_TREE_BITS: RangeInclusive<usize> = 22..=25;
@@ -53,16 +54,85 @@ struct Demand<'a> {
     shares: &'a [Range<usize>],
 }
 
-impl<B: Algebra> Prover<B> {
+/// All that the planner knows of a device.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub name: String,
+    /// Whether it is apart from the host.
+    pub has_own_memory: bool,
+    /// The bytes that may be used, the weights included.
+    pub memory: usize,
+}
+
+/// It needs no device, and so may run on any thread.
+#[derive(Clone)]
+pub struct Planner<'a> {
+    commitment: &'a Commitment,
+    profile: Profile,
+    /// The bytes that other work holds.
+    set_aside: usize,
+    pub(crate) sizes: Sizes,
+}
+
+/// The estimates for all weights, for one row of the cache and for a step's work, in bytes.
+pub(crate) type Sizes = Arc<OnceLock<[usize; 3]>>;
+
+pub(crate) struct Planned {
+    pub layout: Layout,
+    /// Whether all weights stay on the device.
+    pub keeps_weights: bool,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(commitment: &'a Commitment, profile: Profile) -> Self {
+        Self { commitment, profile, set_aside: 0, sizes: Sizes::default() }
+    }
+
+    /// With so many bytes held by other work.
+    pub fn beside(&self, set_aside: usize) -> Self {
+        Self { set_aside, ..self.clone() }
+    }
+
+    /// Fails if no verifier would accept the proof of some answer to this request. A device with
+    /// more memory may be needed to make it.
+    pub fn check_provable(&self, request: &Statement) -> Result<()> {
+        match self.check_fits(request) {
+            Err(Error::TooLittleMemory { .. }) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Fails too if this device could not make it, with no other work beside it.
+    pub fn check_fits(&self, request: &Statement) -> Result<()> {
+        request.check_request(self.commitment)?;
+        // A short answer has the fewest bytes to pay for a long past with.
+        let shortest = request.past.map(|_| Statement { max_new_tokens: 1, ..request.clone() });
+        let alone = self.beside(0);
+        shortest.iter().chain([request]).try_for_each(|own| alone.layout(&longest(own)).map(drop))
+    }
+
+    fn program(&self) -> &'a Program {
+        self.commitment.program()
+    }
+
+    fn stages(&self) -> Range<usize> {
+        0..self.program().stages()
+    }
+
     /// A layout that fits in the memory at hand, and in the verifier's budget.
     pub fn layout(&self, statement: &impl Provable) -> Result<Layout> {
-        statement.check_sizes(self.key.commitment())?;
-        self.search(statement, &self.in_one_passage(statement), &[self.stages()], MOST_PASSAGES)
+        statement.check_sizes(self.commitment)?;
+        let past = self.in_one_passage(statement);
+        Ok(self.search(statement, &past, &[self.stages()], MOST_PASSAGES)?.layout)
     }
 
     /// The same, with the passages of the past known.
-    pub fn layout_after(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
-        statement.check_sizes(self.key.commitment())?;
+    pub(crate) fn plan_after(
+        &self,
+        statement: &Statement,
+        earlier: Option<&Earlier>,
+    ) -> Result<Planned> {
+        statement.check_sizes(self.commitment)?;
         let past = past::passages(&Earlier::notes_of(earlier, statement)?);
         self.search(statement, &past, &[self.stages()], MOST_PASSAGES)
     }
@@ -73,7 +143,7 @@ impl<B: Algebra> Prover<B> {
         statement: &Statement,
         workers: usize,
     ) -> Result<Vec<Range<usize>>> {
-        statement.check_sizes(self.key.commitment())?;
+        statement.check_sizes(self.commitment)?;
         let kinds = self.kinds(statement.lengths(), statement.rule(), USUAL_METHOD);
         let costs: Vec<_> = Stage::all(self.program(), &kinds).iter().map(Stage::cost).collect();
         let shares = shares::divide(&costs, workers);
@@ -86,15 +156,15 @@ impl<B: Algebra> Prover<B> {
         statement: &Statement,
         shares: &[Range<usize>],
     ) -> Result<Layout> {
-        statement.check_sizes(self.key.commitment())?;
-        self.search(statement, &[], shares, 1)
+        statement.check_sizes(self.commitment)?;
+        Ok(self.search(statement, &[], shares, 1)?.layout)
     }
 
     /// How many lookup keys the proof has.
     pub fn keys(&self, statement: &Statement, layout: &Layout) -> Result<u64> {
-        statement.check_sizes(self.key.commitment())?;
+        statement.check_sizes(self.commitment)?;
         let past = self.in_one_passage(statement);
-        let outline = Outline::new(self.key.commitment(), statement, layout, &past)?;
+        let outline = Outline::new(self.commitment, statement, layout, &past)?;
         let kinds = outline
             .plans()
             .map(|plan| self.kinds(plan.lengths(), plan.instance.rule, layout.method()));
@@ -103,7 +173,7 @@ impl<B: Algebra> Prover<B> {
 
     /// Stands in for a past whose passages are not known.
     fn in_one_passage(&self, statement: &impl Provable) -> Vec<Passage> {
-        let (len, row_bits) = (statement.instance().lengths.past, self.key.commitment().row_bits());
+        let (len, row_bits) = (statement.instance().lengths.past, self.commitment.row_bits());
         Passage::before(&[Passage { start: 0, len, kept: len, row_bits }], len)
     }
 
@@ -114,7 +184,7 @@ impl<B: Algebra> Prover<B> {
         past: &[Passage],
         shares: &[Range<usize>],
         most_passages: usize,
-    ) -> Result<Layout> {
+    ) -> Result<Planned> {
         let _span = tracing::info_span!("layout").entered();
         let (instance, exports) = (statement.instance(), self.program().can_continue());
         let Lengths { past: start, rows, replies } = instance.lengths;
@@ -130,26 +200,25 @@ impl<B: Algebra> Prover<B> {
             for only_short in [false, true] {
                 match self.place_weights(demand, only_short) {
                     Err(needed) => least = least.min(needed),
-                    Ok(fitting) => {
+                    Ok(Planned { layout: fitting, keeps_weights }) => {
                         let cuts = (1..passages).map(|at| start + at * rows / passages).collect();
                         let layout = Layout { exports, cuts, ..fitting };
-                        let outline =
-                            Outline::new(self.key.commitment(), statement, &layout, past)?;
+                        let outline = Outline::new(self.commitment, statement, &layout, past)?;
                         budget::check_ahead(&outline)?;
-                        return Ok(layout);
+                        return Ok(Planned { layout, keeps_weights });
                     }
                 }
             }
         }
         Err(Error::TooLittleMemory {
-            device: self.backend.name(),
+            device: self.profile.name.clone(),
             needed: least,
-            available: self.memory as u64,
+            available: self.profile.memory as u64,
         })
     }
 
     /// The better of keeping and of streaming the weights, or else the bytes that are needed.
-    fn place_weights(&self, demand: Demand, only_short: bool) -> std::result::Result<Layout, u64> {
+    fn place_weights(&self, demand: Demand, only_short: bool) -> std::result::Result<Planned, u64> {
         let with = |weights| -> std::result::Result<Layout, u64> {
             // Tables are paid for once a segment, and the segments depend on the method.
             let fit =
@@ -160,12 +229,14 @@ impl<B: Algebra> Prover<B> {
         };
         // Streaming three stages' weights costs about as much as one more segment.
         let streaming_cost = self.program().stages().div_ceil(3);
+        let keeping = |layout| Planned { layout, keeps_weights: true };
         match with(Weights::Kept) {
-            Ok(kept) if kept.segments.len() <= streaming_cost => Ok(kept),
+            Ok(kept) if kept.segments.len() <= streaming_cost => Ok(keeping(kept)),
             kept => {
                 let streamed = with(Weights::Streamed)?;
                 let most = streamed.segments.len() + streaming_cost;
-                Ok(kept.ok().filter(|kept| kept.segments.len() <= most).unwrap_or(streamed))
+                let kept = kept.ok().filter(|kept| kept.segments.len() <= most);
+                Ok(kept.map_or(Planned { layout: streamed, keeps_weights: false }, keeping))
             }
         }
     }
@@ -173,7 +244,7 @@ impl<B: Algebra> Prover<B> {
     fn method(&self, demand: Demand, segments: usize, only_short: bool) -> Method {
         let cost = |method: &Method| {
             let kinds = self.kinds(demand.lengths, demand.rule, *method);
-            costs::of_method(self.program(), &kinds, segments, !B::HAS_OWN_MEMORY)
+            costs::of_method(self.program(), &kinds, segments, !self.profile.has_own_memory)
         };
         let tables = [true, only_short].map(|short_decays| Method { short_decays, ..USUAL_METHOD });
         let usual = tables.into_iter().min_by_key(cost).expect("there are two");
@@ -196,8 +267,8 @@ impl<B: Algebra> Prover<B> {
     ) -> std::result::Result<Layout, u64> {
         let kinds = self.kinds(demand.lengths, demand.rule, method);
         let key_bits = variables_for(costs::keys(&kinds));
-        let row_bits = self.key.commitment().row_bits().max(key_bits / 2).min(17);
-        let tile_bits = costs::tile_bits(&kinds, !B::HAS_OWN_MEMORY);
+        let row_bits = self.commitment.row_bits().max(key_bits / 2).min(17);
+        let tile_bits = costs::tile_bits(&kinds, !self.profile.has_own_memory);
 
         let memory = |share: &Range<usize>| {
             Memory::new(
@@ -215,7 +286,7 @@ impl<B: Algebra> Prover<B> {
         let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
         let on_host =
             key_bits.saturating_sub(2).clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end());
-        let wanted = if B::HAS_OWN_MEMORY { DEVICE_TREE_BITS } else { on_host };
+        let wanted = if self.profile.has_own_memory { DEVICE_TREE_BITS } else { on_host };
         let mut fitting =
             (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS)).filter_map(|bits| {
                 let segments = memories.iter().map(|memory| memory.segments(bits, usable));

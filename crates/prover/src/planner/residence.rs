@@ -3,20 +3,18 @@
 use std::ops::Range;
 
 use sworn_backend::{
-    Algebra, COMMITMENT_SCRATCH_BYTES, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
-    MOST_GENERATORS_BYTES,
+    COMMITMENT_SCRATCH_BYTES, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR, MOST_GENERATORS_BYTES,
 };
 use sworn_program::circuit::Lengths;
 use sworn_program::{Method, Rule};
 use sworn_verifier::plan::Plan;
 
 use super::memory::{Memory, Stage, Weights};
-use super::stages_of;
-use crate::Prover;
+use super::{Planner, stages_of};
 use crate::decoder::PROMPT_ROWS;
 use crate::prover::with_room_for_pads;
 
-impl<B: Algebra> Prover<B> {
+impl Planner<'_> {
     pub(crate) fn stages_kept_in_proof(&self, plan: &Plan, segments: Range<usize>) -> Range<usize> {
         let memory = self.memory_of(plan, &segments, Weights::Kept);
         let mut rest = &memory.stages[..];
@@ -31,8 +29,9 @@ impl<B: Algebra> Prover<B> {
         &self,
         plan: &Plan,
         segments: Range<usize>,
+        keeps_weights: bool,
     ) -> bool {
-        let weights = if self.weights.is_empty() { Weights::Streamed } else { Weights::Kept };
+        let weights = if keeps_weights { Weights::Kept } else { Weights::Streamed };
         let memory = self.memory_of(plan, &segments, weights);
         let first = &memory.stages[..plan.layout.segments[segments.start]];
         segments.len() == 1 || memory.needed_past(first) <= self.usable(plan.layout.row_bits)
@@ -50,40 +49,50 @@ impl<B: Algebra> Prover<B> {
 
     /// The memory that is left beside what commitments to such rows take.
     pub(super) fn usable(&self, row_bits: usize) -> usize {
-        let of_commitments = self.commitment_bytes(self.memory / GENERATORS_SHARES, row_bits);
-        self.memory.saturating_sub(of_commitments + self.set_aside)
+        let of_commitments =
+            self.commitment_bytes(self.profile.memory / GENERATORS_SHARES, row_bits);
+        self.profile.memory.saturating_sub(of_commitments + self.set_aside)
     }
 
     /// What a batch's stores take for each row.
     pub(crate) fn stored_bytes_a_row(&self) -> usize {
-        self.weights_and_row().1
+        self.sizes()[1]
+    }
+
+    /// What a batch takes in a step, with so many slots in its stores.
+    pub(crate) fn batch_bytes(&self, slots: usize) -> usize {
+        let [_, row, work] = self.sizes();
+        slots * row + work
     }
 
     /// A batch takes up to a third of what the weights leave, so that proofs have room beside it.
     /// Weights that fill the device make way for it.
     pub(crate) fn most_stored_rows(&self) -> usize {
-        let (weights, row) = self.weights_and_row();
-        self.memory.saturating_sub(weights).max(self.memory / 4) / 3 / row.max(1)
+        let [weights, row, _] = self.sizes();
+        self.profile.memory.saturating_sub(weights).max(self.profile.memory / 4) / 3 / row.max(1)
     }
 
-    /// In bytes.
-    fn weights_and_row(&self) -> (usize, usize) {
+    fn sizes(&self) -> [usize; 3] {
         *self.sizes.get_or_init(|| {
-            let lengths = Lengths { past: 0, rows: 1, replies: 1 };
-            let stages =
-                Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)));
-            stages
-                .iter()
-                .fold((0, 0), |(weights, row), stage| (weights + stage.weights, row + stage.cache))
+            let of = |lengths| {
+                Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)))
+            };
+            let one_row = of(Lengths { past: 0, rows: 1, replies: 1 });
+            let sum = |part: fn(&Stage) -> usize| one_row.iter().map(part).sum();
+            let context = self.program().graph().context;
+            let rows = context.min(PROMPT_ROWS);
+            let largest = of(Lengths { past: context - rows, rows, replies: 1 });
+            let work = largest.iter().map(|stage| stage.witness).fold(0, usize::max);
+            [sum(|stage| stage.weights), sum(|stage| stage.cache), work]
         })
     }
 
     pub(super) fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {
-        let row = 1 << row_bits.max(self.key.commitment().row_bits());
+        let row = 1 << row_bits.max(self.commitment.row_bits());
         // Short memory means small trees, whose many pads outgrow the first room for them.
         let generators = with_room_for_pads(with_room_for_pads(row));
         let least = generators * LEAST_BYTES_A_GENERATOR + COMMITMENT_SCRATCH_BYTES;
-        if B::HAS_OWN_MEMORY { share.min(MOST_GENERATORS_BYTES).max(least) } else { 0 }
+        if self.profile.has_own_memory { share.min(MOST_GENERATORS_BYTES).max(least) } else { 0 }
     }
 
     /// The first stages of a share whose weights fit beside the cache and one stage's work, for so
@@ -102,7 +111,7 @@ impl<B: Algebra> Prover<B> {
         let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
         let fits = |stage: &&Stage| {
             taken += stage.weights;
-            taken <= self.usable(self.key.commitment().row_bits())
+            taken <= self.usable(self.commitment.row_bits())
         };
         share.start..share.start + stages.iter().take_while(fits).count()
     }

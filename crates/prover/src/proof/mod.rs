@@ -132,7 +132,7 @@ impl<B: Algebra> Prover<B> {
     fn history(&mut self, notes: Vec<Note>, text: &[u32], past: usize) -> Result<History<B>> {
         let decoder = self.take_decoder(if past == 0 { &[] } else { text });
         if decoder.tokens.len() < past {
-            self.keep_weights(self.stages_kept_in_decoding(text.len(), self.stages()))?;
+            self.keep_weights(self.planner().stages_kept_in_decoding(text.len(), self.stages()))?;
         }
         History::new(self, notes, decoder, &text[..past])
     }

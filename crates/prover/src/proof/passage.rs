@@ -16,7 +16,7 @@ use crate::forward::Pass;
 use crate::past::Note;
 use crate::planner::stages_of;
 use crate::randomness::{ScalarStream, SecretScalars};
-use crate::{Prover, Randomness, Result};
+use crate::{Interrupt, Prover, Randomness, Result};
 
 /// Commitments to what segments share, and the blinders of each tensor.
 #[derive(Default)]
@@ -93,9 +93,13 @@ impl<B: Algebra> Prover<B> {
         input: Option<Tensor<B>>,
         job: &mut Job<B>,
     ) -> Result<Begun<B>> {
-        self.keep_weights(self.stages_kept_in_proof(plan, segments.clone()))?;
+        self.keep_weights(self.planner().stages_kept_in_proof(plan, segments.clone()))?;
         // Where there is room, one pass gives the shared tensors and the first segment's witness.
-        let has_room = self.has_room_beside_first_witness(plan, segments.clone());
+        let has_room = self.planner().has_room_beside_first_witness(
+            plan,
+            segments.clone(),
+            !self.weights.is_empty(),
+        );
         let first_witness = (plan.segment(segments.start).filter(|_| has_room))
             .map(|first| {
                 Witness::compute(self, &first, job.private, &mut job.history, input.clone())
@@ -177,6 +181,22 @@ impl<B: Algebra> Prover<B> {
         }
         let generators = self.generators(1 << width_bits)?;
         let _span = tracing::info_span!("commitments").entered();
-        Ok(self.backend.commit_tiles(&generators, tensors, blinders)?)
+        // Each call is short, so that an interrupt or a batch's step never waits long.
+        let most_entries = if B::HAS_OWN_MEMORY { 1 << 29 } else { 1 << 24 };
+        let (mut elements, mut rest) = (Vec::new(), tensors);
+        while !rest.is_empty() {
+            Interrupt::check()?;
+            let mut entries = 0;
+            let fits = |(tensor, _): &&(&Tensor<B>, _)| {
+                entries += tensor.shape.entries();
+                entries <= most_entries
+            };
+            let some;
+            (some, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+            let rows: usize = some.iter().map(|(_, tiling)| tiling.tiles()).sum();
+            let blinders = &blinders[elements.len()..][..rows];
+            elements.extend(self.backend.commit_tiles(&generators, some, blinders)?);
+        }
+        Ok(elements)
     }
 }

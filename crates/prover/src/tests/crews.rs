@@ -49,7 +49,7 @@ impl Crew for Local {
     fn ask(&mut self, step: Step, orders: Vec<(usize, Vec<u8>)>) -> Result<Vec<Vec<u8>>> {
         let obey = |(worker, order): (usize, Vec<u8>)| {
             if self.log.len() >= self.lifetime {
-                return Err(Error::Interrupted);
+                return Err(sworn_backend::Interrupted.into());
             }
             let reply = self.workers[worker].obey(&order)?;
             self.log.push((step, worker, order, reply.clone()));

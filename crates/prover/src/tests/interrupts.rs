@@ -27,12 +27,12 @@ fn an_interrupt_stops_a_generation_a_proof_and_a_commitment() {
     let begun = prover.begin(&plan, 0..1, None, &mut job).unwrap();
 
     let generated = prover.generate(request(&prover, 3, 2, Decoding::Greedy), |_| raise());
-    assert!(matches!(generated, Err(Error::Interrupted)));
+    assert!(matches!(generated, Err(Error::Interrupted(_))));
     let proved = prover.finish(&plan, &Transcript::new(&[]), begun, &mut job);
-    assert!(matches!(proved, Err(Error::Interrupted)));
+    assert!(matches!(proved, Err(Error::Interrupted(_))));
     let device = Device::new();
     let mut writer = KeyWriter::new(&device, &model.program, Blinding::Public, vec![]).unwrap();
-    assert!(matches!(writer.push(&model.weights[0][0]), Err(Error::Interrupted)));
+    assert!(matches!(writer.push(&model.weights[0][0]), Err(Error::Interrupted(_))));
 
     Interrupt::default().watch();
     let proof = prove(&mut prover, &statement);

@@ -50,10 +50,15 @@ impl Access {
     }
 }
 
-pub async fn guard(State(shared): State<Arc<Shared>>, http: Request, next: Next) -> Response {
+/// The place of a request's API key among the server's.
+#[derive(Clone, Copy)]
+pub struct ApiKey(pub usize);
+
+pub async fn guard(State(shared): State<Arc<Shared>>, mut http: Request, next: Next) -> Response {
     let (access, start) = (&shared.settings.access, Instant::now());
     let id = format!("req-{:016x}", rand::random::<u64>());
     let key = access.api_keys.iter().position(|key| has_key(&http, key));
+    key.map(|place| http.extensions_mut().insert(ApiKey(place)));
     // A path can have a proof's id, which opens the prompt. So the log has only its route.
     let (method, route) = (http.method().clone(), http.extensions().get::<MatchedPath>().cloned());
     let mut response = match check(&shared, &http, key.is_some()) {

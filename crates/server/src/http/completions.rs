@@ -8,9 +8,11 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
+use sworn::internal::batch::Parties;
 use sworn::openai::{Endpoint, RequestBody};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
+use super::access::ApiKey;
 use super::connections::Activity;
 use super::responses::{self, Chunks, Envelope};
 use super::{Shared, parameters, unix_seconds};
@@ -23,6 +25,12 @@ use crate::stop::Phase;
 const AFTER: &str = "Sworn-After";
 
 pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> Result<Response> {
+    if !shared.settings.answers {
+        let message =
+            "this server only makes and serves proofs; send the request to one that answers";
+        return Err(Failure::new(StatusCode::MISDIRECTED_REQUEST, "wrong_role", message));
+    }
+    let key = http.extensions().get::<ApiKey>().copied();
     let (arrived, after) = (Instant::now(), http.headers().get(AFTER).cloned());
     let activity = http.extensions().get::<Activity>().cloned();
     let body = shared.intake.receive(http).await?;
@@ -37,12 +45,13 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
         Failure::new(StatusCode::TOO_MANY_REQUESTS, "queue_full", message)
     })?;
     let earlier = find_earlier(after, &shared).await?;
+    let parties = parties(key, &place.id, earlier.as_deref());
 
     let (events, receiver) = unbounded_channel();
     let (id, reader) = (place.id.clone(), Arc::clone(&shared));
     let order = move |body: &[u8]| {
         let (RequestBody { is_streamed, wants_usage, .. }, request) =
-            parameters::read(body, endpoint, &reader)?;
+            parameters::read(body, endpoint, parties, &reader)?;
         let model = reader.models[request.model].name.clone();
         let customer = Customer { place, earlier, is_streamed, arrived, events };
         reader.orders.send(Order { request, customer }).map_err(|_| Failure::stopping())?;
@@ -59,6 +68,16 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
         Event::Failed(failure) => Err(failure),
         Event::Done(answer) if !is_streamed => Ok(responses::json(&envelope.whole(&answer))),
         first => Ok(streamed(Chunks::new(envelope, wants_usage), first, inbox)),
+    }
+}
+
+/// Time shows whether a cache was found. So it is shared only under one API key or, with no key, by
+/// whoever has the answer's id.
+fn parties(key: Option<ApiKey>, id: &str, earlier: Option<&str>) -> Parties {
+    let of_answer = |id: &str| u128::from_str_radix(id.rsplit('-').next()?, 16).ok();
+    match key {
+        Some(ApiKey(place)) => Parties { finds: Some(place as u128), leaves: Some(place as u128) },
+        None => Parties { finds: earlier.and_then(of_answer), leaves: of_answer(id) },
     }
 }
 

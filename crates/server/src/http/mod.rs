@@ -17,6 +17,7 @@ use axum::body::Bytes;
 use axum::http::Uri;
 pub use connections::serve;
 use intake::Intake;
+use sworn::internal::batch::Profile;
 use tokio::sync::Semaphore;
 use tower_http::cors::CorsLayer;
 
@@ -34,6 +35,8 @@ pub struct Shared {
     pub workshop: Arc<Workshop>,
     pub stop: Stop,
     models: Vec<Model>,
+    /// What each model has of the device.
+    profiles: Vec<Profile>,
     /// Each model's file, which all downloads share.
     commitments: Vec<Bytes>,
     started: i64,
@@ -49,6 +52,7 @@ impl Shared {
     pub fn new(
         settings: Settings,
         models: Vec<Model>,
+        profiles: Vec<Profile>,
         workshop: Arc<Workshop>,
         orders: mpsc::Sender<Order<Admitted>>,
     ) -> std::result::Result<Self, Error> {
@@ -64,6 +68,7 @@ impl Shared {
             settings,
             workshop,
             models,
+            profiles,
             orders,
         })
     }
@@ -80,7 +85,7 @@ impl Shared {
     /// Calls the store on a thread that may block.
     async fn store<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&dyn Store) -> store::Result<T> + Send + 'static,
+        call: impl FnOnce(&Store) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         let workshop = Arc::clone(&self.workshop);
         Ok(tokio::task::spawn_blocking(move || workshop.store.call(call)).await??)

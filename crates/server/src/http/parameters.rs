@@ -1,15 +1,21 @@
 //! Whether this server takes a request. The library reads it, as it does for each verifier.
 
 use axum::http::StatusCode;
+use sworn::internal::batch::{self, Parties};
 use sworn::openai::{Endpoint, RequestBody};
-use sworn::{Decoding, Error, ModelId, internal};
+use sworn::{Decoding, Error, ModelId};
 
 use super::Shared;
 use crate::Model;
 use crate::engine::Admitted;
 use crate::failure::{Failure, Result};
 
-pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<(RequestBody, Admitted)> {
+pub fn read(
+    body: &[u8],
+    endpoint: Endpoint,
+    parties: Parties,
+    shared: &Shared,
+) -> Result<(RequestBody, Admitted)> {
     let body = RequestBody::posted_to(endpoint, body)?;
     let (request, most) = (&body.request, shared.settings.max_tokens);
     let model = find_model(body.model.as_deref(), shared)?;
@@ -21,8 +27,14 @@ pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<(Request
         return Err(Failure::invalid("temperature", "must be 0 on this server"));
     }
     let prompt_name = if endpoint == Endpoint::Chat { "messages" } else { "prompt" };
-    let prepared = internal::prepare(&shared.models[model].key, request).map_err(|error| {
+    let prepared = batch::prepare(&shared.models[model].key, &shared.profiles[model], request).map_err(|error| {
         let (param, code) = match error {
+            Error::TooLittleMemory { .. } => {
+                tracing::warn!("a request was refused: {error}");
+                let message = "this server has too little memory to prove so many tokens; shorten \
+                               the prompt, or lower `max_tokens`";
+                return Failure::new(StatusCode::BAD_REQUEST, "context_length_exceeded", message);
+            }
             Error::PromptTooLong { .. } => (prompt_name, "context_length_exceeded"),
             Error::TokenLimit { .. } => (body.limit_name, "context_length_exceeded"),
             Error::TooManyBytes { part: "nonce", .. } => ("nonce", "invalid_value"),
@@ -34,7 +46,7 @@ pub fn read(body: &[u8], endpoint: Endpoint, shared: &Shared) -> Result<(Request
         // The check reads no weight, so its errors are public.
         Failure::new(StatusCode::BAD_REQUEST, code, error).of(param)
     })?;
-    Ok((body, Admitted { model, prepared }))
+    Ok((body, Admitted { model, prepared, parties }))
 }
 
 /// The place of the first model that has this name or this id. With neither, it is the first of all.

@@ -17,7 +17,7 @@ use super::routes::BYTES;
 use super::{Shared, query, responses};
 use crate::failure::{Failure, Result};
 use crate::stop::Phase;
-use crate::store::{Status, StoredProof, read_proof};
+use crate::store::{Status, StoredProof};
 
 const LONGEST_WAIT: u64 = 600;
 /// A job also changes with no sign in this process, as when it expires.
@@ -93,7 +93,7 @@ async fn find(id: &str, shared: &Shared) -> Result<Option<StoredProof>> {
 async fn keep_if_whole(proof: StoredProof, shared: &Shared) -> Result<bool> {
     let workshop = Arc::clone(&shared.workshop);
     let check = shared.store(move |store| {
-        let is_whole = read_proof(store, &proof, |_| ())?;
+        let is_whole = store.read_proof(&proof, |_| ())?;
         if !is_whole && store.discard(&proof, workshop.keep.jobs)? {
             tracing::error!("the stored proof of {} is damaged, and is made again", proof.job);
             workshop.metrics.damaged_proofs.inc();

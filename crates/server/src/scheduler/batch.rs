@@ -74,13 +74,8 @@ impl Batch {
             return;
         }
         self.next_ticket += 1;
-        match engine.join(self.next_ticket, request) {
-            Ok(()) => {
-                let member = Member { customer, held: None, first_token: None };
-                self.members.insert(self.next_ticket, member);
-            }
-            Err(failure) => customer.end(Event::Failed(failure)),
-        }
+        engine.join(self.next_ticket, request);
+        self.members.insert(self.next_ticket, Member { customer, held: None, first_token: None });
     }
 
     /// Those whose clients have gone leave.
@@ -94,8 +89,12 @@ impl Batch {
     pub fn step(&mut self, engine: &mut impl Engine, metrics: &Metrics) {
         for (ticket, progress) in engine.step() {
             let Some(member) = self.members.get_mut(&ticket) else { continue };
-            let first_token = *member.first_token.get_or_insert_with(Instant::now);
+            if !matches!(progress, Progress::Found(_)) {
+                member.first_token.get_or_insert_with(Instant::now);
+            }
+            let first_token = member.first_token.unwrap_or_else(Instant::now);
             match progress {
+                Progress::Found(tokens) => metrics.cached_tokens.inc_by(tokens as u64),
                 Progress::Text(text) if member.customer.is_streamed => {
                     let settled = member.held.replace(text).map(Event::Text);
                     drop(settled.map(|event| member.customer.events.send(event)));

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use sworn::internal::Interrupt;
 
+use crate::store::Claim;
+
 /// One proof may be verified while the next is made. More would only pile up in memory.
 const MOST_UNSETTLED: usize = 2;
 
@@ -22,7 +24,7 @@ struct State {
     is_draining: bool,
     is_closed: bool,
     /// Claims that the device has begun, and whose ends are not yet stored.
-    unsettled: usize,
+    unsettled: Vec<String>,
     /// The job whose proof the device is making, if nobody has asked for it.
     unasked: Option<String>,
     /// That of the latest proof.
@@ -52,8 +54,16 @@ impl Bell {
     }
 
     /// The end of a claim has been stored.
-    pub fn settle(&self) {
-        self.ring(|state| (state.unsettled, state.has_news) = (state.unsettled - 1, true));
+    pub fn settle(&self, id: &str) {
+        self.ring(|state| {
+            state.unsettled.iter().position(|own| own == id).map(|at| state.unsettled.remove(at));
+            state.has_news = true;
+        });
+    }
+
+    /// The jobs whose claims are to be renewed.
+    pub fn unsettled(&self) -> Vec<String> {
+        self.state().unsettled.clone()
     }
 
     /// The device stops its proof, and only answers from now on.
@@ -89,15 +99,16 @@ impl Bell {
 
     pub(super) fn allows_proof(&self) -> bool {
         let state = self.state();
-        !state.is_draining && state.unsettled < MOST_UNSETTLED
+        !state.is_draining && state.unsettled.len() < MOST_UNSETTLED
     }
 
     /// Runs a proof on this thread, and says whether it was told to give way.
-    pub(super) fn proving<T>(&self, unasked: Option<&str>, prove: impl FnOnce() -> T) -> (T, bool) {
+    pub(super) fn proving<T>(&self, claim: &Claim, prove: impl FnOnce() -> T) -> (T, bool) {
         let mut state = self.state();
-        state.unsettled += 1;
-        (state.unasked, state.interrupt) = (unasked.map(Into::into), Interrupt::default());
-        if state.is_draining || state.has_orders && unasked.is_some() {
+        state.unsettled.push(claim.id.clone());
+        (state.unasked, state.interrupt) =
+            ((!claim.is_asked).then(|| claim.id.clone()), Interrupt::default());
+        if state.is_draining || state.has_orders && !claim.is_asked {
             state.interrupt.raise();
         }
         state.interrupt.clone().watch();

@@ -1,6 +1,8 @@
 //! A scheduler over an engine with no model. A test takes each turn itself, on the engine's clock.
 
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -11,24 +13,27 @@ use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{Customer, Event, Order, Policy, QUIET, Scheduler, Unrecorded};
-use crate::engine::{Engine, Finished, Progress, ProofResult, Unchecked};
-use crate::failure::{Failure, Result};
+use crate::engine::{Engine, Finished, Progress, ProofResult, Proving, Unchecked};
+use crate::failure::Failure;
 use crate::queue::Queue;
-use crate::store::{Claim, NewJob, Sqlite, Status, Store};
+use crate::store::database::Access;
+use crate::store::{Claim, Data, NewJob, Status, Store};
 use crate::workshop::{Attempt, Keep, Workshop};
 
 const STEP: Duration = Duration::from_millis(100);
-/// Four steps.
-const PROOF: Duration = Duration::from_millis(400);
+/// Each takes as long as a step.
+const MESSAGES: usize = 4;
 const DAY: Duration = Duration::from_secs(86_400);
 
-/// A request is the text of its answer, which comes one character a step. An empty one is refused,
-/// and `!` is a value that leaves its range. A job's id says how its proof goes.
+/// A request is the text of its answer, which comes one character a step. A `!` is a value that leaves
+/// its range. A job's id says how its proof goes.
 pub struct Fake {
-    clock: Instant,
+    clock: Rc<Cell<Instant>>,
     joined: BTreeMap<u64, &'static str>,
     /// For each step, how many took it. For each proof, its job in brackets.
-    pub work: String,
+    work: Rc<RefCell<String>>,
+    /// Whether a proof leaves memory for steps.
+    pub is_roomy: bool,
     /// It runs in the middle of the next proof.
     pub meanwhile: Option<Box<dyn FnOnce()>>,
     /// The jobs whose proofs have been verified.
@@ -37,13 +42,10 @@ pub struct Fake {
 
 impl Engine for Fake {
     type Request = &'static str;
+    type Proving = Box<dyn FnMut() -> ProofResult<Unchecked>>;
 
-    fn join(&mut self, ticket: u64, request: &'static str) -> Result<()> {
-        if request.is_empty() {
-            return Err(Failure::invalid("prompt", "does not fit"));
-        }
+    fn join(&mut self, ticket: u64, request: &'static str) {
         assert!(self.joined.insert(ticket, request).is_none());
-        Ok(())
     }
 
     fn leave(&mut self, ticket: u64) {
@@ -51,8 +53,8 @@ impl Engine for Fake {
     }
 
     fn step(&mut self) -> Vec<(u64, Progress)> {
-        self.clock += STEP;
-        self.work += &self.joined.len().to_string();
+        self.clock.set(self.now() + STEP);
+        self.work.borrow_mut().push_str(&self.joined.len().to_string());
         let mut all = Vec::new();
         for (ticket, text) in std::mem::take(&mut self.joined) {
             let (piece, rest) = text.split_at(1);
@@ -69,21 +71,41 @@ impl Engine for Fake {
         all
     }
 
-    fn prove(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Unchecked> {
+    fn begin_proof(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Self::Proving> {
         self.meanwhile.take().into_iter().for_each(|event| event());
         let (id, checked) = (claim.id.clone(), Arc::clone(&self.checked));
-        Interrupt::check().inspect_err(|_| self.work += &format!("[{id} stops]"))?;
-        self.clock += PROOF;
+        let (clock, work) = (Rc::clone(&self.clock), Rc::clone(&self.work));
         let past = earlier.map(|proof| format!("<{}", proof.as_bytes().escape_ascii()));
-        self.work += &format!("[{id}{}]", past.unwrap_or_default());
         Ok(Box::new(move || {
-            checked.lock().unwrap().push(id.clone());
-            (id != "false").then(|| Proof::from_bytes(id.into())).ok_or("it is false".into())
+            let (id, checked, note) =
+                (id.clone(), checked.clone(), |text: &str| work.borrow_mut().push_str(text));
+            note(&format!("[{id}{}", past.as_deref().unwrap_or_default()));
+            for _ in 0..MESSAGES {
+                Interrupt::check().inspect_err(|_| note(" stops]"))?;
+                clock.set(clock.get() + STEP);
+            }
+            note("]");
+            Ok(Box::new(move || {
+                checked.lock().unwrap().push(id.clone());
+                (id != "false").then(|| Proof::from_bytes(id.into())).ok_or("it is false".into())
+            }))
         }))
     }
 
+    fn can_step(&self) -> bool {
+        self.is_roomy
+    }
+
+    fn end_proof(&mut self, _: Self::Proving) {}
+
     fn now(&self) -> Instant {
-        self.clock
+        self.clock.get()
+    }
+}
+
+impl Proving for Box<dyn FnMut() -> ProofResult<Unchecked>> {
+    fn run(&mut self) -> ProofResult<Unchecked> {
+        self()
     }
 }
 
@@ -91,7 +113,7 @@ impl Engine for Fake {
 #[derive(Clone)]
 pub struct Front {
     pub workshop: Arc<Workshop>,
-    pub store: Arc<Sqlite>,
+    pub store: Arc<Store>,
     pub queue: Arc<Queue>,
     orders: Sender<Order<&'static str>>,
 }
@@ -136,6 +158,10 @@ impl Front {
         self.workshop.bell.ask(id);
     }
 
+    pub fn run_sql(&self, statement: &str) {
+        self.store.query(Access::Read, statement, &[]).unwrap();
+    }
+
     pub fn status(&self, id: &str) -> Option<Status> {
         self.store.status(id).unwrap()
     }
@@ -152,15 +178,16 @@ impl Rig {
     /// With these jobs stored. The queue has four places.
     pub fn new(policy: Policy, jobs: &[&str]) -> (Self, Front) {
         let folder = TempDir::new().unwrap();
-        let store = Arc::new(Sqlite::open(folder.path(), DAY).unwrap());
+        let store = Arc::new(Store::open(&Data::Folder(folder.path().into()), DAY).unwrap());
         let keep = Keep { jobs: DAY, proofs: DAY };
         let workshop = Arc::new(Workshop::open(store.clone(), vec!["m".into()], keep));
         let (orders, inbox) = mpsc::channel();
         let ((recorder, answers), (checker, attempts)) = (mpsc::channel(), mpsc::channel());
         let engine = Fake {
-            clock: Instant::now(),
+            clock: Rc::new(Instant::now().into()),
+            is_roomy: false,
             joined: BTreeMap::new(),
-            work: String::new(),
+            work: Rc::default(),
             meanwhile: None,
             checked: Arc::default(),
         };
@@ -170,18 +197,19 @@ impl Rig {
         (Self { scheduler, answers, attempts, _folder: folder }, front)
     }
 
-    pub fn engine(&mut self) -> &mut Fake {
-        &mut self.scheduler.engine
+    pub fn engine(&mut self) -> RefMut<'_, Fake> {
+        RefMut::map(self.scheduler.answering.borrow_mut(), |answering| &mut answering.engine)
     }
 
     /// The device's work in so many turns, while the other threads do nothing.
     pub fn device_alone(&mut self, turns: usize) -> String {
         for _ in 0..turns {
             if !self.scheduler.turn() {
-                self.engine().clock += QUIET;
+                let engine = self.engine();
+                engine.clock.set(engine.now() + QUIET);
             }
         }
-        std::mem::take(&mut self.engine().work)
+        self.engine().work.take()
     }
 
     /// The other threads catch up.

@@ -2,10 +2,10 @@
 
 use super::Policy;
 use super::fake::Rig;
-use crate::store::Status;
+use crate::store::{Status, Wanted};
 
-const ALL: Policy = Policy { proves_all: true, share: 50 };
-const ON_DEMAND: Policy = Policy { proves_all: false, ..ALL };
+const ALL: Policy = Policy { proves: Some(Wanted::Any), share: 50 };
+const ON_DEMAND: Policy = Policy { proves: Some(Wanted::Asked), ..ALL };
 const UNASKED: Option<Status> = Some(Status::Unproved { is_asked: false });
 
 #[test]
@@ -19,12 +19,12 @@ fn requests_join_and_leave_at_any_step_and_each_hears_its_own_text_but_the_last_
 }
 
 #[test]
-fn a_request_that_fails_or_does_not_fit_ends_alone_and_leaves_no_job() {
+fn a_request_that_fails_ends_alone_and_leaves_no_job() {
     let (mut rig, front) = Rig::new(ON_DEMAND, &[]);
-    let mut clients = ["a!b", "", "xyz"].map(|text| front.order(text));
+    let mut clients = ["a!b", "xyz"].map(|text| front.order(text));
     assert_eq!(rig.run(9), "221");
-    assert_eq!(clients.each_mut().map(|client| client.heard()), ["a?", "?", "xy."]);
-    assert_eq!(clients.map(|client| front.status(&client.id)), [None, None, UNASKED]);
+    assert_eq!(clients.each_mut().map(|client| client.heard()), ["a?", "xy."]);
+    assert_eq!(clients.map(|client| front.status(&client.id)), [None, UNASKED]);
     assert_eq!(front.queue.taken(), 0);
 }
 
@@ -55,9 +55,9 @@ fn an_answer_ends_only_once_it_is_stored_and_then_takes_no_place() {
 fn an_answer_that_cannot_be_stored_fails_and_no_proof_begins() {
     let (mut rig, front) = Rig::new(ALL, &["a"]);
     let mut client = front.order("x");
-    front.store.connection().pragma_update(None, "query_only", true).unwrap();
+    front.run_sql("PRAGMA query_only = ON");
     assert_eq!((rig.run(1), client.heard()), ("1".into(), "?".into()));
-    front.store.connection().pragma_update(None, "query_only", false).unwrap();
+    front.run_sql("PRAGMA query_only = OFF");
     assert!(rig.run(9).is_empty() && !front.workshop.store.is_healthy());
     front.workshop.store.recover();
     assert_eq!(rig.run(9), "[a]");
@@ -65,7 +65,9 @@ fn an_answer_that_cannot_be_stored_fails_and_no_proof_begins() {
 
 #[test]
 fn asked_for_proofs_go_first_and_on_demand_no_other_is_made() {
-    for (policy, work) in [(ALL, "[c][a][b]"), (ON_DEMAND, "[c]")] {
+    for (policy, work) in
+        [(ALL, "[c][a][b]"), (ON_DEMAND, "[c]"), (Policy { proves: None, ..ALL }, "")]
+    {
         let (mut rig, front) = Rig::new(policy, &["a", "b", "c"]);
         front.ask("c");
         assert_eq!(rig.run(9), work);
@@ -83,6 +85,22 @@ fn asked_for_proofs_get_their_share_of_a_busy_device_and_others_get_none() {
         ["a", "b", "c"].iter().for_each(|id| front.ask(id));
         let _client = front.order("a very long answer that goes on");
         assert_eq!(rig.run(19), work);
+    }
+}
+
+#[test]
+fn answers_go_on_within_a_proof_that_leaves_them_memory_and_new_requests_join_there() {
+    for (share, work) in [(50, "1[a22]22[b22]21"), (100, "1[a2]2[b2]22"), (34, "1[a2222]222")] {
+        let (mut rig, front) = Rig::new(Policy { share, ..ALL }, &["a", "b"]);
+        ["a", "b"].iter().for_each(|id| front.ask(id));
+        let (route, (sender, _later)) = (front.clone(), std::sync::mpsc::channel());
+        rig.engine().is_roomy = true;
+        rig.engine().meanwhile =
+            Some(Box::new(move || sender.send(route.order("1234567")).unwrap()));
+        let _client = front.order("a long answer");
+        assert_eq!(rig.run(if share == 50 { 5 } else { 4 }), work);
+        let metrics = front.workshop.metrics.render(0, None);
+        assert!(metrics.contains("sworn_longest_pause_seconds 0.3\n"), "{metrics}");
     }
 }
 
@@ -158,7 +176,7 @@ fn a_proof_continues_the_earlier_one_unless_that_is_damaged() {
     ["b", "c"].iter().for_each(|id| front.add(id, Some("a")));
     front.ask("b");
     assert_eq!(rig.run(9), "[a][b<a]");
-    front.store.connection().execute("UPDATE pieces SET bytes = x'00'", []).unwrap();
+    front.run_sql("UPDATE pieces SET bytes = x'00'");
     front.ask("c");
     assert_eq!(rig.run(9), "[c]");
 }

@@ -8,21 +8,27 @@
 //!  failed
 //! ```
 //!
-//! The interface lets many servers share a store: all of a job's state is in it, and a server holds
-//! a job only by a claim that names it and that lapses unless it is renewed.
+//! Many servers can share a store: all of a job's state is in it, and a server holds a job
+//! only by a claim that names it and that lapses unless it is renewed.
 
-mod rows;
-mod schema;
+mod claims;
+pub mod database;
+mod jobs;
+mod postgres;
+mod proofs;
 mod sqlite;
 #[cfg(test)]
 mod tests;
 mod watched;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-pub use sqlite::Sqlite;
+use database::{Access, Database, Row, Session, Value};
 use sworn::Cause;
 pub use watched::Watched;
+
+use crate::Error;
 
 /// A proof is stored and sent in pieces of this size, so that no download holds all of it.
 pub const PIECE_BYTES: usize = 64 << 10;
@@ -38,6 +44,59 @@ pub enum Fault {
     /// Such as a full disk. It may pass.
     #[error("the database cannot be used: {0}")]
     Unavailable(Cause),
+}
+
+/// Where the jobs and the proofs are.
+pub enum Data {
+    Folder(PathBuf),
+    /// The URL of a PostgreSQL database.
+    Postgres(String),
+}
+
+/// In its methods, `keep` is the time until an expiry.
+pub struct Store(Box<dyn Database>);
+
+impl Store {
+    /// `keep` is for the unproved jobs of the first release, which had no expiry.
+    pub fn open(data: &Data, keep: Duration) -> std::result::Result<Self, Error> {
+        Ok(Self(match data {
+            Data::Folder(folder) => Box::new(sqlite::Sqlite::open(folder, keep)?),
+            Data::Postgres(url) => Box::new(postgres::Postgres::open(url)?),
+        }))
+    }
+
+    fn transact<T>(
+        &self,
+        access: Access,
+        mut work: impl FnMut(&mut dyn Session) -> Result<T>,
+    ) -> Result<T> {
+        let mut result = None;
+        self.0.transact(access, &mut |session| work(session).map(|own| result = Some(own)))?;
+        Ok(result.expect("the work has run"))
+    }
+
+    pub(crate) fn query(
+        &self,
+        access: Access,
+        statement: &str,
+        values: &[Value],
+    ) -> Result<Vec<Row>> {
+        self.transact(access, |session| session.query(statement, values))
+    }
+}
+
+/// The job `$1`, and all that it continues.
+const WITH_EARLIER: &str = "WITH RECURSIVE chain (id) AS (SELECT CAST($1 AS TEXT)
+    UNION SELECT earlier FROM jobs JOIN chain USING (id) WHERE earlier IS NOT NULL)";
+const IN_CHAIN: &str = "id IN (SELECT id FROM chain)";
+
+fn millis(time: Duration) -> i64 {
+    time.as_millis() as i64
+}
+
+/// Of a column of milliseconds, which a clock that was set back can make negative.
+fn time(millis: i64) -> Duration {
+    Duration::from_millis(millis.max(0) as u64)
 }
 
 /// One run of one server.
@@ -115,69 +174,4 @@ pub struct Backlog {
     pub asked: u64,
     /// How long ago the first of those was asked for.
     pub longest_wait: Duration,
-}
-
-/// Each change is whole and durable when its call returns. `keep` is the time until an expiry.
-pub trait Store: Send + Sync {
-    fn add(&self, jobs: &[NewJob], keep: Duration) -> Result<()>;
-
-    fn status(&self, id: &str) -> Result<Option<Status>>;
-
-    /// Puts an unproved job, and those that it continues, among the ones that are asked for.
-    fn ask(&self, id: &str) -> Result<()>;
-
-    /// The unclaimed job whose turn it is. A job comes after the one that it continues.
-    fn claim(&self, claimant: &Claimant, wanted: Wanted) -> Result<Option<Claim>>;
-
-    /// Starts the leases of all its claims again.
-    fn renew(&self, claimant: &Claimant) -> Result<()>;
-
-    /// Stores a proof, unless the claim has been lost. The proofs that it continues last as long.
-    fn finish(&self, claimant: &Claimant, id: &str, proof: &[u8], keep: Duration) -> Result<()>;
-
-    /// Ends a claim, and says whether the job has now failed.
-    fn release(&self, claimant: &Claimant, id: &str, setback: Setback) -> Result<bool>;
-
-    /// At a start: the failed and the waiting jobs of its models get another try. Returns how many
-    /// unproved jobs are of other models.
-    fn resume(&self, claimant: &Claimant) -> Result<u64>;
-
-    /// At an orderly stop: ends its claims, and counts nothing against their jobs.
-    fn retire(&self, claimant: &Claimant) -> Result<()>;
-
-    /// Counts a crash for each lapsed claim of another owner. Returns the jobs that have now failed.
-    fn reap(&self, claimant: &Claimant) -> Result<Vec<String>>;
-
-    /// None if the job no longer has just this proof.
-    fn piece(&self, proof: &StoredProof, index: usize) -> Result<Option<Vec<u8>>>;
-
-    /// Has a damaged proof made again, and each one that continues it, since those name its hash.
-    /// False if the job no longer has just this proof.
-    fn discard(&self, proof: &StoredProof, keep: Duration) -> Result<bool>;
-
-    fn backlog(&self) -> Result<Backlog>;
-
-    /// Frees the room of what has expired.
-    fn sweep(&self) -> Result<()>;
-
-    /// Looks for damage among the jobs. Proofs have their checksums.
-    fn check(&self) -> Result<()>;
-
-    /// Writes and removes more than a job takes.
-    fn probe(&self) -> Result<()>;
-}
-
-/// Hands a proof over piece by piece, and says whether that was just what was stored.
-pub fn read_proof(
-    store: &dyn Store,
-    proof: &StoredProof,
-    mut on_piece: impl FnMut(&[u8]),
-) -> Result<bool> {
-    let mut hasher = blake3::Hasher::new();
-    for index in 0..proof.pieces() {
-        let Some(piece) = store.piece(proof, index)? else { return Ok(false) };
-        hasher.update(&piece);
-        on_piece(&piece);
-    }
-    Ok(hasher.finalize() == proof.checksum && hasher.count() == proof.bytes as u64)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::{Fault, Result, Store};
 
 pub struct Watched {
-    store: Arc<dyn Store>,
+    store: Arc<Store>,
     health: Mutex<Health>,
 }
 
@@ -26,7 +26,7 @@ impl Health {
 }
 
 impl Watched {
-    pub fn new(store: Arc<dyn Store>) -> Self {
+    pub fn new(store: Arc<Store>) -> Self {
         Self { store, health: Mutex::default() }
     }
 
@@ -35,8 +35,8 @@ impl Watched {
     }
 
     /// The log gets the fault that begins an outage, and the first damage.
-    pub fn call<T>(&self, call: impl FnOnce(&dyn Store) -> Result<T>) -> Result<T> {
-        call(&*self.store).inspect_err(|fault| {
+    pub fn call<T>(&self, call: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+        call(&self.store).inspect_err(|fault| {
             let mut health = self.health();
             let is_damage = matches!(fault, Fault::Damaged(_));
             if health.is_good() || is_damage && !health.is_damaged {
@@ -50,7 +50,7 @@ impl Watched {
     /// Tries a write until it succeeds, or until `pause` says to give up.
     pub fn insist<T>(
         &self,
-        write: impl Fn(&dyn Store) -> Result<T>,
+        write: impl Fn(&Store) -> Result<T>,
         pause: impl Fn() -> bool,
     ) -> Option<T> {
         let mut written = self.call(&write).ok();

@@ -11,7 +11,7 @@ use rand::RngExt;
 use rand::distr::{Distribution, StandardUniform};
 use rand::rngs::SmallRng;
 use sworn::Device;
-use sworn::internal::time_matmul_sumcheck;
+use sworn::internal::parts;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -49,7 +49,9 @@ fn main() -> Result<()> {
 /// What `sworn matmul-bm` prints, for uniform int32.
 fn matmul(device: &Device, count: usize, lens @ [m, k, n]: [usize; 3]) -> Result<()> {
     let [left, right] = [m * k, k * n].map(|len| Vec::from_iter((0..count).map(|_| uniform(len))));
-    let run = || Ok(time_matmul_sumcheck(device, lens, left.clone(), right.clone())?.as_secs_f64());
+    let pairs = sworn_prover::MatrixPairs { lens, left, right };
+    let time = || parts::backend(device).prove_products(&pairs);
+    let run = || Ok(time().map_err(|cause| sworn::Error::Prover(cause.into()))?.as_secs_f64());
     println!("matmul-bm {count} {m} {k} {n}: {:.3} ms", median(run)? * 1e3);
     Ok(())
 }

@@ -6,8 +6,8 @@ use sworn_groth16::challenge;
 
 use super::device::backend;
 use super::{read_mapped, save};
-use crate::owner::output::OutputKind;
-use crate::{Device, Result, files};
+use crate::output::OutputKind;
+use crate::{Device, Result};
 
 const OUTPUT: OutputKind = OutputKind { name: "output of the challenge", matches: is_output };
 const ELEMENT_BYTES: usize = 96;
@@ -65,7 +65,7 @@ impl ChallengeParameters {
 
 /// An output has no magic. Its size tells it, and that an element's 753 bits leave a byte empty.
 fn is_output(path: &Path) -> Result<bool> {
-    let start = files::read_start(path, (OUTPUT_ELEMENTS[1] * ELEMENT_BYTES) as u64 + 1)?;
+    let start = sworn_files::read_start(path, (OUTPUT_ELEMENTS[1] * ELEMENT_BYTES) as u64 + 1)?;
     let (elements, rest) = start.as_chunks::<ELEMENT_BYTES>();
     let has_size = rest.is_empty() && OUTPUT_ELEMENTS.contains(&elements.len());
     Ok(has_size && elements.iter().all(|element| element.ends_with(&[0])))

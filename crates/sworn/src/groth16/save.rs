@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Proof, PublicSignals};
-use crate::owner::output::{Output, OutputKind};
-use crate::{Error, Result, files};
+use crate::output::{Output, OutputKind};
+use crate::{Error, Result};
 
 const PROOF: OutputKind =
     OutputKind { name: "Groth16 proof", matches: |path| Ok(Proof::open(path).is_ok()) };
@@ -49,7 +49,7 @@ pub(super) fn output(
     if others.iter().any(|other| place(other) == place(path)) {
         return refuse("it is also named as another of the files");
     }
-    let start = if path.is_file() { files::read_start(path, 4)? } else { Vec::new() };
+    let start = if path.is_file() { sworn_files::read_start(path, 4)? } else { Vec::new() };
     match sworn_groth16::circom::binary_kind(&start) {
         Some(kind) => refuse(&format!("it is a .{kind} file, which a proof never replaces")),
         None => Output::new(path, kind, force),

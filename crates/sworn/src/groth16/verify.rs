@@ -6,7 +6,7 @@ use std::path::Path;
 use sworn_groth16::circom;
 
 use super::about;
-use crate::{Error, Rejection, Result, files};
+use crate::{Error, Rejection, Result};
 
 const PROOF_BYTES: u64 = 1 << 20;
 /// These two leave room for 100,000 public signals.
@@ -22,7 +22,7 @@ impl VerifyingKey {
     /// Reads what `snarkjs zkey export verificationkey` writes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let json = files::read(path, "verification key", KEY_BYTES)?;
+        let json = sworn_files::read(path, "verification key", KEY_BYTES)?;
         circom::load_verifying_key(&json).map(Self).map_err(about(path.display()))
     }
 
@@ -99,7 +99,7 @@ fn read_claimed<T>(
     limit: u64,
     read: fn(&[u8]) -> sworn_groth16::Result<T>,
 ) -> Result<T> {
-    match files::read(path, kind, limit) {
+    match sworn_files::read(path, kind, limit).map_err(Error::from) {
         Err(error @ Error::TooLarge { .. }) => Err(Rejection::Invalid(error.into()).into()),
         json => read(&json?).map_err(about(path.display())),
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::excerpt;
 use super::json::{self, Object};
-use crate::{Decoding, Message, Prompt, Request, Result, files, seed, stop_strings};
+use crate::{Decoding, Error, Message, Prompt, Request, Result, seed, stop_strings};
 
 /// Those of OpenAI's API. Many templates write any role, so a misspelt one would pass unseen.
 const ROLES: [&str; 6] = ["system", "developer", "user", "assistant", "tool", "function"];
@@ -81,12 +81,12 @@ impl RequestBody {
 
     /// Reads a file that holds the body as it was sent.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&files::read(path.as_ref(), "request", Self::MAX_BYTES as u64)?)
+        Self::from_bytes(&sworn_files::read(path.as_ref(), "request", Self::MAX_BYTES as u64)?)
     }
 
     /// Takes the body as it was sent. It is a chat's if it has `messages`.
     pub fn from_bytes(body: &[u8]) -> Result<Self> {
-        files::check_size("request", body, Self::MAX_BYTES)?;
+        Error::check_size("request", body, Self::MAX_BYTES)?;
         let fields = Fields::parse(body)?;
         let is_chat = fields.0.contains_key("messages");
         Ok(fields.read(if is_chat { Endpoint::Chat } else { Endpoint::Completion })?)

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::json::{self, BYTE_ORDER_MARK, Object};
 use super::{Endpoint, events, excerpt, notice, report};
 use crate::difference::between_texts;
-use crate::{Answer, Commitment, Error, ModelId, Rejection, Result, files, stream};
+use crate::{Answer, Commitment, Error, ModelId, Rejection, Result, stream};
 
 /// What a server sent back: one JSON object, or a stream's events. None of it has been verified.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,12 +29,12 @@ impl ResponseBody {
 
     /// Reads a file that holds the body as it was received.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&files::read(path.as_ref(), "response", Self::MAX_BYTES as u64)?)
+        Self::from_bytes(&sworn_files::read(path.as_ref(), "response", Self::MAX_BYTES as u64)?)
     }
 
     /// Takes the body as it was received. One that no proof could establish is rejected here.
     pub fn from_bytes(body: &[u8]) -> Result<Self> {
-        files::check_size("response", body, Self::MAX_BYTES)?;
+        Error::check_size("response", body, Self::MAX_BYTES)?;
         let text = json::text(body).map_err(|problem| Error::Response(problem.into()))?;
         let is_streamed = events::is_stream(text);
         let mut response =

@@ -55,13 +55,15 @@
 //! # fn main() {}
 //! ```
 
+#[cfg(feature = "prover")]
+mod prove;
 mod verify;
 
 pub use sworn_operators::{BuildError, Builder, Digits, Program, Softmax, Tensor};
 pub use verify::{Commitment, Statement, open_proof, verify};
 
 #[cfg(feature = "prover")]
-pub use crate::owner::operators::{Key, Prover, commit};
+pub use self::prove::{Key, Prover, commit};
 
 /// Why the values that were given for a tensor cannot be used. It never shows a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

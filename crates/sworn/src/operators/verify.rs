@@ -6,8 +6,8 @@ use std::path::Path;
 use sworn_verifier::{Provable, TensorStatement, screen};
 
 use super::Program;
-use crate::files::Source;
 use crate::{Error, ModelId, Result, screened};
+use sworn_files::Source;
 
 /// A tensor program, and hiding commitments to its weights.
 pub struct Commitment {

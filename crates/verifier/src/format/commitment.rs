@@ -55,6 +55,11 @@ pub struct Commitment {
     spelling: OnceLock<Arc<dyn Spelling>>,
 }
 
+impl Description {
+    /// The most that a model's `config` may have.
+    pub const CONFIG_BYTES: usize = 1 << 18;
+}
+
 impl Commitment {
     pub const KIND: Kind = Kind { name: "commitment", magic: *b"SWORNCOM" };
     pub const MAX_BYTES: u64 = 256 << 20;

@@ -1,32 +1,47 @@
 //! Drives the real server over loopback, with many clients at once.
 
 use std::io;
-use std::net::Ipv4Addr;
-use std::num::NonZero;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sworn::{Device, Key};
-use sworn_server::{Access, Keep, Model, Policy, Server, Settings};
+use sworn::{Cause, Device, Key};
+use sworn_server::{Access, Data, Keep, Model, Policy, Server, Settings, Wanted};
 
 use super::Run;
 use crate::error::{Error, Result};
 
-/// For each run: the new tokens of all clients a second, from the first request to the last answer.
-pub fn rates(
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub clients: usize,
+    /// Whether each client then fetches its answer's proof.
+    pub wants_proofs: bool,
+}
+
+/// The times are from the first request.
+pub struct Served {
+    /// The new tokens of all clients, over the time to the last answer.
+    pub tokens_a_second: f64,
+    /// The time to the last proof, over the number of clients.
+    pub seconds_a_proved_answer: Option<f64>,
+    /// The most between two steps of the answers, since the server's start.
+    pub longest_pause_seconds: f64,
+}
+
+pub fn serve(
     key: Key,
     device: Device,
     max_memory: u64,
     runs: &[Run],
-    clients: NonZero<u16>,
-) -> Result<Vec<f64>> {
+    load: Load,
+) -> Result<Vec<Served>> {
     let folder = tempfile::tempdir().map_err(|cause| Error::Client(cause.into()))?;
-    let (vocabulary, clients, day) =
-        (key.commitment().vocabulary(), usize::from(clients.get()), Duration::from_secs(86_400));
+    let (vocabulary, day) = (key.commitment().vocabulary(), Duration::from_secs(86_400));
     let settings = Settings {
         address: (Ipv4Addr::LOCALHOST, 0).into(),
-        data: folder.path().into(),
+        data: Data::Folder(folder.path().into()),
+        answers: true,
         access: Access {
             api_keys: vec![],
             metrics_keys: vec![],
@@ -35,55 +50,99 @@ pub fn rates(
         },
         max_tokens: key.commitment().context(),
         greedy_only: false,
-        queue: 2 * clients,
-        connections: 2 * clients,
-        policy: Policy { proves_all: false, share: 50 },
+        queue: 2 * load.clients,
+        connections: 4 * load.clients,
+        policy: Policy { proves: Some(Wanted::Asked), share: 50 },
         keep: Keep { jobs: day, proofs: day },
         drain: Duration::ZERO,
         max_memory,
     };
     let server = Server::open(vec![(Model { name: "bench".into(), key }, device)], settings)?;
-    let (url, stop) = (format!("http://{}/v1/completions", server.address()), server.stop());
+    let (client, stop) = (Client::new(server.address(), vocabulary), server.stop());
     let serving = thread::spawn(|| server.run());
-
-    let rate = |run: &Run| {
-        // This loads the weights.
-        ask(&url, Run { reply: 1, ..*run }, vocabulary, 0)?;
-        let start = Instant::now();
-        let tokens: u64 = thread::scope(|scope| {
-            let url = &url;
-            let all: Vec<_> = (0..clients)
-                .map(|number| scope.spawn(move || ask(url, *run, vocabulary, number)))
-                .collect();
-            all.into_iter()
-                .map(|client| client.join().expect("a client does not panic"))
-                .sum::<std::result::Result<_, sworn::Cause>>()
-        })?;
-        Ok(tokens as f64 / start.elapsed().as_secs_f64())
-    };
-    let rates = runs.iter().map(rate).collect::<std::result::Result<_, sworn::Cause>>();
+    let served = runs.iter().map(|run| client.measure(*run, load)).collect::<Outcome<_>>();
     stop.request();
     serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    rates.map_err(Error::Client)
+    served.map_err(Error::Client)
 }
 
-/// How many tokens the answer has.
-fn ask(
-    url: &str,
-    run: Run,
+type Outcome<T> = std::result::Result<T, Cause>;
+
+struct Client {
+    agent: ureq::Agent,
+    address: SocketAddr,
     vocabulary: usize,
-    number: usize,
-) -> std::result::Result<u64, sworn::Cause> {
-    let rule = run.decoding;
-    let body = json!({
-        "prompt": run.prompt_ids(vocabulary, number), "max_tokens": run.reply,
-        "temperature": rule.temperature(), "seed": rule.seed(), "top_k": rule.top_k(), "top_p": rule.top_p(),
-    });
-    let request = ureq::post(url).config().proxy(None).http_status_as_error(false).build();
-    let mut response = request.content_type("application/json").send(body.to_string())?;
-    let answer: Value =
-        serde_json::from_reader(io::BufReader::new(response.body_mut().as_reader()))?;
-    Ok(answer["usage"]["completion_tokens"]
-        .as_u64()
-        .ok_or_else(|| answer["error"]["message"].to_string())?)
+}
+
+impl Client {
+    fn new(address: SocketAddr, vocabulary: usize) -> Self {
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        Self { agent: config.build().into(), address, vocabulary }
+    }
+
+    fn measure(&self, run: Run, Load { clients, wants_proofs }: Load) -> Outcome<Served> {
+        // This loads the weights, and with a proof the generators.
+        let (_, first) =
+            self.ask(Run { reply: if wants_proofs { run.reply } else { 1 }, ..run }, 0)?;
+        wants_proofs.then(|| self.fetch_proof(&first)).transpose()?;
+
+        let start = Instant::now();
+        let one = |number| {
+            let ((tokens, id), answered) = (self.ask(run, number)?, start.elapsed());
+            wants_proofs.then(|| self.fetch_proof(&id)).transpose().map(|_| (tokens, answered))
+        };
+        let answers = thread::scope(|scope| {
+            let all: Vec<_> = (0..clients).map(|number| scope.spawn(move || one(number))).collect();
+            let ended =
+                all.into_iter().map(|client| client.join().expect("a client does not panic"));
+            ended.collect::<Outcome<Vec<_>>>()
+        })?;
+        let seconds = start.elapsed().as_secs_f64();
+        let tokens: u64 = answers.iter().map(|(tokens, _)| tokens).sum();
+        let last_answer = answers.iter().map(|(_, time)| time.as_secs_f64()).fold(0.0, f64::max);
+        let metrics = self.get("metrics")?.into_body().read_to_string()?;
+        let pause =
+            metrics.lines().find_map(|line| line.strip_prefix("sworn_longest_pause_seconds "));
+        Ok(Served {
+            tokens_a_second: tokens as f64 / last_answer,
+            seconds_a_proved_answer: wants_proofs.then_some(seconds / clients as f64),
+            longest_pause_seconds: pause.unwrap_or_default().parse()?,
+        })
+    }
+
+    /// How many tokens the answer has, and its id.
+    fn ask(&self, run: Run, number: usize) -> Outcome<(u64, String)> {
+        let rule = run.decoding;
+        let body = json!({
+            "prompt": run.prompt_ids(self.vocabulary, number), "max_tokens": run.reply,
+            "temperature": rule.temperature(), "seed": rule.seed(), "top_k": rule.top_k(), "top_p": rule.top_p(),
+        });
+        let request = self.agent.post(format!("http://{}/v1/completions", self.address));
+        let response = request.content_type("application/json").send(body.to_string())?;
+        let answer: Value =
+            serde_json::from_reader(io::BufReader::new(response.into_body().into_reader()))?;
+        let found = answer["usage"]["completion_tokens"]
+            .as_u64()
+            .zip(answer["id"].as_str().map(Into::into));
+        Ok(found.ok_or_else(|| answer["error"]["message"].to_string())?)
+    }
+
+    /// The server has verified it.
+    fn fetch_proof(&self, id: &str) -> Outcome<()> {
+        loop {
+            let response = self.get(&format!("v1/proofs/{id}?wait=600"))?;
+            match response.status().as_u16() {
+                200 => {
+                    return Ok(io::copy(&mut response.into_body().into_reader(), &mut io::sink())
+                        .map(drop)?);
+                }
+                202 => {}
+                _ => return Err(response.into_body().read_to_string()?.into()),
+            }
+        }
+    }
+
+    fn get(&self, path: &str) -> Outcome<ureq::http::Response<ureq::Body>> {
+        Ok(self.agent.get(format!("http://{}/{path}", self.address)).call()?)
+    }
 }

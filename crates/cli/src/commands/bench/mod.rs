@@ -7,8 +7,9 @@ use std::num::NonZero;
 use clap::builder::PossibleValuesParser;
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::json;
-use sworn::internal::{self, Shape};
+use sworn::internal::{self, parts};
 use sworn::{Answer, Decoding, Expected, Key, Model, Prover, Request};
+use sworn_checkpoints::Shape;
 
 use crate::arguments::{self, DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
@@ -45,6 +46,9 @@ pub struct Options {
     /// Then serve the model, and time so many clients that each ask for such an answer at once
     #[arg(long, value_name = "N")]
     clients: Option<NonZero<u16>>,
+    /// Have each of those clients fetch its proof too
+    #[arg(long, requires = "clients")]
+    proofs: bool,
     /// Time the verifier once more, on this many threads
     #[arg(long, value_name = "N", value_parser = arguments::threads)]
     verify_threads: Option<NonZero<usize>>,
@@ -58,7 +62,7 @@ impl Options {
     fn model(&self, context: Option<usize>) -> sworn::Result<Model> {
         let shape = Shape::all().find(|shape| shape.name == self.shape);
         let blocks = self.blocks.map(|count| count.get().into());
-        shape.expect("the parser takes no other name").random(blocks, context)
+        Ok(parts::model(shape.expect("the parser takes no other name").random(blocks, context)?))
     }
 
     fn runs(&self) -> Result<Vec<Run>> {
@@ -156,16 +160,27 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Some(clients) = options.clients else { return Ok(()) };
     let Bench { shape, device, prover, .. } = bench;
     drop(prover);
-    let rates =
-        clients::rates(key, options.device.open()?, options.memory.bytes(), &runs, clients)?;
-    runs.iter().zip(rates).try_for_each(|(run, rate)| {
-        let (prompt, reply) = (run.past + run.prompt, run.reply);
-        let served = format_args!("{rate:.0} tokens/s for {clients} clients of {prompt} + {reply}");
+    let load = clients::Load { clients: clients.get().into(), wants_proofs: options.proofs };
+    let all = clients::serve(key, options.device.open()?, options.memory.bytes(), &runs, load)?;
+    runs.iter().zip(all).try_for_each(|(run, served)| {
+        let (prompt, reply, rate) = (run.past + run.prompt, run.reply, served.tokens_a_second);
+        let mut lines = Lines::default()
+            .sentence("")
+            .field(
+                "served",
+                format_args!("{rate:.0} tokens/s for {clients} clients of {prompt} + {reply}"),
+            )
+            .field("pause", format_args!("{:.3} s at most", served.longest_pause_seconds));
+        if let Some(seconds) = served.seconds_a_proved_answer {
+            lines = lines.field("proved", format_args!("{seconds:.3} s an answer"));
+        }
         let json = json!({
             "shape": shape, "device": device, "prompt_tokens": prompt, "new_tokens": reply,
             "clients": clients, "served_tokens_a_second": rate,
+            "longest_pause_seconds": served.longest_pause_seconds,
+            "seconds_a_proved_answer": served.seconds_a_proved_answer,
         });
-        Ok(output.either(&json, &Lines::default().sentence("").field("served", served))?)
+        Ok(output.either(&json, &lines)?)
     })
 }
 
@@ -204,9 +219,12 @@ impl Bench {
 
         let Run { past, prompt, reply, .. } = run;
         let after = if past > 0 { format!(" after {past}") } else { String::new() };
+        let (bytes, engine) = (proof.value.as_bytes(), parts::engine(prover));
+        let header = sworn_verifier::Proof::from_bytes(bytes).expect("it has verified").header;
+        let keys = engine.planner().keys(&header.statement, &header.layout);
         let (bytes, keys) =
-            (proof.value.as_bytes().len(), internal::lookup_keys(prover, &proof.value)?);
-        let (host_peak, device_peak) = (memory::peak_bytes(), internal::peak_device_bytes(prover));
+            (bytes.len(), keys.map_err(|cause| sworn::Error::Prover(cause.into()))?);
+        let (host_peak, device_peak) = (memory::peak_bytes(), engine.peak_bytes());
         let layout = internal::layout(&proof.value)?;
         let peaks = [(host_peak, "host"), (device_peak, "device")].into_iter();
         let peaks = peaks.filter_map(|(peak, at)| Some(format!("{} {at}", BinaryBytes(peak?))));

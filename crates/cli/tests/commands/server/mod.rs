@@ -2,7 +2,10 @@
 
 mod answers;
 mod bodies;
+#[path = "../../../../server/src/store/tests/cluster.rs"]
+mod cluster;
 mod faults;
+mod fleet;
 mod jobs;
 mod limits;
 #[cfg(target_os = "linux")]

@@ -128,3 +128,30 @@ fn the_access_log_has_each_requests_id_and_nothing_that_leads_to_a_prompt() {
         [PROMPT, "secret", response["id"].as_str().unwrap()].iter().all(|it| !log.contains(it))
     );
 }
+
+#[test]
+fn a_next_turn_finds_its_cache_under_its_own_key_or_by_its_answers_id_and_in_no_other_way() {
+    let folder = chat_model();
+    for keys in [[Some("one"), Some("other")], [None; 2]] {
+        let mut serve = command(&folder, "--prove on-demand");
+        keys[0].inspect(|_| _ = serve.env("SWORN_API_KEY", "one other"));
+        let (_server, mut client) = spawn(serve.env("SWORN_METRICS_KEY", "operator"));
+        let ask = |prompt: Vec<u32>| json!({"prompt": prompt, "max_tokens": 1});
+        client.api_key = keys[0];
+        let id = client.post(COMPLETIONS, &ask((1..9).collect())).json()["id"].take();
+        let after = Some(("sworn-after", id.as_str().unwrap().to_owned()));
+        let mut turn = |key, header| {
+            (client.api_key, client.header) = (key, header);
+            let ids =
+                client.post(COMPLETIONS, &ask((1..12).collect())).json()["sworn"]["completion_ids"]
+                    .take();
+            client.api_key = Some("operator");
+            (ids, client.metric("cached_tokens_total"))
+        };
+        let (ids, of_stranger) = turn(keys[1], after.clone().filter(|_| keys[1].is_some()));
+        assert_eq!(
+            (turn(keys[0], after.filter(|_| keys[0].is_none())), of_stranger),
+            ((ids, 8.0), 0.0)
+        );
+    }
+}

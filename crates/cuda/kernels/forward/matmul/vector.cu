@@ -4,20 +4,29 @@
 // one, and needs no pass of its own. A block takes 16 rows of the weight, and its warps share the
 // terms.
 
+#include "forward/chain.cuh"
 #include "forward/matmul/cores.cuh"
-#include "forward/target.cuh"
 #include "tensor/space.cuh"
 
 constexpr u32 MOST_WARPS = 16;
 
 struct VectorProduct {
     Target target;
+    Chain chain;
     // Rows of `term_count` entries, a multiple of 8.
     TensorView left, weight;
     // In the output.
     Offsets rows, columns;
     u32 row_count, column_count, term_count;
+    // So much of each row of the weight is fetched into the cache while earlier kernels run.
+    u32 early_bytes;
 };
+
+DEVICE void prefetch(const uint4* start, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(bytes));
+#endif
+}
 
 template <typename Stored> struct Piece {
     using Type = u8;
@@ -86,6 +95,8 @@ template <typename Stored> DEVICE void multiply_vector(const VectorProduct& prod
     const bool is_scaled = is_writer && product.weight.storage == Storage::Scaled;
     const i32 multiplier =
         is_scaled ? product.weight.multiplier(u64(column) * product.term_count) : 1;
+    if (threadIdx.x < 16 && product.early_bytes != 0)
+        prefetch(weight_row(first_column + threadIdx.x), product.early_bytes);
     await_earlier_kernels();
 
     VectorSums<Stored> sums;
@@ -129,7 +140,7 @@ template <typename Stored> DEVICE void multiply_vector(const VectorProduct& prod
     if (!is_writer) return;
     if (multiplier != 1) total = exact.multiply(total, i128(multiplier));
     exact.report_to(product.target);
-    product.target.store(product.rows.of(row) + product.columns.of(column), total);
+    product.chain.store(product.target, product.rows.of(row) + product.columns.of(column), total);
 }
 
 #define MULTIPLY_VECTOR(Stored)                                                                    \

@@ -4,10 +4,11 @@ mod split;
 mod tiles;
 mod vector;
 
-use sworn_backend::{Output, Reduction, Result, Tensor};
+use sworn_backend::{Link, Output, Result, Tensor};
 use sworn_math::{Axis, Dim, Interval, MAX_RANK, Shape};
 
 use self::split::TILE;
+use super::chain::{follow, sum_and_follow};
 use crate::Cuda;
 use crate::tensor::{Offsets, Precision, Storage, is_ragged, volume};
 
@@ -133,25 +134,31 @@ impl<'a> Plan<'a> {
             && Offsets::new(lines, stored).steps_by(volume(&self.terms))
     }
 
-    pub fn run(&self, cuda: &Cuda, output: &Output) -> Result<Tensor<Cuda>> {
+    pub fn run(&self, cuda: &Cuda, output: &Output, links: &[Link<Cuda>]) -> Result<Tensor<Cuda>> {
         let is_vector = self.reads_weight
             && volume(&self.rows) <= FEW
             && self.pairs.is_none()
             && self.left.buffer.storage != Storage::Scaled
             && self.is_row_major(&self.rows, &self.left.shape);
+        if is_vector {
+            return cuda.produce_through(output, Precision::I128, links, |target, chain| {
+                vector::multiply(cuda, self, target, chain, &output.shape)
+            });
+        }
+        let multiply = |output: &Output| {
+            cuda.produce(output, Precision::I128, |target| {
+                tiles::multiply(cuda, self, target, &output.shape)
+            })
+        };
         let terms = Interval::new(0, volume(&self.terms) as i128);
         let bounds = self.left.bounds.times(self.right.bounds).times(terms);
         // A part must not overflow where the whole sum would not, nor the other way round.
-        let can_part = !is_vector && bounds.signed_bits() < 128 && output.shape.rank() < MAX_RANK;
+        let can_part = bounds.signed_bits() < 128 && output.shape.rank() < MAX_RANK;
         if let Some(parts) = tiles::parts(cuda, self).filter(|_| can_part) {
             let shape = output.shape.dims.iter().copied().chain([parts]).collect();
-            let each = Output { shape, bounds, label: output.label };
-            let sums = cuda.produce(&each, Precision::I128, |target| {
-                tiles::multiply(cuda, self, target, &each.shape)
-            })?;
-            return super::runs::reduce(cuda, Reduction::Sum, &sums, output);
+            let sums = multiply(&Output { shape, bounds, label: output.label })?;
+            return sum_and_follow(cuda, &sums, output, links);
         }
-        let multiply = if is_vector { vector::multiply } else { tiles::multiply };
-        cuda.produce(output, Precision::I128, |target| multiply(cuda, self, target, &output.shape))
+        follow(cuda, multiply(output)?, links)
     }
 }

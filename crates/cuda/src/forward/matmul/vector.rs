@@ -5,6 +5,7 @@ use sworn_math::Shape;
 
 use super::Plan;
 use crate::Cuda;
+use crate::forward::chain::Chain;
 use crate::forward::target::Target;
 use crate::runtime::{Grid, Kernel};
 use crate::tensor::{Offsets, TensorView, volume};
@@ -24,6 +25,7 @@ const WARP_TERMS: usize = 64;
 #[repr(C)]
 struct VectorProduct {
     target: Target,
+    chain: Chain,
     left: TensorView,
     weight: TensorView,
     rows: Offsets,
@@ -31,12 +33,23 @@ struct VectorProduct {
     row_count: u32,
     column_count: u32,
     term_count: u32,
+    early_bytes: u32,
 }
 
-pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Result<()> {
+pub fn multiply(
+    cuda: &Cuda,
+    plan: &Plan,
+    target: Target,
+    chain: Chain,
+    output: &Shape,
+) -> Result<()> {
     let (rows, columns, terms) = (volume(&plan.rows), volume(&plan.columns), volume(&plan.terms));
+    let early: usize = std::env::var("EARLY").map_or(16, |v| v.parse().unwrap()) << 20;
+    let resident = columns.min(cuda.multiprocessors() * 16 * 8);
     let product = VectorProduct {
         target,
+        chain,
+        early_bytes: (early / resident / 128 * 128).min(2 * terms) as u32,
         left: TensorView::of(plan.left),
         weight: TensorView::of(plan.right),
         rows: Offsets::new(&plan.rows, output),

@@ -187,7 +187,7 @@ impl<'a, S: Provable> Forgery<'a, S> {
         exports: &mut Exports,
         projection: [u8; 32],
     ) -> Vec<Tensors<Device>> {
-        let (mut instance, backend) = (plan.instance, &self.prover.backend);
+        let (mut instance, backend) = (plan.instance, &*self.prover.backend);
         instance.tokens =
             &self.witness_tokens.as_deref().unwrap_or(instance.tokens)[..instance.tokens.len()];
         let mut pass = Pass::of_instance(self.prover, instance, &self.private, None);

@@ -158,7 +158,8 @@ impl Lie for ZeroFraction {
         );
         let skeleton = Skeleton::new(places, tree.variables - tile_bits);
         let (grown, root) =
-            FractionTree::new(&honest.prover.backend, &columns, challenges.beta, skeleton).unwrap();
+            FractionTree::new(&*honest.prover.backend, &columns, challenges.beta, skeleton)
+                .unwrap();
         assert_eq!(root, [ZERO; 2]);
         honest.tree = Some(grown);
         honest.pads.mask(vec![ZERO; 3])

@@ -103,7 +103,7 @@ impl<F: Fn(Option<Index>) -> bool> Lie for Stowaways<F> {
         }
         let tensor =
             |tensor| if tensor == name { &matrix } else { honest.witness.committed(tensor) };
-        let opening = Opening::new(&honest.prover.backend, &all, sum.z, tensor).unwrap();
+        let opening = Opening::new(&*honest.prover.backend, &all, sum.z, tensor).unwrap();
         honest.opening = Some(opening);
     }
 }

@@ -1,0 +1,70 @@
+//! Reads a folder's chat template, and makes it stand alone.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::description::CHAT_TEMPLATE;
+use super::{folder, tokenizer_files};
+use crate::Result;
+use sworn_text::chat::DEVELOPER;
+
+/// Where older checkpoints name their special tokens.
+pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
+
+#[derive(Default, Deserialize)]
+struct Settings {
+    chat_template: Option<Templates>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`chat_template` must be a text or a list of named ones")]
+enum Templates {
+    One(String),
+    Named(Vec<NamedTemplate>),
+}
+
+#[derive(Deserialize)]
+struct NamedTemplate {
+    name: String,
+    template: String,
+}
+
+pub(super) fn read(folder: &Path) -> Result<Option<String>> {
+    let settings = folder::optional_json(&folder.join(tokenizer_files::SETTINGS))?;
+    let Settings { chat_template } = settings.unwrap_or_default();
+    let inline = chat_template.and_then(|templates| match templates {
+        Templates::One(template) => Some(template),
+        Templates::Named(all) => Some(all.into_iter().find(|one| one.name == "default")?.template),
+    });
+    let Some(template) = folder::optional_text(&folder.join(CHAT_TEMPLATE))?.or(inline) else {
+        return Ok(None);
+    };
+    let template = template.replace("\r\n", "\n");
+    let start = assignments(folder, &template)? + &unknown_developer(&template);
+    // Jinja drops the line break after a tag. With none, an error's line is the file's own.
+    let needs_break = !start.is_empty() && template.starts_with(char::is_whitespace);
+    Ok(Some([&*start, if needs_break { "\n" } else { "" }, &template].concat()))
+}
+
+/// transformers gives a template variables such as `bos_token`. This sets those that it names.
+fn assignments(folder: &Path, template: &str) -> Result<String> {
+    let tokens = tokenizer_files::named_tokens(folder)?.into_iter().filter(|(name, _)| {
+        let is_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        is_name && name.ends_with("_token") && template.contains(name)
+    });
+    Ok(tokens.map(|(name, token)| format!("{{% set {name} = {} %}}", Value::from(token))).collect())
+}
+
+/// Many templates write out any role, which their model never saw. If one does not name the
+/// developer, this makes it refuse that role, so that the chat is written with `system` instead.
+fn unknown_developer(template: &str) -> String {
+    if ['"', '\''].iter().any(|quote| template.contains(&format!("{quote}{DEVELOPER}{quote}"))) {
+        return String::new();
+    }
+    format!(
+        "{{% for m in messages if m.role == '{DEVELOPER}' %}}\
+         {{{{ raise_exception('give a {DEVELOPER} the role system') }}}}{{% endfor %}}"
+    )
+}

@@ -1,0 +1,80 @@
+//! Gathers what a commitment says about a model beside its program.
+
+use std::path::Path;
+
+use sworn_verifier::Description;
+
+use super::chat_template::SPECIAL_TOKENS;
+use super::source::Source;
+use super::tokenizer_files::{OLDER_FILES, SETTINGS, TOKENIZER};
+use super::{chat_template, end_tokens, tokenizer_files};
+use crate::Result;
+use sworn_text::tokenizer::{Definition, Tokenizer};
+use sworn_text::{Error, Message, chat};
+
+pub(super) const CONFIG: &str = "config.json";
+pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
+pub(super) const CHAT_TEMPLATE: &str = "chat_template.jinja";
+
+/// `own` is `base`, or an adapter of it. An adapter's own tokenizer and end tokens come first.
+pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Description> {
+    let sources = if std::ptr::eq(own, base) { &[own][..] } else { &[own, base] };
+    let text = first_that(sources, fetch_text_files)?.folder();
+    let generation = first_that(sources, |source| source.fetch(GENERATION_CONFIG))?.folder();
+    let (tokenizer, built) = tokenizer(text)?.unzip();
+    let end_tokens =
+        end_tokens::read(&[&generation.join(GENERATION_CONFIG), &base.folder().join(CONFIG)])?;
+    built.map_or(Ok(()), |built| end_tokens::compare(text, &built, &end_tokens))?;
+    Ok(Description {
+        compiler: sworn_models::COMPILER.into(),
+        config,
+        tokenizer: tokenizer.unwrap_or_default(),
+        chat_template: chat_template::read(text)?.inspect(|template| try_out(template)),
+        end_tokens,
+    })
+}
+
+/// Or else the first of all.
+fn first_that<'a>(
+    sources: &[&'a Source],
+    has: impl Fn(&Source) -> Result<bool>,
+) -> Result<&'a Source> {
+    for source in sources {
+        if has(source)? {
+            return Ok(source);
+        }
+    }
+    Ok(sources[0])
+}
+
+/// Whether it has any file of a tokenizer or a chat template.
+fn fetch_text_files(source: &Source) -> Result<bool> {
+    let has_any =
+        source.fetch_all(&[SETTINGS, CHAT_TEMPLATE, SPECIAL_TOKENS, "added_tokens.json"])?;
+    Ok(source.fetch(TOKENIZER)? || source.fetch_all(&OLDER_FILES)? || has_any)
+}
+
+/// It is checked here as a verifier will, before any weight is read.
+fn tokenizer(folder: &Path) -> Result<Option<(String, Tokenizer)>> {
+    let Some(definition) = tokenizer_files::read(folder)? else { return Ok(None) };
+    let json = to_json(&definition);
+    let built = Tokenizer::new(Definition::parse(&json)?)?;
+    Ok(Some((json, built)))
+}
+
+/// The model is of use without chats, so its owner is only warned.
+fn try_out(template: &str) {
+    if let Err(Error::ChatTemplate(problem)) = chat::render(template, &[Message::new("user", "Hi")])
+    {
+        tracing::warn!(
+            "the model's chat template cannot be used: {problem}; chats will fail, and plain prompts will work"
+        );
+    }
+}
+
+/// Any crate of a build can make serde_json keep the order of keys, and no model's id may follow that.
+fn to_json(value: &impl serde::Serialize) -> String {
+    let mut value = serde_json::to_value(value).expect("what was read as JSON is JSON");
+    value.sort_all_objects();
+    value.to_string()
+}

@@ -1,0 +1,108 @@
+//! Many answers at once, a step at a time, and proofs between those steps. It is what a server runs.
+
+use sworn_engine::Engine;
+use sworn_prover::Planner;
+pub use sworn_prover::{Parties, Profile};
+use sworn_verifier::Layout;
+
+use crate::prepared::Joined;
+pub use crate::prepared::Prepared;
+use crate::prover::{Check, explain};
+use crate::{Answer, Key, Proof, Prover, Request, Result};
+
+/// What a step did for one request.
+#[expect(clippy::large_enum_variant, reason = "a step makes only a few")]
+pub enum Progress {
+    /// So many tokens of its prompt were in its party's cache.
+    Found(usize),
+    /// The next piece of the completion.
+    Text(String),
+    /// The request has left the batch.
+    Done(Result<Answer>),
+}
+
+/// It needs no device, and fails if one with this profile could not prove the longest answer.
+pub fn prepare(key: &Key, profile: &Profile, request: &Request) -> Result<Prepared> {
+    let (prepared, planner) =
+        (key.admit(request)?, Planner::new(key.inner.commitment(), profile.clone()));
+    planner.check_fits(&prepared.statement).map_err(|error| explain(error, u64::MAX))?;
+    Ok(prepared)
+}
+
+/// The request waits until there is memory for it. Its ticket must be no other's.
+pub fn join(prover: &mut Prover, ticket: u64, prepared: Prepared, parties: Parties) {
+    prover.batch.insert(ticket, Joined::new(prover.commitment(), &prepared));
+    prover.engine.join(ticket, prepared.statement, parties);
+}
+
+/// No more progress comes for this ticket.
+pub fn leave(prover: &mut Prover, ticket: u64) {
+    prover.batch.remove(&ticket);
+    prover.engine.leave(ticket);
+}
+
+/// One pass of the model for the requests that have joined. A proof may come between two.
+pub fn step(prover: &mut Prover) -> Vec<(u64, Progress)> {
+    const JOINED: &str = "progress comes only for a ticket that has joined";
+    let mut all = Vec::new();
+    for (ticket, progress) in prover.engine.step() {
+        let (pieces, answer) = match progress {
+            sworn_prover::Progress::Found(tokens) => {
+                all.push((ticket, Progress::Found(tokens)));
+                continue;
+            }
+            sworn_prover::Progress::Token(token) => {
+                (prover.batch.get_mut(&ticket).expect(JOINED).push(token), None)
+            }
+            sworn_prover::Progress::Done(whole) => {
+                let joined = prover.batch.remove(&ticket).expect(JOINED);
+                let (pieces, answer) =
+                    joined.finish(prover.commitment(), whole.map(|whole| *whole));
+                (pieces, Some(answer))
+            }
+        };
+        let own = pieces.into_iter().map(Progress::Text).chain(answer.map(Progress::Done));
+        all.extend(own.map(|progress| (ticket, progress)));
+    }
+    all
+}
+
+/// An answer that was given out, to prove it. The key need not admit its request any more. If the
+/// tokens are not the model's, its proof fails the check.
+pub fn restore(key: &Key, request: &Request, completion_ids: &[u32]) -> Result<Answer> {
+    let Prepared { mut statement, earlier } = key.read(request)?;
+    statement.tokens.extend(completion_ids);
+    let mut answer = Answer::new(key.commitment(), statement)?;
+    answer.earlier = earlier;
+    Ok(answer)
+}
+
+/// The device, lent to one proof. The prover that lent it can step meanwhile, unless it says not.
+pub struct Loan {
+    engine: Box<dyn Engine>,
+    key: Key,
+    answer: Answer,
+    layout: Layout,
+}
+
+impl Loan {
+    pub fn begin(prover: &mut Prover, answer: Answer) -> Result<Self> {
+        let lent = prover.engine.lend(&answer.statement, answer.earlier.as_deref());
+        let (engine, layout) = lent.map_err(|error| explain(error, prover.max_memory))?;
+        Ok(Self { engine, key: prover.key.clone(), answer, layout })
+    }
+
+    /// What it returns verifies the proof on any thread, and only then gives it.
+    pub fn prove(&mut self) -> Result<impl FnOnce() -> Result<Proof> + Send + use<>> {
+        let Self { engine, key, answer, layout } = self;
+        let _span = tracing::info_span!("prove").entered();
+        let proof = engine.prove(&answer.statement, answer.earlier.as_deref(), layout);
+        let proof = Proof::from_bytes(proof.map_err(|error| explain(error, u64::MAX))?);
+        let check = Check::new(&mut **engine, key.commitment(), answer)?;
+        Ok(move || check.run(&proof).map(|()| proof))
+    }
+
+    pub fn end(self, prover: &mut Prover) {
+        prover.engine.take_back(self.engine);
+    }
+}

@@ -1,0 +1,106 @@
+//! Verifies the proofs that another continues, given in any order.
+//!
+//! A proof's id needs all of its file, and a file can be screened only once the proof before it is
+//! verified. So each header is read first, and the chain is verified from its start.
+
+use std::path::{Path, PathBuf};
+
+use crate::proof::earlier_id;
+use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result};
+use sworn_files::Source;
+
+pub enum Link {
+    File(PathBuf),
+    Proof(Proof),
+    /// It stands for its proof, and for all before that.
+    Verified(Box<Answer>),
+}
+
+/// Proofs that have all been accepted.
+pub struct Chain<'a> {
+    commitment: &'a Commitment,
+    answers: Vec<Answer>,
+}
+
+enum Unverified<'a> {
+    File(&'a Path, Source<'a>),
+    Proof(&'a Proof),
+}
+
+/// With the proof that it continues.
+type Waiting<'a> = (Unverified<'a>, Option<ProofId>);
+
+impl<'a> Chain<'a> {
+    pub fn verify(commitment: &'a Commitment, links: &[Link]) -> Result<Self> {
+        let (mut chain, mut waiting) = (Self { commitment, answers: vec![] }, Vec::new());
+        for link in links {
+            match link {
+                Link::Verified(answer) => chain.answers.push((**answer).clone()),
+                Link::Proof(proof) => waiting.push((Unverified::Proof(proof), named_by(proof))),
+                Link::File(path) => {
+                    let mut source = Source::open(path)?;
+                    let earlier = earlier_id(&mut source, commitment)?;
+                    waiting.push((Unverified::File(path, source), earlier));
+                }
+            }
+        }
+        while let Some(ready) = waiting.iter().position(|(_, earlier)| chain.has(*earlier)) {
+            let answer = match waiting.swap_remove(ready).0 {
+                Unverified::Proof(proof) => {
+                    chain.check(proof, Expected::default()).map_err(blame(None))
+                }
+                Unverified::File(path, source) => Proof::read(source, commitment, &chain.answers)
+                    .and_then(|proof| chain.check(&proof, Expected::default()))
+                    .map_err(blame(Some(path))),
+            };
+            chain.answers.push(answer?);
+        }
+        missing(waiting)?.map_or(Ok(chain), |id| Err(Error::MissingLink { id }))
+    }
+
+    /// As [`Proof::open_after`], after whichever link the proof names.
+    pub fn open(&self, path: &Path) -> Result<Proof> {
+        Proof::read(Source::open(path)?, self.commitment, &self.answers)
+    }
+
+    /// As [`crate::verify`], after whichever link the proof names.
+    pub fn check(&self, proof: &Proof, expected: Expected) -> Result<Answer> {
+        let after = named_by(proof).and_then(|id| self.find(id)).cloned();
+        crate::verify(self.commitment, proof, &Expected { after, ..expected })
+    }
+
+    fn find(&self, id: ProofId) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.proof_id() == Some(id))
+    }
+
+    fn has(&self, earlier: Option<ProofId>) -> bool {
+        earlier.is_none_or(|id| self.find(id).is_some())
+    }
+}
+
+fn named_by(proof: &Proof) -> Option<ProofId> {
+    Some(proof.claim().ok()?.past?.proof_id)
+}
+
+/// A proof that one of these continues, and that is none of them.
+fn missing(waiting: Vec<Waiting>) -> Result<Option<ProofId>> {
+    let (links, needed): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+    let id_of = |link| match link {
+        Unverified::Proof(proof) => Ok(proof.id()),
+        Unverified::File(_, source) => {
+            Ok(ProofId(sworn_verifier::ProofId(source.hash(Proof::MAX_BYTES)?)))
+        }
+    };
+    let given = links.into_iter().map(id_of).collect::<Result<Vec<_>>>()?;
+    Ok(needed.into_iter().flatten().find(|id| !given.contains(id)))
+}
+
+/// Says that a rejection is of an earlier proof, and not of the last.
+fn blame(path: Option<&Path>) -> impl FnOnce(Error) -> Error {
+    let name = path
+        .map_or("an earlier proof".into(), |path| format!("the earlier proof {}", path.display()));
+    move |error| match error {
+        Error::Rejected(cause) => Rejection::Invalid(format!("{name}: {cause}").into()).into(),
+        other => other,
+    }
+}

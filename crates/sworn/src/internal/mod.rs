@@ -1,0 +1,61 @@
+//! What Sworn's own command, server and Python package need beyond the API. Any of it may change.
+
+#![allow(missing_docs, missing_debug_implementations, reason = "none of this is public")]
+
+pub mod batch;
+mod chain;
+mod inspect;
+pub mod parts;
+
+use std::path::Path;
+
+pub use chain::*;
+pub use inspect::*;
+#[cfg(feature = "cuda")]
+pub use sworn_cuda::Survey;
+pub use sworn_prover::Interrupt;
+
+pub use crate::file_kind::FileKind;
+#[cfg(feature = "groth16")]
+pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
+pub use crate::openai::json::parse as parse_json;
+pub use crate::openai::report::{finish_reason, statement, usage};
+pub use crate::prover::{check_after, check_new, check_own};
+pub use crate::save::{check_proof_destination, save_proof};
+use crate::{Answer, Commitment, Device, Error, Key, Result};
+
+/// Whether [`Device::cpu`] has its field arithmetic on vectors.
+pub fn has_wide_lanes() -> bool {
+    sworn_cpu::Cpu::new().has_wide_lanes()
+}
+
+/// What a prover on this device would plan with.
+pub fn free_bytes(device: &Device) -> Result<u64> {
+    device.0.free_bytes().map_err(Error::prover)
+}
+
+/// Whether the planner found too little memory, or the device ran out of it.
+pub fn is_lack_of_memory(error: &Error) -> bool {
+    use sworn_backend::Error::OutOfMemory;
+    match error {
+        Error::Prover(cause) => {
+            matches!(cause.downcast_ref(), Some(sworn_prover::Error::Backend(OutOfMemory { .. })))
+        }
+        _ => matches!(error, Error::TooLittleMemory { .. }),
+    }
+}
+
+/// False once the key's file has been written over, after which it answers no more.
+pub fn is_unchanged(key: &Key) -> bool {
+    key.inner.check_unchanged().is_ok()
+}
+
+/// A file's exact text, if it has no more bytes than the limit.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    Ok(sworn_files::read_text(path, "text", limit)?)
+}
+
+/// Whether a prompt's text, tokenised again, gives its ids. With no tokenizer the ids are shown.
+pub fn has_usual_prompt_ids(commitment: &Commitment, answer: &Answer) -> bool {
+    commitment.tokenizer().is_none_or(|tokenizer| tokenizer.is_usual(answer.prompt_ids()))
+}

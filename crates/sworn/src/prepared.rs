@@ -1,0 +1,55 @@
+//! A request on its way through the device.
+
+use std::sync::Arc;
+
+use sworn_prover::Earlier;
+use sworn_verifier::Statement;
+
+use crate::stream::TextStream;
+use crate::{Answer, Commitment, Error, Result};
+
+/// A request that a key has admitted, with its prompt as ids.
+#[derive(Clone)]
+pub struct Prepared {
+    pub(crate) statement: Statement,
+    pub(crate) earlier: Option<Arc<Earlier>>,
+}
+
+debug_by_name!(Prepared);
+
+/// What the device does not know of a request.
+pub(crate) struct Joined {
+    stream: Option<TextStream>,
+    earlier: Option<Arc<Earlier>>,
+}
+
+impl Joined {
+    pub(crate) fn new(commitment: &Commitment, Prepared { statement, earlier }: &Prepared) -> Self {
+        let start =
+            |tokenizer| TextStream::new(tokenizer, statement.prompt(), &statement.stop_strings);
+        Self { stream: commitment.tokenizer().cloned().map(start), earlier: earlier.clone() }
+    }
+
+    /// The pieces that a token settles.
+    pub(crate) fn push(&mut self, token: u32) -> Vec<String> {
+        self.stream.iter_mut().flat_map(|stream| stream.push(token)).collect()
+    }
+
+    /// The last pieces, and the answer.
+    pub(crate) fn finish(
+        self,
+        commitment: &Commitment,
+        whole: sworn_prover::Result<Statement>,
+    ) -> (Vec<String>, Result<Answer>) {
+        let mut answer =
+            whole.map_err(Error::prover).and_then(|whole| Answer::new(commitment, whole));
+        answer.iter_mut().for_each(|answer| answer.earlier = self.earlier.clone());
+        (
+            self.stream
+                .into_iter()
+                .flat_map(|stream| stream.finish(answer.as_ref().ok()))
+                .collect(),
+            answer,
+        )
+    }
+}

@@ -1,0 +1,39 @@
+//! Saves a proof, and never over something that cannot be made again.
+
+use std::path::Path;
+
+use crate::file_kind::FileKind;
+use crate::output::{Output, OutputKind};
+use crate::{Proof, Result};
+
+const PROOF: OutputKind =
+    OutputKind { name: "proof", matches: |path| Ok(FileKind::of(path)? == Some(FileKind::Proof)) };
+
+impl Proof {
+    /// Fails if [`save`](Self::save) would be refused, so that no proving time is lost on it.
+    pub fn check_destination(path: impl AsRef<Path>) -> Result<()> {
+        check_proof_destination(path.as_ref(), false)
+    }
+
+    /// Writes the file atomically. It may replace an older proof or an empty file, and no other.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save_proof(self, path.as_ref(), false)
+    }
+
+    /// The same, but it may replace any file except a key or a commitment.
+    pub fn force_save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save_proof(self, path.as_ref(), true)
+    }
+}
+
+/// As [`Proof::check_destination`], for either way of saving.
+pub fn check_proof_destination(path: &Path, force: bool) -> Result<()> {
+    Output::new(path, PROOF, force).map(drop)
+}
+
+/// [`Proof::save`] or [`Proof::force_save`].
+pub fn save_proof(proof: &Proof, path: &Path, force: bool) -> Result<()> {
+    let mut output = Output::new(path, PROOF, force)?;
+    output.write(proof.as_bytes())?;
+    output.finish()
+}
