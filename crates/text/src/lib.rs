@@ -20,7 +20,7 @@ pub enum Error {
     ChatTemplate(String),
     #[error("the chat template refuses: {reason:?}")]
     ChatRefused { reason: String },
-    #[error("the message at {index}, of the role {role:?}, would not reach the prompt")]
+    #[error("message {}, of the role {role:?}, would not reach the prompt", index + 1)]
     MessageLost { index: usize, role: String },
     #[error("{count} messages are not from 1 to {limit}")]
     MessageCount { count: usize, limit: usize },

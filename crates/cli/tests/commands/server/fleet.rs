@@ -6,7 +6,7 @@ use std::thread;
 
 use sworn_backend::Weight;
 use sworn_math::Axis;
-use sworn_program::{Graph, Op, Program, RowId, Stage};
+use sworn_program::{Graph, Op, Program, Range, RowId, Stage};
 use sworn_prover::{Blinding, KeyWriter, Randomness};
 
 use super::cluster::Cluster;
@@ -19,7 +19,8 @@ fn least_model() -> Folder {
     let (ids, width, mut embedding, mut head) =
         (Graph::axis(0), Graph::axis(1), Stage::default(), Stage::default());
     let table = embedding.push("table", Op::Weight { axes: vec![ids, width] });
-    embedding.push("stream", Op::Embed { table, by: RowId::Token });
+    let x = embedding.push("row", Op::Embed { table, by: RowId::Token });
+    embedding.push("stream", Op::Shift { x, bits: 0, nearest: false, result: Range::signed(4) });
     let (left, right) = (
         head.push("stream", Op::Input),
         head.push("weight", Op::Weight { axes: vec![ids, width] }),
