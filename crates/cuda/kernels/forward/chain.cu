@@ -1,4 +1,4 @@
-// A chain that begins with a stored tensor, or with the sum of each run of its last axis.
+// A chain that begins with a stored tensor, or with its sum along the first axis.
 
 #include "forward/chain.cuh"
 
@@ -7,7 +7,7 @@ struct Follow {
     Chain chain;
     TensorView source;
     u64 entries;
-    u32 run;
+    u32 parts;
 };
 
 KERNEL __launch_bounds__(256) follow(const __grid_constant__ Follow follow) {
@@ -15,6 +15,12 @@ KERNEL __launch_bounds__(256) follow(const __grid_constant__ Follow follow) {
     const u64 entry = global_thread();
     if (entry >= follow.entries) return;
     u128 sum = 0;
-    for (u32 at = 0; at < follow.run; ++at) sum += follow.source.load<i128>(entry * follow.run + at);
+    for (u32 first = 0; first < follow.parts; first += 4) {
+        const u32 count = follow.parts - first;
+        const auto parts = load_strided<i128, 4>(follow.source, first * follow.entries + entry,
+                                                 follow.entries, min(count, 4u));
+#pragma unroll
+        for (u32 k = 0; k < 4; ++k) sum += k < count ? parts.at[k] : 0;
+    }
     follow.chain.store(follow.target, entry, i128(sum));
 }

@@ -9,6 +9,8 @@
 constexpr u32 LANES = 8;
 // So many queries use one read of the store.
 constexpr u32 QUERIES = 4;
+// A thread starts so many reads of the store before it uses any.
+constexpr u32 READS = 4;
 constexpr u32 BLOCK = 256;
 
 struct Attend {
@@ -35,36 +37,48 @@ template <typename Join> DEVICE i64 join_lanes(i64 value, u32 low, u32 end, Join
 DEVICE i64 wrapping_add(i64 left, i64 right) { return u64(left) + u64(right); }
 
 // output[pair, head, query] = Σ left[row, head, query, channel] · store[slot, head, channel]
+//
+// A warp has one head of eight pairs. They mostly have one row, and so share their reads of it.
 KERNEL __launch_bounds__(BLOCK) products_with_store(const __grid_constant__ Attend attend) {
     await_earlier_kernels();
-    const u64 items = attend.pairs * attend.heads, wanted = global_thread() / LANES;
-    // Spare threads repeat the last item, since a shuffle needs the whole warp.
-    const u64 item = min(wanted, items - 1), pair = item / attend.heads;
-    const u32 head = item % attend.heads, lane = threadIdx.x % LANES, slot = attend.slots[pair];
+    constexpr u32 SHARERS = QUERIES, STEP = 4 * SHARERS;
+    const u32 warp = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP;
+    const u32 head = warp % attend.heads, lane = threadIdx.x % SHARERS;
+    const u64 wanted = u64(warp / attend.heads) * (WARP / SHARERS) + threadIdx.x % WARP / SHARERS;
+    // Spare threads repeat the last pair, since a shuffle needs the whole warp.
+    const u64 pair = min(wanted, attend.pairs - 1);
+    const u32 slot = attend.slots[pair];
     const u64 of_head = (u64(attend.rows[pair]) * attend.heads + head) * attend.group;
     for (u32 first = 0; first < attend.group; first += QUERIES) {
         i64 sums[QUERIES] = {};
-#pragma unroll 4
-        for (u32 channel = 4 * lane; channel < attend.channels; channel += 4 * LANES) {
-            const Pack<i32, 4> key = attend.stored(slot, head, channel);
+#pragma unroll 1
+        for (u32 start = 4 * lane; start < attend.channels; start += READS * STEP) {
+            Pack<i32, 4> keys[READS];
 #pragma unroll
-            for (u32 k = 0; k < QUERIES; ++k) {
-                if (first + k >= attend.group) continue;
-                const auto query =
-                    load_pack<4>(attend.left + (of_head + first + k) * attend.channels + channel);
+            for (u32 read = 0; read < READS; ++read)
+                keys[read] = attend.stored(slot, head, min(start + read * STEP, attend.channels - 4));
 #pragma unroll
-                for (int at = 0; at < 4; ++at)
-                    sums[k] = wrapping_add(sums[k], i64(query.at[at]) * key.at[at]);
+            for (u32 read = 0; read < READS; ++read) {
+                const u32 channel = start + read * STEP;
+                if (channel >= attend.channels) break;
+#pragma unroll
+                for (u32 k = 0; k < QUERIES; ++k) {
+                    const u64 query = of_head + min(first + k, attend.group - 1);
+                    const auto left = load_pack<4>(attend.left + query * attend.channels + channel);
+#pragma unroll
+                    for (int at = 0; at < 4; ++at)
+                        sums[k] = wrapping_add(sums[k], i64(left.at[at]) * keys[read].at[at]);
+                }
             }
         }
         i64 own = 0;
 #pragma unroll
         for (u32 k = 0; k < QUERIES; ++k) {
-            const i64 sum = join_lanes(sums[k], 1, LANES, wrapping_add);
+            const i64 sum = join_lanes(sums[k], 1, SHARERS, wrapping_add);
             if (k == lane) own = sum;
         }
-        if (wanted < items && lane < QUERIES && first + lane < attend.group)
-            attend.target.store(item * attend.group + first + lane, own);
+        if (wanted < attend.pairs && first + lane < attend.group)
+            attend.target.store((pair * attend.heads + head) * attend.group + first + lane, own);
     }
 }
 
@@ -79,16 +93,27 @@ KERNEL __launch_bounds__(2 * BLOCK) sums_of_store(const __grid_constant__ Attend
     const u32 end = channel < attend.channels ? attend.starts[row + 1] : 0;
     const u32 step = blockDim.x / LANES;
     i64 sums[QUERIES][4] = {};
-#pragma unroll 4
-    for (u32 pair = attend.starts[row] + threadIdx.x / LANES; pair < end; pair += step) {
-        const Pack<i32, 4> value = attend.stored(attend.slots[pair], head, channel);
-        const i32* weights = attend.left + (u64(pair) * attend.heads + head) * attend.group + first;
+#pragma unroll 1
+    for (u32 start = attend.starts[row] + threadIdx.x / LANES; start < end; start += READS * step) {
+        u32 slots[READS];
+        Pack<i32, 4> values[READS], weights[READS];
 #pragma unroll
-        for (u32 k = 0; k < QUERIES; ++k) {
-            const i32 weight = first + k < attend.group ? weights[k] : 0;
+        for (u32 read = 0; read < READS; ++read)
+            slots[read] = attend.slots[min(start + read * step, end - 1)];
 #pragma unroll
-            for (int at = 0; at < 4; ++at)
-                sums[k][at] = wrapping_add(sums[k][at], i64(weight) * value.at[at]);
+        for (u32 read = 0; read < READS; ++read) {
+            values[read] = attend.stored(slots[read], head, channel);
+            const u64 pair = start + read * step;
+            const i32* of_head = attend.left + (pair * attend.heads + head) * attend.group + first;
+#pragma unroll
+            for (u32 k = 0; k < QUERIES; ++k)
+                weights[read].at[k] = pair < end && first + k < attend.group ? of_head[k] : 0;
+        }
+#pragma unroll
+        for (u32 at = 0; at < READS * QUERIES * 4; ++at) {
+            const u32 read = at / (QUERIES * 4), k = at / 4 % QUERIES;
+            const i64 product = i64(weights[read].at[k]) * values[read].at[at % 4];
+            sums[k][at % 4] = wrapping_add(sums[k][at % 4], product);
         }
     }
 

@@ -11,6 +11,8 @@ use crate::tensor::{Divisor, Precision, Storage, TensorView, volume};
 
 const FOLLOW: Kernel<Follow> = Kernel::overlapping("forward/chain.cu", "follow");
 const MOST_STEPS: usize = 5;
+/// A chain saves launches, but works in 128 bits. Past this size each operation's kernel is faster.
+const MOST_ENTRIES: usize = 1 << 18;
 
 #[derive(Clone, Copy, Default)]
 #[repr(u32)]
@@ -55,7 +57,7 @@ struct Follow {
     chain: Chain,
     source: TensorView,
     entries: u64,
-    run: u32,
+    parts: u32,
 }
 
 impl Step {
@@ -116,9 +118,8 @@ impl Chain {
         for (taken, link) in links.iter().enumerate() {
             assert_eq!(link.output.shape.entries(), first.shape.entries());
             let room = &mut chain.steps[chain.count as usize..];
-            // A `Divisor` is exact for so many entries.
             let fits =
-                |steps: &Vec<_>| steps.len() <= room.len() && first.shape.entries() >> 32 == 0;
+                |steps: &Vec<_>| steps.len() <= room.len() && first.shape.entries() <= MOST_ENTRIES;
             let Some(steps) = Step::all(link, x).filter(fits) else { return (chain, taken) };
             room[..steps.len()].copy_from_slice(&steps);
             (chain.count, x) = (chain.count + steps.len() as u32, link.output.bounds);
@@ -154,7 +155,7 @@ pub fn follow(cuda: &Cuda, x: Tensor<Cuda>, links: &[Link<Cuda>]) -> Result<Tens
     }
 }
 
-/// Each entry of the output is the sum of a run of the source, which cannot overflow.
+/// The source is a stack of parts with the output's shape. Their sum cannot overflow.
 pub fn sum_and_follow(
     cuda: &Cuda,
     source: &Tensor<Cuda>,
@@ -162,10 +163,10 @@ pub fn sum_and_follow(
     links: &[Link<Cuda>],
 ) -> Result<Tensor<Cuda>> {
     let entries = output.shape.entries();
-    let (run, source) = ((source.shape.entries() / entries.max(1)) as u32, TensorView::of(source));
+    let (parts, source) = ((source.shape.entries() / entries.max(1)) as u32, TensorView::of(source));
     cuda.produce_through(output, Precision::I128, links, |target, chain| {
-        let follow = Follow { target, chain, source, entries: entries as u64, run };
-        // SAFETY: the source has a run for each entry, and a step reads within its operand's length.
+        let follow = Follow { target, chain, source, entries: entries as u64, parts };
+        // SAFETY: the source has each entry in each part, and a step reads within its operand's length.
         unsafe { cuda.launch(&FOLLOW, Grid::covering(entries, 256), &follow) }
     })
 }

@@ -117,7 +117,9 @@ pub fn products(
     let Some(heads) = found.filter(|heads| are_narrow(operands, heads.channels)) else {
         return reaches.products_by_row(cuda, operands, output);
     };
-    let grid = Grid::covering(reaches.rows.len() * heads.heads * LANES, BLOCK);
+    let warps = reaches.rows.len().div_ceil(32 / QUERIES) * heads.heads;
+    assert!(u32::try_from(warps).is_ok(), "a result so large would not fit");
+    let grid = Grid::covering(32 * warps, BLOCK);
     cuda.produce(output, Precision::I64, |target| {
         let attend = heads.arguments((target, Chain::default()), operands, reaches);
         // SAFETY: the shapes are those of `Heads`, and each pair names a row and a slot that exist.

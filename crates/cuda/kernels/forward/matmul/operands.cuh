@@ -23,10 +23,10 @@ struct Product {
 };
 
 // The greatest of `count` bytes, for every thread of a warp.
-DEVICE u32 most_groups(const u8* used_groups, u32 count) {
+DEVICE u32 most_limbs(const u8* used_limbs, u32 count) {
     u32 most = 1;
     for (u32 at = threadIdx.x % WARP; at < count; at += WARP)
-        most = max(most, u32(used_groups[at]));
+        most = max(most, u32(used_limbs[at]));
     return __reduce_max_sync(ALL_LANES, most);
 }
 
@@ -42,6 +42,8 @@ template <class Right> struct Pass {
     // The left operand's first block, and the distance to the next.
     const uint4* left;
     u32 left_step;
+    // Those of the group that are not all zero, or more.
+    u32 left_limbs;
     const Right& right;
     u32 right_group, term_tiles;
 
@@ -64,7 +66,7 @@ struct RightPlanes {
           first_tile(planes.first_tile(blockIdx.z, column_tile) + first_term_tile) {}
 
     DEVICE u32 groups(u32 tiles) const {
-        return most_groups(planes.used_groups + first_tile, tiles);
+        return (most_limbs(planes.used_limbs + first_tile, tiles) - 1) / GROUP_LIMBS + 1;
     }
     DEVICE i32 multiplier(u32) const { return 1; }
 

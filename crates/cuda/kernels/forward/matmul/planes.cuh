@@ -1,8 +1,8 @@
 // A stack of matrices cut into signed bytes, laid out as the tensor cores read them.
 //
 // An entry is Σ limb·256^k with every limb in [−128, 127], so the high limbs of a small entry are
-// zero whatever its sign. Limbs come in groups of three, and a product skips the groups that a
-// tile does not use: its cost follows the real magnitudes, not the tensor's bounds.
+// zero whatever its sign. Limbs come in groups of three, and a product skips what a tile does
+// not use: its cost follows the real magnitudes, not the tensor's bounds.
 #pragma once
 
 #include "common.cuh"
@@ -23,8 +23,8 @@ DEVICE u32 band_in_block(u32 limb, u32 step, u32 band) {
 struct Planes {
     // [matrix][tile of rows][tile of terms][group]
     uint4* blocks;
-    // [matrix][tile of rows][tile of terms]: the groups up to the last that is not all zero.
-    u8* used_groups;
+    // [matrix][tile of rows][tile of terms]: the limbs up to the last that is not all zero.
+    u8* used_limbs;
     u32 row_tiles, term_tiles, groups;
 
     DEVICE u64 first_tile(u32 matrix, u32 row_tile) const {

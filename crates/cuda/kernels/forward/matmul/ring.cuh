@@ -18,8 +18,8 @@ template <u32 STAGES> struct Ring {
     }
 
     // One thread calls this.
-    static DEVICE void fill(u32 number, uint4* stage, const uint4* block) {
-        constexpr u32 BYTES = BLOCK_VECTORS * sizeof(uint4);
+    template <u32 LIMBS> static DEVICE void fill(u32 number, uint4* stage, const uint4* block) {
+        constexpr u32 BYTES = LIMBS * LIMB_VECTORS * sizeof(uint4);
         const u32 target = __cvta_generic_to_shared(stage);
         if (number >= STAGES) wait(empty(number), number - STAGES);
         asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2;"
@@ -53,8 +53,8 @@ template <u32 STAGES> struct Ring {
     }
 #else
     static DEVICE void start() {}
-    static DEVICE void fill(u32, uint4* stage, const uint4* block) {
-        __builtin_memcpy(stage, block, BLOCK_VECTORS * sizeof(uint4));
+    template <u32 LIMBS> static DEVICE void fill(u32, uint4* stage, const uint4* block) {
+        __builtin_memcpy(stage, block, LIMBS * LIMB_VECTORS * sizeof(uint4));
     }
     static DEVICE void enter(u32) { __syncthreads(); }
     static DEVICE void leave(u32) {}

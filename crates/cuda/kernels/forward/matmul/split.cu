@@ -37,8 +37,8 @@ template <typename T> DEVICE void split(const Split& split) {
         term_tile += reached.first;
         if (term_tile >= reached.end) return;
     }
-    __shared__ u32 used_groups;
-    if (threadIdx.x == 0) used_groups = 1;
+    __shared__ u32 used_limbs;
+    if (threadIdx.x == 0) used_limbs = 1;
     __syncthreads();
 
     const u32 step = threadIdx.x / WARP % 2, band = threadIdx.x / WARP / 2;
@@ -75,16 +75,16 @@ template <typename T> DEVICE void split(const Split& split) {
 #pragma unroll
         for (int k = 0; k < 16; ++k)
             any |= limbs[k / 8][k % 8] = take_group(values[k / 8].at[k % 8]);
-        if (any != 0) used = group + 1;
+        if (any != 0) used = group * GROUP_LIMBS + 1 + (any > 0xff) + (any > 0xffff);
         uint4* block = split.planes.block(tile, group);
         write_limb<0>(block + band_in_block(0, step, band), limbs);
         write_limb<1>(block + band_in_block(1, step, band), limbs);
         write_limb<2>(block + band_in_block(2, step, band), limbs);
     }
     used = __reduce_max_sync(ALL_LANES, used);
-    if (threadIdx.x % WARP == 0) atomicMax(&used_groups, used);
+    if (threadIdx.x % WARP == 0) atomicMax(&used_limbs, used);
     __syncthreads();
-    if (threadIdx.x == 0) split.planes.used_groups[tile] = used_groups;
+    if (threadIdx.x == 0) split.planes.used_limbs[tile] = used_limbs;
 }
 
 KERNEL_FOR_EACH_PRECISION(split, Split, 256)

@@ -87,7 +87,8 @@ template <class Cores> DEVICE void multiply(const Product& product) {
     const u32 term_tiles = terms.end - terms.first;
 
     const Right right(product, column_tile, terms.first);
-    const int left_top = most_groups(product.left.used_groups + first_tile, term_tiles) - 1;
+    const u32 left_limbs = most_limbs(product.left.used_limbs + first_tile, term_tiles);
+    const int left_top = (left_limbs - 1) / GROUP_LIMBS;
     const int right_top = right.groups(term_tiles) - 1;
     const u32 column = column_tile * Right::COLUMNS + threadIdx.x % Right::COLUMNS;
     const Strip<Right> strip = {product, row_tile * TILE + threadIdx.x / Right::COLUMNS, column};
@@ -103,8 +104,11 @@ template <class Cores> DEVICE void multiply(const Product& product) {
         const int first_group = min(weight, left_top);
         for (int group = first_group; group >= max(weight - right_top, 0); --group) {
             const Pass<Right> pass = {product.left.block(first_tile, group),
-                                      product.left.groups * BLOCK_VECTORS, right,
-                                      u32(weight - group), term_tiles};
+                                      product.left.groups * BLOCK_VECTORS,
+                                      min(left_limbs - group * GROUP_LIMBS, GROUP_LIMBS),
+                                      right,
+                                      u32(weight - group),
+                                      term_tiles};
             run_pass<Cores>(pass, passes++);
             if (top == 0 || column >= product.column_count) continue;
 #pragma unroll 4

@@ -18,13 +18,18 @@ struct VectorProduct {
     // In the output.
     Offsets rows, columns;
     u32 row_count, column_count, term_count;
-    // So much of each row of the weight is fetched into the cache while earlier kernels run.
-    u32 early_bytes;
 };
 
-DEVICE void prefetch(const uint4* start, u32 bytes) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(bytes));
+// Past the first cache. Memory sends 256 bytes at a time, of which other warps ask for the rest.
+DEVICE uint4 load_once(const uint4* at) {
+#ifdef __CUDA_ARCH__
+    uint4 words;
+    asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "l"(at));
+    return words;
+#else
+    return *at;
 #endif
 }
 
@@ -95,8 +100,6 @@ template <typename Stored> DEVICE void multiply_vector(const VectorProduct& prod
     const bool is_scaled = is_writer && product.weight.storage == Storage::Scaled;
     const i32 multiplier =
         is_scaled ? product.weight.multiplier(u64(column) * product.term_count) : 1;
-    if (threadIdx.x < 16 && product.early_bytes != 0)
-        prefetch(weight_row(first_column + threadIdx.x), product.early_bytes);
     await_earlier_kernels();
 
     VectorSums<Stored> sums;
@@ -106,8 +109,8 @@ template <typename Stored> DEVICE void multiply_vector(const VectorProduct& prod
 #pragma unroll
         for (u32 step = 0; step < STEPS; ++step) {
             const u32 vector = min(first + 4 * step + t, vectors - 1);
-            weights[step][0] = __ldcs(upper + vector);
-            weights[step][1] = __ldcs(lower + vector);
+            weights[step][0] = load_once(upper + vector);
+            weights[step][1] = load_once(lower + vector);
         }
 #pragma unroll
         for (u32 step = 0; step < STEPS; ++step) {

@@ -26,14 +26,21 @@ struct WarpgroupSums {
         if (threadIdx.x == 0) Ring<STAGES>::start();
     }
 
+    DEVICE void run(const Pass<Right>& pass, u32 done) {
+        if (pass.left_limbs == 1) run_limbs<1>(pass, done);
+        else if (pass.left_limbs == 2) run_limbs<2>(pass, done);
+        else run_limbs<GROUP_LIMBS>(pass, done);
+    }
+
     // Earlier passes have had `done` tiles. A warp fetches its own rows of the weight, so warps
     // wait only for the ring, and drift apart enough to keep the tensor cores fed.
-    DEVICE void run(const Pass<Right>& pass, u32 done) {
+    template <u32 LIMBS> DEVICE void run_limbs(const Pass<Right>& pass, u32 done) {
         const auto fetch = [&](u32 tile) {
             if (tile < pass.term_tiles) {
                 uint4* stage = pass.stage((done + tile) % STAGES);
                 pass.right.fetch(stage + BLOCK_VECTORS, tile, 0);
-                if (threadIdx.x == 0) Ring<STAGES>::fill(done + tile, stage, pass.left_block(tile));
+                if (threadIdx.x == 0)
+                    Ring<STAGES>::fill<LIMBS>(done + tile, stage, pass.left_block(tile));
             }
             end_batch_of_copies();
         };
@@ -52,8 +59,8 @@ struct WarpgroupSums {
             const Pack<uint4, 2> early = pass.right.read_weights(stage + BLOCK_VECTORS, 0, band);
             const Pack<uint4, 2> late = pass.right.read_weights(stage + BLOCK_VECTORS, 1, band);
             Ring<STAGES>::enter(done + tile);
-            add(stage, early, 0);
-            add(stage, late, 1);
+            add<LIMBS>(stage, early, 0);
+            add<LIMBS>(stage, late, 1);
             if (tile > 0) Ring<STAGES>::leave(done + tile - 1);
             fetch(tile + AHEAD);
         }
@@ -61,7 +68,7 @@ struct WarpgroupSums {
         Ring<STAGES>::leave(done + pass.term_tiles - 1);
     }
 
-    DEVICE void add(const uint4* stage, const Pack<uint4, 2>& weights, u32 step) {
+    template <u32 LIMBS> DEVICE void add(const uint4* stage, const Pack<uint4, 2>& weights, u32 step) {
         // This ends the step before the last, which frees its registers and its stage.
         HOPPER("wgmma.wait_group.sync.aligned 2;");
         const WeightBytes bytes(weights.at[0], weights.at[1]);
@@ -69,7 +76,7 @@ struct WarpgroupSums {
         for (u32 high = 0; high < Right::LIMBS; ++high) {
             HOPPER("wgmma.fence.sync.aligned;");
 #pragma unroll
-            for (u32 low = 0; low < GROUP_LIMBS; ++low) {
+            for (u32 low = 0; low < LIMBS; ++low) {
                 const u32 bands = band_in_block(low, step, 0);
                 if (high == 0) start_product<u8>(sums[low], bytes.low, stage, bands);
                 else start_product<i8>(sums[low + 1], bytes.high, stage, bands);

@@ -155,7 +155,7 @@ impl<'a> Plan<'a> {
         // A part must not overflow where the whole sum would not, nor the other way round.
         let can_part = bounds.signed_bits() < 128 && output.shape.rank() < MAX_RANK;
         if let Some(parts) = tiles::parts(cuda, self).filter(|_| can_part) {
-            let shape = output.shape.dims.iter().copied().chain([parts]).collect();
+            let shape = [parts].into_iter().chain(output.shape.dims.iter().copied()).collect();
             let sums = multiply(&Output { shape, bounds, label: output.label })?;
             return sum_and_follow(cuda, &sums, output, links);
         }

@@ -19,7 +19,7 @@ const SPLIT: [Kernel<Split>; 3] = for_each_precision!("forward/matmul/split.cu",
 #[repr(C)]
 pub struct Planes {
     blocks: Pointer<u8>,
-    used_groups: Pointer<u8>,
+    used_limbs: Pointer<u8>,
     row_tiles: u32,
     term_tiles: u32,
     groups: u32,
@@ -82,7 +82,7 @@ impl<'a> Side<'a> {
         let blocks = matrices.len() * row_tiles * term_tiles * self.groups();
         let planes = Planes {
             blocks: memory.pointer(),
-            used_groups: memory.pointer().offset(blocks * BLOCK_BYTES),
+            used_limbs: memory.pointer().offset(blocks * BLOCK_BYTES),
             row_tiles: row_tiles as u32,
             term_tiles: term_tiles as u32,
             groups: self.groups() as u32,

@@ -92,9 +92,9 @@ pub fn parts(cuda: &Cuda, plan: &Plan) -> Option<Dim> {
     })
 }
 
-/// The output may end in the axis of [`parts`], and then gets each part's sum.
+/// The output may start with the axis of [`parts`], and then gets each part's sum.
 pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Result<()> {
-    let parts = output.dims.last().filter(|dim| dim.axis == PART);
+    let parts = output.dims.first().filter(|dim| dim.axis == PART);
     let (rows, columns, stack) =
         (volume(&plan.rows), volume(&plan.columns), volume(&plan.matrices));
     let variant = Variant::of(cuda, plan);

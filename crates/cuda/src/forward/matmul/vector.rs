@@ -33,7 +33,6 @@ struct VectorProduct {
     row_count: u32,
     column_count: u32,
     term_count: u32,
-    early_bytes: u32,
 }
 
 pub fn multiply(
@@ -44,12 +43,9 @@ pub fn multiply(
     output: &Shape,
 ) -> Result<()> {
     let (rows, columns, terms) = (volume(&plan.rows), volume(&plan.columns), volume(&plan.terms));
-    let early: usize = std::env::var("EARLY").map_or(16, |v| v.parse().unwrap()) << 20;
-    let resident = columns.min(cuda.multiprocessors() * 16 * 8);
     let product = VectorProduct {
         target,
         chain,
-        early_bytes: (early / resident / 128 * 128).min(2 * terms) as u32,
         left: TensorView::of(plan.left),
         weight: TensorView::of(plan.right),
         rows: Offsets::new(&plan.rows, output),
