@@ -4,6 +4,7 @@
 // and the host has seen that no sum leaves 64.
 
 #include "forward/chain.cuh"
+#include "forward/once.cuh"
 
 // Threads take four channels each, so eight of them read 128 bytes.
 constexpr u32 LANES = 8;
@@ -22,7 +23,9 @@ struct Attend {
     u32 heads, group, channels;
 
     DEVICE Pack<i32, 4> stored(u32 slot, u32 head, u32 channel) const {
-        return load_pack<4>(store + (u64(slot) * heads + head) * channels + channel);
+        const i32* first = store + (u64(slot) * heads + head) * channels + channel;
+        const uint4 words = load_once(reinterpret_cast<const uint4*>(first));
+        return {{i32(words.x), i32(words.y), i32(words.z), i32(words.w)}};
     }
 };
 
@@ -39,7 +42,7 @@ DEVICE i64 wrapping_add(i64 left, i64 right) { return u64(left) + u64(right); }
 // output[pair, head, query] = Σ left[row, head, query, channel] · store[slot, head, channel]
 //
 // A warp has one head of eight pairs. They mostly have one row, and so share their reads of it.
-KERNEL __launch_bounds__(BLOCK) products_with_store(const __grid_constant__ Attend attend) {
+KERNEL __launch_bounds__(BLOCK, 4) products_with_store(const __grid_constant__ Attend attend) {
     await_earlier_kernels();
     constexpr u32 SHARERS = QUERIES, STEP = 4 * SHARERS;
     const u32 warp = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP;
@@ -50,21 +53,27 @@ KERNEL __launch_bounds__(BLOCK) products_with_store(const __grid_constant__ Atte
     const u32 slot = attend.slots[pair];
     const u64 of_head = (u64(attend.rows[pair]) * attend.heads + head) * attend.group;
     for (u32 first = 0; first < attend.group; first += QUERIES) {
+        const i32* queries = attend.left + (of_head + first) * attend.channels;
         i64 sums[QUERIES] = {};
 #pragma unroll 1
-        for (u32 start = 4 * lane; start < attend.channels; start += READS * STEP) {
+        for (u32 stretch = 0; stretch < attend.channels; stretch += READS * STEP) {
+            const u32 start = stretch + 4 * lane;
             Pack<i32, 4> keys[READS];
-#pragma unroll
-            for (u32 read = 0; read < READS; ++read)
-                keys[read] = attend.stored(slot, head, min(start + read * STEP, attend.channels - 4));
 #pragma unroll
             for (u32 read = 0; read < READS; ++read) {
                 const u32 channel = start + read * STEP;
-                if (channel >= attend.channels) break;
+                keys[read] = channel < attend.channels ? attend.stored(slot, head, channel)
+                                                       : Pack<i32, 4>{};
+            }
+            // The compiler would otherwise move each load down to its use.
+            __syncwarp();
+#pragma unroll
+            for (u32 read = 0; read < READS; ++read) {
+                const u32 channel = min(start + read * STEP, attend.channels - 4);
 #pragma unroll
                 for (u32 k = 0; k < QUERIES; ++k) {
-                    const u64 query = of_head + min(first + k, attend.group - 1);
-                    const auto left = load_pack<4>(attend.left + query * attend.channels + channel);
+                    const u32 query = min(k, attend.group - first - 1);
+                    const auto left = load_pack<4>(queries + (query * attend.channels + channel));
 #pragma unroll
                     for (int at = 0; at < 4; ++at)
                         sums[k] = wrapping_add(sums[k], i64(left.at[at]) * keys[read].at[at]);
@@ -85,29 +94,40 @@ KERNEL __launch_bounds__(BLOCK) products_with_store(const __grid_constant__ Atte
 // output[row, head, query, channel] = Σ left[pair, head, query] · store[slot, head, channel]
 //
 // A block has one row, one head, a few queries and 32 channels, and shares out the row's pairs.
-KERNEL __launch_bounds__(2 * BLOCK) sums_of_store(const __grid_constant__ Attend attend) {
-    await_earlier_kernels();
-    const u32 row = blockIdx.x / attend.heads, head = blockIdx.x % attend.heads;
-    const u32 lane = threadIdx.x % LANES, first = blockIdx.z * QUERIES;
-    const u32 first_channel = blockIdx.y * 4 * LANES, channel = first_channel + 4 * lane;
+template <bool HAS_WHOLE_PACKS> DEVICE void sum_store(const Attend& attend) {
+    // Neighbouring blocks read neighbouring channels, which memory sends together.
+    const u32 cuts = (attend.channels + 4 * LANES - 1) / (4 * LANES), item = blockIdx.x / cuts;
+    const u32 row = item / attend.heads, head = item % attend.heads;
+    const u32 lane = threadIdx.x % LANES, first = blockIdx.y * QUERIES;
+    const u32 first_channel = blockIdx.x % cuts * 4 * LANES, channel = first_channel + 4 * lane;
     const u32 end = channel < attend.channels ? attend.starts[row + 1] : 0;
     const u32 step = blockDim.x / LANES;
     i64 sums[QUERIES][4] = {};
+    u32 slots[READS], start = attend.starts[row] + threadIdx.x / LANES;
+    const auto read_slots = [&](u32 from) {
+#pragma unroll
+        for (u32 read = 0; read < READS; ++read)
+            slots[read] = attend.slots[min(from + read * step, end - 1)];
+    };
+    if (start < end) read_slots(start);
 #pragma unroll 1
-    for (u32 start = attend.starts[row] + threadIdx.x / LANES; start < end; start += READS * step) {
-        u32 slots[READS];
+    for (; start < end; start += READS * step) {
         Pack<i32, 4> values[READS], weights[READS];
 #pragma unroll
         for (u32 read = 0; read < READS; ++read)
-            slots[read] = attend.slots[min(start + read * step, end - 1)];
+            values[read] = attend.stored(slots[read], head, channel);
+        read_slots(start + READS * step);
 #pragma unroll
         for (u32 read = 0; read < READS; ++read) {
-            values[read] = attend.stored(slots[read], head, channel);
             const u64 pair = start + read * step;
             const i32* of_head = attend.left + (pair * attend.heads + head) * attend.group + first;
+            if constexpr (HAS_WHOLE_PACKS) {
+                weights[read] = pair < end ? load_pack<4>(of_head) : Pack<i32, 4>{};
+            } else {
 #pragma unroll
-            for (u32 k = 0; k < QUERIES; ++k)
-                weights[read].at[k] = pair < end && first + k < attend.group ? of_head[k] : 0;
+                for (u32 k = 0; k < QUERIES; ++k)
+                    weights[read].at[k] = pair < end && first + k < attend.group ? of_head[k] : 0;
+            }
         }
 #pragma unroll
         for (u32 at = 0; at < READS * QUERIES * 4; ++at) {
@@ -135,8 +155,14 @@ KERNEL __launch_bounds__(2 * BLOCK) sums_of_store(const __grid_constant__ Attend
     i64 sum = 0;
     for (u32 warp = 0; warp < blockDim.x / WARP; ++warp)
         sum = wrapping_add(sum, of_warps[warp * OUTPUTS + threadIdx.x]);
-    const u64 offset = (u64(blockIdx.x) * attend.group + query) * attend.channels + own;
+    const u64 offset = (u64(item) * attend.group + query) * attend.channels + own;
     attend.chain.store(attend.target, offset, sum);
+}
+
+KERNEL __launch_bounds__(2 * BLOCK, 1) sums_of_store(const __grid_constant__ Attend attend) {
+    await_earlier_kernels();
+    if (attend.group % QUERIES == 0) sum_store<true>(attend);
+    else sum_store<false>(attend);
 }
 
 struct FlatRuns {

@@ -163,7 +163,8 @@ pub fn sum_and_follow(
     links: &[Link<Cuda>],
 ) -> Result<Tensor<Cuda>> {
     let entries = output.shape.entries();
-    let (parts, source) = ((source.shape.entries() / entries.max(1)) as u32, TensorView::of(source));
+    let (parts, source) =
+        ((source.shape.entries() / entries.max(1)) as u32, TensorView::of(source));
     cuda.produce_through(output, Precision::I128, links, |target, chain| {
         let follow = Follow { target, chain, source, entries: entries as u64, parts };
         // SAFETY: the source has each entry in each part, and a step reads within its operand's length.

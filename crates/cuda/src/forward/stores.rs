@@ -100,10 +100,10 @@ fn fits_64_bits(term: Interval, terms: usize) -> bool {
     Precision::holding(term.times(Interval::new(0, terms as i128))) <= Precision::I64
 }
 
-/// Blocks that are too few to fill the device get the most threads. Each warp posts so many sums.
-fn filling(cuda: &Cuda, blocks: [usize; 3], most_threads: usize, sums: usize) -> Grid {
+/// Blocks that are too few to fill the device get four times the threads. Each warp posts so many sums.
+fn filling(cuda: &Cuda, blocks: [usize; 3], threads: usize, sums: usize) -> Grid {
     let is_few = blocks.iter().product::<usize>() <= cuda.multiprocessors();
-    let threads = if is_few { most_threads } else { BLOCK };
+    let threads = if is_few { 4 * threads } else { threads };
     Grid { blocks, threads, shared_bytes: threads / 32 * sums * size_of::<i64>() }
 }
 
@@ -138,12 +138,9 @@ pub fn sums(
     let Some(heads) = found.filter(|_| are_narrow(operands, reaches.longest())) else {
         return follow(cuda, reaches.sums_by_row(cuda, operands, output)?, links);
     };
-    let blocks = [
-        reaches.row_count() * heads.heads,
-        heads.channels.div_ceil(4 * LANES),
-        heads.group.div_ceil(QUERIES),
-    ];
-    let grid = filling(cuda, blocks, 2 * BLOCK, QUERIES * 4 * LANES);
+    let cuts = heads.channels.div_ceil(4 * LANES);
+    let blocks = [reaches.row_count() * heads.heads * cuts, heads.group.div_ceil(QUERIES), 1];
+    let grid = filling(cuda, blocks, BLOCK / 2, QUERIES * 4 * LANES);
     cuda.produce_through(output, Precision::I64, links, |target, chain| {
         // SAFETY: the shapes are those of `Heads`, and each row's pairs name slots that exist.
         unsafe { cuda.launch(&SUMS, grid, &heads.arguments((target, chain), operands, reaches)) }
@@ -165,7 +162,7 @@ pub fn reduce(
     }
     assert_eq!(flat.shape.dims[0].len, reaches.rows.len());
     assert_eq!(output.shape.entries(), reaches.row_count() * columns);
-    let grid = filling(cuda, [reaches.row_count(), columns.div_ceil(LANES), 1], 4 * BLOCK, LANES);
+    let grid = filling(cuda, [reaches.row_count(), columns.div_ceil(LANES), 1], BLOCK, LANES);
     cuda.produce_through(output, Precision::I64, links, |target, chain| {
         let (flat, starts) = (TensorView::of(flat), words(reaches.starts.on_device()));
         let runs = FlatRuns {

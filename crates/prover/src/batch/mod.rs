@@ -106,8 +106,10 @@ impl<B: Algebra> Batch<B> {
     /// Those of one row come first.
     fn turns(&mut self, most_slots: usize) -> Vec<Turn> {
         // A GPU has less left over at the end of a larger product, and tiles of rows stay whole.
-        let writing = self.running.iter().filter(|text| text.statement.tokens.len() == text.stored + 1);
-        let mut room = if B::HAS_OWN_MEMORY { 2 * PROMPT_ROWS - writing.count() } else { PROMPT_ROWS };
+        let writing =
+            self.running.iter().filter(|text| text.statement.tokens.len() == text.stored + 1);
+        let mut room =
+            if B::HAS_OWN_MEMORY { 2 * PROMPT_ROWS - writing.count() } else { PROMPT_ROWS };
         let mut turns = Vec::new();
         let most_slots = most_slots.max(self.promised());
         for (place, text) in self.running.iter_mut().enumerate() {

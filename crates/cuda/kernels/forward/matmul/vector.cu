@@ -6,6 +6,7 @@
 
 #include "forward/chain.cuh"
 #include "forward/matmul/cores.cuh"
+#include "forward/once.cuh"
 #include "tensor/space.cuh"
 
 constexpr u32 MOST_WARPS = 16;
@@ -19,19 +20,6 @@ struct VectorProduct {
     Offsets rows, columns;
     u32 row_count, column_count, term_count;
 };
-
-// Past the first cache. Memory sends 256 bytes at a time, of which other warps ask for the rest.
-DEVICE uint4 load_once(const uint4* at) {
-#ifdef __CUDA_ARCH__
-    uint4 words;
-    asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
-                 : "l"(at));
-    return words;
-#else
-    return *at;
-#endif
-}
 
 template <typename Stored> struct Piece {
     using Type = u8;
