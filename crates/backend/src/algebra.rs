@@ -4,12 +4,13 @@ use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::{Forward, Result, Tensor};
 
-/// On a device with memory of its own, generators take at most the free memory over this.
+/// On a device with memory of its own, generators and the scratch memory of commitments take at
+/// most the free memory over this.
 pub const GENERATORS_SHARES: usize = 12;
-pub const MOST_GENERATORS_BYTES: usize = 4 << 30;
+pub const MOST_GENERATORS_BYTES: usize = 5 << 30;
 /// Each takes this much even where that passes their share.
-pub const LEAST_BYTES_A_GENERATOR: usize = 3 << 10;
-/// For a GPU's partial sums of points, whatever the model's size.
+pub const LEAST_BYTES_A_GENERATOR: usize = 33 * 96;
+/// The least for a GPU's sorted digits and partial sums of points, whatever the model's size.
 pub const COMMITMENT_SCRATCH_BYTES: usize = 64 << 20;
 /// With tiles up to this size, a GPU stores a tree's leaves too, which doubles it.
 pub const SHORT_TILE_BITS: usize = 9;

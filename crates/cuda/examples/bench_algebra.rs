@@ -5,6 +5,7 @@
 
 use std::time::Instant;
 
+use curve25519_dalek::RistrettoPoint;
 use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT as BASE;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -16,6 +17,8 @@ use sworn_math::{Axis, Interval, Scalar, Shape, Tiling};
 /// Enough distinct tensors of 2^22 entries that their reads miss the cache.
 const DISTINCT: usize = 6;
 
+/// A name, tensors of such values, and how many of them a model's block has.
+type Kind = (&'static str, Vec<Tensor<Cuda>>, usize);
 type Tables = <Cuda as Algebra>::Tables;
 
 struct Bench {
@@ -65,49 +68,78 @@ impl Bench {
         (0..((DISTINCT << 22) / shape.entries()).min(DISTINCT)).map(upload).collect()
     }
 
+    /// A language model's witness.
+    fn witness(&self) -> Result<Vec<Kind>> {
+        let kind = |name, bits, count, entry: fn(&mut ChaCha8Rng) -> i64| {
+            Ok((name, self.tensors(&rows(), bits, entry)?, count))
+        };
+        [
+            kind("values of 11 bits", 24, 11, |random| bell(random, 8)),
+            kind("values of 14 bits", 24, 7, |random| bell(random, 11)),
+            kind("values of 22 bits", 40, 2, |random| bell(random, 19)),
+            kind("remainders of 24 bits", 25, 20, |random| random.random_range(0..1 << 24)),
+            kind("remainders of 14 bits", 15, 8, |random| random.random_range(0..1 << 14)),
+            kind("activations", 24, 7, |random| bell(random, 15).max(bell(random, 12) - 9000)),
+            kind("exponentials", 24, 8, |random| {
+                (22. - (bell(random, 9) + 1536) as f64 / 256.).exp2() as i64
+            }),
+            kind("flags", 2, 8, |random| random.random_ratio(1, 500).into()),
+        ]
+        .into_iter()
+        .collect()
+    }
+
     fn commit(&self) -> Result<()> {
-        let (cuda, len) = (&self.cuda, (1 << 17) + 8192);
-        let points = std::iter::successors(Some(BASE + BASE), |point| Some(point + BASE));
-        let points: Vec<_> = points.take(len).map(|point| point.compress().0).collect();
+        let mut kinds = self.witness()?;
+        let mut random = ChaCha8Rng::seed_from_u64(2);
+        let weights = (0..rows().entries()).map(|_| bell(&mut random, 13) as i16).collect();
+        let weights = self.cuda.upload_weight(&Weight::scaled(weights, vec![3; 1024]), &rows())?;
+        kinds.push(("scaled weights", vec![weights], 0));
+        kinds.push(("pairs", self.tensors(&pairs(), 15, |it| it.random_range(0..1 << 14))?, 0));
+        [17, 18].into_iter().try_for_each(|row_bits| self.commit_rows(&kinds, row_bits))
+    }
+
+    fn commit_rows(&self, kinds: &[Kind], row_bits: usize) -> Result<()> {
+        let (cuda, len) = (&self.cuda, (1 << row_bits) + (1 << 15));
+        let points = std::iter::successors(Some(BASE), |point| Some(point + BASE));
+        let points = RistrettoPoint::double_and_compress_batch(&Vec::from_iter(points.take(len)));
+        let points: Vec<_> = points.iter().map(|point| point.0).collect();
         let prepare = || cuda.generators(&points, &BASE.compress().0);
-        self.time("generators", len, || prepare().map(drop))?;
+        self.time(&format!("generators for rows of 2^{row_bits}"), len, || prepare().map(drop))?;
         let generators = prepare()?;
 
-        let mut random = ChaCha8Rng::seed_from_u64(2);
-        let weights = (0..rows().entries()).map(|_| bell(&mut random, 14) as i16).collect();
-        let weights = cuda.upload_weight(&Weight::scaled(weights, vec![3; 1024]), &rows())?;
-        let sparse = |random: &mut ChaCha8Rng| random.random_ratio(1, 500).into();
-        let cases = [
-            ("activations near 2^12", self.tensors(&rows(), 24, |random| bell(random, 12))?, 17),
-            (
-                "the same in tiles of 2^15",
-                self.tensors(&rows(), 24, |random| bell(random, 12))?,
-                15,
-            ),
-            (
-                "24 bits in 40",
-                self.tensors(&rows(), 40, |random| random.random_range(0..1 << 24))?,
-                17,
-            ),
-            ("scaled weights near 2^16", vec![weights], 17),
-            ("pairs near 2^7", self.tensors(&pairs(), 16, |random| bell(random, 7))?, 17),
-            ("a sparse selector", self.tensors(&pairs(), 2, sparse)?, 17),
-        ];
-        for (name, tensors, tile_bits) in cases {
-            let (tiling, entries) =
-                (Tiling::new(&tensors[0].shape, tile_bits), tensors[0].shape.entries());
-            let job: Vec<_> =
-                tensors.iter().cycle().take((1 << 29) / entries).map(|at| (at, &tiling)).collect();
+        let commit = |name: &str, tensors: Vec<&Tensor<Cuda>>, tile_bits| {
+            let tiling = Tiling::new(&tensors[0].shape, tile_bits);
+            let job: Vec<_> = tensors.iter().map(|&tensor| (tensor, &tiling)).collect();
             let blinders = &self.scalars[..job.len() * tiling.tiles()];
-            self.time(&format!("commit {name}"), job.len() * entries, || {
+            let entries = job.len() * tiling.shape.entries();
+            self.time(&format!("commit {name}"), entries, || {
                 cuda.commit_tiles(&generators, &job, blinders).map(drop)
-            })?;
+            })
+        };
+        let block =
+            || kinds.iter().flat_map(|(_, tensors, count)| tensors.iter().cycle().take(*count));
+        commit("two blocks' witness", block().chain(block()).collect(), row_bits)?;
+        commit("one in tiles of 2^15", block().collect(), 15)?;
+        commit("one in tiles of 2^13", block().collect(), 13)?;
+        commit("an eighth of one", block().step_by(8).collect(), row_bits)?;
+        commit("three of its tensors", block().step_by(24).collect(), row_bits)?;
+        let small = self.tensors(&Shape::new([(Axis(2), 1 << 17)]), 24, |it| bell(it, 19))?;
+        commit("a small tensor", vec![&small[0]], 11)?;
+        for (name, tensors, _) in kinds {
+            let count = (1 << 28) / tensors[0].shape.entries();
+            commit(name, tensors.iter().cycle().take(count).collect(), row_bits)?;
         }
 
+        let len = 1 << row_bits;
         let halve = |parity| {
             (0..len).map(|at| if at >> 9 & 1 == parity { self.scalars[at] } else { ZERO }).collect()
         };
         let vectors: [Vec<_>; 2] = [0, 1].map(halve);
+        let short = vectors.each_ref().map(|vector| (&vector[..1 << 12], HALF));
+        self.time("commit two short vectors", 1 << 12, || {
+            cuda.commit_vectors(&generators, &short).map(drop)
+        })?;
         let job = vectors.each_ref().map(|vector| (&vector[..], HALF));
         self.time("commit two half-zero vectors", len, || {
             cuda.commit_vectors(&generators, &job).map(drop)

@@ -147,40 +147,58 @@ fn a_large_product_verifies_and_ends_at_its_factors() {
 }
 
 /// G_x is (x + 2)·H, so that a commitment is one multiple of H.
+fn generators_with_logarithms(cuda: &Cuda, len: usize) -> <Cuda as Algebra>::Generators {
+    let points = std::iter::successors(Some(BASE + BASE), |point| Some(point + BASE));
+    let points: Vec<_> = points.take(len).map(|point| point.compress().0).collect();
+    cuda.generators(&points, &BASE.compress().0).unwrap()
+}
+
+fn with_logarithm(logarithm: Scalar) -> [u8; 32] {
+    (BASE * curve25519_dalek::Scalar::from_bytes_mod_order(field::to_bytes(logarithm))).compress().0
+}
+
+/// Commits to so many copies of the values, in tiles of a row.
+fn assert_rows_have_their_logarithms(cuda: &Cuda, values: &[i128], bits: usize, copies: &[usize]) {
+    let (generators, count) = (generators_with_logarithms(cuda, 1 << bits), values.len() >> bits);
+    let shape = rows(count, 1 << bits);
+    let (tensor, tiling) = (upload(cuda, values, &shape), Tiling::new(&shape, bits));
+    let weigh = |row: &[i128]| row.iter().zip(2..).map(|(value, x)| value * x).sum::<i128>();
+    let blinders = Random::new().scalars(count);
+    let commit = |(row, blinder)| with_logarithm(Scalar::from(weigh(row)) + blinder);
+    let expected: Vec<_> = values.chunks(1 << bits).zip(&blinders).map(commit).collect();
+    for &copies in copies {
+        let tensors = vec![(&tensor, &tiling); copies];
+        let found = cuda.commit_tiles(&generators, &tensors, &blinders.repeat(copies)).unwrap();
+        assert!(found == expected.repeat(copies), "{copies} copies of rows of 2^{bits}");
+    }
+}
+
 #[test]
 fn large_commitments_have_the_logarithms_of_their_values() {
     const WIDTH: usize = 1 << 15;
     let Some(cuda) = real_gpu() else { return };
     let mut random = Random::new();
-    let points = std::iter::successors(Some(BASE + BASE), |point| Some(point + BASE));
-    let points: Vec<_> = points.take(WIDTH).map(|point| point.compress().0).collect();
-    let generators = cuda.generators(&points, &BASE.compress().0).unwrap();
-    let logarithms: Vec<_> = (2..).take(WIDTH).map(|x: u64| Scalar::from(x)).collect();
-    let expected = |logarithm: Scalar| {
-        (BASE * curve25519_dalek::Scalar::from_bytes_mod_order(field::to_bytes(logarithm)))
-            .compress()
-            .0
-    };
-
-    let shape = rows(64, WIDTH);
-    let (values, tiling) = (random.integers(shape.entries(), 40), Tiling::new(&shape, 15));
-    let tensor = upload(&cuda, &values, &shape);
-    let weigh = |row: &[i128]| row.iter().zip(2..).map(|(value, x)| value * x).sum::<i128>();
-    let sums: Vec<_> = values.chunks(WIDTH).map(|row| Scalar::from(weigh(row))).collect();
     // The second call has more pieces than its scratch memory holds at once.
-    for copies in [2, 2100] {
-        let blinders = random.scalars(64).repeat(copies);
-        let first: Vec<_> =
-            sums.iter().zip(&blinders).map(|(sum, by)| expected(*sum + by)).collect();
-        let tensors = vec![(&tensor, &tiling); copies];
-        assert!(
-            cuda.commit_tiles(&generators, &tensors, &blinders).unwrap() == first.repeat(copies)
-        );
-    }
+    assert_rows_have_their_logarithms(&cuda, &random.integers(64 * WIDTH, 40), 15, &[2, 2100]);
 
+    let generators = generators_with_logarithms(&cuda, WIDTH);
+    let logarithms: Vec<_> = (2..).take(WIDTH).map(|x: u64| Scalar::from(x)).collect();
     let (vector, blinder) = (random.scalars(WIDTH - 5), random.scalar());
     let commitments = cuda.commit_vectors(&generators, &[(&vector[..], blinder); 20]).unwrap();
-    assert_eq!(commitments, [expected(field::dot(&vector, &logarithms) + blinder); 20]);
+    assert_eq!(commitments, [with_logarithm(field::dot(&vector, &logarithms) + blinder); 20]);
+}
+
+/// Some rows take buckets and some the table. The second call sorts in several batches.
+#[test]
+fn long_rows_of_every_width_have_the_logarithms_of_their_values() {
+    let Some(cuda) = real_gpu() else { return };
+    for bits in [15, 19] {
+        let mut values = Random::new().integers(36 << bits, 36);
+        for (shift, row) in values.chunks_mut(1 << bits).enumerate() {
+            row.iter_mut().for_each(|value| *value >>= shift);
+        }
+        assert_rows_have_their_logarithms(&cuda, &values, bits, &[20, 1 << (24 - bits)]);
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// From scalars to digits, and from the sums of pieces to encoded commitments.
+// From scalars to digits, and from the partial sums to encoded commitments.
 
 #include "commit/multiples.cuh"
 #include "curve/ristretto.cuh"
@@ -84,7 +84,7 @@ KERNEL __launch_bounds__(WARP) join_and_blind(const __grid_constant__ JoinArgume
 #pragma unroll 1
     for (u32 window = threadIdx.x; window < multiples.scalar_windows; window += WARP) {
         const i32 digit = arguments.digits[u64(window) * gridDim.x + blockIdx.x];
-        if (digit != 0) sum = multiples.add(sum, multiples.term(multiples.generators + window, digit));
+        if (digit != 0) sum = sum.plus(multiples[multiples.term(multiples.generators + window, digit)]);
     }
     sum = sum_over_warp(sum);
     if (threadIdx.x == 0) arguments.sums[blockIdx.x] = sum;

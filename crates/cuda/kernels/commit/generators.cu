@@ -8,6 +8,8 @@ struct DecodeArguments {
     // The generators', then H's.
     const Limbs<8>* encodings;
     Point* rows;
+    // The generators again, close together.
+    Addend* bases;
     u32* is_invalid;
 };
 
@@ -19,6 +21,7 @@ KERNEL decode_generators(const __grid_constant__ DecodeArguments arguments) {
     const u32 source = row < multiples.generators ? row : multiples.generators;
     Point point;
     if (!decode(arguments.encodings[source], point)) *arguments.is_invalid = 1;
+    if (row < multiples.generators) arguments.bases[row] = Addend::from_halves(point.x * one_half(), point.y * one_half());
     arguments.rows[row] = point.doubled((row - source) * multiples.window_bits);
 }
 

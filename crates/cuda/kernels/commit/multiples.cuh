@@ -1,7 +1,7 @@
 // The table of small multiples that commitments add up. Twin: src/commit/generators.rs.
 #pragma once
 
-#include "curve/edwards.cuh"
+#include "commit/sum.cuh"
 #include "field/shuffle.cuh"
 
 // A row holds 1·P to 2^(window_bits − 1)·P: all that a signed digit can ask of the point P. The
@@ -17,10 +17,7 @@ struct Multiples {
         return ((row << (window_bits - 1)) + (digit < 0 ? -digit : digit) - 1) << 1 | (digit < 0);
     }
 
-    DEVICE Point add(const Point& sum, u32 term) const {
-        const Addend addend = entries[term >> 1];
-        return sum.plus(addend, term & 1);
-    }
+    DEVICE Summand operator[](u32 term) const { return entries[term >> 1].negated_if(term & 1); }
 };
 
 // Gives every lane the sum of the warp's points.

@@ -1,27 +1,19 @@
 // Adds up entry·generator over pieces of tiles, a warp for each piece. Twin: src/commit/pieces.rs.
 //
-// Every signed digit other than zero is one addition from the table of multiples. There are no
-// buckets, so nothing is sorted, and equal values cost no more than distinct ones.
+// Every signed digit other than zero is one addition from the table of multiples. Nothing is
+// measured or sorted beforehand.
 
 #define HAS_BANDED_TWIN
 #include "commit/multiples.cuh"
-#include "tile_reader.cuh"
-
-struct TiledTensor {
-    TensorView view;
-    u32 first_tile;
-    u32 signed_bits;
-    TileMap map;
-};
+#include "commit/tiles.cuh"
 
 // Tiles run along x and pieces along y, so warps that run together want the same rows of the table.
 struct Arguments {
     Multiples multiples;
-    const TiledTensor* tensors;
-    const u32* tile_tensors;
+    Tiles tiles;
+    const u32* chosen;
     // Tile after tile.
     Point* sums;
-    u32 first_tile;
     u32 piece_bits;
 };
 
@@ -59,17 +51,14 @@ struct Piece {
     }
 
     // Appends a run's terms for the window at bit `shift`, and returns the queue's new end.
-    // A digit is its window read as signed, plus the bit under it (Booth), so it needs no carry.
     template <class Integer>
     DEVICE u32 enqueue(const Multiples& multiples, u32 run, u32 shift, u32 end) {
         Integer entries[Reader::STEPS];
         read(run, entries);
-        const u32 spare = 32 - multiples.window_bits;
         const u32 position = reader.walk.first + (run << RUN_BITS) + threadIdx.x;
 #pragma unroll
         for (u32 step = 0; step < Reader::STEPS; step++) {
-            const u32 bits = shift == 0 ? u32(entries[step]) << 1 : u32(entries[step] >> (shift - 1));
-            const i32 digit = (i32(bits >> 1 << spare) >> spare) + i32(bits & 1);
+            const i32 digit = signed_digit(entries[step], shift, multiples.window_bits);
             const u32 takers = __ballot_sync(ALL_LANES, digit != 0);
             const u32 place = end + __popc(takers & ((1u << threadIdx.x) - 1));
             if (digit != 0) queue[place % QUEUE_LEN] = multiples.term(position + step * WARP, digit);
@@ -79,14 +68,13 @@ struct Piece {
     }
 };
 
-KERNEL __launch_bounds__(WARP, 16) sum_pieces(const __grid_constant__ Arguments arguments) {
+KERNEL __launch_bounds__(WARP, ADDING_WARPS) sum_pieces(const __grid_constant__ Arguments arguments) {
     const Multiples& multiples = arguments.multiples;
-    const u32 tile = arguments.first_tile + blockIdx.x, start = blockIdx.y << arguments.piece_bits;
-    const TiledTensor& tensor = arguments.tensors[arguments.tile_tensors[tile]];
+    const u32 tile = arguments.chosen[blockIdx.x], start = blockIdx.y << arguments.piece_bits;
+    const TiledTensor& tensor = arguments.tiles.tensor_of(tile);
     Point& result = arguments.sums[u64(blockIdx.x) * gridDim.y + blockIdx.y];
-    Point sum = Point::identity();
     if (start >> tensor.map.tile_bits != 0) {
-        if (threadIdx.x == 0) result = sum;
+        if (threadIdx.x == 0) result = Point::identity();
         return;
     }
 
@@ -100,6 +88,7 @@ KERNEL __launch_bounds__(WARP, 16) sum_pieces(const __grid_constant__ Arguments 
                      : bound <= 32                  ? piece.measure<i32>()
                                                     : piece.measure<i128>();
 
+    Sum sum = Sum::identity();
     for (u32 window = (bits - 1) / multiples.window_bits;; window--) {
         const u32 shift = window * multiples.window_bits;
         i32 next = 0, end = 0;
@@ -109,13 +98,13 @@ KERNEL __launch_bounds__(WARP, 16) sum_pieces(const __grid_constant__ Arguments 
             __syncwarp();
             for (const i32 least = run + 1 < runs ? WARP : 1; end - next >= least; next += WARP) {
                 const u32 own = next + threadIdx.x;
-                if (i32(own) < end) sum = multiples.add(sum, piece.queue[own % QUEUE_LEN]);
+                if (i32(own) < end) sum = sum.plus(multiples[piece.queue[own % QUEUE_LEN]]);
             }
             __syncwarp();
         }
         if (window == 0) break;
         sum = sum.doubled(multiples.window_bits);
     }
-    sum = sum_over_warp(sum);
-    if (threadIdx.x == 0) result = sum;
+    const Point total = sum_over_warp(sum.in_words());
+    if (threadIdx.x == 0) result = total;
 }

@@ -15,13 +15,26 @@ ARITHMETIC Coordinate one_half() {
     return {{{0xfffffff7, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, 0x3fffffff}}};
 }
 
-// An affine point as (y + x) / 2, (y − x) / 2 and d·x·y. With the halves, adding it doubles nothing.
+// An addend or its opposite, whose halves have changed places, and whose product counts negatively.
+struct Summand {
+    Coordinate half_sum, half_difference, product;
+    bool is_negated;
+};
+
+// An affine point as (y + x) / 2, (y − x) / 2 and d·x·y, each under p. With the halves, adding it
+// doubles nothing.
 struct Addend {
     Coordinate half_sum, half_difference, product;
 
     // From x / 2 and y / 2.
     static ARITHMETIC Addend from_halves(const Coordinate& x, const Coordinate& y) {
-        return {y + x, y - x, (x + x) * (y + y) * edwards_d()};
+        return {{(y + x).canonical()}, {(y - x).canonical()}, {((x + x) * (y + y) * edwards_d()).canonical()}};
+    }
+
+    // For an addend in memory, where a choice of address costs less than one of value.
+    ARITHMETIC Summand negated_if(bool condition) const {
+        return {*(condition ? &half_difference : &half_sum), *(condition ? &half_sum : &half_difference), product,
+                condition};
     }
 };
 
@@ -33,13 +46,12 @@ struct Point {
         return {Coordinate::small(0), Coordinate::small(1), Coordinate::small(1), Coordinate::small(0)};
     }
 
-    // Adds or subtracts, in seven multiplications.
-    ARITHMETIC Point plus(const Addend& other, bool negated = false) const {
-        const Limbs<8>&sum = other.half_sum.limbs, &difference = other.half_difference.limbs;
-        const Coordinate a = (y - x) * Coordinate{select(negated, sum, difference)};
-        const Coordinate b = (y + x) * Coordinate{select(negated, difference, sum)};
+    // In seven multiplications.
+    ARITHMETIC Point plus(const Summand& other) const {
+        const Coordinate a = (y - x) * other.half_difference, b = (y + x) * other.half_sum;
         const Coordinate c = t * other.product;
         const Limbs<8> below = (z - c).limbs, above = (z + c).limbs;
+        const bool negated = other.is_negated;
         return from_ratios(b - a, {select(negated, below, above)}, b + a, {select(negated, above, below)});
     }
 
@@ -62,6 +74,8 @@ struct Point {
         }
         return point;
     }
+
+    ARITHMETIC Point in_words() const { return *this; }
 
     static ARITHMETIC Point from_ratios(const Coordinate& x_above, const Coordinate& x_below,
                                         const Coordinate& y_above, const Coordinate& y_below) {

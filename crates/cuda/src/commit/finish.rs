@@ -1,4 +1,4 @@
-//! The steps around the sums of pieces: digits before them, blinding and encoding after.
+//! The steps around the partial sums: digits before them, blinding and encoding after.
 
 use sworn_backend::Result;
 use sworn_math::{Encoding, Scalar};

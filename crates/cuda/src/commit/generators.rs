@@ -1,6 +1,8 @@
-//! The table of the generators' small multiples.
+//! The generators, and the table of their small multiples.
 
-use sworn_backend::{Error, GENERATORS_SHARES, MOST_GENERATORS_BYTES, Result};
+use sworn_backend::{
+    COMMITMENT_SCRATCH_BYTES, Error, GENERATORS_SHARES, MOST_GENERATORS_BYTES, Result,
+};
 use sworn_math::Encoding;
 
 use super::Point;
@@ -17,7 +19,7 @@ const RUN: usize = 32;
 pub const WINDOW_BITS: std::ops::RangeInclusive<usize> = 6..=10;
 
 /// An affine point, as three coordinates.
-type Addend = [u8; 96];
+pub type Addend = [u8; 96];
 
 /// The twin of `Multiples` in `commit/multiples.cuh`.
 #[derive(Clone, Copy)]
@@ -34,6 +36,7 @@ struct DecodeArguments {
     multiples: Multiples,
     encodings: Pointer<Encoding>,
     rows: Pointer<Point>,
+    bases: Pointer<Addend>,
     is_invalid: Pointer<u32>,
 }
 
@@ -45,37 +48,42 @@ struct TabulateArguments {
 
 pub struct Generators {
     entries: DeviceArray<Addend>,
+    /// The generators again, close together so that they stay in the cache.
+    pub(super) bases: DeviceArray<Addend>,
+    /// What a commitment may take for sorting.
+    pub(super) scratch_bytes: usize,
     pub(super) len: usize,
     pub(super) window_bits: usize,
 }
 
 impl Generators {
-    /// With the widest digits whose table fits its share of the memory, or else the narrowest.
     pub(crate) fn new(cuda: &Cuda, points: &[Encoding], blinding: &Encoding) -> Result<Self> {
-        let window_bits = widest_window(points.len(), sworn_backend::Forward::free_bytes(cuda)?);
-        Self::with_window(cuda, points, blinding, window_bits)
+        let sizes = divide_memory(points.len(), sworn_backend::Forward::free_bytes(cuda)?);
+        Self::with_sizes(cuda, points, blinding, sizes)
     }
 
-    pub(super) fn with_window(
+    pub(super) fn with_sizes(
         cuda: &Cuda,
         points: &[Encoding],
         blinding: &Encoding,
-        window_bits: usize,
+        (window_bits, scratch_bytes): (usize, usize),
     ) -> Result<Self> {
         let rows = points.len() + scalar_windows(window_bits);
         let entries = cuda.allocate(rows << (window_bits - 1))?;
         assert!(entries.len() < 1 << 31, "a term packs an entry's index and a sign in 32 bits");
-        let generators = Self { entries, len: points.len(), window_bits };
+        let bases = cuda.allocate(points.len())?;
+        let generators = Self { entries, bases, scratch_bytes, len: points.len(), window_bits };
         let multiples = generators.multiples();
         let encodings = cuda.to_device(&[points, &[*blinding]].concat())?;
-        let (bases, is_invalid) = (cuda.allocate(rows)?, cuda.to_device(&[0u32])?);
+        let (firsts, is_invalid) = (cuda.allocate(rows)?, cuda.to_device(&[0u32])?);
         let decode = DecodeArguments {
             multiples,
             encodings: encodings.pointer(),
-            rows: bases.pointer(),
+            rows: firsts.pointer(),
+            bases: generators.bases.pointer(),
             is_invalid: is_invalid.pointer(),
         };
-        let tabulate = TabulateArguments { multiples, rows: bases.pointer() };
+        let tabulate = TabulateArguments { multiples, rows: firsts.pointer() };
         // SAFETY: there is a point for each row, and the table has a whole number of runs a row.
         let is_invalid = unsafe {
             cuda.launch(&DECODE, Grid::covering(rows, 64), &decode)?;
@@ -107,10 +115,18 @@ fn scalar_windows(window_bits: usize) -> usize {
     254usize.div_ceil(window_bits)
 }
 
-fn widest_window(generators: usize, free_bytes: u64) -> usize {
+fn bytes_a_generator(window_bits: usize) -> usize {
+    size_of::<Addend>() * (1 + (1 << (window_bits - 1)))
+}
+
+/// The widest digits whose table leaves a fifth of the generators' share, or else the narrowest;
+/// and the scratch memory, which is that fifth where the table leaves it.
+fn divide_memory(generators: usize, free_bytes: u64) -> (usize, usize) {
     let budget = MOST_GENERATORS_BYTES.min(free_bytes as usize / GENERATORS_SHARES);
-    let fits = |bits: &usize| (generators * size_of::<Addend>()) << (bits - 1) <= budget;
-    WINDOW_BITS.rev().find(fits).unwrap_or(*WINDOW_BITS.start())
+    let left = |bits| budget.saturating_sub(generators * bytes_a_generator(bits));
+    let widest = WINDOW_BITS.rev().find(|&bits| left(bits) >= budget / 5);
+    let bits = widest.unwrap_or(*WINDOW_BITS.start());
+    (bits, left(bits).min(budget / 5).max(COMMITMENT_SCRATCH_BYTES))
 }
 
 #[cfg(test)]
@@ -118,14 +134,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn digits_narrow_with_the_memory() {
-        let widths = [78, 22, 1].map(|gibibytes| widest_window((1 << 17) + 8192, gibibytes << 30));
-        assert_eq!(widths, [9, 8, 6]);
+    fn digits_and_scratch_memory_shrink_with_the_memory() {
+        let sizes = [78, 30, 1].map(|gibibytes| divide_memory((1 << 17) + 8192, gibibytes << 30));
+        assert_eq!(sizes, [(9, 1 << 30), (8, 1 << 29), (6, COMMITMENT_SCRATCH_BYTES)]);
     }
 
     #[test]
     fn the_narrowest_table_is_the_one_that_the_planner_counts() {
-        let bytes = size_of::<Addend>() << (WINDOW_BITS.start() - 1);
+        let bytes = bytes_a_generator(*WINDOW_BITS.start());
         assert_eq!(bytes, sworn_backend::LEAST_BYTES_A_GENERATOR);
     }
 }

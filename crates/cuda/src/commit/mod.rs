@@ -1,25 +1,45 @@
 //! Pedersen commitments over shared generators.
 //!
-//! Thousands of rows use the same generators, so their small multiples are tabulated once. A value
-//! is cut into signed digits, of 9 or 10 bits on a large device, and each digit other than zero
-//! costs one mixed addition. Unlike buckets, that needs no sorting and does not mind skewed values.
+//! A value is cut into signed digits, and each digit other than zero costs one mixed addition. There
+//! are two ways to weigh a generator by its digit:
+//!
+//! - Thousands of rows use the same generators, so their small multiples are tabulated once, for
+//!   digits of 9 or 10 bits on a large device. That needs no preparation, and suits small jobs.
+//! - A long tile's digits can have up to 15 bits if they are sorted into buckets (Pippenger). Such a
+//!   tile is measured first, and takes the windows, or the table, that suit its real values.
+//!
+//! Where a device has full-rate FP64 units, the additions run on those.
 
+mod buckets;
 mod finish;
 mod generators;
 mod pieces;
+mod plan;
+#[cfg(test)]
+mod tests;
+mod tiles;
+mod windows;
 
 use sworn_backend::{Result, Tensor};
 use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling, variables_for};
+use zeroize::Zeroizing;
 
 use crate::Cuda;
 use crate::tensor::{Storage, TensorView};
-use pieces::{Integers, Pieces};
+use pieces::Pieces;
+use tiles::{Integers, Tile, Tiles};
+use windows::Window;
 
 pub use generators::Generators;
 
 /// Four coordinates, which only kernels read.
 type Point = [u8; 128];
 
+/// The warps of additions that a multiprocessor runs at once.
+const ADDING_WARPS: usize = 12;
+/// Buckets do not pay in shorter tiles, or for fewer entries.
+const LEAST_SORTED_TILE_BITS: u32 = 15;
+const LEAST_SORTED_ENTRIES_A_MULTIPROCESSOR: usize = 1 << 16;
 /// Bounds the memory for the digits of vectors.
 const VECTORS_AT_ONCE: usize = 16;
 
@@ -30,6 +50,28 @@ impl Generators {
         tensors: &[(&Tensor<Cuda>, &Tiling)],
         blinders: &[Scalar],
     ) -> Result<Vec<Encoding>> {
+        let tiles = self.tiles(cuda, tensors)?;
+        let may_pay = |tile: &&Tile| {
+            (LEAST_SORTED_TILE_BITS..=buckets::MOST_TILE_BITS).contains(&tile.tile_bits)
+                && (self.window_bits as u32 + 1..=64).contains(&tile.signed_bits)
+        };
+        let long: Vec<Tile> = tiles.all.iter().filter(may_pay).copied().collect();
+        let entries: usize = long.iter().map(|tile| tile.entries).sum();
+        let (mut sorted, mut windows) = (Vec::new(), Vec::new());
+        if entries >= LEAST_SORTED_ENTRIES_A_MULTIPROCESSOR * cuda.multiprocessors() {
+            // SAFETY: the tensors are borrowed.
+            let measured = unsafe { buckets::measure(cuda, &tiles, &long) }?;
+            for (&tile, widths) in long.iter().zip(measured) {
+                let Some(bits) = widths.best_window_bits(tile, self.window_bits) else { continue };
+                sorted.push(tile);
+                windows.extend(widths.windows(tile, bits));
+            }
+        }
+        // SAFETY: the tensors are borrowed, the tiles' lengths were checked, and they were measured.
+        unsafe { self.commit_both_ways(cuda, &tiles, (&sorted, &windows), blinders) }
+    }
+
+    fn tiles(&self, cuda: &Cuda, tensors: &[(&Tensor<Cuda>, &Tiling)]) -> Result<Tiles> {
         let integers = tensors.iter().map(|&(tensor, tiling)| {
             assert_eq!(tensor.shape.entries(), tiling.shape.entries());
             assert!(1 << tiling.tile_bits() <= self.len, "each position has a generator");
@@ -39,12 +81,39 @@ impl Generators {
                 tiling,
             }
         });
-        let pieces = Pieces::new(cuda, integers)?;
-        let mut commitments = Vec::with_capacity(pieces.tiles());
-        for tiles in pieces.batches() {
-            // SAFETY: the tensors are borrowed, and the tiles' lengths were checked.
-            let sums = unsafe { pieces.sum(cuda, self, tiles.clone()) }?;
-            commitments.extend(self.finish(cuda, &sums, &blinders[tiles])?);
+        Tiles::new(cuda, integers)
+    }
+
+    /// The `sorted` tiles take buckets, and all others the table.
+    ///
+    /// # Safety
+    /// As for [`buckets::sum`].
+    unsafe fn commit_both_ways(
+        &self,
+        cuda: &Cuda,
+        tiles: &Tiles,
+        (sorted, windows): (&[Tile], &[Window]),
+        blinders: &[Scalar],
+    ) -> Result<Vec<Encoding>> {
+        let mut commitments = vec![Encoding::default(); tiles.all.len()];
+        let mut finish = |chosen: &[Tile], sums| -> Result<()> {
+            let numbers = || chosen.iter().map(|tile| tile.number as usize);
+            let blinders = Zeroizing::new(Vec::from_iter(numbers().map(|number| blinders[number])));
+            for (number, commitment) in numbers().zip(self.finish(cuda, &sums, &blinders)?) {
+                commitments[number] = commitment;
+            }
+            Ok(())
+        };
+        if !sorted.is_empty() {
+            // SAFETY: the caller vouches for it.
+            finish(sorted, unsafe { buckets::sum(cuda, self, tiles, sorted, windows) }?)?;
+        }
+        let mut others = tiles.all.clone();
+        others.retain(|tile| sorted.binary_search_by_key(&tile.number, |it| it.number).is_err());
+        let pieces = Pieces::new(cuda, &others);
+        for chosen in others.chunks(pieces.tiles_at_once()) {
+            // SAFETY: the caller vouches for it.
+            finish(chosen, unsafe { pieces.sum(cuda, self, tiles, chosen) }?)?;
         }
         Ok(commitments)
     }
@@ -78,46 +147,12 @@ impl Generators {
             signed_bits: self.window_bits as u32,
             tiling,
         });
-        let pieces = Pieces::new(cuda, integers)?;
+        let tiles = Tiles::new(cuda, integers)?;
+        let pieces = Pieces::new(cuda, &tiles.all);
         // SAFETY: the digits are alive, and the vectors' lengths were checked.
-        let sums = unsafe { pieces.sum(cuda, self, 0..pieces.tiles()) }?;
+        let sums = unsafe { pieces.sum(cuda, self, &tiles, &tiles.all) }?;
         let windows = self.shift_windows(cuda, &sums, pieces.per_tile)?;
         let blinders: Vec<_> = vectors.iter().map(|&(_, blinder)| blinder).collect();
         self.finish(cuda, &windows, &blinders)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use curve25519_dalek::RistrettoPoint;
-    use sworn_backend::plain::Plain;
-    use sworn_backend::{Algebra, Label, Output};
-    use sworn_math::{Interval, field};
-
-    use super::*;
-
-    fn commitments<B: Algebra>(backend: &B, generators: &B::Generators) -> Vec<Encoding> {
-        let shape = Shape::new([(Axis(2), 254)]);
-        let values: Vec<i128> = (0..127).flat_map(|bit| [1 << bit, !(1 << bit)]).collect();
-        let output =
-            Output { shape: shape.clone(), bounds: Interval::ALL, label: Label::default() };
-        let (tensor, tiling) = (backend.upload(&values, &output).unwrap(), Tiling::new(&shape, 4));
-        let scalars: Vec<_> = field::powers(-field::HALF).take(16).collect();
-        let tiles = backend.commit_tiles(generators, &[(&tensor, &tiling)], &scalars);
-        let vectors = backend.commit_vectors(generators, &[(&scalars, -field::ONE)]);
-        [tiles.unwrap(), vectors.unwrap()].concat()
-    }
-
-    #[test]
-    fn every_width_of_digits_matches_plain() {
-        let Some(cuda) = crate::for_tests(Cuda::new()) else { return };
-        let point = |seed| RistrettoPoint::from_uniform_bytes(&[seed; 64]).compress().0;
-        let (points, blinding): (Vec<_>, _) = ((1..=16).map(point).collect(), point(17));
-        let plain = Plain::default();
-        let expected = commitments(&plain, &plain.generators(&points, &blinding).unwrap());
-        for bits in generators::WINDOW_BITS {
-            let generators = Generators::with_window(&cuda, &points, &blinding, bits).unwrap();
-            assert_eq!(commitments(&cuda, &generators), expected, "with {bits} bits");
-        }
     }
 }

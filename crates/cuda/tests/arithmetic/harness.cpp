@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "curve/float_point.cuh"
 #include "curve/ristretto.cuh"
 #include "field/scalar.cuh"
 
@@ -64,13 +65,34 @@ void coordinate_operations() {
     give((a + b).canonical(), (a - b).canonical(), (a * b).canonical(), inverse(a).canonical());
 }
 
+FloatCoordinate float_coordinate() {
+    FloatCoordinate value;
+    for (double& limb : value.limbs) limb = from_bits(LIMB_EXPONENT + take<u64>());
+    return value;
+}
+
+void float_operations() {
+    const FloatCoordinate a = float_coordinate(), b = float_coordinate();
+    const Coordinate c = take<Coordinate>();
+    const Products<1> ab = a * b, zero = Products<1>::small(0);
+    const auto plain = [](const auto& products) { return products.carried().in_words().canonical(); };
+    give(plain(ab), plain(ab + ab), plain(zero - ab - ab), plain((ab + a * a).carried() * (ab - b * b).carried()),
+         plain(a * FloatCoordinate::of(c)), plain(a * FloatCoordinate::of(c, true)));
+}
+
+template <class Sum>
 void group_operations() {
-    Point a, b;
-    decode(take<Limbs<8>>(), a);
-    decode(take<Limbs<8>>(), b);
-    const Addend addend = Addend::from_halves(b.x * one_half(), b.y * one_half());
-    give(encode(a.plus(b)), encode(a.plus(addend)), encode(a.plus(addend, true)),
-         encode(a.doubled(3).plus(addend).plus(a.doubled(1))));
+    const auto addend = [] {
+        Point point;
+        decode(take<Limbs<8>>(), point);
+        return Addend::from_halves(point.x * one_half(), point.y * one_half());
+    };
+    const Sum a = Sum::identity().plus(addend().negated_if(false));
+    const Addend b = addend();
+    const Summand plus_b = b.negated_if(false);
+    for (const Sum sum : {a.plus(Sum::identity().plus(plus_b)), a.plus(plus_b), a.plus(b.negated_if(true)),
+                          a.doubled(3).plus(plus_b).plus(a.doubled(1))})
+        give(encode(sum.in_words()));
 }
 
 void round_trip() {
@@ -86,7 +108,9 @@ int main(int, char** arguments) {
         {"sum of products", product_sum},
         {"lazy products", lazy_products},
         {"coordinate", coordinate_operations},
-        {"group", group_operations},
+        {"float coordinate", float_operations},
+        {"group", group_operations<Point>},
+        {"float group", group_operations<FloatPoint>},
         {"round trip", round_trip},
     };
     const auto operation = operations.at(arguments[1]);

@@ -125,6 +125,28 @@ fn coordinates_match_arkworks_on_any_residues() {
 }
 
 #[test]
+fn float_coordinates_match_arkworks_at_the_ends_of_their_limbs_range() {
+    const LEAST: u64 = (3 << 51) - (1 << 32);
+    const MOST: u64 = (1 << 53) - 1;
+    let mut random = generator();
+    let case = |_| {
+        let usual = [LEAST, MOST][random.random_range(0..2)];
+        let limbs = [(); 10].map(|()| {
+            let choices = [usual, usual, usual, LEAST, MOST, random.random_range(LEAST..=MOST)];
+            choices[random.random_range(0..choices.len())]
+        });
+        let place = |sum: Fq, limb: &u64| sum * Fq::from(1u64 << 51) + Fq::from(*limb);
+        let [a, b] = [&limbs[..5], &limbs[5..]].map(|five| five.iter().rfold(Fq::from(0), place));
+        let mut words = awkward_bytes(&mut random, 32);
+        words[31] &= 0x7f;
+        let (ab, ac) = (a * b, a * Fq::from_le_bytes_mod_order(&words));
+        let expected = [ab, ab + ab, -ab - ab, (ab + a * a) * (ab - b * b), ac, -ac];
+        ([limbs.map(u64::to_le_bytes).concat(), words].concat(), expected.map(plain).concat())
+    };
+    check("float coordinate", (0..5000).map(case));
+}
+
+#[test]
 fn the_group_matches_dalek_on_equal_and_opposite_points_too() {
     let mut random = generator();
     let encode = |points: &[RistrettoPoint]| points.iter().flat_map(|at| at.compress().0).collect();
@@ -137,7 +159,8 @@ fn the_group_matches_dalek_on_equal_and_opposite_points_too() {
             cases.push((encode(&[a, b]), encode(&[a + b, a + b, a - b, ten_times + b])));
         }
     }
-    check("group", cases);
+    check("group", cases.clone());
+    check("float group", cases);
 }
 
 #[test]
