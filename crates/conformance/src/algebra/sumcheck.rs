@@ -215,4 +215,25 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         12,
     );
     check(&[("t4 d300", "xycz")], &[Kind::Hot(128)], 10);
+
+    // A GPU reads long tiles by other kernels if their integers are narrow. Each kind of those is
+    // here, whole and padded, among tiles that it cannot take.
+    let long = [
+        ("t9 d1024", "x"),
+        ("d70", "c"),
+        ("t5 d1024", "xy"),
+        ("t5 d1024", "xyz"),
+        ("t4 d1024", "xz"),
+        ("t64 e128", "x"),
+    ];
+    let narrow = [Kind::Signed(8), Kind::Natural(2), Kind::Signed(16), Kind::Hot(24)];
+    check(&long, &narrow, 12);
+    check(&[("t16 d1024", "x"), ("t9 d1024", "xyz")], &narrow, 13);
+    check(&[("t128 e256 ~190", "x"), ("t128 e256 ~190", "xyz")], &narrow, 12);
+    // The widest such integers, and the next.
+    for bits in 30..=32 {
+        let widest = [("t4 d1024", "x"), ("t5 d1024", "xyz")];
+        check(&widest, &[Kind::Signed(bits)], 12);
+        check(&widest[..1], &[Kind::Highest(bits)], 12);
+    }
 }

@@ -15,10 +15,20 @@ constexpr u32 EQ_GROUPS = 9, EQ_GROUP_BITS = 3, ROW_BITS = 2 * EQ_GROUP_BITS;
 // The sums' order. A round asks for the first one, two or three.
 constexpr int QUADRATIC = 0, AT_ZERO = 1, AT_ONE = 2, MOST_SUMS = 3;
 
+// The tiles that a launch takes.
+struct TileList {
+    // Null for all tiles in order.
+    const u32* numbers;
+
+    DEVICE u32 operator[](u32 listed) const { return numbers ? numbers[listed] : listed; }
+};
+
 struct Round {
     // eq over each three coordinates of the point.
     Scalar eq[EQ_GROUPS][1 << EQ_GROUP_BITS];
     const Scalar* tile_weights;
+    // Only tiles with more than a row of items may be listed.
+    TileList tiles;
     // A counter for each limb of each sum, then one of finished blocks. Zero between launches.
     u64* counters;
     // Gets the limbs' totals, whose carries the host resolves.
@@ -30,7 +40,7 @@ struct Round {
     u32 sums;
 
     DEVICE u64 first_item() const { return u64(blockIdx.x) << block_bits; }
-    DEVICE u32 tile(u64 item) const { return u32(item >> point_len); }
+    DEVICE u32 tile(u64 item) const { return tiles[u32(item >> point_len)]; }
     DEVICE u32 position(u64 item) const { return u32(item) & ((1u << point_len) - 1); }
 
     DEVICE u32 block_items() const {
@@ -77,6 +87,11 @@ struct Line {
 // A residue under 2·ℓ, for factors under 4·ℓ.
 DEVICE Limbs<8> loose_product(const Limbs<8>& left, const Limbs<8>& right) {
     return montgomery_product<ScalarModulus>(left, right);
+}
+
+// Likewise a·b + c·d, for factors under 2·ℓ.
+DEVICE Limbs<8> loose_dot(const Limbs<8>& a, const Limbs<8>& b, const Limbs<8>& c, const Limbs<8>& d) {
+    return montgomery_dot<ScalarModulus>(a, b, c, d);
 }
 
 // A thread's weighted sums. The whole block makes them, and the whole block publishes them.

@@ -87,7 +87,7 @@ KERNEL __launch_bounds__(ROUND_THREADS, 4) sum_level_slopes(const __grid_constan
             slopes[column] = Entries<false>(lower, 1u << round.point_len).line(tables.challenge).slope();
         }
         slopes[3].add(tables.lambda.times(slopes[1]).limbs);
-        sums.add(QUADRATIC, local, montgomery_dot<ScalarModulus>(slopes[0], slopes[1], slopes[2], slopes[3]));
+        sums.add(QUADRATIC, local, loose_dot(slopes[0], slopes[1], slopes[2], slopes[3]));
     }
     sums.publish();
 }
@@ -99,8 +99,9 @@ DEVICE Scalar from_lane(const Scalar& own, u32 distance) { return {shuffle_acros
 template <bool FOLDS>
 DEVICE void short_round(const Round& round, const Stored& tables) {
     const u32 lanes = 4 * tables.pairs, column = threadIdx.x % lanes / 2, half = 1u << round.point_len;
-    const u32 item = u32(global_thread()) / lanes, tile = round.tile(item), x = round.position(item);
+    const u32 item = u32(global_thread()) / lanes;
     const bool exists = item < round.items;
+    const u32 tile = exists ? round.tile(item) : 0, x = round.position(item);
     Scalar* place = tables.columns.at(column, tile, x + threadIdx.x % 2 * half);
     Scalar own = {}, weight = {};
     if (exists) {

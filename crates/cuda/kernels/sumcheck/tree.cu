@@ -2,29 +2,7 @@
 
 #define HAS_BANDED_TWIN
 #include "sumcheck/formulas.cuh"
-
-constexpr u32 MOST_LEVELS = 3;
-
-struct Fraction {
-    Scalar p, q;
-
-    DEVICE Fraction operator+(const Fraction& other) const { return {dot(p, other.q, other.p, q), q * other.q}; }
-};
-
-// Tile after tile.
-struct Level {
-    Scalar *p, *q;
-
-    DEVICE Fraction load(u64 at) const { return {p[at], q[at]}; }
-};
-
-// The levels that a launch writes, the lowest first.
-struct Climb {
-    Level levels[MOST_LEVELS];
-    u32 count;
-    // The last of them has tiles of 2^top_bits entries.
-    u32 top_bits;
-};
+#include "sumcheck/levels.cuh"
 
 // Two children, or a node that is known without the general sum.
 struct Start {
@@ -49,9 +27,7 @@ DEVICE void climb_to(const Climb& climb, u32 tile, u32 x, StartOf start) {
         for (u32 level = 0;; level++) {
             if (level > 0 || !is_summed) node = lower + node;
             const u32 steps = nodes >> level;
-            const u64 at = ((u64(tile) * steps + (step & (steps - 1))) << climb.top_bits) + x;
-            climb.levels[level].p[at] = node.p;
-            climb.levels[level].q[at] = node.q;
+            climb.store(level, tile, step & (steps - 1), x, node);
             if (steps == 1) break;
             if ((turn >> level) % 2 == 0) {
                 waiting[level][threadIdx.x].node = node;
@@ -65,6 +41,7 @@ DEVICE void climb_to(const Climb& climb, u32 tile, u32 x, StartOf start) {
 struct LeafArguments {
     // The columns p and q.
     Formulas leaves;
+    TileList tiles;
     // Of three levels.
     Climb climb;
     // A block has 2^block_bits entries of the top level, all in one tile.
@@ -74,7 +51,7 @@ struct LeafArguments {
 KERNEL __launch_bounds__(ROUND_THREADS, 4) climb_from_leaves(const __grid_constant__ LeafArguments arguments) {
     const Climb& climb = arguments.climb;
     const u64 first = u64(blockIdx.x) << arguments.block_bits;
-    const u32 tile = u32(first >> climb.top_bits), start = u32(first) & ((1u << climb.top_bits) - 1);
+    const u32 tile = arguments.tiles[u32(first >> climb.top_bits)], start = u32(first) & ((1u << climb.top_bits) - 1);
     __shared__ FormulaTile<1> source;
     source.open(arguments.leaves, tile, walk_of_block(start, arguments.block_bits, climb.top_bits), nullptr);
     const bool is_unit = source.is_unit();

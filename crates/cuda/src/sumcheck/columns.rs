@@ -1,6 +1,5 @@
 //! The twins of `sumcheck/columns.cuh`.
 
-use ark_ff::Field;
 use sworn_backend::Result;
 use sworn_math::Scalar;
 
@@ -41,10 +40,7 @@ pub struct UnitTiles {
 }
 
 impl UnitTiles {
-    /// The short cut divides by λ, so for λ = 0 no tile takes it.
-    pub fn new(flags: &DeviceArray<u8>, lambda: Scalar) -> Self {
-        lambda
-            .inverse()
-            .map_or_else(Self::default, |mu| Self { mu: Element(mu), flags: flags.pointer() })
+    pub fn new(flags: &DeviceArray<u8>, mu: Scalar) -> Self {
+        Self { mu: Element(mu), flags: flags.pointer() }
     }
 }

@@ -64,6 +64,10 @@ impl Leaves {
         Ok(Self { columns: columns.iter().map(column).collect::<Result<_>>()?, tile_bits })
     }
 
+    pub fn maps(&self) -> Vec<TileMap> {
+        self.columns.iter().map(|column| column.map.clone()).collect()
+    }
+
     /// The columns p and q.
     pub fn fractions(&self, cuda: &Cuda) -> Result<Formulas> {
         let recipe = |column: &Column| column.recipe(vec![column.p.clone(), column.q.clone()]);

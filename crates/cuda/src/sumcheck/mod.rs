@@ -2,12 +2,16 @@
 //!
 //! A round is one launch, which folds the tables with the last challenge, sums the next
 //! polynomial, and writes it to host memory. Tables start as integers where they can, and become
-//! field elements at their second fold.
+//! field elements at their second fold. Until then, a tree's tiles of [`keys`] have launches of
+//! their own.
 
 mod columns;
 mod constants;
 mod formulas;
+mod joined;
+mod keys;
 mod leaves;
+mod levels;
 mod round;
 mod stored;
 mod tree;
@@ -19,7 +23,8 @@ use sworn_math::{Scalar, Tiling};
 use crate::Cuda;
 use columns::Columns;
 use constants::Element;
-use round::{Summation, Sums};
+use keys::KeyRounds;
+use round::{Round, Summation, Sums, TileList};
 use stored::{Gathering, Stored};
 use unstored::Unstored;
 
@@ -31,8 +36,35 @@ enum State {
     Unstored(Unstored),
 }
 
+impl State {
+    /// # Safety
+    /// After the fold, if any, the round's tiles must be among these, and have their length.
+    unsafe fn round(&mut self, cuda: &Cuda, round: Round, challenge: Option<Scalar>) -> Result<()> {
+        // SAFETY: the caller vouches for the sizes.
+        let folded = unsafe {
+            match self {
+                Self::Stored(stored) => return stored.round(cuda, round, challenge),
+                Self::Unstored(unstored) => unstored.round(cuda, round, challenge)?,
+            }
+        };
+        if let Some(folded) = folded {
+            *self = Self::Stored(folded);
+        }
+        Ok(())
+    }
+
+    fn stored(&self) -> Option<&Stored> {
+        match self {
+            Self::Stored(stored) => Some(stored),
+            Self::Unstored(_) => None,
+        }
+    }
+}
+
 pub struct Tables {
     state: State,
+    /// The tiles that `state` does not have yet.
+    keys: Option<KeyRounds>,
     summation: Summation,
     tile_bits: usize,
     needs_one: bool,
@@ -41,7 +73,7 @@ pub struct Tables {
 impl Tables {
     fn new(cuda: &Cuda, state: State, tile_bits: usize, tile_weights: &[Scalar]) -> Result<Self> {
         let summation = Summation::new(cuda, tile_weights)?;
-        Ok(Self { state, summation, tile_bits, needs_one: false })
+        Ok(Self { state, keys: None, summation, tile_bits, needs_one: false })
     }
 
     pub(crate) fn products(
@@ -82,22 +114,24 @@ impl Tables {
         let folds = usize::from(challenge.is_some());
         assert_eq!(self.tile_bits, folds + 1 + point.len(), "the point spans the lower bits");
         self.tile_bits -= folds;
-        let Self { state, summation, .. } = self;
-        let launch = |round| {
-            // SAFETY: the round has a weight for each tile, and the tiles' length was checked.
-            let folded = unsafe {
-                match state {
-                    State::Stored(stored) => return stored.round(cuda, round, challenge),
-                    State::Unstored(unstored) => unstored.round(cuda, round, challenge)?,
-                }
-            };
-            if let Some(folded) = folded {
-                *state = State::Stored(folded);
+        let Self { state, keys, summation, .. } = self;
+        keys.iter_mut().for_each(|keys| keys.joined.fold(challenge));
+        let all = || vec![TileList::all(summation.tiles())];
+        let lists = keys.as_ref().map_or_else(all, KeyRounds::lists);
+        // SAFETY: the round has a weight for each tile, and the tiles' length was checked.
+        let launch = |list: usize, round| unsafe {
+            match keys.as_ref().zip(list.checked_sub(1)) {
+                Some((keys, part)) => keys.launch(cuda, part, round, state.stored()),
+                None => state.round(cuda, round, challenge),
             }
-            Ok(())
         };
         // SAFETY: each of these kernels publishes its sums.
-        unsafe { summation.run(cuda, point, wanted, launch) }
+        let mut sums = unsafe { summation.run(cuda, point, wanted, &lists, launch) }?;
+        if let Some((keys, at_zero)) = keys.as_ref().zip(sums.get_mut(1)) {
+            *at_zero -= keys.excess;
+        }
+        keys.take_if(|keys| keys.joined.is_stored());
+        Ok(sums)
     }
 
     pub(crate) fn regroup(
@@ -146,9 +180,6 @@ impl Tables {
     /// The tables, which the fold with `challenge`, if any, leaves with one entry a tile.
     fn ending(&self, challenge: Option<Scalar>) -> &Stored {
         assert_eq!(self.tile_bits, usize::from(challenge.is_some()), "one entry a tile is left");
-        match &self.state {
-            State::Stored(stored) => stored,
-            State::Unstored(_) => unreachable!("tables are stored long before they end"),
-        }
+        self.state.stored().expect("tables are stored long before they end")
     }
 }

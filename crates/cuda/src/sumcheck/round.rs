@@ -2,7 +2,7 @@
 
 use sworn_backend::Result;
 use sworn_math::Scalar;
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ONE;
 
 use super::constants::from_limb_totals;
 use crate::Cuda;
@@ -25,12 +25,31 @@ pub enum Sums {
     AtOne,
 }
 
+/// The tiles that one launch takes.
+#[derive(Clone, Copy)]
+pub struct TileList {
+    /// Null for all tiles in order.
+    pub numbers: Pointer<u32>,
+    pub len: usize,
+}
+
+impl TileList {
+    pub fn all(len: usize) -> Self {
+        Self { numbers: Pointer::NULL, len }
+    }
+
+    pub fn of(numbers: &DeviceArray<u32>) -> Self {
+        Self { numbers: numbers.pointer(), len: numbers.len() }
+    }
+}
+
 /// The twin of `Round` in `sumcheck/round.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Round {
     eq: [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS],
     tile_weights: Pointer<Scalar>,
+    tiles: Pointer<u32>,
     counters: Pointer<u64>,
     result: Pointer<u64>,
     items: u64,
@@ -53,13 +72,17 @@ impl Round {
 
     /// The same round, with each block inside one tile.
     pub fn within_tiles(self) -> Self {
-        Self { block_bits: self.block_bits.min(self.point_len), ..self }
+        self.in_blocks_up_to(self.point_len)
     }
 
     /// The same round for a kernel that is bound by memory, where a short last wave matters more
     /// than the cost of publishing.
     pub fn in_short_blocks(self) -> Self {
-        Self { block_bits: self.block_bits.min(THREADS.ilog2() + 4), ..self }
+        self.in_blocks_up_to(THREADS.ilog2() + 4)
+    }
+
+    pub fn in_blocks_up_to(self, bits: u32) -> Self {
+        Self { block_bits: self.block_bits.min(bits), ..self }
     }
 
     /// The length of the tiles that are summed, as a power of two.
@@ -88,34 +111,45 @@ impl Summation {
         Ok(())
     }
 
-    /// Returns the sums of the one kernel that `launch` starts, in the order of [`Sums`].
+    /// Returns the sums over all `lists`, in the order of [`Sums`]. `launch` gets each list's number
+    /// and its round, in order.
     ///
     /// # Safety
-    /// That kernel must publish its sums to the round that it is given.
+    /// `launch` must start a kernel that publishes its sums to the round, unless that has no tile.
     pub unsafe fn run(
         &mut self,
         cuda: &Cuda,
         point: &[Scalar],
         sums: Sums,
-        launch: impl FnOnce(Round) -> Result<()>,
+        lists: &[TileList],
+        mut launch: impl FnMut(usize, Round) -> Result<()>,
     ) -> Result<Vec<Scalar>> {
-        let items = self.tiles() << point.len();
-        if items == 0 {
-            return Ok(vec![ZERO; sums as usize]);
-        }
-        let round = |result| Round {
-            eq: eq_groups(point),
-            tile_weights: self.tile_weights.pointer(),
-            counters: self.counters.pointer(),
-            result,
-            items: items as u64,
-            point_len: point.len() as u32,
-            block_bits: block_bits(items, cuda.multiprocessors()),
-            sums,
+        let eq = eq_groups(point);
+        let launch_all = |mut result: Pointer<u64>| {
+            for (number, list) in lists.iter().enumerate() {
+                let items = list.len << point.len();
+                let round = Round {
+                    eq,
+                    tile_weights: self.tile_weights.pointer(),
+                    tiles: list.numbers,
+                    counters: self.counters.pointer(),
+                    result,
+                    items: items as u64,
+                    point_len: point.len() as u32,
+                    block_bits: block_bits(items, cuda.multiprocessors()),
+                    sums,
+                };
+                launch(number, round)?;
+                result = result.offset(LIMBS * usize::from(items > 0));
+            }
+            Ok(())
         };
+        let results = lists.iter().filter(|list| list.len > 0).count();
         // SAFETY: publishing writes every limb.
-        let totals = unsafe { cuda.read_back(LIMBS, |result| launch(round(result))) }?;
-        Ok(totals.chunks(8).take(sums as usize).map(from_limb_totals).collect())
+        let totals = unsafe { cuda.read_back(LIMBS * results, launch_all) }?;
+        let sum =
+            |at: usize| totals.chunks(8).skip(at).step_by(LIMBS / 8).map(from_limb_totals).sum();
+        Ok((0..sums as usize).map(sum).collect())
     }
 }
 

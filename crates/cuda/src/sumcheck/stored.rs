@@ -83,6 +83,11 @@ impl Stored {
         Self { description: Description { units, ..self.description }, unit_flags, ..self }
     }
 
+    /// For a kernel that stores tiles of its own among these.
+    pub fn target(&self) -> (Columns, UnitTiles) {
+        (self.description.columns, self.description.units)
+    }
+
     pub fn columns(&self) -> usize {
         2 * self.description.pairs as usize
     }

@@ -1,11 +1,17 @@
 //! Fraction trees. The levels above the leaves take 64 bytes a leaf, and the leaves take none
 //! unless their tiles are short.
 
+use std::sync::Arc;
+
+use ark_ff::Field;
 use sworn_backend::{LeafColumn, Result};
 use sworn_math::Scalar;
 
 use super::formulas::{Formulas, FormulasView};
+use super::keys::{KeyRounds, KeyTiles};
 use super::leaves::Leaves;
+use super::levels::{Climb, Level, MOST_LEVELS, THREADS};
+use super::round::TileList;
 use super::stored::Stored;
 use super::unstored::{self, Unstored};
 use super::{State, Tables};
@@ -16,47 +22,10 @@ const MODULE: &str = "sumcheck/tree.cu";
 const FROM_LEAVES: Kernel<LeafArguments> = Kernel::new(MODULE, "climb_from_leaves");
 const FROM_LEVEL: Kernel<LevelArguments> = Kernel::new(MODULE, "climb_from_level");
 
-const THREADS: usize = 128;
-const MOST_LEVELS: usize = 3;
-/// Eight entries a thread hide the time that a block takes to find its tile.
-const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 3;
-
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Level {
-    p: Pointer<Scalar>,
-    q: Pointer<Scalar>,
-}
-
-impl Level {
-    fn of(memory: &DeviceArray<Scalar>) -> Self {
-        Self { p: memory.pointer(), q: memory.pointer().offset(memory.len() / 2) }
-    }
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Climb {
-    levels: [Level; MOST_LEVELS],
-    count: u32,
-    top_bits: u32,
-}
-
-impl Climb {
-    /// Fills the first of `levels`, which go up to the roots, and up to two more.
-    fn new(levels: &[DeviceArray<Scalar>]) -> Self {
-        let count = MOST_LEVELS.min(levels.len());
-        Self {
-            levels: std::array::from_fn(|at| levels.get(at).map(Level::of).unwrap_or_default()),
-            count: count as u32,
-            top_bits: (levels.len() - count) as u32,
-        }
-    }
-}
-
 #[repr(C)]
 struct LeafArguments {
     leaves: FormulasView,
+    tiles: Pointer<u32>,
     climb: Climb,
     block_bits: u32,
 }
@@ -73,6 +42,7 @@ pub struct Tree {
     tiles: usize,
     /// Unless they are stored as the first level.
     leaves: Option<Leaves>,
+    keys: Option<Arc<KeyTiles>>,
     /// From the lowest upwards: all of a level's p, then all of its q.
     levels: Vec<DeviceArray<Scalar>>,
     /// Of the tiles of the last level that was taken.
@@ -87,13 +57,14 @@ impl Tree {
         beta: Scalar,
     ) -> Result<(Self, Vec<[Scalar; 2]>)> {
         let leaves = Leaves::new(cuda, columns, beta)?;
+        let keys = KeyTiles::new(cuda, columns, leaves.maps(), beta)?.map(Arc::new);
         let fractions = leaves.fractions(cuda)?;
         let tiles = fractions.tiles();
         let sizes = (0..leaves.tile_bits).rev().map(|bits| (2 * tiles) << bits);
         let mut levels = sizes.map(|len| cuda.allocate(len)).collect::<Result<Vec<_>>>()?;
         let leaves = (leaves.tile_bits > unstored::LEAST_TILE_BITS).then_some(leaves);
         let filled = if leaves.is_some() {
-            climb_from_leaves(cuda, &fractions, &levels)?;
+            climb_from_leaves(cuda, &fractions, keys.as_deref(), &levels)?;
             MOST_LEVELS
         } else {
             // SAFETY: leaves have no field elements.
@@ -112,7 +83,7 @@ impl Tree {
         let sums = unsafe { cuda.to_host(roots.pointer(), roots.len()) }?;
         let (p, q) = sums.split_at(tiles);
         let roots = p.iter().zip(q).map(|(&p, &q)| [p, q]).collect();
-        Ok((Self { tiles, leaves, levels, level_bits: 0 }, roots))
+        Ok((Self { tiles, leaves, keys, levels, level_bits: 0 }, roots))
     }
 
     pub(crate) fn next_level(
@@ -122,22 +93,41 @@ impl Tree {
         tile_weights: &[Scalar],
     ) -> Result<Tables> {
         self.level_bits += 1;
-        let state = match self.levels.pop() {
-            Some(level) => State::Stored(Stored::level(level, self.level_bits, lambda)),
+        let tile_weights = &tile_weights[..self.tiles];
+        let (state, keys) = match self.levels.pop() {
+            Some(level) => {
+                let keys = self.keys.as_ref().filter(|_| self.levels.is_empty());
+                let keys =
+                    keys.map_or(Ok(None), |keys| KeyRounds::of_parents(cuda, keys, lambda))?;
+                (State::Stored(Stored::level(level, self.level_bits, lambda)), keys)
+            }
             None => {
                 let leaves = self.leaves.take().expect("the leaves are the last level");
-                State::Unstored(Unstored::leaves(cuda, leaves.tables(cuda, lambda)?, lambda)?)
+                let mu = lambda.inverse();
+                let of_keys =
+                    |(keys, mu)| KeyRounds::of_leaves(cuda, &keys, [lambda, mu], tile_weights);
+                let keys = self.keys.take().zip(mu).map(of_keys).transpose()?;
+                (State::Unstored(Unstored::leaves(cuda, leaves.tables(cuda, lambda)?, mu)?), keys)
             }
         };
-        Tables::new(cuda, state, self.level_bits - 1, &tile_weights[..self.tiles])
+        Ok(Tables { keys, ..Tables::new(cuda, state, self.level_bits - 1, tile_weights)? })
     }
 }
 
-fn climb_from_leaves(cuda: &Cuda, leaves: &Formulas, levels: &[DeviceArray<Scalar>]) -> Result<()> {
+fn climb_from_leaves(
+    cuda: &Cuda,
+    leaves: &Formulas,
+    keys: Option<&KeyTiles>,
+    levels: &[DeviceArray<Scalar>],
+) -> Result<()> {
     let climb = Climb::new(levels);
-    let block_bits = MOST_BLOCK_BITS.min(climb.top_bits);
-    let grid = Grid::new(leaves.tiles() << (climb.top_bits - block_bits), THREADS);
-    let arguments = LeafArguments { leaves: leaves.view(), climb, block_bits };
+    let others = keys.map_or(TileList::all(leaves.tiles()), |keys| TileList::of(&keys.others));
+    let (grid, block_bits) = climb.within_tiles(others.len);
+    let arguments =
+        LeafArguments { leaves: leaves.view(), tiles: others.numbers, climb, block_bits };
     // SAFETY: the leaves hold their tensors, and each level has half of the entries of the last.
-    unsafe { cuda.launch(&FROM_LEAVES.for_band(leaves.is_banded), grid, &arguments) }
+    unsafe {
+        keys.map_or(Ok(()), |keys| keys.climb(cuda, climb))?;
+        cuda.launch(&FROM_LEAVES.for_band(leaves.is_banded), grid, &arguments)
+    }
 }

@@ -1,13 +1,14 @@
 //! Tables that stay integers for three rounds, and are stored at a quarter of their length.
 
 use sworn_backend::{Operand, Result};
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ONE;
 use sworn_math::{Scalar, Tiling};
 
 use super::State;
 use super::columns::{Columns, UnitTiles};
 use super::constants::Element;
 use super::formulas::{Affine, Formulas, FormulasView, Integer, Multiple, Recipe, Span};
+use super::joined::{Joined, STORING_WIDTH};
 use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
@@ -25,7 +26,6 @@ const PRODUCTS_128: Kernel<Arguments> = Kernel::new(OF_INTEGERS, "sum_products_i
 
 /// A block stays within one tile, so shorter tiles are stored from the start.
 pub const LEAST_TILE_BITS: usize = sworn_backend::SHORT_TILE_BITS;
-const STORING_WIDTH: usize = 4;
 
 #[repr(C)]
 struct Arguments {
@@ -38,8 +38,7 @@ struct Arguments {
 
 pub struct Unstored {
     formulas: Formulas,
-    /// Of the positions that the challenges so far have joined.
-    weights: Vec<Scalar>,
+    joined: Joined,
     /// For products: the widest factor's.
     signed_bits: u32,
     /// `units` points into these.
@@ -50,12 +49,13 @@ pub struct Unstored {
 impl Unstored {
     fn new(formulas: Formulas) -> Self {
         let units = UnitTiles::default();
-        Self { formulas, weights: vec![ONE], signed_bits: 0, unit_flags: None, units }
+        Self { formulas, joined: Joined::default(), signed_bits: 0, unit_flags: None, units }
     }
 
-    pub fn leaves(cuda: &Cuda, formulas: Formulas, lambda: Scalar) -> Result<Self> {
+    /// `mu` is 1/λ. The short cut of unit tiles needs it, so for λ = 0 no tile takes that.
+    pub fn leaves(cuda: &Cuda, formulas: Formulas, mu: Option<Scalar>) -> Result<Self> {
         let flags = cuda.allocate(formulas.tiles())?;
-        let units = UnitTiles::new(&flags, lambda);
+        let units = mu.map(|mu| UnitTiles::new(&flags, mu)).unwrap_or_default();
         Ok(Self { units, unit_flags: Some(flags), ..Self::new(formulas) })
     }
 
@@ -69,12 +69,9 @@ impl Unstored {
         round: Round,
         challenge: Option<Scalar>,
     ) -> Result<Option<Stored>> {
-        if let Some(challenge) = challenge {
-            let split = |weight: &Scalar| [*weight * (ONE - challenge), *weight * challenge];
-            self.weights = self.weights.iter().flat_map(split).collect();
-        }
-        let Self { formulas, weights, .. } = &*self;
-        let kernel = match (weights.len(), round.sums) {
+        self.joined.fold(challenge);
+        let Self { formulas, joined, .. } = &*self;
+        let kernel = match (joined.width(), round.sums) {
             (1, Sums::AtOne) if self.signed_bits <= 64 => &PRODUCTS_64,
             (1, Sums::AtOne) => &PRODUCTS_128,
             (1, Sums::AtZero) => &SUM,
@@ -85,11 +82,11 @@ impl Unstored {
         let kernel = &kernel.for_band(formulas.is_banded);
         let allocate =
             || Columns::allocate(cuda, formulas.columns, formulas.tiles(), round.tile_bits());
-        let (memory, folded) = (weights.len() == STORING_WIDTH).then(allocate).transpose()?.unzip();
+        let (memory, folded) = joined.is_stored().then(allocate).transpose()?.unzip();
         let arguments = Arguments {
             round: round.within_tiles(),
             formulas: formulas.view(),
-            weights: std::array::from_fn(|at| Element(*weights.get(at).unwrap_or(&ZERO))),
+            weights: joined.weights(),
             units: self.units,
             folded: folded.unwrap_or_default(),
         };
