@@ -132,6 +132,9 @@ fn block_size(bytes: usize) -> usize {
 pub struct Heap {
     device: Arc<Device>,
     pool: Handle<sys::CUmemoryPool>,
+    /// Small blocks are kept. One that was cut from a large free block would split it for good,
+    /// and the driver would map that memory again for the next array of its size.
+    small_pool: Handle<sys::CUmemoryPool>,
     state: Mutex<State>,
     /// Whether the state has a tracker, without its lock.
     is_tracking: AtomicBool,
@@ -159,6 +162,12 @@ impl State {
 
 impl Heap {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
+        let (pool, small_pool) = (Self::new_pool(device)?, Self::new_pool(device)?);
+        let (state, is_tracking) = Default::default();
+        Ok(Self { device: Arc::clone(device), pool, small_pool, state, is_tracking })
+    }
+
+    fn new_pool(device: &Device) -> Result<Handle<sys::CUmemoryPool>> {
         let (mut pool, mut keep) = (null_mut(), u64::MAX);
         device.bind();
         // SAFETY: zeros are valid properties, the driver writes one handle, and it reads the
@@ -174,8 +183,7 @@ impl Heap {
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast())
                 .check("pool memory")?;
         }
-        let (state, is_tracking) = Default::default();
-        Ok(Self { device: Arc::clone(device), pool: Handle(pool), state, is_tracking })
+        Ok(Handle(pool))
     }
 
     pub fn allocate<T>(self: &Arc<Self>, len: usize) -> Result<DeviceArray<T>> {
@@ -225,8 +233,9 @@ impl Heap {
 
     fn request(&self, bytes: usize) -> Result<u64> {
         let (stream, mut address) = (self.device.bind(), 0);
+        let pool = if bytes <= 1 << (SMALL_CLASSES - 1) { self.small_pool } else { self.pool };
         // SAFETY: the pool and the stream are alive, and the driver writes one address.
-        match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.pool.0, stream) } {
+        match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, stream) } {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(self.out_of_memory(bytes)),
             code => Ok(code.check("allocate").map(|()| address)?),
         }
@@ -258,8 +267,9 @@ impl Heap {
         let blocks = state.small.iter_mut().flat_map(|blocks| blocks.drain(..));
         blocks.for_each(|address| self.give_back(address));
         self.device.synchronize()?;
-        // SAFETY: the pool lives as long as `self`.
-        Ok(unsafe { sys::cuMemPoolTrimTo(self.pool.0, 0) }.check("release memory")?)
+        // SAFETY: the pools live as long as `self`.
+        let trim = |pool| unsafe { sys::cuMemPoolTrimTo(pool, 0) }.check("release memory");
+        Ok([self.pool.0, self.small_pool.0].into_iter().try_for_each(trim)?)
     }
 
     pub fn release_all(&self) -> Result<()> {
@@ -279,8 +289,10 @@ impl Drop for Heap {
     fn drop(&mut self) {
         // After a failed kernel the context is lost, and its memory with it.
         self.release_all().ok();
-        // SAFETY: each array holds the heap alive, so none is left.
-        unsafe { sys::cuMemPoolDestroy(self.pool.0) };
+        for pool in [self.pool, self.small_pool] {
+            // SAFETY: each array holds the heap alive, so none is left.
+            unsafe { sys::cuMemPoolDestroy(pool.0) };
+        }
     }
 }
 
