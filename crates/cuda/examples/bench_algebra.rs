@@ -128,13 +128,13 @@ impl Bench {
     }
 
     fn tree(&self) -> Result<()> {
-        let digit = |random: &mut ChaCha8Rng| random.random_range(0..1 << 24);
+        let digit = |random: &mut ChaCha8Rng| random.random_range(-1 << 23..1 << 23);
         let (dense, causal) =
-            (self.tensors(&rows(), 25, digit)?, self.tensors(&pairs(), 25, digit)?);
+            (self.tensors(&rows(), 24, digit)?, self.tensors(&pairs(), 24, digit)?);
         // A row of pairs has one maximum.
         let gap =
             |random: &mut ChaCha8Rng| digit(random) * i64::from(random.random_ratio(511, 512));
-        let gaps = self.tensors(&pairs(), 25, gap)?;
+        let gaps = self.tensors(&pairs(), 24, gap)?;
         for (name, tensors, has_y, at_zero, leaf_bits, tile_bits) in [
             ("ranges", &dense, false, ZERO, 29, 16),
             ("table rows", &dense, true, ZERO, 29, 16),
