@@ -14,7 +14,7 @@ mod shapes;
 
 pub use algebra::commit::{commit_tiles, commit_vectors};
 pub use algebra::evaluate::{contract, download_sum, outer_product, running_sums, sum_tiles};
-pub use algebra::sumcheck::{fraction_tree, product_tables};
+pub use algebra::sumcheck::{fraction_tree, fraction_tree_of_keys, product_tables};
 pub use forward::chain::chain;
 pub use forward::einsum::{einsum, einsum_attention, einsum_entrywise, einsum_rope, einsum_weight};
 pub use forward::entrywise::{
@@ -70,6 +70,7 @@ macro_rules! algebra_tests {
             outer_product_matches_plain: outer_product,
             rounds_on_product_tables_match_plain: product_tables,
             rounds_on_a_fraction_tree_match_plain: fraction_tree,
+            rounds_on_long_tiles_of_narrow_keys_match_plain: fraction_tree_of_keys,
         }
     };
 }

@@ -204,20 +204,22 @@ fn regrouped_messages<B: Algebra>(backend: &B, tile_bits: usize, lambda: Scalar)
         y: Some(&tensor),
         counts,
     };
-    let columns = [column(None), column(Some(&tensor))];
+    let keys = upload(backend, &random.integers(tiling.shape.entries(), 20), &tiling.shape);
+    let range = LeafColumn { at_zero: ZERO, x: Some(&keys), y: None, ..column(None) };
+    let columns = [range, column(None), column(Some(&tensor))];
     let (mut tree, roots) = backend.fraction_tree(&columns, random.scalar()).unwrap();
     let mut messages = Vec::new();
     for variables in 0..tile_bits {
         let weights = random.scalars(roots.len());
         let mut tables = backend.next_level(&mut tree, lambda, &weights).unwrap();
         let mut rounds = |tables: &mut B::Tables, variables: usize, is_level: bool| {
-            let mut challenge = None;
+            let (point, mut challenge) = (random.scalars(variables), None);
             for left in (0..variables).rev() {
-                let point = random.scalars(left);
+                let point = &point[..left];
                 if is_level && challenge.is_none() {
-                    messages.push(backend.first_quadratic(tables, &point).unwrap());
+                    messages.push(backend.first_quadratic(tables, point).unwrap());
                 } else {
-                    let sums = backend.round(tables, challenge, &point).unwrap();
+                    let sums = backend.round(tables, challenge, point).unwrap();
                     messages.extend([sums.at_zero, sums.quadratic]);
                 }
                 challenge = Some(random.scalar());
@@ -227,7 +229,7 @@ fn regrouped_messages<B: Algebra>(backend: &B, tile_bits: usize, lambda: Scalar)
         let challenge = rounds(&mut tables, variables, true);
         let none = Regrouping::NO_TILE;
         let regrouping = Regrouping {
-            sources: &[5, none, 0, 2, none, 1, 4, 3],
+            sources: &[5, none, 0, 2, 8, 1, 4, 3],
             missing: &[ZERO, ONE, HALF, lambda],
             tile_weights: &weights[..2],
         };
@@ -241,7 +243,7 @@ fn regrouped_messages<B: Algebra>(backend: &B, tile_bits: usize, lambda: Scalar)
 #[test]
 fn regrouped_levels_match_plain_even_with_lambda_zero() {
     let Some(cuda) = gpu() else { return };
-    for (tile_bits, lambda) in [(4, HALF), (10, ZERO), (11, -HALF)] {
+    for (tile_bits, lambda) in [(4, HALF), (10, ZERO), (11, -HALF), (13, ZERO), (13, HALF)] {
         let expected = regrouped_messages(&Plain::default(), tile_bits, lambda);
         assert!(regrouped_messages(&cuda, tile_bits, lambda) == expected, "{tile_bits} bits");
     }

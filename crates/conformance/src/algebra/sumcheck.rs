@@ -147,10 +147,10 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
     Outcome::of(messages)
 }
 
-pub fn fraction_tree<B: Algebra>(backend: &B) {
+/// A column is its shape, and which of x, y, the counts (c) and `at_zero` (z) it has.
+fn tree_checker<B: Algebra>(backend: &B) -> impl FnMut(&[(&str, &str)], &[Kind], usize) {
     let mut source = Source::default();
-    // A column is its shape, and which of x, y, the counts (c) and `at_zero` (z) it has.
-    let mut check = |columns: &[(&str, &str)], kinds: &[Kind], tile_bits: usize| {
+    move |columns, kinds, tile_bits| {
         let column = |&(text, present): &(&str, &str)| Column {
             tiling: Tiling::exact(&shape(text), tile_bits),
             parts: ['x', 'y', 'c'].map(|part| {
@@ -161,7 +161,11 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         };
         let columns: Vec<_> = columns.iter().map(column).collect();
         agree!(backend, format!("{columns:?}"), |device| tree_messages(device, &columns));
-    };
+    }
+}
+
+pub fn fraction_tree<B: Algebra>(backend: &B) {
+    let mut check = tree_checker(backend);
     let usual =
         [Kind::Signed(16), Kind::Signed(32), Kind::Hot(17), Kind::Loose(70, 12), Kind::Lowest(32)];
     let mixed = [
@@ -215,25 +219,25 @@ pub fn fraction_tree<B: Algebra>(backend: &B) {
         12,
     );
     check(&[("t4 d300", "xycz")], &[Kind::Hot(128)], 10);
+}
 
-    // A GPU reads long tiles by other kernels if their integers are narrow. Each kind of those is
-    // here, whole and padded, among tiles that it cannot take.
-    let long = [
-        ("t9 d1024", "x"),
-        ("d70", "c"),
-        ("t5 d1024", "xy"),
-        ("t5 d1024", "xyz"),
-        ("t4 d1024", "xz"),
-        ("t64 e128", "x"),
-    ];
+/// A GPU has other kernels for long tiles whose integers are narrow.
+pub fn fraction_tree_of_keys<B: Algebra>(backend: &B) {
+    let mut check = tree_checker(backend);
+    // Each kind of those, whole and padded, beside a tile that is of none.
+    let long = [("t9 d1024", "x"), ("d70", "c"), ("t9 d1024", "xyz"), ("t8 d1024", "xz")];
     let narrow = [Kind::Signed(8), Kind::Natural(2), Kind::Signed(16), Kind::Hot(24)];
-    check(&long, &narrow, 12);
-    check(&[("t16 d1024", "x"), ("t9 d1024", "xyz")], &narrow, 13);
-    check(&[("t128 e256 ~190", "x"), ("t128 e256 ~190", "xyz")], &narrow, 12);
-    // The widest such integers, and the next.
-    for bits in 30..=32 {
-        let widest = [("t4 d1024", "x"), ("t5 d1024", "xyz")];
-        check(&widest, &[Kind::Signed(bits)], 12);
-        check(&widest[..1], &[Kind::Highest(bits)], 12);
+    check(&long, &narrow, 13);
+    check(&[("t16 d1024", "x"), ("t16 d1024", "xyz")], &[Kind::Natural(10)], 14);
+    // One tile of each of these is whole.
+    check(&[("t64 e384", "x")], &narrow, 13);
+    check(&[("t64 e384 ~260", "x"), ("t64 e384 ~260", "xyz")], &narrow, 13);
+    // The widest integers of a kind, and the next.
+    for (present, bits) in [("x", 24), ("x", 25), ("xyz", 31), ("xy", 32)] {
+        check(&[("t8 d1024", present)], &[Kind::Signed(bits)], 13);
+    }
+    // The greatest products of one word, and of two.
+    for bits in [15, 16, 24] {
+        check(&[("t8 d1024", "x")], &[Kind::Highest(bits)], 13);
     }
 }

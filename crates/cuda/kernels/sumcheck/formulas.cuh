@@ -183,7 +183,7 @@ struct FormulaTile {
     }
 };
 
-// The runs of a block that has 2^block_bits positions from `first` on.
-DEVICE Walk walk_of_block(u32 first, u32 block_bits, u32 step_bits) {
-    return {first, ROUND_THREAD_BITS, max(1u << block_bits >> ROUND_THREAD_BITS, 1u), step_bits};
+// The runs of a block that has `len` positions from `first` on.
+DEVICE Walk walk_of_block(u32 first, u32 len, u32 step_bits) {
+    return {first, ROUND_THREAD_BITS, max(len >> ROUND_THREAD_BITS, 1u), step_bits};
 }

@@ -30,7 +30,7 @@ DEVICE void integer_round(const RoundArguments& arguments) {
     const FormulaTile<1>& source = arguments.open<1>();
 
     RoundSums<3> sums(round);
-    for (u32 local = threadIdx.x; local < 1u << round.block_bits; local += ROUND_THREADS) {
+    for (u32 local = threadIdx.x; local < round.block_len; local += ROUND_THREADS) {
         Integer ends[2][2];
 #pragma unroll
         for (u32 side = 0; side < 2; side++) {
@@ -76,7 +76,7 @@ KERNEL __launch_bounds__(ROUND_THREADS, 5) sum_word_slopes(const __grid_constant
     const Round& round = arguments.round;
     const FormulaTile<1>& source = arguments.open<1>();
     RoundSums<1> sums(round);
-    const u32 items = 1u << round.block_bits;
+    const u32 items = round.block_len;
     const auto is_flag = [&](u32 term) { return source.words[term].role == Role::Flag; };
     // A pass with a flag takes only the given runs.
     const auto pass = [&]<bool HAS_FLAG>(u32 left, u32 right, u64 runs) {

@@ -15,6 +15,9 @@ constexpr u32 EQ_GROUPS = 9, EQ_GROUP_BITS = 3, ROW_BITS = 2 * EQ_GROUP_BITS;
 // The sums' order. A round asks for the first one, two or three.
 constexpr int QUADRATIC = 0, AT_ZERO = 1, AT_ONE = 2, MOST_SUMS = 3;
 
+// eq over each three coordinates of a point.
+using EqTable = Scalar[EQ_GROUPS][1 << EQ_GROUP_BITS];
+
 // The tiles that a launch takes.
 struct TileList {
     // Null for all tiles in order.
@@ -24,8 +27,7 @@ struct TileList {
 };
 
 struct Round {
-    // eq over each three coordinates of the point.
-    Scalar eq[EQ_GROUPS][1 << EQ_GROUP_BITS];
+    EqTable eq;
     const Scalar* tile_weights;
     // Only tiles with more than a row of items may be listed.
     TileList tiles;
@@ -35,17 +37,18 @@ struct Round {
     u64* result;
     u64 items;
     u32 point_len;
-    // A block has 2^block_bits items, in at most ROUND_THREADS rows.
-    u32 block_bits;
+    // A block's items: a multiple of its threads, in at most ROUND_THREADS rows. Where blocks must
+    // stay within a tile, it is a power of two.
+    u32 block_len;
     u32 sums;
 
-    DEVICE u64 first_item() const { return u64(blockIdx.x) << block_bits; }
+    DEVICE u64 first_item() const { return u64(blockIdx.x) * block_len; }
     DEVICE u32 tile(u64 item) const { return tiles[u32(item >> point_len)]; }
     DEVICE u32 position(u64 item) const { return u32(item) & ((1u << point_len) - 1); }
 
     DEVICE u32 block_items() const {
         const u64 left = items - first_item();
-        return left >> block_bits ? 1u << block_bits : u32(left);
+        return left < block_len ? u32(left) : block_len;
     }
 
     DEVICE const Scalar& eq_of_group(u32 x, u32 group) const {

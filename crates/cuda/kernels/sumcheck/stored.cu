@@ -1,4 +1,5 @@
-// Rounds on stored columns. They are bound by memory, so each folds and sums in one pass.
+// Rounds on stored columns. They are bound by memory as much as by arithmetic, so each folds
+// and sums in one pass.
 
 #include "sumcheck/columns.cuh"
 
@@ -32,30 +33,51 @@ struct Entries {
     }
 };
 
-template <bool FOLDS>
+// Starts a pair's entries for this warp's items on their way to the cache, while it multiplies.
+// The four entries that each item folds make 32 cache lines a column. Short rounds lose by it.
+DEVICE void prefetch(const Round& round, const Stored& tables, u32 local, u32 pair) {
+#ifdef __CUDA_ARCH__
+    const u32 lane = threadIdx.x % WARP, first_in_line = local - lane + lane % 8 * 4;
+    if (round.point_len < 8 || first_in_line >= round.block_items()) return;
+    const u64 item = round.first_item() + first_in_line;
+    const u32 tile = round.tile(item), position = round.position(item) + (lane / 8 << round.point_len);
+#pragma unroll
+    for (u32 side = 0; side < 2; side++)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(tables.columns.at(2 * pair + side, tile, position)));
+#endif
+}
+
+// A level's folds are most of the work, and are faster with no test for what they do not have.
+enum class Layout { Any, Level, LevelLackingLambda };
+
+template <bool FOLDS, Layout LAYOUT = Layout::Any>
 DEVICE void stored_round(const Round& round, const Stored& tables) {
     RoundSums<FOLDS ? 2 : 3> sums(round);
-    const u32 half = 1u << round.point_len;
+    const u32 half = 1u << round.point_len, pairs = LAYOUT == Layout::Any ? tables.pairs : 2;
+    const bool lacks_lambda = LAYOUT == Layout::LevelLackingLambda || (!FOLDS && tables.lacks_lambda);
     for (u32 local = threadIdx.x; local < round.block_items(); local += ROUND_THREADS) {
         const u32 tile = round.tile(round.first_item() + local);
         const u32 x = round.position(round.first_item() + local);
-        const bool is_unit = tables.units.has(tile);
+        const bool is_unit = LAYOUT == Layout::Any && tables.units.has(tile);
         Limbs<8> at_zero = {}, quadratic = {};
         Line earlier = {};
 #pragma unroll 1
-        for (u32 pair = is_unit; pair < tables.pairs; pair++) {
+        for (u32 pair = is_unit; pair < pairs; pair++) {
+            const bool is_last = pair + 1 == pairs;
+            if (FOLDS) prefetch(round, tables, is_last ? local + ROUND_THREADS : local, is_last ? is_unit : pair + 1);
             const Entries<FOLDS> left(tables.columns.at(2 * pair, tile, x), half);
             const Entries<FOLDS> right(tables.columns.at(2 * pair + 1, tile, x), half);
             const Line a = left.line(tables.challenge);
             if (FOLDS) tables.columns.store(2 * pair, tile, x, half, a);
             Line b = right.line(tables.challenge);
-            if (tables.lacks_lambda && pair == 1) {
+            if (lacks_lambda && pair == 1) {
                 b.lower += tables.lambda.times(earlier.lower.limbs);
                 b.upper += tables.lambda.times(earlier.upper.limbs);
             }
             if (FOLDS) tables.columns.store(2 * pair + 1, tile, x, half, b);
             earlier = b;
-            at_zero.add(tables.units.summand(a.lower, b.lower, is_unit));
+            if constexpr (LAYOUT == Layout::Any) at_zero.add(tables.units.summand(a.lower, b.lower, is_unit));
+            else at_zero.add(loose_product(a.lower.limbs, b.lower.limbs));
             quadratic.add(loose_product(a.slope(), b.slope()));
             if constexpr (!FOLDS)
                 if (round.sums > AT_ONE) sums.add(AT_ONE, local, loose_product(a.upper.limbs, b.upper.limbs));
@@ -72,6 +94,14 @@ KERNEL __launch_bounds__(ROUND_THREADS, 3) sum_stored(const __grid_constant__ Ro
 
 KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_stored(const __grid_constant__ RoundArguments arguments) {
     stored_round<true>(arguments.round, arguments.tables);
+}
+
+KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_level(const __grid_constant__ RoundArguments arguments) {
+    stored_round<true, Layout::Level>(arguments.round, arguments.tables);
+}
+
+KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_new_level(const __grid_constant__ RoundArguments arguments) {
+    stored_round<true, Layout::LevelLackingLambda>(arguments.round, arguments.tables);
 }
 
 // The X² coefficient alone, for a level as the tree left it.

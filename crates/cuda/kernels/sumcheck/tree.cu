@@ -53,7 +53,7 @@ KERNEL __launch_bounds__(ROUND_THREADS, 4) climb_from_leaves(const __grid_consta
     const u64 first = u64(blockIdx.x) << arguments.block_bits;
     const u32 tile = arguments.tiles[u32(first >> climb.top_bits)], start = u32(first) & ((1u << climb.top_bits) - 1);
     __shared__ FormulaTile<1> source;
-    source.open(arguments.leaves, tile, walk_of_block(start, arguments.block_bits, climb.top_bits), nullptr);
+    source.open(arguments.leaves, tile, walk_of_block(start, 1u << arguments.block_bits, climb.top_bits), nullptr);
     const bool is_unit = source.is_unit();
 
     for (u32 local = threadIdx.x; local < 1u << arguments.block_bits; local += ROUND_THREADS) {

@@ -13,7 +13,7 @@ DEVICE void formula_round(const RoundArguments& arguments) {
         arguments.units.flags[tile] = is_unit;
 
     RoundSums<2> sums(round);
-    for (u32 local = threadIdx.x; local < 1u << round.block_bits; local += ROUND_THREADS) {
+    for (u32 local = threadIdx.x; local < round.block_len; local += ROUND_THREADS) {
         Line a = {};
 #pragma unroll 1
         for (u32 column = 2 * is_unit; column < arguments.formulas.columns; column++) {

@@ -22,7 +22,7 @@ struct RoundArguments {
     template <int WIDTH>
     DEVICE const FormulaTile<WIDTH>& open() const {
         __shared__ FormulaTile<WIDTH> source;
-        source.open(formulas, tile(), walk_of_block(first_position(), round.block_bits, round.point_len), weights);
+        source.open(formulas, tile(), walk_of_block(first_position(), round.block_len, round.point_len), weights);
         return source;
     }
 };

@@ -5,9 +5,6 @@ use sworn_math::field::{ONE, ZERO};
 
 use super::constants::Element;
 
-/// The round whose entries join this many positions stores them.
-pub const STORING_WIDTH: usize = 4;
-
 pub struct Joined(Vec<Scalar>);
 
 impl Default for Joined {
@@ -28,12 +25,8 @@ impl Joined {
         self.0.len()
     }
 
-    pub fn is_stored(&self) -> bool {
-        self.width() == STORING_WIDTH
-    }
-
     /// With zeros past the width.
-    pub fn weights(&self) -> [Element; STORING_WIDTH] {
+    pub fn weights<const N: usize>(&self) -> [Element; N] {
         std::array::from_fn(|at| Element(*self.0.get(at).unwrap_or(&ZERO)))
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! A round is one launch, which folds the tables with the last challenge, sums the next
 //! polynomial, and writes it to host memory. Tables start as integers where they can, and become
-//! field elements at their second fold. Until then, a tree's tiles of [`keys`] have launches of
-//! their own.
+//! field elements at their second fold. Most tiles of a tree are of [`keys`], which have
+//! kernels of their own until their third fold.
 
 mod columns;
 mod constants;
@@ -53,10 +53,10 @@ impl State {
         Ok(())
     }
 
-    fn stored(&self) -> Option<&Stored> {
+    fn stored(&self) -> &Stored {
         match self {
-            Self::Stored(stored) => Some(stored),
-            Self::Unstored(_) => None,
+            Self::Stored(stored) => stored,
+            Self::Unstored(_) => unreachable!("tables are stored in their third round"),
         }
     }
 }
@@ -115,22 +115,25 @@ impl Tables {
         assert_eq!(self.tile_bits, folds + 1 + point.len(), "the point spans the lower bits");
         self.tile_bits -= folds;
         let Self { state, keys, summation, .. } = self;
-        keys.iter_mut().for_each(|keys| keys.joined.fold(challenge));
+        // SAFETY: the tiles' length was checked.
+        let of_keys =
+            |keys: &mut KeyRounds| unsafe { keys.round(cuda, summation, challenge, point) };
+        let of_keys = keys.as_mut().map_or(Ok(None), of_keys)?;
         let all = || vec![TileList::all(summation.tiles())];
         let lists = keys.as_ref().map_or_else(all, KeyRounds::lists);
         // SAFETY: the round has a weight for each tile, and the tiles' length was checked.
         let launch = |list: usize, round| unsafe {
             match keys.as_ref().zip(list.checked_sub(1)) {
-                Some((keys, part)) => keys.launch(cuda, part, round, state.stored()),
+                Some((keys, part)) => keys.store(cuda, part, round, state.stored()),
                 None => state.round(cuda, round, challenge),
             }
         };
         // SAFETY: each of these kernels publishes its sums.
         let mut sums = unsafe { summation.run(cuda, point, wanted, &lists, launch) }?;
-        if let Some((keys, at_zero)) = keys.as_ref().zip(sums.get_mut(1)) {
-            *at_zero -= keys.excess;
+        match of_keys {
+            Some(of_keys) => sums.iter_mut().zip(of_keys).for_each(|(sum, more)| *sum += more),
+            None => *keys = None,
         }
-        keys.take_if(|keys| keys.joined.is_stored());
         Ok(sums)
     }
 
@@ -180,6 +183,6 @@ impl Tables {
     /// The tables, which the fold with `challenge`, if any, leaves with one entry a tile.
     fn ending(&self, challenge: Option<Scalar>) -> &Stored {
         assert_eq!(self.tile_bits, usize::from(challenge.is_some()), "one entry a tile is left");
-        self.state.stored().expect("tables are stored long before they end")
+        self.state.stored()
     }
 }

@@ -12,9 +12,14 @@ const THREADS: usize = 128;
 const EQ_GROUPS: usize = 9;
 const EQ_GROUP_BITS: usize = 3;
 /// A thread works out the weight of one row of 64 items.
-const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
+pub const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
+/// Where memory bounds a kernel, longer blocks are slower.
+const MOST_WAVE_BLOCK_LEN: usize = 3072;
 /// Three sums of eight limbs.
 const LIMBS: usize = 24;
+
+/// eq over each three coordinates of a point.
+pub type EqTable = [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS];
 
 /// Which of its polynomial's values a round works out. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,21 +52,21 @@ impl TileList {
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Round {
-    eq: [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS],
+    eq: EqTable,
     tile_weights: Pointer<Scalar>,
     tiles: Pointer<u32>,
     counters: Pointer<u64>,
     result: Pointer<u64>,
     items: u64,
     point_len: u32,
-    block_bits: u32,
+    block_len: u32,
     pub sums: Sums,
 }
 
 impl Round {
     /// Blocks that may span tiles.
     pub fn grid(&self) -> Grid {
-        Grid::new(self.items.div_ceil(1 << self.block_bits) as usize, THREADS)
+        Grid::new(self.items.div_ceil(self.block_len.into()) as usize, THREADS)
     }
 
     /// A grid with `threads` threads for each item, if the device can run them all at full speed.
@@ -72,17 +77,15 @@ impl Round {
 
     /// The same round, with each block inside one tile.
     pub fn within_tiles(self) -> Self {
-        self.in_blocks_up_to(self.point_len)
+        Self { block_len: self.block_len.min(1 << self.point_len), ..self }
     }
 
-    /// The same round for a kernel that is bound by memory, where a short last wave matters more
-    /// than the cost of publishing.
-    pub fn in_short_blocks(self) -> Self {
-        self.in_blocks_up_to(THREADS.ilog2() + 4)
-    }
-
-    pub fn in_blocks_up_to(self, bits: u32) -> Self {
-        Self { block_bits: self.block_bits.min(bits), ..self }
+    /// The same round in equal waves of `wave` blocks, so that the last one fills the device too.
+    pub fn in_whole_waves(self, wave: usize) -> Self {
+        let blocks =
+            (self.items as usize).div_ceil(MOST_WAVE_BLOCK_LEN).max(1).next_multiple_of(wave);
+        let block_len = (self.items as usize).div_ceil(blocks).max(1).next_multiple_of(THREADS);
+        Self { block_len: block_len as u32, ..self }
     }
 
     /// The length of the tiles that are summed, as a power of two.
@@ -104,6 +107,10 @@ impl Summation {
 
     pub fn tiles(&self) -> usize {
         self.tile_weights.len()
+    }
+
+    pub fn tile_weights(&self) -> Pointer<Scalar> {
+        self.tile_weights.pointer()
     }
 
     pub fn reweigh(&mut self, cuda: &Cuda, tile_weights: &[Scalar]) -> Result<()> {
@@ -136,7 +143,7 @@ impl Summation {
                     result,
                     items: items as u64,
                     point_len: point.len() as u32,
-                    block_bits: block_bits(items, cuda.multiprocessors()),
+                    block_len: 1 << block_bits(items, cuda.multiprocessors()),
                     sums,
                 };
                 launch(number, round)?;
@@ -159,7 +166,7 @@ fn block_bits(items: usize, multiprocessors: usize) -> u32 {
     bits_for(2).min(THREADS.ilog2() + 2).max(bits_for(16)).min(MOST_BLOCK_BITS)
 }
 
-fn eq_groups(point: &[Scalar]) -> [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS] {
+pub fn eq_groups(point: &[Scalar]) -> EqTable {
     assert!(point.len() <= EQ_GROUPS * EQ_GROUP_BITS, "tiles have at most 2^28 entries");
     let mut groups = [[ONE; 1 << EQ_GROUP_BITS]; EQ_GROUPS];
     for (table, coordinates) in groups.iter_mut().zip(point.chunks(EQ_GROUP_BITS)) {

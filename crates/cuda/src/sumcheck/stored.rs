@@ -13,9 +13,14 @@ const MODULE: &str = "sumcheck/stored.cu";
 const SUM: Kernel<RoundArguments> = Kernel::new(MODULE, "sum_stored");
 const SLOPES: Kernel<RoundArguments> = Kernel::new(MODULE, "sum_level_slopes");
 const FOLD: Kernel<RoundArguments> = Kernel::new(MODULE, "fold_stored");
+const FOLD_LEVEL: Kernel<RoundArguments> = Kernel::new(MODULE, "fold_level");
+const FOLD_NEW_LEVEL: Kernel<RoundArguments> = Kernel::new(MODULE, "fold_new_level");
 const SUM_SHORT: Kernel<RoundArguments> = Kernel::new(MODULE, "sum_short");
 const FOLD_SHORT: Kernel<RoundArguments> = Kernel::new(MODULE, "fold_short");
 const GATHER: Kernel<GatherArguments> = Kernel::new(MODULE, "gather_ends");
+
+/// A multiprocessor has registers for this many blocks that fold.
+const FOLDING_BLOCKS: usize = 3;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -106,10 +111,17 @@ impl Stored {
         }
         let short = round.short_grid(2 * self.columns(), cuda.multiprocessors());
         let short = short.filter(|_| self.unit_flags.is_none());
+        let fold = match (tables.lacks_lambda, tables.pairs, &self.unit_flags) {
+            (1, ..) => &FOLD_NEW_LEVEL,
+            (_, 2, None) => &FOLD_LEVEL,
+            _ => &FOLD,
+        };
         let (kernel, round) = match (challenge, short) {
             (Some(_), Some(_)) => (&FOLD_SHORT, round),
             (None, Some(_)) => (&SUM_SHORT, round),
-            (Some(_), None) => (&FOLD, round.in_short_blocks()),
+            (Some(_), None) => {
+                (fold, round.in_whole_waves(FOLDING_BLOCKS * cuda.multiprocessors()))
+            }
             _ if round.sums == Sums::Quadratic && tables.lacks_lambda != 0 => (&SLOPES, round),
             _ => (&SUM, round),
         };

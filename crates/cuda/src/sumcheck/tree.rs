@@ -104,9 +104,9 @@ impl Tree {
             None => {
                 let leaves = self.leaves.take().expect("the leaves are the last level");
                 let mu = lambda.inverse();
-                let of_keys =
-                    |(keys, mu)| KeyRounds::of_leaves(cuda, &keys, [lambda, mu], tile_weights);
-                let keys = self.keys.take().zip(mu).map(of_keys).transpose()?;
+                let keys = self.keys.take().filter(|_| mu.is_some());
+                let keys =
+                    keys.map(|keys| KeyRounds::of_leaves(cuda, &keys, lambda)).transpose()?;
                 (State::Unstored(Unstored::leaves(cuda, leaves.tables(cuda, lambda)?, mu)?), keys)
             }
         };

@@ -8,7 +8,7 @@ use super::State;
 use super::columns::{Columns, UnitTiles};
 use super::constants::Element;
 use super::formulas::{Affine, Formulas, FormulasView, Integer, Multiple, Recipe, Span};
-use super::joined::{Joined, STORING_WIDTH};
+use super::joined::Joined;
 use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
@@ -26,6 +26,7 @@ const PRODUCTS_128: Kernel<Arguments> = Kernel::new(OF_INTEGERS, "sum_products_i
 
 /// A block stays within one tile, so shorter tiles are stored from the start.
 pub const LEAST_TILE_BITS: usize = sworn_backend::SHORT_TILE_BITS;
+const STORING_WIDTH: usize = 4;
 
 #[repr(C)]
 struct Arguments {
@@ -82,7 +83,8 @@ impl Unstored {
         let kernel = &kernel.for_band(formulas.is_banded);
         let allocate =
             || Columns::allocate(cuda, formulas.columns, formulas.tiles(), round.tile_bits());
-        let (memory, folded) = joined.is_stored().then(allocate).transpose()?.unzip();
+        let (memory, folded) =
+            (joined.width() == STORING_WIDTH).then(allocate).transpose()?.unzip();
         let arguments = Arguments {
             round: round.within_tiles(),
             formulas: formulas.view(),

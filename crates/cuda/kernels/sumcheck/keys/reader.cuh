@@ -6,7 +6,7 @@
 #include "sumcheck/round.cuh"
 #include "tile_reader.cuh"
 
-// Which tiles a kernel takes. Those of ranges have no y and no flag, and keys of at most 30 bits.
+// Which tiles a kernel takes. Those of ranges have no y and no flag, and keys of at most 24 bits.
 // Only the last kind has padding.
 enum class Kind { Ranges, Lookups, Padded };
 
@@ -40,6 +40,10 @@ struct KeySource {
     u32 flagged_key;
     // The number of its coefficients among the launch's.
     u32 leaf;
+    // The width of the keys of x.
+    u32 x_bits;
+
+    DEVICE bool has_flags() const { return flagged_key != ~0u; }
 };
 
 // The tiles of one kind.
@@ -62,7 +66,7 @@ struct Keys {
 // A thread's leaves are at first + run·ROUND_THREADS + thread + step, whose terms share no bit.
 template <Kind KIND>
 class KeyReader {
-    static constexpr u32 MOST_STEPS = 32, MOST_RUNS = 64;
+    static constexpr u32 MOST_STEPS = 64, MOST_RUNS = 64;
 
     // A `Displacement` modulo 2^32, and its position.
     struct alignas(16) Move {
@@ -89,9 +93,9 @@ class KeyReader {
     Move of_thread;
 
 public:
-    // The whole block calls this, for 2^block_bits positions. A barrier must follow.
+    // The whole block calls this, for `len` positions. A barrier must follow.
     template <class PositionOf>
-    DEVICE KeyReader(const KeyTiles& tiles, u32 listed, u32 first, u32 block_bits, PositionOf position_of_step) {
+    DEVICE KeyReader(const KeyTiles& tiles, u32 listed, u32 first, u32 len, PositionOf position_of_step) {
         __shared__ Tile shared;
         const KeySource& source = tiles.source(listed);
         const u32 thread = threadIdx.x;
@@ -99,7 +103,7 @@ public:
         of_thread = Move::of(source.map, {}, thread);
         if (thread - MOST_RUNS < MOST_STEPS)
             shared.of_steps[thread - MOST_RUNS] = Move::of(source.map, {}, position_of_step(thread - MOST_RUNS));
-        if (thread * ROUND_THREADS >> block_bits != 0) return;
+        if (thread * ROUND_THREADS >= len) return;
         const Origin origin = source.map.origin(tiles.tiles[listed] - source.first_tile);
         shared.of_runs[thread] = Move::of(source.map, origin, first + thread * ROUND_THREADS);
         if (thread != 0) return;
@@ -109,9 +113,9 @@ public:
         shared.flagged_key = source.flagged_key;
     }
 
-    // The first N steps of a run. All loads are under way before the first is used.
+    // N steps of a run. All loads are under way before the first is used.
     template <int N>
-    DEVICE Keys<N> read(u32 run) const {
+    DEVICE Keys<N> read(u32 run, u32 first_step = 0, bool needs_y = true) const {
         // Or the compiler would read all that is shared before the runs' loop, and spill it.
         __syncwarp();
         const Move cursor = tile->of_runs[run] + of_thread;
@@ -120,7 +124,7 @@ public:
         u32 offsets[N];
 #pragma unroll
         for (int at = 0; at < N; at++) {
-            const Move place = cursor + tile->of_steps[at];
+            const Move place = cursor + tile->of_steps[first_step + at];
             offsets[at] = place.offset - u32(extent.pairs.shift(place.row));
             if constexpr (KIND != Kind::Padded) continue;
             const bool is_before_band =
@@ -131,7 +135,7 @@ public:
         }
         const KeyTensor x = tile->x, y = tile->y;
         x.load(offsets, keys.x);
-        if (KIND != Kind::Ranges && y.data) y.load(offsets, keys.y);
+        if (KIND != Kind::Ranges && needs_y && y.data) y.load(offsets, keys.y);
 #pragma unroll
         for (int at = 0; at < N; at++) {
             const bool is_padding = keys.padding >> at & 1;

@@ -2,19 +2,20 @@
 
 use std::array::from_fn;
 
+use ark_ff::Field;
 use sworn_backend::LeafColumn;
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
 use super::super::constants::{Element, SIGN_BIT, TWO_WORDS, WORD};
-use super::tiles::Kind;
 use crate::Cuda;
 
-/// Three words and a flag. `Nodes` in `sumcheck/keys/nodes.cuh` says what the words are.
-const TERMS: usize = 4;
+/// A constant, and coefficients for three words and a flag. `Nodes` in `sumcheck/keys/nodes.cuh`
+/// says what the words are.
+type Form = [Scalar; FORM_LEN];
 
-/// A constant, and a coefficient for each term.
-type Form = [Scalar; 1 + TERMS];
+const FORM_LEN: usize = 5;
+const UNIT: Form = [ONE, ZERO, ZERO, ZERO, ZERO];
 
 fn scaled<const N: usize>(form: [Scalar; N]) -> [Element; N] {
     form.map(|coefficient| Element(coefficient * TWO_WORDS))
@@ -37,45 +38,52 @@ impl Leaf {
     fn q(&self) -> Form {
         [self.base, -ONE, -self.beta, ZERO, -self.at_zero]
     }
+
+    pub fn unit(&self) -> Fraction {
+        Fraction { p: UNIT, q: self.q() }
+    }
+
+    /// Padding is 0 / 1.
+    pub fn padded(&self) -> Fraction {
+        let [base, of_x, of_y, _, of_flag] = self.q();
+        Fraction { p: [ZERO, ZERO, ZERO, ONE, ZERO], q: [ONE, of_x, of_y, base - ONE, of_flag] }
+    }
+
+    /// Over two keys of a range, p = 2·base − (a + b) and q = base² − base·(a + b) + a·b.
+    pub fn parent(&self) -> Fraction {
+        let base = self.base;
+        Fraction {
+            p: [base + base, -ONE, ZERO, ZERO, ZERO],
+            q: [base * base, -base, ONE, SIGN_BIT, ZERO],
+        }
+    }
 }
 
-/// The twin of `LevelForms`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct LevelForms {
-    columns: [[Element; 1 + TERMS]; 4],
-    of_slopes: [[Element; TERMS]; TERMS],
+pub struct Fraction {
+    p: Form,
+    q: Form,
 }
 
-impl LevelForms {
-    /// `mu` is 1/λ.
-    pub fn of_leaves(leaf: &Leaf, kind: Kind, lambda: Scalar, mu: Scalar) -> Self {
-        let mut q = leaf.q();
-        if kind == Kind::Padded {
-            (q[0], q[3]) = (ONE, leaf.base - ONE);
-            return Self::of_fraction([ZERO, ZERO, ZERO, ONE, ZERO], q, lambda);
-        }
-        q[0] += mu;
-        Self::new([Form::default(), Form::default(), q, q.map(|own| lambda * own)])
+/// The twin of `Summand` in `sumcheck/keys/gram.cu`.
+pub type Summand = [[Element; FORM_LEN]; FORM_LEN];
+
+/// The twin of `Forms` in `sumcheck/keys/store.cu`.
+pub type Forms = [[Element; FORM_LEN]; 2];
+
+impl Fraction {
+    /// p_0·q_1 + q_0·(p_1 + λ·q_1). The kernel sums integers, so it needs the factor R.
+    pub fn summand(&self, lambda: Scalar) -> Summand {
+        let r = TWO_WORDS.square().square();
+        let (q, mixed) = (self.q.map(|own| r * own), self.mixed(lambda));
+        from_fn(|i| from_fn(|j| Element(self.p[i] * q[j] + q[i] * mixed[j])))
     }
 
-    /// Over two keys, p = 2·base − (a + b) and q = base² − base·(a + b) + a·b.
-    pub fn of_range_parents(&Leaf { base, .. }: &Leaf, lambda: Scalar) -> Self {
-        let p = [base + base, -ONE, ZERO, ZERO, ZERO];
-        Self::of_fraction(p, [base * base, -base, ONE, SIGN_BIT, ZERO], lambda)
+    pub fn forms(&self, lambda: Scalar) -> Forms {
+        [self.q, if self.p == UNIT { self.mixed(lambda) } else { self.p }].map(scaled)
     }
 
-    fn of_fraction(p: Form, q: Form, lambda: Scalar) -> Self {
-        Self::new([p, q, q, from_fn(|at| p[at] + lambda * q[at])])
-    }
-
-    fn new(columns: [Form; 4]) -> Self {
-        let [a, b, c, d] = &columns;
-        let of_slopes = |i: usize, j: usize| Element(a[i] * b[j] + c[i] * d[j]);
-        Self {
-            columns: columns.map(scaled),
-            of_slopes: from_fn(|i| from_fn(|j| of_slopes(1 + i, 1 + j))),
-        }
+    fn mixed(&self, lambda: Scalar) -> Form {
+        from_fn(|at| self.p[at] + lambda * self.q[at])
     }
 }
 
@@ -85,7 +93,7 @@ impl LevelForms {
 pub struct ClimbForms {
     leaf: [Element; 4],
     p: [Element; 7],
-    q: [Element; 11],
+    q: [Element; 10],
 }
 
 impl ClimbForms {
@@ -99,7 +107,7 @@ impl ClimbForms {
     }
 }
 
-/// From the coefficients of 1, e_1, e_2, …, where e_k has k words.
+/// From the coefficients of 1, e_1, e_2, …, where e_k has k words, and e_4 has three.
 fn by_words<const N: usize>(coefficients: &[Scalar]) -> [Element; N] {
     let mut words = coefficients.iter().enumerate().flat_map(|(k, coefficient)| {
         std::iter::successors(Some(*coefficient), |below| Some(*below * WORD)).take(k.max(1))

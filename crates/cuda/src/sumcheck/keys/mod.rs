@@ -1,12 +1,14 @@
 //! A tree's lowest levels, for the leaves that nearly all trees are made of: those with no count,
 //! whose x and y each fit a word. Less their lower bounds these are *keys*.
 //!
-//! Each kind of tile has kernels of its own, which read keys and know their forms. They make the
-//! first three levels, and run three rounds on the leaves. Over two keys of a range, p and q are
-//! affine in a + b and a·b, so that level is never stored, and gets three such rounds too. The third
-//! round stores what it folds. All other tiles are read through [formulas](super::formulas).
+//! Each kind of tile has kernels of its own, in which a node is an affine form in a few words. One
+//! makes the three levels above the leaves. One pass on the tensor cores gives the first three
+//! rounds on the leaves, and the fourth stores them at an eighth of their length. Over two keys of a
+//! range, p and q are affine in a + b and a·b, so that level gets the same rounds, and is never
+//! stored whole. All other tiles are read through [formulas](super::formulas).
 
 mod forms;
+mod gram;
 mod rounds;
 mod tiles;
 

@@ -1,50 +1,60 @@
-//! The first three rounds on a level's tiles of keys.
+//! The first four rounds on a level's tiles of keys: the twin of `sumcheck/keys/store.cu`.
 
 use std::sync::Arc;
 
 use sworn_backend::Result;
 use sworn_math::Scalar;
-use sworn_math::field::ZERO;
 
 use super::super::columns::{Columns, UnitTiles};
-use super::super::constants::Element;
-use super::super::joined::{Joined, STORING_WIDTH};
-use super::super::round::{Round, Sums, TileList};
+use super::super::constants::{Element, FixedFactor};
+use super::super::joined::Joined;
+use super::super::round::{Round, Summation, TileList};
 use super::super::stored::Stored;
-use super::forms::{Leaf, LevelForms};
-use super::tiles::{Group, KeyTiles, KeyTilesView, Kind};
+use super::forms::{Forms, Fraction, Leaf, Summand};
+use super::gram::{CORNERS, Gram};
+use super::tiles::{KeyTiles, KeyTilesView, Kind};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Kernel, Pointer};
 
-/// The second round keeps its forms for 64 rows of 64 items.
-const MOST_WEIGHTED_BLOCK_BITS: u32 = 12;
+/// The twin of `Nodes` in `sumcheck/keys/nodes.cuh`, and the names of its kernels.
+pub(super) struct Nodes {
+    store: &'static str,
+    pub gram: &'static str,
+    /// The blocks of that kernel that share some positions.
+    pub tasks: usize,
+    fraction: fn(&Leaf) -> Fraction,
+}
 
-const MODULES: [&str; 3] =
-    ["sumcheck/keys/slopes.cu", "sumcheck/keys/fold.cu", "sumcheck/keys/store.cu"];
-/// A kernel of each module.
-type Kernels = [&'static str; 3];
-const RANGES: Kernels = ["slopes_of_ranges", "fold_ranges", "store_ranges"];
-const LOOKUPS: Kernels = ["slopes_of_lookups", "fold_lookups", "store_lookups"];
-const PADDED: Kernels = ["slopes_of_padded", "fold_padded", "store_padded"];
-const RANGE_PARENTS: Kernels =
-    ["slopes_of_range_parents", "fold_range_parents", "store_range_parents"];
+const RANGES: Nodes =
+    Nodes { gram: "gram_of_ranges", store: "store_ranges", tasks: 1, fraction: Leaf::unit };
+const LOOKUPS: Nodes =
+    Nodes { gram: "gram_of_lookups", store: "store_lookups", tasks: 4, fraction: Leaf::unit };
+const PADDED: Nodes =
+    Nodes { gram: "gram_of_padded", store: "store_padded", tasks: 7, fraction: Leaf::padded };
+const RANGE_PARENTS: Nodes = Nodes {
+    gram: "gram_of_range_parents",
+    store: "store_range_parents",
+    tasks: 4,
+    fraction: Leaf::parent,
+};
 
 #[repr(C)]
 struct Arguments {
     round: Round,
     tiles: KeyTilesView,
-    forms: Pointer<LevelForms>,
-    weights: [Element; STORING_WIDTH],
-    is_first: u32,
+    forms: Pointer<Forms>,
+    weights: [Element; CORNERS],
+    lambda: FixedFactor,
     units: UnitTiles,
     folded: Columns,
 }
 
-/// What one launch of a round takes.
-struct Part {
-    group: usize,
-    kernels: Kernels,
-    forms: DeviceArray<LevelForms>,
+/// A group of tiles at one level, with coefficients for each of the tree's leaves.
+pub(super) struct Part {
+    pub group: usize,
+    pub nodes: Nodes,
+    pub summands: DeviceArray<Summand>,
+    forms: DeviceArray<Forms>,
 }
 
 pub struct KeyRounds {
@@ -52,103 +62,117 @@ pub struct KeyRounds {
     parts: Vec<Part>,
     /// The level's other tiles, which `keys` holds.
     others: TileList,
-    pub joined: Joined,
-    /// What the kernels' h(0) has too much: μ for each weight of a unit tile.
-    pub excess: Scalar,
+    lambda: Scalar,
+    joined: Joined,
+    gram: Option<Gram>,
 }
 
 impl KeyRounds {
-    /// `mu` is 1/λ.
-    pub fn of_leaves(
-        cuda: &Cuda,
-        keys: &Arc<KeyTiles>,
-        [lambda, mu]: [Scalar; 2],
-        tile_weights: &[Scalar],
-    ) -> Result<Self> {
-        let mut rounds = Self::new(keys, &keys.others);
-        for (number, Group { kind, tiles, .. }) in keys.groups.iter().enumerate() {
-            let kernels = match kind {
-                Kind::Ranges => RANGES,
-                Kind::Lookups => LOOKUPS,
-                Kind::Padded => PADDED,
-            };
-            rounds.add(cuda, number, kernels, |leaf| {
-                LevelForms::of_leaves(leaf, *kind, lambda, mu)
-            })?;
-            if *kind != Kind::Padded {
-                let weights = tiles.iter().map(|tile| tile_weights[*tile as usize]);
-                rounds.excess += mu * weights.sum::<Scalar>();
-            }
-        }
-        Ok(rounds)
+    /// Unit tiles need a λ that is not zero.
+    pub fn of_leaves(cuda: &Cuda, keys: &Arc<KeyTiles>, lambda: Scalar) -> Result<Self> {
+        let nodes = keys.groups.iter().map(|group| match group.kind {
+            Kind::Ranges => RANGES,
+            Kind::Lookups => LOOKUPS,
+            Kind::Padded => PADDED,
+        });
+        Self::new(cuda, keys, nodes.enumerate(), &keys.others, lambda)
     }
 
     /// For the level above the leaves. None if all of it is stored.
     pub fn of_parents(cuda: &Cuda, keys: &Arc<KeyTiles>, lambda: Scalar) -> Result<Option<Self>> {
-        let Some(group) = keys.groups.iter().position(|group| group.kind == Kind::Ranges) else {
-            return Ok(None);
+        let ranges = keys.groups.iter().position(|group| group.kind == Kind::Ranges);
+        let new = |group| {
+            Self::new(cuda, keys, [(group, RANGE_PARENTS)], &keys.with_stored_parents, lambda)
         };
-        let mut rounds = Self::new(keys, &keys.with_stored_parents);
-        rounds
-            .add(cuda, group, RANGE_PARENTS, |leaf| LevelForms::of_range_parents(leaf, lambda))?;
-        Ok(Some(rounds))
+        ranges.map(new).transpose()
     }
 
-    fn new(keys: &Arc<KeyTiles>, others: &DeviceArray<u32>) -> Self {
-        let (keys, others) = (Arc::clone(keys), TileList::of(others));
-        Self { keys, parts: Vec::new(), others, joined: Joined::default(), excess: ZERO }
-    }
-
-    fn add(
-        &mut self,
+    fn new(
         cuda: &Cuda,
-        group: usize,
-        kernels: Kernels,
-        forms: impl Fn(&Leaf) -> LevelForms,
-    ) -> Result<()> {
-        let forms = cuda.to_device(&Vec::from_iter(self.keys.leaves.iter().map(forms)))?;
-        self.parts.push(Part { group, kernels, forms });
-        Ok(())
+        keys: &Arc<KeyTiles>,
+        groups: impl IntoIterator<Item = (usize, Nodes)>,
+        others: &DeviceArray<u32>,
+        lambda: Scalar,
+    ) -> Result<Self> {
+        let part = |(group, nodes): (usize, Nodes)| {
+            let fractions = keys.leaves.iter().map(nodes.fraction);
+            let (summands, forms): (Vec<_>, Vec<_>) =
+                fractions.map(|own| (own.summand(lambda), own.forms(lambda))).unzip();
+            Ok(Part {
+                group,
+                nodes,
+                summands: cuda.to_device(&summands)?,
+                forms: cuda.to_device(&forms)?,
+            })
+        };
+        Ok(Self {
+            keys: Arc::clone(keys),
+            parts: groups.into_iter().map(part).collect::<Result<_>>()?,
+            others: TileList::of(others),
+            lambda,
+            joined: Joined::default(),
+            gram: None,
+        })
     }
 
-    /// The level's other tiles, and then those of each part.
-    pub fn lists(&self) -> Vec<TileList> {
-        let of_part = |part: &Part| TileList::of(&self.keys.groups[part.group].on_device);
-        [self.others].into_iter().chain(self.parts.iter().map(of_part)).collect()
-    }
-
-    /// `stored` has the level's other tiles, and gets these in the third round.
+    /// Folds, and returns these tiles' X² coefficient and h(0). In the fourth round it returns
+    /// none, and [`store`](Self::store) must sum them.
     ///
     /// # Safety
-    /// The round must have this part's tiles, at their length after the folds so far.
-    pub unsafe fn launch(
+    /// The summation and the point must be of this level.
+    pub unsafe fn round(
+        &mut self,
+        cuda: &Cuda,
+        summation: &Summation,
+        challenge: Option<Scalar>,
+        point: &[Scalar],
+    ) -> Result<Option<[Scalar; 2]>> {
+        self.joined.fold(challenge);
+        if self.joined.width() == CORNERS {
+            return Ok(None);
+        }
+        if self.joined.width() == 1 {
+            let weights = summation.tile_weights();
+            // SAFETY: the caller vouches for the sizes.
+            self.gram = Some(unsafe { Gram::new(cuda, &self.keys, &self.parts, weights, point) }?);
+        }
+        let gram = self.gram.as_mut().expect("a first round follows no other");
+        challenge.into_iter().for_each(|challenge| gram.fold(challenge));
+        Ok(Some(gram.sums(point)))
+    }
+
+    /// What this round launches: the level's other tiles, and in the fourth round each part's.
+    pub fn lists(&self) -> Vec<TileList> {
+        let parts = self.parts.iter().filter(|_| self.joined.width() == CORNERS);
+        let lists = parts.map(|part| TileList::of(&self.keys.groups[part.group].on_device));
+        [self.others].into_iter().chain(lists).collect()
+    }
+
+    /// Puts a part's folded tiles among the level's others.
+    ///
+    /// # Safety
+    /// The round must be the fourth, on this part's tiles, and `stored` of this level.
+    pub unsafe fn store(
         &self,
         cuda: &Cuda,
         part: usize,
         round: Round,
-        stored: Option<&Stored>,
+        stored: &Stored,
     ) -> Result<()> {
-        let Part { group, kernels, forms } = &self.parts[part];
+        let Part { group, nodes, forms, .. } = &self.parts[part];
         let (group, round) = (&self.keys.groups[*group], round.within_tiles());
-        let (step, round, (folded, units)) = if self.joined.is_stored() {
-            (2, round, stored.expect("the third round stores every tile").target())
-        } else if round.sums == Sums::Quadratic {
-            (0, round, Default::default())
-        } else {
-            (1, round.in_blocks_up_to(MOST_WEIGHTED_BLOCK_BITS), Default::default())
-        };
-        let kernel = Kernel::new(MODULES[step], kernels[step]).for_band(group.is_banded);
+        let (folded, units) = stored.target();
         let arguments = Arguments {
             round,
             tiles: self.keys.view(group),
             forms: forms.pointer(),
             weights: self.joined.weights(),
-            is_first: (self.joined.width() == 1).into(),
+            lambda: FixedFactor::new(self.lambda),
             units,
             folded,
         };
-        // SAFETY: the caller vouches for the sizes, `self` holds the keys, and the stored columns
-        // have room for every tile.
+        let kernel = Kernel::new("sumcheck/keys/store.cu", nodes.store).for_band(group.is_banded);
+        // SAFETY: the caller vouches for the sizes, and `self` holds the keys.
         unsafe { cuda.launch(&kernel, round.grid(), &arguments) }
     }
 }

@@ -11,12 +11,12 @@ use crate::Cuda;
 use crate::runtime::{DeviceArray, Pointer};
 use crate::tensor::{Storage, TensorView, TileMap, TileMapView};
 
-/// The third round above the leaves must have an item for each thread of a block.
-const LEAST_TILE_BITS: usize = 12;
-/// The difference of two keys fits an `i32`.
+/// The fourth round above the leaves must have an item for each thread of a block.
+const LEAST_TILE_BITS: usize = 13;
+/// The sum of two keys fits a word.
 const KEY_BITS: u32 = 31;
-/// The sum of four fits a word.
-const RANGE_KEY_BITS: u32 = 30;
+/// The product of two has six bytes, and that of four has three words.
+const RANGE_KEY_BITS: u32 = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -38,11 +38,14 @@ struct KeyTensor {
 }
 
 impl KeyTensor {
-    fn new(tensor: &Tensor<Cuda>, bits: u32) -> Option<Self> {
+    fn new(tensor: &Tensor<Cuda>) -> Option<Self> {
         let TensorView { data, storage, .. } = TensorView::of(tensor);
-        let fits = tensor.bounds.high.abs_diff(tensor.bounds.low) >> bits == 0;
         let lowest = tensor.bounds.low.try_into().ok()?;
-        (fits && storage <= Storage::I32).then_some(Self { data, storage, lowest })
+        (key_bits(tensor) <= KEY_BITS && storage <= Storage::I32).then_some(Self {
+            data,
+            storage,
+            lowest,
+        })
     }
 }
 
@@ -55,6 +58,7 @@ struct Source {
     first_tile: u32,
     flagged_key: u32,
     leaf: u32,
+    x_bits: u32,
 }
 
 impl Source {
@@ -62,13 +66,13 @@ impl Source {
     fn new(column: &LeafColumn<Cuda>, map: &TileMap) -> Option<(Self, Kind)> {
         let is_short = u32::try_from(column.tiling.shape.entries()).is_ok();
         let tensor = column.x.filter(|_| is_short && column.counts.is_none())?;
-        let x = KeyTensor::new(tensor, KEY_BITS)?;
-        let y = column.y.map_or(Some(KeyTensor::default()), |y| KeyTensor::new(y, KEY_BITS))?;
+        let x = KeyTensor::new(tensor)?;
+        let y = column.y.map_or(Some(KeyTensor::default()), KeyTensor::new)?;
         let has_flags = column.at_zero != ZERO && tensor.bounds.contains(0);
         let flagged_key = if has_flags { x.lowest.unsigned_abs() } else { u32::MAX };
-        let is_range =
-            column.y.is_none() && !has_flags && KeyTensor::new(tensor, RANGE_KEY_BITS).is_some();
-        let source = Self { map: map.view, x, y, first_tile: 0, flagged_key, leaf: 0 };
+        let x_bits = key_bits(tensor);
+        let is_range = column.y.is_none() && !has_flags && x_bits <= RANGE_KEY_BITS;
+        let source = Self { map: map.view, x, y, first_tile: 0, flagged_key, leaf: 0, x_bits };
         Some((source, if is_range { Kind::Ranges } else { Kind::Lookups }))
     }
 }
@@ -170,6 +174,10 @@ impl KeyTiles {
             tile_sources: group.tile_sources.pointer(),
         }
     }
+}
+
+fn key_bits(tensor: &Tensor<Cuda>) -> u32 {
+    u128::BITS - tensor.bounds.high.abs_diff(tensor.bounds.low).leading_zeros()
 }
 
 /// Whether each tile has an entry at every position.

@@ -1,4 +1,0 @@
-// The same kernels, for pairs with a band. See tensor/pairs.cuh.
-
-#define IS_BANDED_TWIN
-#include "sumcheck/keys/slopes.cu"
