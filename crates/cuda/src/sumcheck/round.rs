@@ -2,7 +2,7 @@
 
 use sworn_backend::Result;
 use sworn_math::Scalar;
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ONE;
 
 use super::constants::from_limb_totals;
 use crate::Cuda;
@@ -12,9 +12,14 @@ const THREADS: usize = 128;
 const EQ_GROUPS: usize = 9;
 const EQ_GROUP_BITS: usize = 3;
 /// A thread works out the weight of one row of 64 items.
-const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
+pub const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
+/// Where memory bounds a kernel, longer blocks are slower.
+const MOST_WAVE_BLOCK_LEN: usize = 3072;
 /// Three sums of eight limbs.
 const LIMBS: usize = 24;
+
+/// eq over each three coordinates of a point.
+pub type EqTable = [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS];
 
 /// Which of its polynomial's values a round works out. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,24 +30,43 @@ pub enum Sums {
     AtOne,
 }
 
+/// The tiles that one launch takes.
+#[derive(Clone, Copy)]
+pub struct TileList {
+    /// Null for all tiles in order.
+    pub numbers: Pointer<u32>,
+    pub len: usize,
+}
+
+impl TileList {
+    pub fn all(len: usize) -> Self {
+        Self { numbers: Pointer::NULL, len }
+    }
+
+    pub fn of(numbers: &DeviceArray<u32>) -> Self {
+        Self { numbers: numbers.pointer(), len: numbers.len() }
+    }
+}
+
 /// The twin of `Round` in `sumcheck/round.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Round {
-    eq: [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS],
+    eq: EqTable,
     tile_weights: Pointer<Scalar>,
+    tiles: Pointer<u32>,
     counters: Pointer<u64>,
     result: Pointer<u64>,
     items: u64,
     point_len: u32,
-    block_bits: u32,
+    block_len: u32,
     pub sums: Sums,
 }
 
 impl Round {
     /// Blocks that may span tiles.
     pub fn grid(&self) -> Grid {
-        Grid::new(self.items.div_ceil(1 << self.block_bits) as usize, THREADS)
+        Grid::new(self.items.div_ceil(self.block_len.into()) as usize, THREADS)
     }
 
     /// A grid with `threads` threads for each item, if the device can run them all at full speed.
@@ -53,13 +77,15 @@ impl Round {
 
     /// The same round, with each block inside one tile.
     pub fn within_tiles(self) -> Self {
-        Self { block_bits: self.block_bits.min(self.point_len), ..self }
+        Self { block_len: self.block_len.min(1 << self.point_len), ..self }
     }
 
-    /// The same round for a kernel that is bound by memory, where a short last wave matters more
-    /// than the cost of publishing.
-    pub fn in_short_blocks(self) -> Self {
-        Self { block_bits: self.block_bits.min(THREADS.ilog2() + 4), ..self }
+    /// The same round in equal waves of `wave` blocks, so that the last one fills the device too.
+    pub fn in_whole_waves(self, wave: usize) -> Self {
+        let blocks =
+            (self.items as usize).div_ceil(MOST_WAVE_BLOCK_LEN).max(1).next_multiple_of(wave);
+        let block_len = (self.items as usize).div_ceil(blocks).max(1).next_multiple_of(THREADS);
+        Self { block_len: block_len as u32, ..self }
     }
 
     /// The length of the tiles that are summed, as a power of two.
@@ -83,39 +109,54 @@ impl Summation {
         self.tile_weights.len()
     }
 
+    pub fn tile_weights(&self) -> Pointer<Scalar> {
+        self.tile_weights.pointer()
+    }
+
     pub fn reweigh(&mut self, cuda: &Cuda, tile_weights: &[Scalar]) -> Result<()> {
         self.tile_weights = cuda.to_device(tile_weights)?;
         Ok(())
     }
 
-    /// Returns the sums of the one kernel that `launch` starts, in the order of [`Sums`].
+    /// Returns the sums over all `lists`, in the order of [`Sums`]. `launch` gets each list's number
+    /// and its round, in order.
     ///
     /// # Safety
-    /// That kernel must publish its sums to the round that it is given.
+    /// `launch` must start a kernel that publishes its sums to the round, unless that has no tile.
     pub unsafe fn run(
         &mut self,
         cuda: &Cuda,
         point: &[Scalar],
         sums: Sums,
-        launch: impl FnOnce(Round) -> Result<()>,
+        lists: &[TileList],
+        mut launch: impl FnMut(usize, Round) -> Result<()>,
     ) -> Result<Vec<Scalar>> {
-        let items = self.tiles() << point.len();
-        if items == 0 {
-            return Ok(vec![ZERO; sums as usize]);
-        }
-        let round = |result| Round {
-            eq: eq_groups(point),
-            tile_weights: self.tile_weights.pointer(),
-            counters: self.counters.pointer(),
-            result,
-            items: items as u64,
-            point_len: point.len() as u32,
-            block_bits: block_bits(items, cuda.multiprocessors()),
-            sums,
+        let eq = eq_groups(point);
+        let launch_all = |mut result: Pointer<u64>| {
+            for (number, list) in lists.iter().enumerate() {
+                let items = list.len << point.len();
+                let round = Round {
+                    eq,
+                    tile_weights: self.tile_weights.pointer(),
+                    tiles: list.numbers,
+                    counters: self.counters.pointer(),
+                    result,
+                    items: items as u64,
+                    point_len: point.len() as u32,
+                    block_len: 1 << block_bits(items, cuda.multiprocessors()),
+                    sums,
+                };
+                launch(number, round)?;
+                result = result.offset(LIMBS * usize::from(items > 0));
+            }
+            Ok(())
         };
+        let results = lists.iter().filter(|list| list.len > 0).count();
         // SAFETY: publishing writes every limb.
-        let totals = unsafe { cuda.read_back(LIMBS, |result| launch(round(result))) }?;
-        Ok(totals.chunks(8).take(sums as usize).map(from_limb_totals).collect())
+        let totals = unsafe { cuda.read_back(LIMBS * results, launch_all) }?;
+        let sum =
+            |at: usize| totals.chunks(8).skip(at).step_by(LIMBS / 8).map(from_limb_totals).sum();
+        Ok((0..sums as usize).map(sum).collect())
     }
 }
 
@@ -125,7 +166,7 @@ fn block_bits(items: usize, multiprocessors: usize) -> u32 {
     bits_for(2).min(THREADS.ilog2() + 2).max(bits_for(16)).min(MOST_BLOCK_BITS)
 }
 
-fn eq_groups(point: &[Scalar]) -> [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS] {
+pub fn eq_groups(point: &[Scalar]) -> EqTable {
     assert!(point.len() <= EQ_GROUPS * EQ_GROUP_BITS, "tiles have at most 2^28 entries");
     let mut groups = [[ONE; 1 << EQ_GROUP_BITS]; EQ_GROUPS];
     for (table, coordinates) in groups.iter_mut().zip(point.chunks(EQ_GROUP_BITS)) {
