@@ -150,6 +150,6 @@ impl Algebra for Cpu {
     }
 
     fn finish(&self, tables: Self::Tables, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
-        Ok(tables.finish(challenge))
+        tables.finish(challenge)
     }
 }

@@ -1,8 +1,8 @@
 //! The back end for CPUs.
 //!
-//! Each kernel is written once, and compiled for any processor and for AVX-512 with IFMA and VNNI,
-//! and the forward pass for AVX2 too. [`Cpu::new`] picks one at run time. Work is shared among the
-//! threads of rayon's pool.
+//! Each kernel is written once, and compiled for any processor, for AVX2 with FMA, and for AVX-512
+//! with IFMA and VNNI. [`Cpu::new`] picks one at run time. Work is shared among the threads of
+//! rayon's pool.
 //!
 //! | module | job |
 //! |---|---|

@@ -16,11 +16,16 @@ mod fastest {
     sworn_conformance::algebra_tests!(threaded(Cpu::new()));
 }
 
-/// It has only the forward pass of its own, and is otherwise tested above where it is the fastest.
+/// Skipped where it is the fastest.
 mod between {
     use super::*;
 
-    sworn_conformance::forward_tests!(Cpu::all().nth(1).and_then(threaded));
+    fn cpu() -> Option<Cpu> {
+        Cpu::all().nth(1).filter(|_| Cpu::all().count() > 2).and_then(threaded)
+    }
+
+    sworn_conformance::forward_tests!(cpu());
+    sworn_conformance::algebra_tests!(cpu());
 }
 
 mod portable {

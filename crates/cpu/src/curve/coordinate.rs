@@ -7,7 +7,7 @@ use std::ops::{Add, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::simd::{Lanes, for_columns, for_limbs};
+use crate::simd::{Lanes, for_columns, for_limbs, words_in_column};
 
 const LOW_51: u64 = (1 << 51) - 1;
 const MODULUS: [u64; 5] = [LOW_51 - 18, LOW_51, LOW_51, LOW_51, LOW_51];
@@ -114,17 +114,28 @@ impl<L: Lanes> Mul for Coordinate<L> {
         // Where a factor has room for it, terms past 2^255 are wrapped around before they are made.
         let (wraps, mut wrapped) = (L::FACTOR_BITS >= 57, other.0);
         for_limbs!(k => wrapped[k] = times_19(wrapped[k]));
-        let mut columns = [L::zero(); 10];
-        for_columns!(k => if k < 5 || !wraps {
-            let mut sum = L::sum(columns[k], L::zero());
+        let (split, mut columns) = (L::LOWEST_SPLIT, [L::zero(); 10]);
+        if L::USES_FLOATS {
+            // Signed low words take a limb at most 77·2^50 under zero.
+            for_limbs!(k => columns[k] = L::splat(64 * MODULUS[k]));
+        }
+        for_columns!(k => {
+            let (lows, highs) = words_in_column(k);
+            columns[k] = columns[k].primed_at(split, lows, highs);
+        });
+        for_columns!(k => if let (true, [low, high, ..]) = (k < 5 || !wraps, &mut columns[k..]) {
+            let mut sum = L::sum(*low, *high);
             for_limbs!(i => if let Some(other) = other.0.get(k.wrapping_sub(i)) {
-                sum = L::add_product(sum, self.0[i], *other);
+                sum = L::add_product_at(split, sum, self.0[i].factor(), other.factor());
             } else if wraps {
-                sum = L::add_product(sum, self.0[i], wrapped[(k + 5 - i) % 5]);
+                let other = wrapped[(k + 5 - i) % 5];
+                sum = L::add_product_at(split, sum, self.0[i].factor(), other.factor());
             });
-            // Products split at bit 52, and limbs at bit 51.
-            let (low, high) = L::split(sum);
-            (columns[k], columns[k + 1]) = (low, high + high);
+            (*low, *high) = L::split(sum);
+            // Limbs split at bit 51. Lanes that split a bit later start their high words at zero.
+            if split == 52 {
+                *high = *high + *high;
+            }
         });
         let mut product = Loose::zeroed();
         for_limbs!(k => product.0[k] = columns[k] + times_19(columns[k + 5]));

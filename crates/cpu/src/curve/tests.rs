@@ -45,7 +45,7 @@ fn check_group_law<L: Lanes>() {
 
 #[test]
 fn sums_and_encodings_match_dalek() {
-    for isa in [Isa::Portable, Isa::detect()] {
+    for isa in Isa::available() {
         with_lanes!(isa, L => check_group_law::<L>());
     }
 }
@@ -59,7 +59,7 @@ fn decoding_accepts_what_dalek_does() {
     });
     for bytes in random_bytes().take(400).chain(near_modulus) {
         let is_valid = CompressedRistretto(bytes).decompress().is_some();
-        for isa in [Isa::Portable, Isa::detect()] {
+        for isa in Isa::available() {
             assert_eq!(with_lanes!(isa, L => decode::<L>(&[bytes]).is_some()), is_valid);
         }
     }

@@ -7,16 +7,16 @@ use sworn_math::Scalar;
 use sworn_math::field::ZERO;
 
 use super::words::{BIAS, BIAS_SCALAR, read_words};
-use crate::field::{INTEGER_SCALE, Product, RADIX, Residue};
+use crate::field::{INTEGER_SCALE, Multiplicand, Product, RADIX, Residue, carry_through};
 use crate::simd::{Lanes, Single, for_limbs, prefetch};
 use crate::tensor::{Run, View};
 
 /// This many terms are summed before a reduction: each adds under 2^53 to a column.
 const PIECE: usize = 768;
 
-pub struct Weights<L> {
+pub struct Weights<L: Lanes> {
     /// Each is R times too large, which the reduction takes out.
-    vectors: Vec<Residue<L>>,
+    vectors: Vec<Multiplicand<L>>,
     /// Entry k is what the bias adds to the first k vectors' products.
     biases: Vec<Scalar>,
 }
@@ -36,8 +36,8 @@ impl<L: Lanes> Weights<L> {
     pub fn new(weights: &[Scalar]) -> Self {
         let (mut vectors, mut biases) = (Vec::new(), vec![ZERO]);
         for weights in weights.chunks(L::WIDTH) {
-            vectors
-                .push(Residue::gather(weights.iter().map(|w| Residue::raw(&(INTEGER_SCALE * w)))));
+            let scaled = weights.iter().map(|weight| Residue::raw(&(INTEGER_SCALE * weight)));
+            vectors.push(Residue::gather(scaled).multiplicand());
             biases.push(biases[biases.len() - 1] + weights.iter().sum::<Scalar>() * BIAS_SCALAR);
         }
         Self { vectors, biases }
@@ -73,21 +73,26 @@ impl<L: Lanes> Weights<L> {
     }
 }
 
-fn sum_of_products<L: Lanes>(weights: &[Residue<L>], words: &[L], bias: u64) -> Scalar {
+fn sum_of_products<L: Lanes>(weights: &[Multiplicand<L>], words: &[L], bias: u64) -> Scalar {
     L::run(
         #[inline(always)]
         || {
-            let mut sums = [L::sum(L::zero(), L::zero()); 5];
+            let mut sums = [L::sum_for(words.len()); 5];
             for (weight, word) in weights.iter().zip(words) {
-                let word = *word + L::splat(bias);
+                let word = (*word + L::splat(bias)).factor();
                 for_limbs!(k => sums[k] = L::add_product(sums[k], word, weight.0[k]));
             }
             let (mut all_lanes, mut total) = (Product::<Single>::zeroed(), [ZERO]);
             for (sum, column) in
                 all_lanes.0.iter_mut().zip(Product::<L>::zeroed().plus_sums(&sums).0)
             {
-                *sum = Single(column.words().iter().sum());
+                *sum = Single(column.words().iter().fold(0, |sum, own| sum.wrapping_add(*own)));
             }
+            // A single lane takes no negative columns.
+            let low = all_lanes.0.first_chunk_mut().expect("a product has ten columns");
+            *low = carry_through(*low);
+            let middle = all_lanes.0[1..].first_chunk_mut().expect("a product has ten columns");
+            *middle = carry_through(*middle);
             all_lanes.reduce().store(&mut total);
             total[0]
         },

@@ -96,7 +96,8 @@ impl<'a, L: Lanes> RowSum<'a, L> {
     fn flush(&mut self) {
         let Self { sums, batch, factors, wanted, .. } = self;
         let len = sums.len();
-        // Rows that are left from an earlier batch have no weight.
+        // What an earlier batch left need not be a factor without its bias.
+        batch[factors.len() * len..].fill(L::zero());
         factors.resize(BATCH, (Residue::zeroed(), 0));
         let all: &[_; BATCH] = factors.first_chunk().expect("the batch is full");
         let rows: [_; BATCH] = std::array::from_fn(|row| &batch[row * len..][..len]);
@@ -104,6 +105,10 @@ impl<'a, L: Lanes> RowSum<'a, L> {
         L::run(
             #[inline(always)]
             || {
+                let mut weights = [Residue::zeroed().multiplicand(); BATCH];
+                for (weight, (own, _)) in weights.iter_mut().zip(all) {
+                    *weight = Residue::<L>::splat(own).multiplicand();
+                }
                 for (at, columns) in sums.iter_mut().enumerate() {
                     for line in lines.next().unwrap_or_default() {
                         prefetch(*line);
@@ -112,14 +117,10 @@ impl<'a, L: Lanes> RowSum<'a, L> {
                     for ((word, row), (_, bias)) in words.iter_mut().zip(rows).zip(all) {
                         *word = row[at] + L::splat(*bias);
                     }
-                    for_limbs!(k => {
-                        let mut sum = L::sum(L::zero(), L::zero());
-                        for (word, (weight, _)) in words.iter().zip(all) {
-                            sum = L::add_product(sum, *word, L::splat(weight.0[k].0));
-                        }
-                        let (low, high) = L::split(sum);
-                        (columns[k], columns[k + 1]) = (columns[k] + low, columns[k + 1] + high);
-                    });
+                    let sum = Product::zeroed().plus_multiples(0, &words, &weights);
+                    for (column, more) in columns.iter_mut().zip(sum.0) {
+                        *column = *column + more;
+                    }
                 }
             },
         );

@@ -3,60 +3,68 @@
 use bytemuck::Zeroable;
 use sworn_math::Scalar;
 
-use super::{Product, RADIX, Residue};
+use super::{Multiplicand, Product, RADIX, Residue, add_limbs};
 use crate::simd::{Lanes, for_limbs};
 
-/// Σ word · factor / 2^(52·`STEPS`), with its carries still to be made.
-///
-/// Words are under 2^52 and factors under ℓ. The result is under ℓ + Σ word · ℓ / 2^(52·`STEPS`).
-#[inline(always)]
-pub fn multiples<L: Lanes, const STEPS: usize>(words: &[L], factors: &[Residue<L>]) -> [L; 5] {
-    let mut sum = plus_multiples(Product::zeroed(), words, factors);
-    for_limbs!(column => if column < STEPS {
-        sum.clear(column);
-    });
-    sum.limbs_from(STEPS)
+/// constant + Σ word · factor / 2^(52·`STEPS`), for `N` words under 2^52.
+#[derive(Clone, Copy)]
+pub struct Affine<L: Lanes, const N: usize, const STEPS: usize = 1> {
+    factors: [Multiplicand<L>; N],
+    constant: Residue<L>,
 }
 
-#[inline(always)]
-fn plus_multiples<L: Lanes>(
-    mut sum: Product<L>,
-    words: &[L],
-    factors: &[Residue<L>],
-) -> Product<L> {
-    for_limbs!(k => {
-        let mut column = L::sum(sum.0[k], sum.0[k + 1]);
-        for (word, factor) in words.iter().zip(factors) {
-            column = L::add_product(column, *word, factor.0[k]);
-        }
-        (sum.0[k], sum.0[k + 1]) = L::split(column);
-    });
-    sum
+impl<L: Lanes, const N: usize, const STEPS: usize> Affine<L, N, STEPS> {
+    /// Takes the factors and then the constant, each under ℓ.
+    pub fn new(terms: &[Residue<L>]) -> Self {
+        Self { factors: std::array::from_fn(|k| terms[k].multiplicand()), constant: terms[N] }
+    }
+
+    /// Under 2ℓ + Σ word · ℓ / 2^(52·`STEPS`), with its carries still to be made.
+    #[inline(always)]
+    pub fn at(&self, words: [L; N]) -> [L; 5] {
+        let mut sum = Product::zeroed().plus_multiples(0, &words, &self.factors);
+        for_limbs!(column => if column < STEPS {
+            sum.clear(column);
+        });
+        add_limbs(sum.limbs_from(STEPS), &self.constant)
+    }
+}
+
+impl<L: Lanes, const N: usize> Affine<L, N> {
+    /// Σ word · factor over the first factors, for signed words that come with `bias` added.
+    pub fn biased(factors: &[Scalar], bias: u64) -> Self {
+        let correction = -Scalar::from(bias) * factors[..N].iter().sum::<Scalar>();
+        let terms = factors[..N].iter().map(|factor| RADIX * factor).chain([correction]);
+        Self::new(&terms.map(|term| Residue::splat(&Residue::integer(term))).collect::<Vec<_>>())
+    }
 }
 
 /// A factor times the weight of each limb of the other, reduced ahead.
 #[derive(Clone, Copy)]
-pub struct Constant<L>([Residue<L>; 5]);
+pub struct Constant<L: Lanes>([Multiplicand<L>; 5]);
 
 impl<L: Lanes> Constant<L> {
-    pub fn new(factor: Scalar) -> Self {
-        let mut shifted = factor * RADIX;
+    pub fn new(mut factor: Scalar) -> Self {
         Self(std::array::from_fn(|_| {
-            shifted *= RADIX;
-            Residue::splat(&Residue::integer(shifted))
+            factor *= RADIX;
+            Residue::splat(&Residue::integer(factor)).multiplicand()
         }))
     }
 
-    /// Each sum + factor · x, which is under the sum + 1.01ℓ. Two at once hide each other's latency.
+    /// Each sum + factor · x, which is under the sum + 5ℓ + x/256. Two at once hide each other's
+    /// latency.
     #[inline(always)]
     pub fn add_multiples(&self, sums: [&Residue<L>; 2], x: [&Residue<L>; 2]) -> [Residue<L>; 2] {
-        let [mut a, mut b] = [Product::zeroed(); 2];
-        for_limbs!(k => (a.0[k + 2], b.0[k + 2]) = (sums[0].0[k], sums[1].0[k]));
-        (a, b) = (plus_multiples(a, &x[0].0, &self.0), plus_multiples(b, &x[1].0, &self.0));
-        for_limbs!(column => if column < 2 {
-            a.clear(column);
-            b.clear(column);
-        });
-        [Residue::carry(a.limbs_from(2)), Residue::carry(b.limbs_from(2))]
+        let [mut a, mut b] = [self.unreduced(sums[0], x[0]), self.unreduced(sums[1], x[1])];
+        a.clear(0);
+        b.clear(0);
+        [Residue::carry(a.limbs_from(1)), Residue::carry(b.limbs_from(1))]
+    }
+
+    #[inline(always)]
+    fn unreduced(&self, sum: &Residue<L>, x: &Residue<L>) -> Product<L> {
+        let mut shifted = Product::zeroed();
+        for_limbs!(k => shifted.0[k + 1] = sum.0[k]);
+        shifted.plus_multiples(0, &x.0, &self.0)
     }
 }

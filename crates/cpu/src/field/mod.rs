@@ -14,9 +14,9 @@ mod residue;
 mod tests;
 
 use ark_ff::MontFp;
-pub use constant::{Constant, multiples};
+pub use constant::{Affine, Constant};
 pub use product::Product;
-pub use residue::{Residue, add_limbs};
+pub use residue::{Multiplicand, Residue, add_limbs, carry_through};
 use sworn_math::Scalar;
 
 const MODULUS: [u64; 5] = [0x2631a5cf5d3ed, 0xdea2f79cd6581, 0x14def9, 0x0, 0x100000000000];

@@ -9,10 +9,17 @@ use sworn_math::Scalar;
 use super::{MODULUS, Product};
 use crate::simd::{LOW_52, Lanes, Single, for_limbs};
 
+/// How far under zero a limb or a column may be: as far as the low words of 2^11 products go.
+pub const DEBT: u64 = 1 << 62;
+
 /// Each limb is under 2^52.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Residue<L>(pub [L; 5]);
+
+/// A residue's limbs as [factors](Lanes::factor), for one that is multiplied many times.
+#[derive(Clone, Copy)]
+pub struct Multiplicand<L: Lanes>(pub [L::Factor; 5]);
 
 impl Residue<Single> {
     /// The limbs that a scalar has in memory. They stand for `value` / [`SCALAR_SCALE`](super::SCALAR_SCALE).
@@ -38,6 +45,13 @@ impl<L: Lanes> Residue<L> {
         let mut all = Self::zeroed();
         for_limbs!(k => all.0[k] = L::splat(one.0[k].0));
         all
+    }
+
+    #[inline(always)]
+    pub fn multiplicand(&self) -> Multiplicand<L> {
+        let mut factors = [L::Factor::zeroed(); 5];
+        for_limbs!(k => factors[k] = self.0[k].factor());
+        Multiplicand(factors)
     }
 
     /// The lanes that `elements` does not reach are zero.
@@ -108,14 +122,10 @@ impl<L: Lanes> Residue<L> {
         ])
     }
 
-    /// Takes signed limbs within 63 bits, whose value is in [0, R).
+    /// Takes signed limbs of at least −[`DEBT`], whose value is in [0, R).
     #[inline(always)]
-    pub fn carry(mut limbs: [L; 5]) -> Self {
-        for k in 0..4 {
-            limbs[k + 1] = limbs[k + 1] + limbs[k].shift_right_signed(52);
-            limbs[k] = limbs[k] & L::splat(LOW_52);
-        }
-        Self(limbs)
+    pub fn carry(limbs: [L; 5]) -> Self {
+        Self(carry_through(limbs))
     }
 
     /// Takes signed limbs whose value is at least −`moduli`·ℓ, and adds that much.
@@ -125,17 +135,17 @@ impl<L: Lanes> Residue<L> {
         Self::carry(limbs)
     }
 
-    /// A signed integer within 63 bits.
+    /// A signed integer within 62 bits.
     #[inline(always)]
     pub fn signed(word: L) -> Self {
         Self::lift([word, L::zero(), L::zero(), L::zero(), L::zero()], 1)
     }
 
-    /// The difference plus 32ℓ, for `other` under 32ℓ.
+    /// The difference plus 64ℓ, for `other` under 64ℓ.
     #[inline(always)]
     pub fn minus(mut self, other: &Self) -> Self {
         for_limbs!(k => self.0[k] = self.0[k] - other.0[k]);
-        Self::lift(self.0, 32)
+        Self::lift(self.0, 64)
     }
 
     /// Zero where the mask is clear.
@@ -144,6 +154,24 @@ impl<L: Lanes> Residue<L> {
         for_limbs!(k => self.0[k] = self.0[k] & mask);
         self
     }
+}
+
+/// Leaves the first four in [0, 2^52).
+#[inline(always)]
+pub fn carry_through<L: Lanes>(mut limbs: [L; 5]) -> [L; 5] {
+    // Those lanes have no signed shift, so each limb borrows from the next enough to need none.
+    if L::USES_FLOATS {
+        for_limbs!(k => {
+            let (borrowed, lent) = ([DEBT, 0][k / 4], [0, DEBT >> 52][k.min(1)]);
+            limbs[k] = limbs[k] + L::splat(borrowed.wrapping_sub(lent));
+        });
+    }
+    for k in 0..4 {
+        let own = limbs[k];
+        let carry = if L::USES_FLOATS { own.shift_right(52) } else { own.shift_right_signed(52) };
+        (limbs[k], limbs[k + 1]) = (own & L::splat(LOW_52), limbs[k + 1] + carry);
+    }
+    limbs
 }
 
 #[inline(always)]

@@ -36,11 +36,15 @@ fn assert_stands_for<L: Lanes>(residue: Residue<L>, expected: impl Fn(usize) -> 
 fn check_arithmetic<L: Lanes>() {
     let scalars = scalars();
     for (left, right) in scalars.chunks(8).flat_map(|a| scalars.windows(8).map(move |b| (a, b))) {
-        for moduli in [0, 31] {
-            let (a, b) = (residues::<L>(left, moduli), residues::<L>(right, 31 - moduli));
+        for moduli in [0, 63] {
+            let (a, b) = (residues::<L>(left, moduli), residues::<L>(right, 63 - moduli));
             assert_stands_for(a + b, |lane| left[lane] + right[lane]);
             assert_stands_for(a.minus(&b), |lane| left[lane] - right[lane]);
             assert_stands_for(a.minus(&b) * b.minus(&a), |k| -(left[k] - right[k]).square());
+            let products = [Product::of(&a, &b), Product::of_two([&a, &a, &b.minus(&a), &b])];
+            let [product, sum] = Product::reduce_both(products);
+            assert_stands_for(product, |k| left[k] * right[k]);
+            assert_stands_for(sum, |k| left[k].square() + (right[k] - left[k]) * right[k]);
             let [folded, other] =
                 Constant::new(right[0]).add_multiples([&a, &b], [&b.minus(&a), &a]);
             assert_stands_for(other, |lane| right[lane] + right[0] * left[lane]);
@@ -51,7 +55,7 @@ fn check_arithmetic<L: Lanes>() {
 
 #[test]
 fn arithmetic_on_unreduced_residues_matches_arkworks() {
-    for isa in [Isa::Portable, Isa::detect()] {
+    for isa in Isa::available() {
         with_lanes!(isa, L => check_arithmetic::<L>());
     }
 }
@@ -66,7 +70,7 @@ fn check_long_sums<L: Lanes>() {
 
 #[test]
 fn a_product_holds_200_terms() {
-    for isa in [Isa::Portable, Isa::detect()] {
+    for isa in Isa::available() {
         with_lanes!(isa, L => check_long_sums::<L>());
     }
 }
@@ -81,7 +85,7 @@ fn check_round_trip<L: Lanes>() {
 
 #[test]
 fn storing_makes_a_value_canonical() {
-    for isa in [Isa::Portable, Isa::detect()] {
+    for isa in Isa::available() {
         with_lanes!(isa, L => check_round_trip::<L>());
     }
 }

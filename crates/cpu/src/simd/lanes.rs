@@ -25,16 +25,26 @@ pub trait Lanes:
     /// About how many nanoseconds a field product of all lanes takes, for sharing out work.
     const PRODUCT_NANOS: usize = 25;
 
-    /// The widest factors that [`add_product`](Self::add_product) takes: 52 bits or more.
+    /// The widest words that [`factor`](Self::factor) takes: 52 bits or more.
     const FACTOR_BITS: u32;
+    /// Whether products are made of doubles. Their low words are then signed, since the high ones
+    /// are rounded to the nearest, and a product that waits for another waits long.
+    const USES_FLOATS: bool = false;
+    /// The lowest bit at which products can be split into a low and a high word: 51 or 52.
+    const LOWEST_SPLIT: u32 = 52;
 
-    /// low + 2^52·high, where each has 64 bits. It takes up to 2^11 products.
+    /// A word in the form that the multiplier takes. Making one may cost, so keep those used again.
+    type Factor: Pod + Send + Sync;
+    /// A low and a high word of 64 bits each. It takes up to 2^11 products.
     type Sum: Copy;
 
+    fn factor(self) -> Self::Factor;
+
+    /// Each word must be [primed](Self::primed) for all that it is to get.
     fn sum(low: Self, high: Self) -> Self::Sum;
 
-    /// Adds a·b. Past 2^104, a product counts as several.
-    fn add_product(sum: Self::Sum, a: Self, b: Self) -> Self::Sum;
+    /// Adds a·b = low + 2^`split`·high, which is under 2^(52 + `split`) or else counts as several.
+    fn add_product_at(split: u32, sum: Self::Sum, a: Self::Factor, b: Self::Factor) -> Self::Sum;
 
     /// The inverse of [`sum`](Self::sum), up to carries between the two.
     fn split(sum: Self::Sum) -> (Self, Self);
@@ -58,6 +68,35 @@ pub trait Lanes:
 
     /// Compiles `kernel`, which must be `#[inline(always)]`, with the lanes' instructions.
     fn run<R>(kernel: impl FnOnce() -> R) -> R;
+
+    /// Takes out of a word what so many low and high words of products bring beside their value.
+    /// Doing that ahead, once for a word, costs nothing where the word starts as a constant.
+    #[inline(always)]
+    fn primed_at(self, _split: u32, _lows: usize, _highs: usize) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn primed(self, lows: usize, highs: usize) -> Self {
+        self.primed_at(52, lows, highs)
+    }
+
+    /// Zero, for exactly so many products.
+    #[inline(always)]
+    fn sum_for(products: usize) -> Self::Sum {
+        Self::sum(Self::zero().primed(products, 0), Self::zero().primed(0, products))
+    }
+
+    #[inline(always)]
+    fn add_product(sum: Self::Sum, a: Self::Factor, b: Self::Factor) -> Self::Sum {
+        Self::add_product_at(52, sum, a, b)
+    }
+
+    /// Adds only the high word of a·b.
+    #[inline(always)]
+    fn add_high_word(self, a: Self::Factor, b: Self::Factor) -> Self {
+        Self::split(Self::add_product(Self::sum(Self::zero(), self), a, b)).1
+    }
 
     #[inline(always)]
     fn zero() -> Self {

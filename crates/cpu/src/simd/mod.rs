@@ -9,6 +9,8 @@ mod portable;
 mod prefetch;
 
 #[cfg(target_arch = "x86_64")]
+pub use avx2::Four;
+#[cfg(target_arch = "x86_64")]
 pub use avx512::Eight;
 pub use lanes::{LOW_52, Lanes};
 pub use portable::Single;
@@ -23,7 +25,12 @@ macro_rules! with_lanes {
                 type $lanes = $crate::simd::Eight;
                 $body
             }
-            _ => {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Isa::Avx2(_) => {
+                type $lanes = $crate::simd::Four;
+                $body
+            }
+            $crate::simd::Isa::Portable => {
                 type $lanes = $crate::simd::Single;
                 $body
             }
@@ -44,13 +51,20 @@ macro_rules! for_limbs {
 }
 pub(crate) use for_limbs;
 
-/// Likewise over the nine columns of their product.
+/// Likewise over the ten columns of their product.
 macro_rules! for_columns {
     ($column:ident => $body:expr) => {
-        for_limbs!(@ $column => $body; 0 1 2 3 4 5 6 7 8)
+        for_limbs!(@ $column => $body; 0 1 2 3 4 5 6 7 8 9)
     };
 }
 pub(crate) use for_columns;
+
+/// How many of the products of five limbs by five have their low word in a column, and their high.
+#[inline(always)]
+pub const fn words_in_column(column: usize) -> (usize, usize) {
+    const TERMS: [usize; 11] = [0, 1, 2, 3, 4, 5, 4, 3, 2, 1, 0];
+    (TERMS[column + 1], TERMS[column])
+}
 
 /// An `i16` limb of this many bits, times an `i16`, can be added up 255 times in an `i32`.
 pub const LIMB_BITS: u32 = 9;
@@ -121,10 +135,7 @@ impl Isa {
         match self {
             Self::Portable => portable::dot_products(limbs, weights, products),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(detected) => detected.run(
-                #[inline(always)]
-                || portable::dot_products(limbs, weights, products),
-            ),
+            Self::Avx2(detected) => detected.dot_products(limbs, weights, products),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(detected) => detected.dot_products(limbs, weights, products),
         }

@@ -64,8 +64,14 @@ operators! {
 impl Lanes for Single {
     const WIDTH: usize = 1;
     const FACTOR_BITS: u32 = 64;
+    type Factor = Self;
     /// The two words that it started from, and the products.
     type Sum = (Self, Self, u128);
+
+    #[inline(always)]
+    fn factor(self) -> Self {
+        self
+    }
 
     #[inline(always)]
     fn sum(low: Self, high: Self) -> Self::Sum {
@@ -73,7 +79,7 @@ impl Lanes for Single {
     }
 
     #[inline(always)]
-    fn add_product((low, high, products): Self::Sum, a: Self, b: Self) -> Self::Sum {
+    fn add_product_at(_: u32, (low, high, products): Self::Sum, a: Self, b: Self) -> Self::Sum {
         (low, high, products.wrapping_add(u128::from(a.0) * u128::from(b.0)))
     }
 

@@ -11,7 +11,7 @@ use sworn_math::Scalar;
 
 use super::Strips;
 use super::columns::{Column, Constants, Needs, Part, SHORT, Tile};
-use crate::field::Residue;
+use crate::field::{Affine, Residue};
 use crate::pool::{Block, Pool};
 use crate::simd::{Lanes, Single, prefetch_past};
 use crate::{Cpu, parallel};
@@ -154,6 +154,15 @@ impl<L: Lanes> Keys<L> {
         all.collect()
     }
 
+    /// Likewise, for the factors and then the constant of a function of small words.
+    pub fn affine<const N: usize, const STEPS: usize, const TERMS: usize>(
+        &self,
+        terms: impl Fn(&Constants) -> [Scalar; TERMS],
+    ) -> Vec<Affine<L, N, STEPS>> {
+        const { assert!(TERMS == N + 1) };
+        self.for_constants(terms).iter().map(|terms| Affine::new(terms)).collect()
+    }
+
     /// The integer that `entry` makes of each lane's pairs, whose leaves it can ask for as
     /// `[p, q]`. This is the slow way, for long groups.
     pub fn of_long(
@@ -196,13 +205,21 @@ fn copy<L: Lanes>(
                     for (word, (lower, upper)) in
                         strips.lane(lane, len).iter_mut().zip(lower.iter().zip(&*upper))
                     {
-                        *word = i64::from(*upper) << 32 | i64::from(*lower as u32);
+                        *word = pair(*lower, *upper);
                     }
                 }
+                // Lanes with no tile are multiplied too, so their words must be in bounds.
+                (tiles.len()..L::WIDTH)
+                    .for_each(|lane| strips.lane(lane, len).fill(pair(padding, padding)));
                 strips.interleave(0, words);
             }
         },
     );
+}
+
+#[inline(always)]
+fn pair(lower: i32, upper: i32) -> i64 {
+    i64::from(upper) << 32 | i64::from(lower as u32)
 }
 
 impl<L: Lanes> Pairs<'_, L> {

@@ -22,7 +22,7 @@ use crate::field::{INTEGER_SCALE, Residue};
 use crate::pool::Pool;
 use crate::simd::Lanes;
 
-pub struct LeafRounds<L> {
+pub struct LeafRounds<L: Lanes> {
     keys: Arc<Keys<L>>,
     lambda: Scalar,
     inverse: Scalar,
@@ -83,9 +83,9 @@ impl<L: Lanes> Rounds for LeafRounds<L> {
         Ok(RoundSums { at_zero, at_one: None, quadratic })
     }
 
-    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Vec<Vec<Scalar>> {
-        let [u0, u1] = self.shifted.finish(challenge, INTEGER_SCALE);
-        let [p0, p1] = self.numerators.finish(challenge, INTEGER_SCALE);
+    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
+        let [u0, u1] = self.shifted.finish(challenge, INTEGER_SCALE)?;
+        let [p0, p1] = self.numerators.finish(challenge, INTEGER_SCALE)?;
         let shifts: Vec<_> =
             p0.iter().zip(&p1).map(|(p0, p1)| [self.inverse * p0, self.inverse * p1]).collect();
         let mut columns = vec![vec![ZERO; self.keys.tiles.len()]; 4];
@@ -95,7 +95,7 @@ impl<L: Lanes> Rounds for LeafRounds<L> {
             let ends = [p0[shared], u1[at] - shift1, u0[at] - shift0, self.lambda * u1[at]];
             columns.iter_mut().zip(ends).for_each(|(column, end)| column[tile.number] = end);
         }
-        columns
+        Ok(columns)
     }
 }
 

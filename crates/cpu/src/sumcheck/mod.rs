@@ -22,8 +22,8 @@ use sworn_backend::{Result, RoundSums};
 use sworn_math::Scalar;
 pub use tree::{Levels, fraction_tree};
 
-use crate::field::{Product, Residue};
-use crate::simd::{Lanes, Single};
+use crate::field::{Multiplicand, Product, Residue};
+use crate::simd::Lanes;
 
 /// Up to this many pairs of rows are summed before a reduction.
 const PIECE: usize = 64;
@@ -36,11 +36,11 @@ pub trait Rounds {
         Ok(self.round(None, point)?.quadratic)
     }
 
-    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Vec<Vec<Scalar>>;
+    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>>;
 }
 
 /// Makes the rows of a table with `C` columns. Their entries are under 8ℓ.
-trait Source<L, const C: usize>: Send + Sync {
+trait Source<L: Lanes, const C: usize>: Send + Sync {
     /// Up to [`grain`](Self::grain) rows of a group, from row `start` on.
     fn fill(&self, group: usize, start: usize, rows: &mut [[Residue<L>; C]]);
 
@@ -60,7 +60,7 @@ trait Source<L, const C: usize>: Send + Sync {
         &self,
         _group: usize,
         _start: usize,
-        _eq: &[Residue<Single>],
+        _eq: &[Multiplicand<L>],
     ) -> Option<[Product<L>; 3]> {
         None
     }

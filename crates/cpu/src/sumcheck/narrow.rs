@@ -9,8 +9,8 @@ use sworn_math::field::ZERO;
 use super::factors::Factors;
 use super::rows::Row;
 use super::{PIECE, Source};
-use crate::field::{Product, RADIX, Residue, add_limbs, multiples};
-use crate::simd::{LOW_52, Lanes, Single, for_limbs};
+use crate::field::{Affine, Multiplicand, Product, RADIX, Residue, add_limbs};
+use crate::simd::{LOW_52, Lanes, for_limbs};
 
 /// A difference of two integers this wide fits a signed word of 52 bits.
 pub const NARROW_BITS: u32 = 51;
@@ -18,23 +18,22 @@ pub const NARROW_BITS: u32 = 51;
 const BIAS: u64 = 1 << 51;
 
 /// Makes both columns as integers, folded with r if there is one.
-pub struct Narrow<L> {
+pub struct Narrow<L: Lanes> {
     factors: Arc<Factors>,
     /// The row that one folds with is this much further on, or 0 before the fold.
     partner: usize,
-    /// r·2^52, and the correction for a biased word times r.
-    fold: [Residue<L>; 2],
+    /// r times a word.
+    fold: Affine<L, 1>,
     /// For the bias of a product's upper word.
     correction: Residue<L>,
 }
 
 impl<L: Lanes> Narrow<L> {
     pub fn new(factors: Arc<Factors>, challenge: Option<Scalar>) -> Self {
-        let (r, bias) = (challenge.unwrap_or(ZERO), -Scalar::from(BIAS));
-        let [factor, of_fold, correction] =
-            [r * RADIX, r * bias, RADIX * bias].map(|own| Residue::splat(&Residue::integer(own)));
+        let fold = Affine::biased(&[challenge.unwrap_or(ZERO)], BIAS);
+        let correction = Residue::splat(&Residue::integer(-RADIX * Scalar::from(BIAS)));
         let partner = challenge.map_or(0, |_| factors.tile_len / 2);
-        Self { factors, partner, fold: [factor, of_fold], correction }
+        Self { factors, partner, fold, correction }
     }
 }
 
@@ -51,9 +50,7 @@ impl<L: Lanes> Source<L, 2> for Narrow<L> {
                 #[inline(always)]
                 || {
                     for (row, (lower, upper)) in rows.iter_mut().zip(lower.iter().zip(upper)) {
-                        let sum =
-                            multiples::<L, 1>(&[*upper - *lower + L::splat(BIAS)], &self.fold);
-                        let mut sum = add_limbs(sum, &self.fold[1]);
+                        let mut sum = self.fold.at([*upper - *lower + L::splat(BIAS)]);
                         sum[0] = sum[0] + *lower;
                         row[side] = Residue::lift(sum, 1);
                     }
@@ -70,7 +67,7 @@ impl<L: Lanes> Source<L, 2> for Narrow<L> {
         &self,
         group: usize,
         start: usize,
-        eq: &[Residue<Single>],
+        eq: &[Multiplicand<L>],
     ) -> Option<[Product<L>; 3]> {
         let read = |side, at| self.factors.words::<L>(group, side, at, eq.len());
         let upper = start + self.factors.tile_len / 2;
@@ -80,7 +77,8 @@ impl<L: Lanes> Source<L, 2> for Narrow<L> {
             || {
                 let mut totals = [Product::zeroed(); 3];
                 for (point, Product(total)) in totals.iter_mut().enumerate() {
-                    let mut sums = [L::sum(L::zero(), L::zero()); 6];
+                    let mut sums = [L::sum_for(2 * eq.len()); 6];
+                    (sums[0], sums[5]) = (L::sum_for(eq.len()), L::sum_for(eq.len()));
                     for (at, eq) in eq.iter().enumerate().take(PIECE) {
                         let [low, high] = match point {
                             0 => signed_product(a1[at] - a0[at], b1[at] - b0[at]),
@@ -88,8 +86,8 @@ impl<L: Lanes> Source<L, 2> for Narrow<L> {
                             _ => signed_product(a1[at], b1[at]),
                         };
                         for_limbs!(k => {
-                            sums[k] = L::add_product(sums[k], low, L::splat(eq.0[k].0));
-                            sums[k + 1] = L::add_product(sums[k + 1], high, L::splat(eq.0[k].0));
+                            sums[k] = L::add_product(sums[k], low.factor(), eq.0[k]);
+                            sums[k + 1] = L::add_product(sums[k + 1], high.factor(), eq.0[k]);
                         });
                     }
                     // eq adds up to 1, so the bias counts once.
@@ -105,9 +103,13 @@ impl<L: Lanes> Source<L, 2> for Narrow<L> {
 /// The two words of a·b, the upper with its bias, for signed factors within 52 bits.
 #[inline(always)]
 fn signed_product<L: Lanes>(a: L, b: L) -> [L; 2] {
-    let mask = L::splat(LOW_52);
-    let (low, high) =
-        L::split(L::add_product(L::sum(L::zero(), L::splat(BIAS)), a & mask, b & mask));
+    let (mask, bias) = (L::splat(LOW_52), L::splat(BIAS));
+    let sum = L::sum(L::zero().primed(1, 0), bias.primed(0, 1));
+    let (mut low, mut high) =
+        L::split(L::add_product(sum, (a & mask).factor(), (b & mask).factor()));
+    if L::USES_FLOATS {
+        (low, high) = (low & mask, high + low.shift_right_signed(63));
+    }
     // A negative factor was taken as 2^52 too large.
     let excess = (a.shift_right_signed(63) & b) + (b.shift_right_signed(63) & a);
     [low, (high - excess) & mask]

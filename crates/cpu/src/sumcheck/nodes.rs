@@ -25,19 +25,19 @@ use super::columns::{Constants, Needs};
 use super::keys::{BIAS, Keys, Leaf};
 use super::rows::Row;
 use super::tree::{LOWER, UPPER};
-use crate::field::{RADIX, Residue, add_limbs, multiples};
+use crate::field::{Affine, RADIX, Residue, add_limbs};
 use crate::simd::{LOW_52, Lanes};
 
-/// Factors are 2^52 or 2^104 times too large, and each list of them ends in the bias's correction.
-pub struct Nodes<L> {
+/// Factors are 2^52 or 2^104 times too large, and each constant is the bias's correction.
+pub struct Nodes<L: Lanes> {
     keys: Arc<Keys<L>>,
     /// The base doubled and squared.
     masked: Vec<[Residue<L>; 2]>,
-    without_y: Vec<[Residue<L>; 2]>,
-    of_p: Vec<[Residue<L>; 4]>,
-    of_q: Vec<[Residue<L>; 7]>,
-    of_p_at_zero: Vec<[Residue<L>; 2]>,
-    of_q_at_zero: Vec<[Residue<L>; 5]>,
+    without_y: Vec<Affine<L, 1>>,
+    of_p: Vec<Affine<L, 3, 2>>,
+    of_q: Vec<Affine<L, 6, 2>>,
+    of_p_at_zero: Vec<Affine<L, 1>>,
+    of_q_at_zero: Vec<Affine<L, 4>>,
 }
 
 impl<L: Lanes> Nodes<L> {
@@ -48,16 +48,16 @@ impl<L: Lanes> Nodes<L> {
         let [e, f, g, h] = [linear, linear_high, square, square_high].map(|own| own * twice);
         Self {
             masked: keys.for_constants(|&Constants { base, .. }| [base + base, base.square()]),
-            without_y: keys.for_constants(|&Constants { base, .. }| [base * RADIX, base * bias]),
-            of_p: keys.for_constants(|&Constants { base, .. }| {
+            without_y: keys.affine(|&Constants { base, .. }| [base * RADIX, base * bias]),
+            of_p: keys.affine(|&Constants { base, .. }| {
                 [base * twice, e, f, (base + linear_high) * bias]
             }),
-            of_q: keys.for_constants(|&Constants { base, .. }| {
+            of_q: keys.affine(|&Constants { base, .. }| {
                 let biased = base + base * linear + linear_high + square_high;
                 [base * twice, base * e, e, f, g, h, biased * bias]
             }),
-            of_p_at_zero: keys.for_constants(|own| [RADIX, bias].map(|by| -own.at_zero * by)),
-            of_q_at_zero: keys.for_constants(|&Constants { base, at_zero }| {
+            of_p_at_zero: keys.affine(|own| [RADIX, bias].map(|by| -own.at_zero * by)),
+            of_q_at_zero: keys.affine(|&Constants { base, at_zero }| {
                 let (z, shifted) = (-at_zero, -at_zero * RADIX);
                 [shifted, shifted * linear, shifted * base, shifted * z, (z + z * linear) * bias]
             }),
@@ -99,13 +99,13 @@ impl<L: Lanes> Nodes<L> {
             let [py, py_high] = two_words(L::short_product(p0, y1) + L::short_product(p1, y0));
             let [cy, cy_high] = two_words(L::short_product(c0, y1) + L::short_product(c1, y0));
             let [yy, yy_high] = two_words(L::short_product(y0, y1));
-            p = add_limbs(multiples::<L, 2>(&[pm, py, py_high], of_p), &of_p[3]);
-            q = add_limbs(multiples::<L, 2>(&[mc, my, cy, cy_high, yy, yy_high], of_q), &of_q[6]);
+            p = of_p.at([pm, py, py_high]);
+            q = of_q.at([mc, my, cy, cy_high, yy, yy_high]);
         } else {
-            let factors = &self.without_y[constants];
-            q = add_limbs(multiples::<L, 1>(&[mc], factors), &factors[1]);
+            let times_base = &self.without_y[constants];
+            q = times_base.at([mc]);
             p = match needs.has_counts {
-                true => add_limbs(multiples::<L, 1>(&[pm], factors), &factors[1]),
+                true => times_base.at([pm]),
                 false => doubled.masked(m0 & m1).0,
             };
         }
@@ -116,8 +116,7 @@ impl<L: Lanes> Nodes<L> {
             let (cs, ys) = ((c0 & s1) + (c1 & s0) + bias, (y0 & s1) + (y1 & s0) + bias);
             // A mask that is set is −1.
             let (ms, ss) = (L::zero() - (m0 & s1) - (m1 & s0), L::zero() - (s0 & s1));
-            let more_p = add_limbs(multiples::<L, 1>(&[ps], of_p), &of_p[1]);
-            let more_q = add_limbs(multiples::<L, 1>(&[cs, ys, ms, ss], of_q), &of_q[4]);
+            let (more_p, more_q) = (of_p.at([ps]), of_q.at([cs, ys, ms, ss]));
             (p, q) = (add_limbs(p, &Residue(more_p)), add_limbs(q, &Residue(more_q)));
         }
         q = add_limbs(q, &squared.masked(m0 & m1));

@@ -15,7 +15,7 @@ use crate::Cpu;
 use crate::field::{INTEGER_SCALE, SCALAR_SCALE};
 use crate::simd::Lanes;
 
-struct Products<L> {
+struct Products<L: Lanes> {
     table: Table<L, 2>,
     /// For each pair of factors: how many times what its residues stand for each factor is.
     scales: Vec<[Scalar; 2]>,
@@ -57,15 +57,15 @@ impl<L: Lanes> Rounds for Products<L> {
         self.table.round(challenge, point, wanted)
     }
 
-    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Vec<Vec<Scalar>> {
+    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
         let Self { table, scales, tiles_each } = *self;
-        let mut columns = table.finish(challenge, ONE);
+        let mut columns = table.finish(challenge, ONE)?;
         for (side, column) in columns.iter_mut().enumerate() {
             column.truncate(scales.len() * tiles_each);
             for (ends, scales) in column.chunks_mut(tiles_each).zip(&scales) {
                 ends.iter_mut().for_each(|end| *end *= scales[side]);
             }
         }
-        columns.into()
+        Ok(columns.into())
     }
 }

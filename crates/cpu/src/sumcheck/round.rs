@@ -10,7 +10,7 @@ use sworn_math::multilinear::eq_table;
 
 use super::rows::{Row, Update, add_rows, add_slopes};
 use super::{PIECE, Source};
-use crate::field::{Product, Residue};
+use crate::field::{Multiplicand, Product, Residue};
 use crate::parallel;
 use crate::simd::{Lanes, Single};
 
@@ -26,17 +26,18 @@ pub enum Wanted {
     AtZeroAndOne,
 }
 
-pub struct Round<'a, L, const C: usize> {
+pub struct Round<'a, L: Lanes, const C: usize> {
     source: Option<&'a dyn Source<L, C>>,
     update: Update<L>,
     /// The rows in a part.
     half: usize,
     /// eq is the product of a weight within a piece and one for the piece.
-    within: Vec<Residue<Single>>,
+    within: Vec<Multiplicand<L>>,
     across: Vec<Residue<Single>>,
     weights: &'a [Residue<L>],
     wanted: Wanted,
-    one: Residue<L>,
+    /// Zero, for a piece's products with eq.
+    primed: Product<L>,
 }
 
 /// The same rows of each of a group's parts. Those of a part that is not stored are empty.
@@ -44,6 +45,43 @@ struct Piece<'a, L, const C: usize> {
     group: usize,
     start: usize,
     parts: [&'a mut [Row<L, C>]; 4],
+}
+
+/// A worker's weighted sums.
+struct Totals<L> {
+    /// Those of the latest pieces, not yet reduced.
+    sums: [Product<L>; 3],
+    pieces: usize,
+    settled: [Scalar; 3],
+}
+
+impl<L: Lanes> Totals<L> {
+    /// So many sums under 40ℓ, with weights under 2ℓ, reduce to under R/2.
+    const MOST_PIECES: usize = 200;
+
+    fn new() -> Self {
+        Self { sums: [Product::zeroed(); 3], pieces: 0, settled: [ZERO; 3] }
+    }
+
+    fn count(&mut self) {
+        self.pieces += 1;
+        if self.pieces == Self::MOST_PIECES {
+            self.settle();
+        }
+    }
+
+    fn settle(&mut self) {
+        let lanes = &mut [ZERO; 8][..L::WIDTH];
+        for (sum, settled) in self.sums.iter().zip(&mut self.settled) {
+            L::run(
+                #[inline(always)]
+                || sum.reduce(),
+            )
+            .export(&ONE, lanes);
+            *settled += lanes.iter().sum::<Scalar>();
+        }
+        (self.sums, self.pieces) = ([Product::zeroed(); 3], 0);
+    }
 }
 
 impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
@@ -55,10 +93,20 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         wanted: Wanted,
     ) -> Self {
         let (low, high) = point.split_at(point.len().min(PIECE.ilog2() as usize));
-        let [within, across] = [low, high]
-            .map(|own| eq_table(own, 1 << own.len()).into_iter().map(Residue::of).collect());
-        let one = Residue::splat(&Residue::of(ONE));
-        Self { source, update, half: 1 << point.len(), within, across, weights, wanted, one }
+        let [within, across] =
+            [low, high].map(|own| eq_table(own, 1 << own.len()).into_iter().map(Residue::of));
+        let within = L::run(
+            #[inline(always)]
+            || {
+                let mut all = Vec::with_capacity(within.len());
+                for eq in within {
+                    all.push(Residue::splat(&eq).multiplicand());
+                }
+                all
+            },
+        );
+        let (across, primed) = (across.collect(), Product::zeroed().primed(within.len()));
+        Self { source, update, half: 1 << point.len(), within, across, weights, wanted, primed }
     }
 
     /// The sums at infinity, at 0 and at 1. Each group has an equal share of `stored`, which
@@ -83,17 +131,15 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
                 .filter(|own| !own.is_empty())
         });
         let scratch_len = self.source.map_or(0, |_| (self.parts() - stored_parts) * self.grain());
-        let start = || ([Residue::zeroed(); 3], vec![Row::zeroed(); scratch_len]);
+        let start = || (Totals::new(), vec![Row::zeroed(); scratch_len]);
         let states = parallel::fold(workers, tasks, start, |(totals, scratch), pieces| {
             pieces.into_iter().for_each(|piece| self.add(piece, scratch, totals));
         });
 
-        let (mut sums, mut lanes) = ([ZERO; 3], vec![ZERO; L::WIDTH]);
-        for (totals, _) in &states {
-            for (sum, total) in sums.iter_mut().zip(&totals[..self.sums()]) {
-                total.export(&ONE, &mut lanes);
-                *sum += lanes.iter().sum::<Scalar>();
-            }
+        let mut sums = [ZERO; 3];
+        for (mut totals, _) in states {
+            totals.settle();
+            sums.iter_mut().zip(totals.settled).for_each(|(sum, own)| *sum += own);
         }
         sums
     }
@@ -110,7 +156,7 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         self.source.map_or(PIECE, Source::grain).min(self.within.len())
     }
 
-    fn add(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>], totals: &mut [Residue<L>; 3]) {
+    fn add(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>], totals: &mut Totals<L>) {
         let Piece { group, start, .. } = piece;
         let is_first = piece.parts[0].is_empty();
         let known = self
@@ -121,20 +167,29 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         L::run(
             #[inline(always)]
             || {
-                let weight =
-                    self.weights[group] * Residue::splat(&self.across[start / self.within.len()]);
-                for (total, sum) in totals[..self.sums()].iter_mut().zip(&sums) {
-                    // The product with 1 keeps the total small.
-                    *total = Product::of(total, &self.one).plus(&sum.reduce(), &weight).reduce();
+                let mut weight = self.weights[group];
+                if self.across.len() > 1 {
+                    weight = weight * Residue::splat(&self.across[start / self.within.len()]);
+                }
+                let count = self.sums().next_multiple_of(2);
+                let sums = [sums[0], sums[1], sums[2], Product::zeroed()];
+                for (totals, sums) in totals.sums.chunks_mut(2).zip(sums[..count].chunks(2)) {
+                    for (total, sum) in
+                        totals.iter_mut().zip(&Product::reduce_both([sums[0], sums[1]]))
+                    {
+                        *total = total.plus(sum, &weight);
+                    }
                 }
             },
         );
+        totals.count();
     }
 
     fn sum_rows(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>]) -> [Product<L>; 3] {
         let (Piece { group, start, parts }, grain) = (piece, self.grain());
-        let (mut stored, mut sums) =
-            (parts.map(|own| own.chunks_mut(grain)), [Product::zeroed(); 3]);
+        let mut stored = parts.map(|own| own.chunks_mut(grain));
+        let mut sums = [Product::zeroed(); 3];
+        sums[..self.sums()].fill(self.primed);
         for (eq, start) in self.within.chunks(grain).zip((start..).step_by(grain)) {
             let mut spare = scratch.chunks_mut(grain);
             let mut parts = stored

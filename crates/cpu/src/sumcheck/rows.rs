@@ -1,22 +1,26 @@
 //! The arithmetic on a table's rows.
 //!
-//! Entries start under 8ℓ and gain at most 1.01ℓ with each fold, so they stay under 32ℓ.
+//! A fold with r makes lower + r/(1 − r)·upper, which needs no subtraction, and leaves the factor
+//! 1 − r to the table. Entries start under 8ℓ, and gain under 5.25ℓ with each fold and with λ. They
+//! are [shrunk](shrink) before they can reach 64ℓ.
 
 use bytemuck::Zeroable;
+use sworn_math::field::ONE;
 
-use crate::field::{Constant, Product, Residue};
-use crate::simd::{Lanes, Single, prefetch_past};
+use crate::field::{Constant, Multiplicand, Product, Residue};
+use crate::simd::{Lanes, prefetch_past};
 
 pub type Row<L, const C: usize> = [Residue<L>; C];
 
 /// The most folds that keep entries in their bounds.
-pub const MOST_FOLDS: usize = 22;
+pub const MOST_FOLDS: usize = 9;
 
 /// Entries are asked for this many bytes before they are needed, along a run of rows.
 pub const AHEAD: usize = 2560;
 
 /// What is still to be done to a row before it is summed.
-pub struct Update<L> {
+pub struct Update<L: Lanes> {
+    /// r/(1 − r)
     pub challenge: Option<Constant<L>>,
     /// The last column is to gain λ times the second.
     pub lambda: Option<Constant<L>>,
@@ -39,7 +43,7 @@ impl<L: Lanes> Update<L> {
                 for entry in [&*a, b, c, d] {
                     prefetch_past(entry, self.ahead);
                 }
-                [*a, *b] = challenge.add_multiples([a, b], [&c.minus(a), &d.minus(b)]);
+                [*a, *b] = challenge.add_multiples([a, b], [c, d]);
             }
         }
         if let Some(lambda) = &self.lambda {
@@ -48,19 +52,34 @@ impl<L: Lanes> Update<L> {
     }
 }
 
+/// Takes each entry under 2ℓ.
+pub fn shrink<L: Lanes>(entries: &mut [Residue<L>]) {
+    L::run(
+        #[inline(always)]
+        || {
+            let one = Residue::splat(&Residue::of(ONE));
+            for entry in entries {
+                *entry = *entry * one;
+            }
+        },
+    );
+}
+
 /// Σ_k A_k·B_k
 #[inline(always)]
 pub fn summand<L: Lanes, const C: usize>(row: &Row<L, C>) -> Product<L> {
-    let first = Product::of(&row[0], &row[1]);
-    if C == 4 { first.plus(&row[C - 2], &row[C - 1]) } else { first }
+    match C {
+        4 => Product::of_two([&row[0], &row[1], &row[C - 2], &row[C - 1]]),
+        _ => Product::of(&row[0], &row[1]),
+    }
 }
 
 /// Updates the rows of the lower and upper half, each with its partners, and adds Σ eq·summand to
-/// the sums at infinity, at 0 and, if a product has a third, at 1.
+/// the sums at infinity, at 0 and, if a product has a third, at 1. They are primed for it.
 pub fn add_rows<L: Lanes, const C: usize>(
     update: &Update<L>,
     [lower, upper, lower_partners, upper_partners]: [&mut [Row<L, C>]; 4],
-    eq: &[Residue<Single>],
+    eq: &[Multiplicand<L>],
     sums: &mut [Product<L>],
 ) {
     let [at_infinity, at_zero, at_one @ ..] = sums else { unreachable!("a round has two sums") };
@@ -78,11 +97,10 @@ pub fn add_rows<L: Lanes, const C: usize>(
                     *slope = upper.minus(lower);
                 }
                 let [value, slope] = Product::reduce_both([summand(lower), summand(&slope)]);
-                let eq = Residue::splat(eq);
-                *at_zero = at_zero.plus(&value, &eq);
-                *at_infinity = at_infinity.plus(&slope, &eq);
+                *at_zero = at_zero.plus_unprimed(&value.multiplicand(), eq);
+                *at_infinity = at_infinity.plus_unprimed(&slope.multiplicand(), eq);
                 if let (2, [at_one]) = (C, &mut *at_one) {
-                    *at_one = at_one.plus(&summand(upper).reduce(), &eq);
+                    *at_one = at_one.plus_unprimed(&summand(upper).reduce().multiplicand(), eq);
                 }
             }
         },
@@ -93,7 +111,7 @@ pub fn add_rows<L: Lanes, const C: usize>(
 pub fn add_slopes<L: Lanes, const C: usize>(
     update: &Update<L>,
     [lower, upper]: [&[Row<L, C>]; 2],
-    eq: &[Residue<Single>],
+    eq: &[Multiplicand<L>],
     sum: &mut Product<L>,
 ) {
     let lambda = update.lambda.as_ref().expect("a level has its λ until its first fold");
@@ -111,7 +129,7 @@ pub fn add_slopes<L: Lanes, const C: usize>(
                 let [a, b] = &mut slopes;
                 [a[C - 1], b[C - 1]] = lambda.add_multiples([&a[C - 1], &b[C - 1]], [&a[1], &b[1]]);
                 for (slope, eq) in Product::reduce_both([summand(a), summand(b)]).iter().zip(eq) {
-                    *sum = sum.plus(slope, &Residue::splat(eq));
+                    *sum = sum.plus_unprimed(&slope.multiplicand(), eq);
                 }
             }
         },

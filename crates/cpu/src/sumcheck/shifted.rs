@@ -11,14 +11,14 @@ use super::columns::{Constants, Needs};
 use super::keys::{BIAS, Keys, Leaf, Pairs};
 use super::rows::Row;
 use super::{PIECE, Source};
-use crate::field::{Product, RADIX, Residue, add_limbs, multiples};
-use crate::simd::{Lanes, Single, for_limbs};
+use crate::field::{Affine, Multiplicand, Product, Residue, add_limbs};
+use crate::simd::{Lanes, for_limbs};
 
 /// Added to the signed words of the first round.
 const ROUND_BIAS: u64 = 1 << 51;
 
 /// Makes u_0 and u_1 as integers, folded with r if there is one.
-pub struct Shifted<L> {
+pub struct Shifted<L: Lanes> {
     keys: Arc<Keys<L>>,
     /// 1/λ
     inverse: Scalar,
@@ -28,21 +28,18 @@ pub struct Shifted<L> {
     shares: Vec<[Residue<L>; 4]>,
     /// Those of −at_zero.
     at_zero: Vec<[Residue<L>; 2]>,
-    /// Those of the words in [`entry`](Self::entry), 2^52 times too large.
-    factors: [Residue<L>; 5],
-    /// For the bias of the first one, three and five words.
-    corrections: [Residue<L>; 3],
+    /// Of the first one, three and five words in [`entry`](Self::entry).
+    of_x: Affine<L, 1>,
+    with_y: Affine<L, 3>,
+    with_counts: Affine<L, 5>,
     /// For the first round: b², b and 1, and the correction for [`ROUND_BIAS`].
     powers: Vec<[Residue<L>; 4]>,
 }
 
 impl<L: Lanes> Shifted<L> {
     pub fn new(keys: Arc<Keys<L>>, inverse: Scalar, challenge: Option<Scalar>) -> Self {
-        let (r, splat) =
-            (challenge.unwrap_or(ZERO), |own: &Scalar| Residue::splat(&Residue::integer(*own)));
+        let r = challenge.unwrap_or(ZERO);
         let factors = [r, -keys.beta, -keys.beta * r, inverse, inverse * r];
-        let correction =
-            |words| splat(&(-Scalar::from(BIAS) * factors[..words].iter().sum::<Scalar>()));
         let shares = keys.for_constants(|&Constants { base, .. }| {
             let b = base + inverse;
             [base - base * r, base * r, b - b * r, b * r]
@@ -52,9 +49,12 @@ impl<L: Lanes> Shifted<L> {
             let b = base + inverse;
             [b.square(), b, ONE, -Scalar::from(ROUND_BIAS) * (b.square() + b + ONE)]
         });
-        let (corrections, factors) =
-            ([1, 3, 5].map(correction), factors.map(|own| splat(&(own * RADIX))));
-        Self { keys, inverse, challenge, shares, at_zero, factors, corrections, powers }
+        let (of_x, with_y, with_counts) = (
+            Affine::biased(&factors, BIAS),
+            Affine::biased(&factors, BIAS),
+            Affine::biased(&factors, BIAS),
+        );
+        Self { keys, inverse, challenge, shares, at_zero, of_x, with_y, with_counts, powers }
     }
 
     /// The row that one folds with is this much further on.
@@ -66,17 +66,14 @@ impl<L: Lanes> Shifted<L> {
     fn entry(&self, pairs: &Pairs<L>, lower: Leaf<L>, upper: Leaf<L>) -> Residue<L> {
         let (bias, shares) = (L::splat(BIAS), &self.shares[pairs.constants]);
         let (dc, dy, dp) = (upper.c - lower.c, upper.y - lower.y, upper.p - lower.p);
-        let words = [dc + bias, lower.y + bias, dy + bias, lower.p + bias, dp + bias];
-        let (sum, correction, shares) = match pairs.needs {
+        let [dc, y, dy, p, dp] = [dc + bias, lower.y + bias, dy + bias, lower.p + bias, dp + bias];
+        let (mut sum, shares) = match pairs.needs {
             Needs { has_counts: true, .. } => {
-                (multiples::<L, 1>(&words, &self.factors), 2, &shares[..2])
+                (self.with_counts.at([dc, y, dy, p, dp]), &shares[..2])
             }
-            Needs { has_y: true, .. } => {
-                (multiples::<L, 1>(&words[..3], &self.factors), 1, &shares[2..])
-            }
-            _ => (multiples::<L, 1>(&words[..1], &self.factors), 0, &shares[2..]),
+            Needs { has_y: true, .. } => (self.with_y.at([dc, y, dy]), &shares[2..]),
+            _ => (self.of_x.at([dc]), &shares[2..]),
         };
-        let mut sum = add_limbs(sum, &self.corrections[correction]);
         sum = add_limbs(add_limbs(sum, &shares[0].masked(lower.m)), &shares[1].masked(upper.m));
         if pairs.needs.has_at_zero {
             let [of_lower, of_upper] = &self.at_zero[pairs.constants];
@@ -126,7 +123,7 @@ impl<L: Lanes> Source<L, 2> for Shifted<L> {
         &self,
         group: usize,
         start: usize,
-        eq: &[Residue<Single>],
+        eq: &[Multiplicand<L>],
     ) -> Option<[Product<L>; 3]> {
         let (pairs, half) = (self.keys.of_group(group), self.keys.pairs / 2);
         if pairs.needs != Needs::default() {
@@ -146,12 +143,14 @@ impl<L: Lanes> Source<L, 2> for Shifted<L> {
                 }
                 let mut totals = [Product::zeroed(); 2];
                 for (power, factor) in powers.iter().enumerate() {
-                    let mut sums = [[L::sum(L::zero(), L::zero()); 5]; 2];
-                    for (words, eq) in words.iter().zip(eq) {
-                        for_limbs!(k => {
-                            sums[0][k] = L::add_product(sums[0][k], words[0][power], L::splat(eq.0[k].0));
-                            sums[1][k] = L::add_product(sums[1][k], words[1][power], L::splat(eq.0[k].0));
-                        });
+                    let mut sums = [[L::sum_for(eq.len()); 5]; 2];
+                    for (point, sums) in sums.iter_mut().enumerate() {
+                        let mut own = *sums;
+                        for (words, eq) in words.iter().zip(eq) {
+                            let word = words[point][power].factor();
+                            for_limbs!(k => own[k] = L::add_product(own[k], word, eq.0[k]));
+                        }
+                        *sums = own;
                     }
                     let (zero, [a, b]) = (Product::zeroed(), &sums);
                     let [a, b] = Product::reduce_both([zero.plus_sums(a), zero.plus_sums(b)]);

@@ -1,13 +1,14 @@
 //! A table of tiles, and the rounds on it.
 
+use ark_ff::Field;
 use bytemuck::Zeroable;
-use sworn_backend::{Result, RoundSums};
+use sworn_backend::{Error, Result, RoundSums};
 use sworn_math::Scalar;
-use sworn_math::field::ZERO;
+use sworn_math::field::{ONE, ZERO};
 
 use super::Source;
 use super::round::{Round, Wanted};
-use super::rows::{AHEAD, MOST_FOLDS, Row, Update};
+use super::rows::{AHEAD, MOST_FOLDS, Row, Update, shrink};
 use crate::field::{Constant, Residue};
 use crate::parallel;
 use crate::pool::{Block, Pool};
@@ -16,19 +17,23 @@ use crate::simd::Lanes;
 /// In entries of all columns.
 const SHORT_TILE: usize = 256;
 
-pub enum Rows<L, const C: usize> {
+pub enum Rows<L: Lanes, const C: usize> {
     Unmade(Box<dyn Source<L, C>>),
     /// Each group has an equal share, which starts with its rows.
     Stored(Block<Row<L, C>>),
 }
 
-pub struct Table<L, const C: usize> {
+pub struct Table<L: Lanes, const C: usize> {
     pool: Pool,
     rows: Rows<L, C>,
     /// The rows that a tile has left.
     len: usize,
     /// For each group.
     weights: Vec<Residue<L>>,
+    /// What entries lack of their value: the product of 1 − r over the folds.
+    scale: Scalar,
+    /// Since the entries were last small.
+    folds: usize,
     /// A level's, until it is applied to stored rows.
     pub lambda: Option<Scalar>,
 }
@@ -36,10 +41,9 @@ pub struct Table<L, const C: usize> {
 impl<L: Lanes, const C: usize> Table<L, C> {
     /// There is a weight for each tile, in the order of the lanes.
     pub fn new(pool: &Pool, rows: Rows<L, C>, len: usize, weights: &[Scalar]) -> Self {
-        assert!(len <= 1 << MOST_FOLDS, "no layout has tiles this long");
         let gather = |own: &[Scalar]| Residue::gather(own.iter().copied().map(Residue::of));
         let weights = weights.chunks(L::WIDTH).map(gather).collect();
-        Self { pool: pool.clone(), rows, len, weights, lambda: None }
+        Self { pool: pool.clone(), rows, len, weights, scale: ONE, folds: 0, lambda: None }
     }
 
     /// The sums of what the residues stand for. Those that are not wanted are zero or `None`.
@@ -54,7 +58,7 @@ impl<L: Lanes, const C: usize> Table<L, C> {
             (Rows::Unmade(source), Some(challenge)) => source.folded(challenge),
             _ => None,
         };
-        let update = self.update(challenge.filter(|_| folded.is_none()));
+        let update = self.update(challenge.filter(|_| folded.is_none()))?;
 
         let mut made = None;
         let (source, stored, stored_parts) = match &mut self.rows {
@@ -66,7 +70,8 @@ impl<L: Lanes, const C: usize> Table<L, C> {
             Rows::Unmade(source) => (Some(&**source), &mut [][..], 0),
         };
         let round = Round::new(source, update, point, &self.weights, wanted);
-        let [quadratic, at_zero, at_one] = round.run(stored, stored_parts);
+        let [quadratic, at_zero, at_one] =
+            round.run(stored, stored_parts).map(|sum| sum * self.scale.square());
 
         self.len = 2 * half;
         if let Some(made) = made {
@@ -83,8 +88,9 @@ impl<L: Lanes, const C: usize> Table<L, C> {
     }
 
     /// For each column, what each lane's last entry stands for, times `scale`.
-    pub fn finish(self, challenge: Option<Scalar>, scale: Scalar) -> [Vec<Scalar>; C] {
-        let (update, groups) = (self.update(challenge), self.weights.len());
+    pub fn finish(mut self, challenge: Option<Scalar>, scale: Scalar) -> Result<[Vec<Scalar>; C]> {
+        let (update, groups) = (self.update(challenge)?, self.weights.len());
+        let scale = scale * self.scale;
         let mut columns = std::array::from_fn(|_| vec![ZERO; groups * L::WIDTH]);
         let mut chunks = columns.each_mut().map(|column| column.chunks_mut(L::WIDTH));
         let tasks = (0..groups).map(|group| {
@@ -108,10 +114,28 @@ impl<L: Lanes, const C: usize> Table<L, C> {
             );
             row.iter().zip(ends).for_each(|(entry, ends)| entry.export(&scale, ends));
         });
-        columns
+        Ok(columns)
     }
 
-    fn update(&self, challenge: Option<Scalar>) -> Update<L> {
+    /// Readies the table for a fold with r, and returns r/(1 − r).
+    fn start_fold(&mut self, challenge: Scalar) -> Result<Scalar> {
+        let rest = ONE - challenge;
+        let inverse = rest.inverse().ok_or_else(|| Error::Device("a challenge is one".into()))?;
+        if let (Rows::Stored(rows), MOST_FOLDS) = (&mut self.rows, self.folds) {
+            let (groups, len) = (self.weights.len(), self.len);
+            let share = (rows.len() / groups.max(1)).max(1);
+            let workers = parallel::workers_for(groups * len * C * L::PRODUCT_NANOS);
+            parallel::for_each(workers, rows.chunks_mut(share), |own| {
+                shrink(own[..len].as_flattened_mut());
+            });
+            self.folds = 0;
+        }
+        (self.scale, self.folds) = (self.scale * rest, self.folds + 1);
+        Ok(challenge * inverse)
+    }
+
+    fn update(&mut self, challenge: Option<Scalar>) -> Result<Update<L>> {
+        let challenge = challenge.map(|own| self.start_fold(own)).transpose()?;
         // A short tile is over too soon to ask for its own rows, so it asks for the next group's.
         let ahead = match &self.rows {
             Rows::Stored(rows) if self.len * C <= SHORT_TILE => {
@@ -122,6 +146,6 @@ impl<L: Lanes, const C: usize> Table<L, C> {
             Rows::Unmade(source) => source.grain() * size_of::<Row<L, C>>(),
         };
         let [challenge, lambda] = [challenge, self.lambda].map(|own| own.map(Constant::new));
-        Update { challenge, lambda, ahead }
+        Ok(Update { challenge, lambda, ahead })
     }
 }

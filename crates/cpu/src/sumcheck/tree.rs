@@ -32,14 +32,14 @@ pub trait Levels {
     fn next(&mut self, lambda: Scalar, tile_weights: &[Scalar]) -> Result<Box<dyn Rounds>>;
 }
 
-struct Tree<L> {
+struct Tree<L: Lanes> {
     pool: Pool,
     keys: Arc<Keys<L>>,
     /// Those above the leaves that are left, the lowest first.
     levels: Vec<Level<L>>,
 }
 
-struct Level<L> {
+struct Level<L: Lanes> {
     rows: Rows<L, 4>,
     /// The rows of a tile.
     len: usize,
@@ -148,7 +148,7 @@ impl<L: Lanes> Levels for Tree<L> {
     }
 }
 
-struct LevelRounds<L> {
+struct LevelRounds<L: Lanes> {
     keys: Arc<Keys<L>>,
     table: Table<L, 4>,
     scale: Scalar,
@@ -165,12 +165,12 @@ impl<L: Lanes> Rounds for LevelRounds<L> {
         Ok(self.table.round(None, point, Wanted::Nowhere)?.quadratic * self.scale.square())
     }
 
-    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Vec<Vec<Scalar>> {
-        let columns = self.table.finish(challenge, self.scale).map(|lanes| {
+    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
+        let columns = self.table.finish(challenge, self.scale)?.map(|lanes| {
             let mut column = vec![ZERO; self.keys.tiles.len()];
             self.keys.tiles.iter().zip(lanes).for_each(|(tile, end)| column[tile.number] = end);
             column
         });
-        columns.into()
+        Ok(columns.into())
     }
 }

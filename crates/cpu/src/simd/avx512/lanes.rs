@@ -48,7 +48,13 @@ operators! {
 impl Lanes for Eight {
     const WIDTH: usize = 8;
     const FACTOR_BITS: u32 = 52;
+    type Factor = Self;
     type Sum = (Self, Self);
+
+    #[inline(always)]
+    fn factor(self) -> Self {
+        self
+    }
 
     #[inline(always)]
     fn sum(low: Self, high: Self) -> Self::Sum {
@@ -56,7 +62,7 @@ impl Lanes for Eight {
     }
 
     #[inline(always)]
-    fn add_product((low, high): Self::Sum, a: Self, b: Self) -> Self::Sum {
+    fn add_product_at(_: u32, (low, high): Self::Sum, a: Self, b: Self) -> Self::Sum {
         let low = detected!(_mm512_madd52lo_epu64(low.0, a.0, b.0));
         (Self(low), Self(detected!(_mm512_madd52hi_epu64(high.0, a.0, b.0))))
     }
