@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sworn_math::{Shape, Tiling};
+use sworn_math::{Axis, Shape, Tiling};
 use sworn_program::Program;
 use sworn_program::circuit::{Source, TableId};
 use sworn_verifier::Layout;
@@ -56,10 +56,19 @@ pub(super) fn of_method(program: &Program, kinds: &Kinds, segments: usize, is_ho
 
 /// Large tiles pad more. Small ones leave more to the host, which passes over all tiles once for
 /// each level within them, and which is far slower at that than a GPU or many vector lanes.
-pub(super) fn tile_bits(kinds: &Kinds, is_host: bool) -> usize {
-    let host_slowness = if is_host { (keys(kinds) >> 22).clamp(4, 40) } else { 400 };
+pub(super) fn tile_bits(program: &Program, kinds: &Kinds, is_host: bool) -> usize {
+    let host_slowness = if is_host { (keys(kinds) >> 22).clamp(8, 40) } else { 400 };
     let mut shapes = HashMap::<_, usize>::new();
-    key_columns(kinds).for_each(|(shape, copies)| *shapes.entry(shape).or_default() += copies);
+    key_columns(kinds)
+        .for_each(|(shape, copies)| *shapes.entry(shape.clone()).or_default() += copies);
+    if is_host {
+        // The tables' rows are most of a short proof's leaves.
+        let lookups = kinds.iter().flat_map(|(circuit, _)| &circuit.lookups);
+        for table in lookups.map(|lookup| lookup.table).collect::<BTreeSet<_>>() {
+            *shapes.entry(Shape::new([(Axis(2), 1 << program.table_bits(table))])).or_default() +=
+                1;
+        }
+    }
     let cost = |bits: &usize| -> usize {
         let tiles = shapes.iter().map(|(shape, copies)| Tiling::new(shape, *bits).tiles() * copies);
         tiles.sum::<usize>() * ((1 << bits) + host_slowness * bits)

@@ -268,7 +268,7 @@ impl<'a> Planner<'a> {
         let kinds = self.kinds(demand.lengths, demand.rule, method);
         let key_bits = variables_for(costs::keys(&kinds));
         let row_bits = self.commitment.row_bits().max(key_bits / 2).min(17);
-        let tile_bits = costs::tile_bits(&kinds, !self.profile.has_own_memory);
+        let tile_bits = costs::tile_bits(self.program(), &kinds, !self.profile.has_own_memory);
 
         let memory = |share: &Range<usize>| {
             Memory::new(
