@@ -59,8 +59,16 @@ fn tree<B: Algebra>(backend: &B, parts: &str, limit: i128, tile_bits: usize) -> 
     let at_zero = if parts.contains('z') { -challenges[0] * challenges[1] } else { 0.into() };
     let (x, y, counts) = (x.as_ref(), y.as_ref(), counts.as_ref());
     let column = LeafColumn { tiling: &tiling, base: challenges[0], at_zero, x, y, counts };
-    let (mut tree, roots) = backend.fraction_tree(&[column], challenges[1]).unwrap();
+    messages_of_tree(backend, &[column], challenges[1])
+}
 
+fn messages_of_tree<B: Algebra>(
+    backend: &B,
+    columns: &[LeafColumn<B>],
+    beta: Scalar,
+) -> Vec<Scalar> {
+    let (mut inputs, tile_bits) = (Inputs::new(), columns[0].tiling.tile_bits());
+    let (mut tree, roots) = backend.fraction_tree(columns, beta).unwrap();
     let mut messages = roots.concat();
     for variables in 0..tile_bits {
         let (lambda, weights) = (inputs.scalars(1)[0], inputs.scalars(roots.len()));
@@ -88,6 +96,29 @@ fn trees_match_plain_on_both_sides_of_each_limit() {
                 let case = (parts, limit, tile_bits);
                 assert_agree!(case, |backend| tree(backend, parts, limit, tile_bits));
             }
+        }
+    }
+}
+
+/// Every message of a padded table whose only counts are at these rows, with keys beside it or not.
+fn table<B: Algebra>(backend: &B, used: &[usize], has_keys: bool, tile_bits: usize) -> Vec<Scalar> {
+    let (mut inputs, shape) = (Inputs::new(), Shape::new([(Axis(2), 3000)]));
+    let (tiling, challenges) = (Tiling::exact(&shape, tile_bits), inputs.scalars(3));
+    let counts: Vec<i128> = (0..shape.entries()).map(|row| used.contains(&row).into()).collect();
+    let counts = backend.upload(&counts, &output(&shape, Interval::new(0, 1))).unwrap();
+    let values = inputs.tensor(backend, &shape, Interval::new(-99, 99));
+    let [base, at_zero, beta] = [challenges[0], challenges[1], challenges[2]];
+    let column = |x, y, counts| LeafColumn { tiling: &tiling, base, at_zero, x, y, counts };
+    let columns = [column(None, Some(&values), Some(&counts)), column(Some(&values), None, None)];
+    messages_of_tree(backend, &columns[..1 + usize::from(has_keys)], beta)
+}
+
+#[test]
+fn tables_with_unused_tiles_match_plain() {
+    for used in [&[][..], &[0], &[255, 1023, 2999], &[7, 300, 600, 900, 1200, 1500, 1800, 2100]] {
+        for (has_keys, tile_bits) in [(false, 1), (true, 2), (false, 5), (true, 8), (false, 11)] {
+            let case = (used, has_keys, tile_bits);
+            assert_agree!(case, |backend| table(backend, used, has_keys, tile_bits));
         }
     }
 }

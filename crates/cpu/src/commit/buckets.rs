@@ -53,16 +53,15 @@ impl<L: Lanes> Table<L> {
         &self.0[start..start + Self::VECTORS]
     }
 
-    /// Each lane's entry, and a mask of those to negate.
+    /// Each lane's entry, which is put in `words`, and a mask of those to negate.
     #[inline(always)]
-    fn gather(&self, terms: &[u32]) -> (Addend<L>, L) {
-        let mut words = [L::zero(); WORDS];
+    fn gather<'a>(&self, terms: &[u32], words: &'a mut [L; WORDS]) -> (&'a Addend<L>, L) {
         for (vector, words) in words.chunks_exact_mut(L::WIDTH).enumerate() {
             L::transpose(|lane| &self.entry(terms[lane])[vector], words);
         }
         let [words @ .., _] = words;
         let signs = L::from_fn(|lane| terms[lane].into());
-        (bytemuck::cast(words), signs.shift_left(63).shift_right_signed(63))
+        (bytemuck::cast_ref(words), signs.shift_left(63).shift_right_signed(63))
     }
 }
 
@@ -164,15 +163,15 @@ impl Buckets {
             #[inline(always)]
             || {
                 let [mut running, mut noted, mut waiting] = [Point::<L>::identity(); 3];
-                let mut filled = 0;
+                let (mut words, mut filled) = ([L::zero(); WORDS], 0);
                 let steps = self.steps.chunks_exact(L::WIDTH);
                 let steps = steps.clone().zip(steps.skip(AHEAD));
                 for ((terms, later), prefixes) in steps.zip(self.prefixes.chunks_exact(L::WIDTH)) {
                     for term in later {
                         prefetch(table.entry(*term));
                     }
-                    let (addend, is_negated) = table.gather(terms);
-                    running = running.plus_addend(&addend, is_negated);
+                    let (addend, is_negated) = table.gather(terms, &mut words);
+                    running = running.plus_addend(addend, is_negated);
                     if prefixes.iter().fold(0, |any, own| any | own) == 0 {
                         continue;
                     }

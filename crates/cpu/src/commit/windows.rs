@@ -16,19 +16,21 @@ impl Window {
     /// Booth's digit, within ±2^(width − 1): the window as a signed number, plus the bit under it.
     #[inline(always)]
     pub fn digit(self, multiplier: &impl Multiplier) -> i16 {
-        let bits = match self.shift {
-            0 => multiplier.bits_from(0) << 1,
-            shift => multiplier.bits_from(shift - 1),
-        };
-        let spare = 31 - self.width;
-        ((((bits << spare) as i32 >> spare) + 1) >> 1) as i16
+        let bits = multiplier.bits_from(self.shift.saturating_sub(1)) << u32::from(self.shift == 0);
+        let spare = 31u32.wrapping_sub(self.width as u32);
+        ((bits.wrapping_shl(spare) as i32).wrapping_shr(spare).wrapping_add(1) >> 1) as i16
     }
 }
 
 /// An integer in two's complement.
-pub trait Multiplier: Sync {
+pub trait Multiplier: Sized + Sync {
     /// With the sign's bit, but 0 for zero.
     fn width(&self) -> usize;
+
+    #[inline(always)]
+    fn widest(all: &[Self]) -> usize {
+        all.iter().fold(0, |widest, own| widest.max(own.width()))
+    }
 
     /// 32 bits from a position under the type's width.
     fn bits_from(&self, position: usize) -> u32;
@@ -42,9 +44,16 @@ macro_rules! multipliers {
                 (<$type>::BITS - (self ^ self << 1).leading_zeros()) as usize
             }
 
+            /// Not every processor counts the leading zeros of a vector.
+            #[inline(always)]
+            fn widest(all: &[Self]) -> usize {
+                let changes = all.iter().fold(0, |changes, own| changes | (own ^ own << 1));
+                (<$type>::BITS - changes.leading_zeros()) as usize
+            }
+
             #[inline(always)]
             fn bits_from(&self, position: usize) -> u32 {
-                (self >> position) as u32
+                self.wrapping_shr(position as u32) as u32
             }
         }
     )*};
@@ -70,7 +79,7 @@ impl Multiplier for [u64; 4] {
 pub fn plan<L: Lanes, T: Multiplier>(multipliers: &[T]) -> Vec<Window> {
     let widest = L::run(
         #[inline(always)]
-        || multipliers.iter().fold(0, |widest, own| widest.max(own.width())),
+        || T::widest(multipliers),
     );
     // Entry k estimates how many multipliers have a nonzero digit at shift k. The step is odd so
     // that it keeps in step with no axis.

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use sworn_math::field::{self, ONE, ZERO};
 
 use super::*;
-use crate::simd::{Isa, Lanes, with_lanes};
+use crate::simd::{Isa, LOW_52, Lanes, with_lanes};
 
 fn scalars() -> Vec<Scalar> {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
@@ -87,5 +87,52 @@ fn check_round_trip<L: Lanes>() {
 fn storing_makes_a_value_canonical() {
     for isa in Isa::available() {
         with_lanes!(isa, L => check_round_trip::<L>());
+    }
+}
+
+/// What limbs stand for.
+fn value_of(limbs: [u64; 5]) -> Scalar {
+    let integer = limbs.into_iter().rfold(ZERO, |higher, limb| higher * RADIX + Scalar::from(limb));
+    integer / INTEGER_SCALE
+}
+
+fn check_ties<L: Lanes>() {
+    // With these, low words are at their lowest and highest, and cleared columns at a tie.
+    let limbs = [1, (1 << 51) - 1, 1 << 51, (1 << 51) + 1, LOW_52];
+    for (a, b) in limbs.into_iter().flat_map(|a| limbs.map(|b| (a, b))) {
+        let [a, b] = [a, b].map(|limb| [limb, limb, limb, limb, 1]);
+        let expected = value_of(a) * value_of(b);
+        let [a, b] = [a, b].map(|limbs| Residue(limbs.map(L::splat)));
+        let long = (0..200).fold(Product::zeroed(), |sum, _| sum.plus(&a, &b));
+        let [one, many] = Product::reduce_both([Product::of(&a, &b), long]);
+        for (found, terms) in [(a * b, 1), (one, 1), (long.reduce(), 200), (many, 200)] {
+            assert_stands_for(found, |_| expected * Scalar::from(terms));
+        }
+    }
+}
+
+#[test]
+fn reductions_hold_where_words_round() {
+    for isa in Isa::available() {
+        with_lanes!(isa, L => check_ties::<L>());
+    }
+}
+
+fn check_growth<L: Lanes>() {
+    let in_moduli = |own: &Residue<L>| own.0[4].words()[0] as f64 / MODULUS[4] as f64;
+    let largest = Residue([LOW_52, LOW_52, LOW_52, LOW_52, 64 * MODULUS[4] - 1].map(L::splat));
+    for factor in scalars() {
+        let [sum, _] = Constant::new(factor).add_multiples([&Residue::zeroed(); 2], [&largest; 2]);
+        assert!(in_moduli(&sum) < 5.25);
+    }
+    let mut low_columns = Product::zeroed();
+    low_columns.0[..5].fill(L::splat(LOW_52));
+    assert!(in_moduli(&Product::reduce_both([low_columns; 2])[0]) < 4.0);
+}
+
+#[test]
+fn short_reductions_add_no_more_than_tables_allow_for() {
+    for isa in Isa::available() {
+        with_lanes!(isa, L => check_growth::<L>());
     }
 }

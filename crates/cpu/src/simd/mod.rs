@@ -7,6 +7,8 @@ mod avx512;
 mod lanes;
 mod portable;
 mod prefetch;
+#[cfg(test)]
+mod tests;
 
 #[cfg(target_arch = "x86_64")]
 pub use avx2::Four;

@@ -65,6 +65,8 @@ pub struct Tile {
     pub number: usize,
     pub column: usize,
     pub origin: Index,
+    /// Every count is zero, and so is every p above it.
+    pub is_unused: bool,
 }
 
 impl Column {
@@ -87,6 +89,19 @@ impl Column {
     /// See [`TileMap::outline`].
     pub fn outline(&self, origin: &Index) -> Option<Outline> {
         self.map.outline(origin)
+    }
+
+    /// Whether a tile of this length has counts, and all are zero.
+    pub fn is_unused(&self, origin: &Index, len: usize) -> bool {
+        const STRIP: usize = 256;
+        let mut strips = (0..len).step_by(STRIP);
+        self.needs.has_counts
+            && !self.needs.is_long
+            && strips.all(|start| {
+                let counts = &mut [0; STRIP][..len.min(STRIP)];
+                self.read(Part::Counts, origin, start, 0, counts);
+                counts.iter().fold(0, |any, count| any | count) == 0
+            })
     }
 
     /// One leaf's `[p, q]`, for integers of any size.

@@ -4,6 +4,7 @@
 //! m = 1 and c = −x, and padding has m = p = y = 0 and c = 1.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use sworn_backend::{LeafColumn, Result};
@@ -78,11 +79,14 @@ impl<L: Lanes> Keys<L> {
             .iter()
             .enumerate()
             .flat_map(|(column, own)| own.tiling.origins().map(move |origin| (column, origin)));
-        let tiles =
-            origins.enumerate().map(|(number, (column, origin))| Tile { number, column, origin });
+        let pairs = 1 << (leaves[0].tiling.tile_bits() - 1);
+        let tiles = origins.enumerate().map(|(number, (column, origin))| {
+            let is_unused = pairs > 1 && columns[column].is_unused(&origin, 2 * pairs);
+            Tile { number, column, origin, is_unused }
+        });
         let mut tiles: Vec<_> = tiles.collect();
-        tiles.sort_by_key(|tile| columns[tile.column].needs);
-        Self::of_tiles(&cpu.pool, columns, tiles, 1 << (leaves[0].tiling.tile_bits() - 1), beta)
+        tiles.sort_by_key(|tile| (tile.is_unused, columns[tile.column].needs));
+        Self::of_tiles(&cpu.pool, columns, tiles, pairs, beta)
     }
 
     /// Some of the same tiles.
@@ -123,8 +127,10 @@ impl<L: Lanes> Keys<L> {
         Ok(Self { columns, tiles, pairs, beta, groups, constants, words })
     }
 
-    pub fn groups(&self) -> usize {
-        self.groups.len()
+    /// The groups that have a tile in use, and the rest.
+    pub fn groups_by_use(&self) -> [Range<usize>; 2] {
+        let used = self.tiles.partition_point(|tile| !tile.is_unused).div_ceil(L::WIDTH);
+        [0..used, used..self.groups.len()]
     }
 
     #[inline(always)]

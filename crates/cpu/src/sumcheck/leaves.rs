@@ -2,7 +2,7 @@
 //!
 //! With u = q + p/λ, the summand p_0·q_1 + q_0·p_1 + λ·q_0·q_1 is λ·u_0·u_1 − p_0·p_1/λ. Without
 //! counts, p only marks a tile's padding, so tiles that are padded alike share the second product.
-//! That leaves two columns a tile in place of four.
+//! So do tiles whose counts are all zero. That leaves two columns a tile in place of four.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -48,8 +48,9 @@ impl<L: Lanes> LeafRounds<L> {
         let (mut known, mut tiles, mut shared_weights) = (HashMap::new(), Vec::new(), Vec::new());
         let numerator_of_tile = keys.tiles.iter().zip(weights).map(|(tile, weight)| {
             let column = &keys.columns[tile.column];
-            let likeness =
-                (column.needs.has_counts.then_some(tile.number), column.outline(&tile.origin));
+            let likeness = (!tile.is_unused).then(|| {
+                (column.needs.has_counts.then_some(tile.number), column.outline(&tile.origin))
+            });
             let numerator = *known.entry(likeness).or_insert_with(|| {
                 tiles.push(tile.clone());
                 shared_weights.push(ZERO);

@@ -8,6 +8,7 @@ mod columns;
 mod factors;
 mod keys;
 mod leaves;
+mod levels;
 mod narrow;
 mod nodes;
 mod products;

@@ -22,15 +22,17 @@ use sworn_math::Scalar;
 
 use super::Source;
 use super::columns::{Constants, Needs};
-use super::keys::{BIAS, Keys, Leaf};
+use super::keys::{BIAS, Keys, Leaf, Pairs};
+use super::levels::columns;
 use super::rows::Row;
-use super::tree::{LOWER, UPPER};
 use crate::field::{Affine, RADIX, Residue, add_limbs};
 use crate::simd::{LOW_52, Lanes};
 
 /// Factors are 2^52 or 2^104 times too large, and each constant is the bias's correction.
 pub struct Nodes<L: Lanes> {
     keys: Arc<Keys<L>>,
+    /// The group of the keys that is its group 0.
+    first_group: usize,
     /// The base doubled and squared.
     masked: Vec<[Residue<L>; 2]>,
     without_y: Vec<Affine<L, 1>>,
@@ -41,7 +43,7 @@ pub struct Nodes<L: Lanes> {
 }
 
 impl<L: Lanes> Nodes<L> {
-    pub fn new(keys: Arc<Keys<L>>) -> Self {
+    pub fn new(keys: Arc<Keys<L>>, first_group: usize) -> Self {
         let (bias, twice) = (-Scalar::from(BIAS), RADIX.square());
         let (linear, square) = (-keys.beta, keys.beta.square());
         let (linear_high, square_high) = (linear * RADIX, square * RADIX);
@@ -62,17 +64,26 @@ impl<L: Lanes> Nodes<L> {
                 [shifted, shifted * linear, shifted * base, shifted * z, (z + z * linear) * bias]
             }),
             keys,
+            first_group,
         }
     }
 
-    /// Writes p and q of the nodes from `start` on to two columns of the rows.
-    pub fn write(&self, group: usize, start: usize, rows: &mut [Row<L, 4>], [p, q]: [usize; 2]) {
-        let pairs = self.keys.of_group(group);
+    /// Writes the nodes from `start` on to the columns of one half of their level.
+    pub fn write<const C: usize>(
+        &self,
+        group: usize,
+        start: usize,
+        rows: &mut [Row<L, C>],
+        half: usize,
+    ) {
+        let group = self.first_group + group;
+        let (pairs, (p, q)) = (self.keys.of_group(group), columns::<C>(half));
         if pairs.needs.is_long {
             for (row, at) in rows.iter_mut().zip(start..) {
                 let node = |&[[p0, q0], [p1, q1]]: &[[Scalar; 2]; 2]| [p0 * q1 + p1 * q0, q0 * q1];
-                [row[p], row[q]] =
-                    [0, 1].map(|k| self.keys.of_long(group, |pair| node(&pair(at))[k]));
+                let part = |k: usize| self.keys.of_long(group, |pair| node(&pair(at))[k]);
+                p.into_iter().for_each(|p| row[p] = part(0));
+                row[q] = part(1);
             }
             return;
         }
@@ -81,56 +92,74 @@ impl<L: Lanes> Nodes<L> {
             || {
                 for (row, at) in rows.iter_mut().zip(start..) {
                     let leaves = [pairs.leaf(at, 0), pairs.leaf(at, 1)];
-                    [row[p], row[q]] = self.node(leaves, pairs.needs, pairs.constants);
+                    if let Some(p) = p {
+                        row[p] = self.numerator(&leaves, &pairs);
+                    }
+                    row[q] = self.denominator(&leaves, &pairs);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn node(&self, leaves: [Leaf<L>; 2], needs: Needs, constants: usize) -> [Residue<L>; 2] {
-        let [Leaf { m: m0, c: c0, y: y0, p: p0 }, Leaf { m: m1, c: c1, y: y1, p: p1 }] = leaves;
-        let (bias, [doubled, squared]) = (L::splat(BIAS), &self.masked[constants]);
-        let (pm, mc) = ((p0 & m1) + (p1 & m0) + bias, (c0 & m1) + (c1 & m0) + bias);
-        let (mut p, mut q);
-        if needs.has_y {
-            let (of_p, of_q) = (&self.of_p[constants], &self.of_q[constants]);
-            let my = (y0 & m1) + (y1 & m0) + bias;
+    fn numerator(&self, leaves: &[Leaf<L>; 2], pairs: &Pairs<L>) -> Residue<L> {
+        let [Leaf { m: m0, c: c0, y: y0, p: p0 }, Leaf { m: m1, c: c1, y: y1, p: p1 }] = *leaves;
+        let (&Pairs { needs, constants, .. }, bias) = (pairs, L::splat(BIAS));
+        let pm = (p0 & m1) + (p1 & m0) + bias;
+        let mut p = if needs.has_y {
             let [py, py_high] = two_words(L::short_product(p0, y1) + L::short_product(p1, y0));
+            self.of_p[constants].at([pm, py, py_high])
+        } else if needs.has_counts {
+            self.without_y[constants].at([pm])
+        } else {
+            self.masked[constants][0].masked(m0 & m1).0
+        };
+        if let Some([s0, s1]) = zeros(leaves, needs) {
+            let ps = (p0 & s1) + (p1 & s0) + bias;
+            p = add_limbs(p, &Residue(self.of_p_at_zero[constants].at([ps])));
+        }
+        p[0] = p[0] + L::short_product(p0, c1) + L::short_product(p1, c0);
+        Residue::lift(p, 1)
+    }
+
+    #[inline(always)]
+    fn denominator(&self, leaves: &[Leaf<L>; 2], pairs: &Pairs<L>) -> Residue<L> {
+        let [Leaf { m: m0, c: c0, y: y0, .. }, Leaf { m: m1, c: c1, y: y1, .. }] = *leaves;
+        let (&Pairs { needs, constants, .. }, bias) = (pairs, L::splat(BIAS));
+        let mc = (c0 & m1) + (c1 & m0) + bias;
+        let mut q = if needs.has_y {
+            let my = (y0 & m1) + (y1 & m0) + bias;
             let [cy, cy_high] = two_words(L::short_product(c0, y1) + L::short_product(c1, y0));
             let [yy, yy_high] = two_words(L::short_product(y0, y1));
-            p = of_p.at([pm, py, py_high]);
-            q = of_q.at([mc, my, cy, cy_high, yy, yy_high]);
+            self.of_q[constants].at([mc, my, cy, cy_high, yy, yy_high])
         } else {
-            let times_base = &self.without_y[constants];
-            q = times_base.at([mc]);
-            p = match needs.has_counts {
-                true => times_base.at([pm]),
-                false => doubled.masked(m0 & m1).0,
-            };
-        }
-        let (s0, s1) = (leaves[0].s(), leaves[1].s());
-        if needs.has_at_zero && (s0 | s1).words().iter().fold(0, |any, lane| any | lane) != 0 {
-            let (of_p, of_q) = (&self.of_p_at_zero[constants], &self.of_q_at_zero[constants]);
-            let ps = (p0 & s1) + (p1 & s0) + bias;
+            self.without_y[constants].at([mc])
+        };
+        if let Some([s0, s1]) = zeros(leaves, needs) {
             let (cs, ys) = ((c0 & s1) + (c1 & s0) + bias, (y0 & s1) + (y1 & s0) + bias);
             // A mask that is set is −1.
             let (ms, ss) = (L::zero() - (m0 & s1) - (m1 & s0), L::zero() - (s0 & s1));
-            let (more_p, more_q) = (of_p.at([ps]), of_q.at([cs, ys, ms, ss]));
-            (p, q) = (add_limbs(p, &Residue(more_p)), add_limbs(q, &Residue(more_q)));
+            q = add_limbs(q, &Residue(self.of_q_at_zero[constants].at([cs, ys, ms, ss])));
         }
-        q = add_limbs(q, &squared.masked(m0 & m1));
-        p[0] = p[0] + L::short_product(p0, c1) + L::short_product(p1, c0);
+        q = add_limbs(q, &self.masked[constants][1].masked(m0 & m1));
         q[0] = q[0] + L::short_product(c0, c1);
-        [Residue::lift(p, 1), Residue::lift(q, 1)]
+        Residue::lift(q, 1)
     }
 }
 
-impl<L: Lanes> Source<L, 4> for Nodes<L> {
-    fn fill(&self, group: usize, start: usize, rows: &mut [Row<L, 4>]) {
-        self.write(group, start, rows, LOWER);
-        self.write(group, start + self.keys.pairs / 2, rows, UPPER);
+impl<L: Lanes, const C: usize> Source<L, C> for Nodes<L> {
+    fn fill(&self, group: usize, start: usize, rows: &mut [Row<L, C>]) {
+        (0..2).for_each(|half| self.write(group, start + half * self.keys.pairs / 2, rows, half));
     }
+}
+
+/// The masks s_0 and s_1, if they count and any lane is set.
+#[inline(always)]
+fn zeros<L: Lanes>([a, b]: &[Leaf<L>; 2], needs: Needs) -> Option<[L; 2]> {
+    let (s0, s1) = (a.s(), b.s());
+    let matters =
+        needs.has_at_zero && (s0 | s1).words().iter().fold(0, |any, lane| any | lane) != 0;
+    matters.then_some([s0, s1])
 }
 
 #[inline(always)]

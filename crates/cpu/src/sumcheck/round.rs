@@ -200,10 +200,8 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
                     source.fill(group, start + number * self.half, rows);
                 }
             }
-            match (self.wanted, C) {
-                (Wanted::Nowhere, 4) => {
-                    add_slopes(&self.update, [parts[0], parts[1]], eq, &mut sums[0])
-                }
+            match self.wanted {
+                Wanted::Nowhere => add_slopes(&self.update, [parts[0], parts[1]], eq, &mut sums[0]),
                 _ => add_rows(&self.update, parts, eq, &mut sums[..self.sums()]),
             }
         }

@@ -46,7 +46,12 @@ impl<L: Lanes> Update<L> {
                 [*a, *b] = challenge.add_multiples([a, b], [c, d]);
             }
         }
-        if let Some(lambda) = &self.lambda {
+        self.add_lambda([a, b]);
+    }
+
+    #[inline(always)]
+    fn add_lambda<const C: usize>(&self, [a, b]: [&mut Row<L, C>; 2]) {
+        if let (4, Some(lambda)) = (C, &self.lambda) {
             [a[C - 1], b[C - 1]] = lambda.add_multiples([&a[C - 1], &b[C - 1]], [&a[1], &b[1]]);
         }
     }
@@ -114,7 +119,6 @@ pub fn add_slopes<L: Lanes, const C: usize>(
     eq: &[Multiplicand<L>],
     sum: &mut Product<L>,
 ) {
-    let lambda = update.lambda.as_ref().expect("a level has its λ until its first fold");
     L::run(
         #[inline(always)]
         || {
@@ -127,7 +131,7 @@ pub fn add_slopes<L: Lanes, const C: usize>(
                     *slope = upper.minus(lower);
                 }
                 let [a, b] = &mut slopes;
-                [a[C - 1], b[C - 1]] = lambda.add_multiples([&a[C - 1], &b[C - 1]], [&a[1], &b[1]]);
+                update.add_lambda([a, b]);
                 for (slope, eq) in Product::reduce_both([summand(a), summand(b)]).iter().zip(eq) {
                     *sum = sum.plus_unprimed(&slope.multiplicand(), eq);
                 }

@@ -1,31 +1,24 @@
-//! Builds a fraction tree, and hands out its levels.
+//! A fraction tree, which hands out its levels.
 //!
-//! A level is stored as the table of its sumcheck, with rows p_0, q_1, q_0, p_1, so that folding
-//! works in place. The leaves and the level above them are not stored at all.
+//! Most rows of a function's table are never looked up. In a tile of such rows every p is zero, so
+//! the summand is λ·q_0·q_1, which takes half the columns. Those tiles have levels of their own.
 
 use std::sync::Arc;
 
 use ark_ff::Field;
-use bytemuck::Zeroable;
 use sworn_backend::{LeafColumn, Result, RoundSums};
 use sworn_math::Scalar;
 use sworn_math::field::ZERO;
 
+use super::Rounds;
 use super::keys::Keys;
 use super::leaves::LeafRounds;
-use super::nodes::Nodes;
+use super::levels::{self, Level};
 use super::round::Wanted;
-use super::rows::{AHEAD, Row, summand};
-use super::table::{Rows, Table};
-use super::{PIECE, Rounds};
-use crate::field::{INTEGER_SCALE, Product};
-use crate::pool::{Block, Pool};
-use crate::simd::{Lanes, prefetch_past};
-use crate::{Cpu, parallel};
-
-/// The columns of p and q, for a node in the lower and in the upper half of its level.
-pub const LOWER: [usize; 2] = [0, 2];
-pub const UPPER: [usize; 2] = [3, 1];
+use super::table::Table;
+use crate::Cpu;
+use crate::pool::Pool;
+use crate::simd::Lanes;
 
 /// A tree, whatever its lanes.
 pub trait Levels {
@@ -35,16 +28,9 @@ pub trait Levels {
 struct Tree<L: Lanes> {
     pool: Pool,
     keys: Arc<Keys<L>>,
-    /// Those above the leaves that are left, the lowest first.
-    levels: Vec<Level<L>>,
-}
-
-struct Level<L: Lanes> {
-    rows: Rows<L, 4>,
-    /// The rows of a tile.
-    len: usize,
-    /// How many times what the residues stand for p and q are.
-    scale: Scalar,
+    /// The levels above the leaves that are left, the lowest first. None if no group has them.
+    used: Vec<Level<L, 4>>,
+    unused: Vec<Level<L, 2>>,
 }
 
 /// Each tile's `[p, q]`.
@@ -56,117 +42,78 @@ pub fn fraction_tree<L: Lanes>(
     beta: Scalar,
 ) -> Result<(Box<dyn Levels>, Roots)> {
     let keys = Arc::new(Keys::<L>::new(cpu, columns, beta)?);
-    let (mut levels, mut nodes) = (Vec::new(), Some(Nodes::new(Arc::clone(&keys))));
-    if let Some(nodes) = nodes.take_if(|_| keys.pairs > 1) {
-        let rows = Rows::Unmade(Box::new(nodes));
-        levels.push(Level { rows, len: keys.pairs / 2, scale: INTEGER_SCALE });
-    }
-    while let Some(level) = levels.last().filter(|level| level.len > 1) {
-        levels.push(level.above(&cpu.pool, keys.groups())?);
-    }
-
-    let scale = levels.last().map_or(INTEGER_SCALE, |top| top.scale.square());
-    let mut roots = vec![[ZERO; 2]; keys.tiles.len()];
-    let (mut lanes, [mut root, mut scratch]) = (vec![ZERO; L::WIDTH], [[Row::<L, 4>::zeroed()]; 2]);
-    for (group, tiles) in keys.tiles.chunks(L::WIDTH).enumerate() {
-        if let Some(top) = levels.last() {
-            add_halves(top.read(group, 0, &mut scratch), &mut root, LOWER);
-        } else if let Some(nodes) = &nodes {
-            nodes.write(group, 0, &mut root, LOWER);
-        }
-        for (part, column) in LOWER.into_iter().enumerate() {
-            root[0][column].export(&scale, &mut lanes);
-            tiles.iter().zip(&lanes).for_each(|(tile, own)| roots[tile.number][part] = *own);
-        }
-    }
-    Ok((Box::new(Tree { pool: cpu.pool.clone(), keys, levels }), roots))
-}
-
-impl<L: Lanes> Level<L> {
-    /// As many rows as `scratch` has.
-    fn read<'a>(
-        &'a self,
-        group: usize,
-        start: usize,
-        scratch: &'a mut [Row<L, 4>],
-    ) -> &'a [Row<L, 4>] {
-        match &self.rows {
-            Rows::Stored(rows) => &rows[group * self.len + start..][..scratch.len()],
-            Rows::Unmade(source) => {
-                source.fill(group, start, scratch);
-                scratch
-            }
-        }
-    }
-
-    fn above(&self, pool: &Pool, groups: usize) -> Result<Self> {
-        let grain = match &self.rows {
-            Rows::Unmade(source) => source.grain(),
-            Rows::Stored(_) => PIECE,
-        };
-        let (len, piece) = (self.len / 2, grain.min(self.len / 2));
-        let mut rows: Block<Row<L, 4>> = pool.take(groups * len)?;
-        let workers = parallel::workers_for(rows.len() * 6 * L::PRODUCT_NANOS);
-        let tasks = rows.chunks_mut(4 * PIECE).zip((0..).step_by(4 * PIECE));
-        let scratch = || vec![Row::<L, 4>::zeroed(); piece];
-        parallel::fold(workers, tasks, scratch, |scratch, (rows, first)| {
-            for (rows, at) in rows.chunks_mut(piece).zip((first..).step_by(piece)) {
-                add_halves(self.read(at / len, at % len, scratch), rows, LOWER);
-                add_halves(self.read(at / len, at % len + len, scratch), rows, UPPER);
-            }
-        });
-        Ok(Self { rows: Rows::Stored(rows), len, scale: self.scale.square() })
-    }
-}
-
-/// Writes the sum of each row's two fractions to two columns of a row above.
-fn add_halves<L: Lanes>(rows: &[Row<L, 4>], above: &mut [Row<L, 4>], [p, q]: [usize; 2]) {
-    L::run(
-        #[inline(always)]
-        || {
-            for (row, above) in rows.iter().zip(above) {
-                prefetch_past(row, AHEAD);
-                prefetch_past(&above[p], 2 * AHEAD);
-                prefetch_past(&above[q], 2 * AHEAD);
-                let products = [summand(row), Product::of(&row[1], &row[2])];
-                [above[p], above[q]] = Product::reduce_both(products);
-            }
-        },
-    );
+    let (mut roots, [used, unused]) = (vec![[ZERO; 2]; keys.tiles.len()], keys.groups_by_use());
+    let used = levels::build(&cpu.pool, &keys, used, &mut roots)?;
+    let unused = levels::build(&cpu.pool, &keys, unused, &mut roots)?;
+    Ok((Box::new(Tree { pool: cpu.pool.clone(), keys, used, unused }), roots))
 }
 
 impl<L: Lanes> Levels for Tree<L> {
     fn next(&mut self, lambda: Scalar, tile_weights: &[Scalar]) -> Result<Box<dyn Rounds>> {
-        let keys = Arc::clone(&self.keys);
+        let (keys, pool) = (Arc::clone(&self.keys), &self.pool);
         let weights: Vec<_> = keys.tiles.iter().map(|tile| tile_weights[tile.number]).collect();
-        let Some(Level { rows, len, scale }) = self.levels.pop() else {
-            return Ok(Box::new(LeafRounds::<L>::new(&self.pool, keys, lambda, &weights)?));
+        let (used, unused) = (self.used.pop(), self.unused.pop());
+        let scale = used.as_ref().map(|own| own.scale).or(unused.as_ref().map(|own| own.scale));
+        let Some(scale) = scale else {
+            return Ok(Box::new(LeafRounds::<L>::new(pool, keys, lambda, &weights)?));
         };
-        let mut table = Table::new(&self.pool, rows, len, &weights);
-        table.lambda = Some(lambda);
-        Ok(Box::new(LevelRounds { keys, table, scale }))
+        let first_unused = weights.len().min(keys.groups_by_use()[1].start * L::WIDTH);
+        let (of_used, of_unused) = weights.split_at(first_unused);
+        let mut used = used.map(|own| Table::new(pool, own.rows, own.len, of_used));
+        used.iter_mut().for_each(|table| table.lambda = Some(lambda));
+        let unused = unused.map(|own| Table::new(pool, own.rows, own.len, of_unused));
+        Ok(Box::new(LevelRounds { keys, used, unused, lambda, scale }))
     }
 }
 
 struct LevelRounds<L: Lanes> {
     keys: Arc<Keys<L>>,
-    table: Table<L, 4>,
+    used: Option<Table<L, 4>>,
+    unused: Option<Table<L, 2>>,
+    lambda: Scalar,
     scale: Scalar,
+}
+
+impl<L: Lanes> LevelRounds<L> {
+    fn sums(
+        &mut self,
+        challenge: Option<Scalar>,
+        point: &[Scalar],
+        wanted: Wanted,
+    ) -> Result<RoundSums> {
+        let used = self.used.as_mut().map(|own| own.round(challenge, point, wanted));
+        let unused = self.unused.as_mut().map(|own| own.round(challenge, point, wanted));
+        let scale = self.scale.square();
+        let mut total = RoundSums { at_zero: ZERO, at_one: None, quadratic: ZERO };
+        for (sums, factor) in [(used, scale), (unused, scale * self.lambda)] {
+            if let Some(sums) = sums.transpose()? {
+                total.at_zero += sums.at_zero * factor;
+                total.quadratic += sums.quadratic * factor;
+            }
+        }
+        Ok(total)
+    }
 }
 
 impl<L: Lanes> Rounds for LevelRounds<L> {
     fn round(&mut self, challenge: Option<Scalar>, point: &[Scalar]) -> Result<RoundSums> {
-        let (sums, scale) =
-            (self.table.round(challenge, point, Wanted::AtZero)?, self.scale.square());
-        Ok(RoundSums { at_zero: sums.at_zero * scale, quadratic: sums.quadratic * scale, ..sums })
+        self.sums(challenge, point, Wanted::AtZero)
     }
 
     fn first_quadratic(&mut self, point: &[Scalar]) -> Result<Scalar> {
-        Ok(self.table.round(None, point, Wanted::Nowhere)?.quadratic * self.scale.square())
+        Ok(self.sums(None, point, Wanted::Nowhere)?.quadratic)
     }
 
     fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
-        let columns = self.table.finish(challenge, self.scale)?.map(|lanes| {
+        let used = self.used.map(|own| own.finish(challenge, self.scale));
+        let mut columns = used.transpose()?.unwrap_or_default();
+        if let Some(unused) = self.unused {
+            let [q0, q1] = unused.finish(challenge, self.scale)?;
+            let last = q1.iter().map(|q1| self.lambda * q1).collect();
+            let more = [vec![ZERO; q0.len()], q1, q0, last];
+            columns.iter_mut().zip(more).for_each(|(column, more)| column.extend(more));
+        }
+        let columns = columns.map(|lanes| {
             let mut column = vec![ZERO; self.keys.tiles.len()];
             self.keys.tiles.iter().zip(lanes).for_each(|(tile, end)| column[tile.number] = end);
             column

@@ -3,15 +3,17 @@
 use std::arch::x86_64::*;
 
 use super::Detected;
-use crate::simd::{WEIGHT_ROWS, prefetch_past};
+use crate::simd::WEIGHT_ROWS;
 
 const TERMS: usize = 16;
 /// Each 32-bit lane takes two products a step, and holds 255.
 const SEGMENT_STEPS: usize = 127;
-/// Weights are asked for this many bytes past those of the next call.
-const AHEAD: usize = 4096;
+/// Weights are asked for this many entries past those of the next call.
+const AHEAD: usize = 2048;
 
-type Step = [i16; TERMS];
+/// Reading one has none of the checks that a build for tests gives an unaligned read.
+#[repr(C, packed)]
+struct Unaligned(__m256i);
 
 impl Detected {
     pub fn dot_products(
@@ -21,9 +23,10 @@ impl Detected {
         products: &mut [[i64; WEIGHT_ROWS]],
     ) {
         let len = weights[0].len();
+        assert!(weights.iter().all(|row| row.len() == len) && limbs.len() == len * products.len());
         let blocks = limbs.chunks(2 * len).zip(products.chunks_mut(2));
         for (number, (limbs, products)) in blocks.enumerate() {
-            // SAFETY: `self` proves the features.
+            // SAFETY: `self` proves the features, and the lengths were checked above.
             unsafe {
                 match (products.len(), number) {
                     (1, 0) => block::<1, true>(limbs, weights, products),
@@ -37,34 +40,35 @@ impl Detected {
 }
 
 /// The first block brings in the weights that later calls are likely to want.
+///
+/// # Safety
+/// `limbs` has `ROWS` rows, and all rows of both operands have one length.
 #[target_feature(enable = "avx2")]
-fn block<const ROWS: usize, const IS_FIRST: bool>(
+unsafe fn block<const ROWS: usize, const IS_FIRST: bool>(
     limbs: &[i16],
     weights: [&[i16]; WEIGHT_ROWS],
     products: &mut [[i64; WEIGHT_ROWS]],
 ) {
     let (len, steps) = (weights[0].len(), weights[0].len() / TERMS);
-    let limbs: [_; ROWS] = std::array::from_fn(|row| &limbs[row * len..][..len]);
-    let mut totals = [_mm256_setzero_si256(); ROWS];
+    let (mut totals, [a, b, c, d]) = ([_mm256_setzero_si256(); ROWS], weights.map(<[_]>::as_ptr));
+    let later = a.wrapping_add(WEIGHT_ROWS * len + AHEAD).cast::<[[i16; TERMS]; WEIGHT_ROWS]>();
     for start in (0..steps).step_by(SEGMENT_STEPS) {
-        let count = SEGMENT_STEPS.min(steps - start);
-        let [first, last] = [limbs[0], limbs[ROWS - 1]].map(|row| segment(row, start, count));
-        let [a, b, c, d] = weights.map(|row| segment(row, start, count));
         let mut sums = [[_mm256_setzero_si256(); WEIGHT_ROWS]; ROWS];
-        let steps = a.iter().zip(b).zip(c.iter().zip(d)).zip(first.iter().zip(last));
-        for (at, (((a, b), (c, d)), (first, last))) in steps.enumerate() {
+        for step in start..steps.min(start + SEGMENT_STEPS) {
             if IS_FIRST {
                 // In the order of memory, which the processor's own prefetcher then follows.
-                let wanted =
-                    WEIGHT_ROWS * (size_of_val(weights[0]) + size_of::<Step>() * (start + at));
-                prefetch_past(&weights[0][0], wanted + AHEAD);
-                prefetch_past(&weights[0][0], wanted + AHEAD + 64);
+                let wanted = later.wrapping_add(step).cast::<i8>();
+                _mm_prefetch::<_MM_HINT_T1>(wanted);
+                _mm_prefetch::<_MM_HINT_T1>(wanted.wrapping_add(64));
             }
-            let loaded: [__m256i; WEIGHT_ROWS] = bytemuck::cast([*a, *b, *c, *d]);
-            for (sums, limbs) in sums.iter_mut().zip([first, last]) {
-                for (sum, weights) in sums.iter_mut().zip(loaded) {
-                    *sum =
-                        _mm256_add_epi32(*sum, _mm256_madd_epi16(bytemuck::cast(*limbs), weights));
+            // SAFETY: every row has `steps` whole vectors.
+            let load =
+                |row: *const i16| unsafe { row.cast::<Unaligned>().wrapping_add(step).read().0 };
+            let loaded = [load(a), load(b), load(c), load(d)];
+            for (row, sums) in sums.iter_mut().enumerate() {
+                let limbs = load(limbs.as_ptr().wrapping_add(row * len));
+                for at in 0..WEIGHT_ROWS {
+                    sums[at] = _mm256_add_epi32(sums[at], _mm256_madd_epi16(limbs, loaded[at]));
                 }
             }
         }
@@ -72,19 +76,14 @@ fn block<const ROWS: usize, const IS_FIRST: bool>(
             *total = _mm256_add_epi64(*total, add_lanes(sums));
         }
     }
-    for ((products, total), limbs) in products.iter_mut().zip(totals).zip(limbs) {
+    for (row, (products, total)) in products.iter_mut().zip(totals).enumerate() {
         *products = bytemuck::cast(total);
         for at in steps * TERMS..len {
-            for (product, row) in products.iter_mut().zip(weights) {
-                *product += i64::from(limbs[at]) * i64::from(row[at]);
+            for (product, weights) in products.iter_mut().zip(weights) {
+                *product += i64::from(limbs[row * len + at]) * i64::from(weights[at]);
             }
         }
     }
-}
-
-#[inline(always)]
-fn segment(row: &[i16], start: usize, count: usize) -> &[Step] {
-    &row.as_chunks().0[start..][..count]
 }
 
 /// The sum of each vector's 32-bit lanes, in 64 bits.
