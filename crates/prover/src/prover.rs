@@ -213,7 +213,5 @@ pub(crate) fn with_room_for_pads(generators: usize) -> usize {
 
 pub(crate) fn prepare_generators<B: Algebra>(backend: &B, count: usize) -> Result<B::Generators> {
     let _span = tracing::info_span!("generators").entered();
-    let points: Vec<_> =
-        generators::vector(count).par_iter().map(|point| point.compress().0).collect();
-    Ok(backend.generators(&points, &generators::blinding().compress().0)?)
+    Ok(backend.generators(&generators::encodings(count), &generators::blinding().compress().0)?)
 }
