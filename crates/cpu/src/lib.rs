@@ -59,9 +59,9 @@ impl Cpu {
         Isa::available().map(Self::with)
     }
 
-    /// Whether field arithmetic is on vectors too.
-    pub fn has_wide_lanes(&self) -> bool {
-        simd::with_lanes!(self.isa, L => <L as simd::Lanes>::WIDTH > 1)
+    /// The instructions that its field arithmetic is on, if those are vectors.
+    pub fn vectors(&self) -> Option<&'static str> {
+        self.isa.vectors()
     }
 
     fn with(isa: Isa) -> Self {

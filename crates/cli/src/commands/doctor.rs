@@ -11,14 +11,12 @@ use crate::output::{Lines, Output};
 /// What was found, or else what is missing and how to get it.
 type Finding = std::result::Result<String, String>;
 
-const VECTORS: &str = "AVX-512 with IFMA and VNNI";
-const NO_VECTORS: &str = "so proving on this CPU is several times slower; Intel's Xeons have them \
-                          from Ice Lake on, and AMD's processors from Zen 4 on";
+const NO_VECTORS: &str = "AVX2 with FMA, so proving on this CPU is several times slower; x86 \
+                          processors have them from Haswell and Zen on";
 
 pub fn run(output: Output) -> Result<()> {
     let (cpu, gpu, survey) = (Device::cpu(), Device::cuda(), Survey::take());
-    let vectors = internal::has_wide_lanes().then(|| VECTORS.into());
-    let vectors = vectors.ok_or_else(|| format!("{VECTORS}, {NO_VECTORS}"));
+    let vectors = internal::vectors().map(String::from).ok_or_else(|| NO_VECTORS.into());
     let findings = [
         ("sworn", Some(Ok(env!("CARGO_PKG_VERSION").into()))),
         ("threads", Some(Ok(rayon::current_num_threads().to_string()))),

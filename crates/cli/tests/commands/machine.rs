@@ -16,7 +16,7 @@ fn the_doctor_says_what_is_missing_and_that_the_cpu_serves() {
     let missing = if json["driver"]["ok"] == true { &json["gpu"] } else { &json["driver"] };
     assert!(missing["ok"] == false && missing["text"].as_str().unwrap().contains("nvidia-smi"));
     let device = json["device"].as_str().unwrap();
-    assert_eq!(json["vectors"]["ok"], device.starts_with("CPU (AVX-512"));
+    assert_eq!(json["vectors"]["ok"], device.starts_with("CPU (AVX"));
 
     let text = folder.run("doctor").succeeds();
     assert!(text.contains("missing: ") && text.contains("Proofs are made on: CPU"), "{text}");

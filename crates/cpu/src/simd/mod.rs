@@ -109,6 +109,16 @@ impl Isa {
         }
     }
 
+    pub fn vectors(self) -> Option<&'static str> {
+        match self {
+            Self::Portable => None,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => Some("AVX2 with FMA"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => Some("AVX-512 with IFMA and VNNI"),
+        }
+    }
+
     /// Lets the compiler vectorise `kernel`, which must be `#[inline(always)]`.
     #[inline(always)]
     pub fn vectorised<R>(self, kernel: impl FnOnce() -> R) -> R {

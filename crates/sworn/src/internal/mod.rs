@@ -24,9 +24,9 @@ pub use crate::prover::{check_after, check_new, check_own};
 pub use crate::save::{check_proof_destination, save_proof};
 use crate::{Answer, Commitment, Device, Error, Key, Result};
 
-/// Whether [`Device::cpu`] has its field arithmetic on vectors.
-pub fn has_wide_lanes() -> bool {
-    sworn_cpu::Cpu::new().has_wide_lanes()
+/// The vector instructions that [`Device::cpu`] has its field arithmetic on.
+pub fn vectors() -> Option<&'static str> {
+    sworn_cpu::Cpu::new().vectors()
 }
 
 /// What a prover on this device would plan with.

@@ -9,7 +9,8 @@
 //! ```
 //!
 //! Only the first line rounds. The paper rounds it down, but Rust code may not change the rounding
-//! mode, so here it goes to the nearest and `low` is signed, within ±2^51.
+//! mode, so here it goes to the nearest and `low` is signed, within ±2^51. A product under 2^103
+//! can be split at bit 51 likewise.
 
 use std::arch::x86_64::*;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Sub};
