@@ -88,11 +88,11 @@ fn sum_of_products<L: Lanes>(weights: &[Multiplicand<L>], words: &[L], bias: u64
             {
                 *sum = Single(column.words().iter().fold(0, |sum, own| sum.wrapping_add(*own)));
             }
-            // A single lane takes no negative columns.
-            let low = all_lanes.0.first_chunk_mut().expect("a product has ten columns");
-            *low = carry_through(*low);
-            let middle = all_lanes.0[1..].first_chunk_mut().expect("a product has ten columns");
-            *middle = carry_through(*middle);
+            // A single lane cannot clear a negative column, so the first five are carried.
+            for start in 0..2 {
+                let columns = all_lanes.0[start..].first_chunk_mut().expect("there are ten");
+                *columns = carry_through(*columns);
+            }
             all_lanes.reduce().store(&mut total);
             total[0]
         },

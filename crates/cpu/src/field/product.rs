@@ -16,8 +16,8 @@ const LOW_COLUMNS: [[u64; 5]; 4] = [
     [0xc7b0482212e31, 0xf1f1111779fad, 0x6ac56, 0x1b00000000000, 0x51da312547e],
 ];
 
-/// Σ column k · 2^(52k), with no carries made. It holds 200 products of residues. A column may be
-/// negative, by up to [`DEBT`].
+/// Σ column k · 2^(52k), with no carries made. It holds 200 products of residues. On lanes that
+/// use floats a column may be negative, by up to [`DEBT`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Product<L>(pub [L; 10]);
@@ -62,7 +62,7 @@ impl<L: Lanes> Product<L> {
         self
     }
 
-    /// Adds Σ word · factor, from a column on.
+    /// Adds Σ word · factor, from a column on, for words under 2^52.
     #[inline(always)]
     pub fn plus_multiples<const N: usize>(
         mut self,

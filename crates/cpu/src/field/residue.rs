@@ -156,7 +156,7 @@ impl<L: Lanes> Residue<L> {
     }
 }
 
-/// Leaves the first four in [0, 2^52).
+/// Takes signed limbs of at least −[`DEBT`], and leaves the first four in [0, 2^52).
 #[inline(always)]
 pub fn carry_through<L: Lanes>(mut limbs: [L; 5]) -> [L; 5] {
     // Those lanes have no signed shift, so each limb borrows from the next enough to need none.

@@ -25,7 +25,8 @@ pub trait Lanes:
     /// About how many nanoseconds a field product of all lanes takes, for sharing out work.
     const PRODUCT_NANOS: usize = 25;
 
-    /// The widest words that [`factor`](Self::factor) takes: 52 bits or more.
+    /// The widest words that [`factor`](Self::factor) takes: 52 bits or more. A wider one spoils its
+    /// lane's sum even if the other factor is zero.
     const FACTOR_BITS: u32;
     /// Whether products are made of doubles. Their low words are then signed, since the high ones
     /// are rounded to the nearest, and a product that waits for another waits long.
@@ -43,7 +44,8 @@ pub trait Lanes:
     /// Each word must be [primed](Self::primed) for all that it is to get.
     fn sum(low: Self, high: Self) -> Self::Sum;
 
-    /// Adds a·b = low + 2^`split`·high, which is under 2^(52 + `split`) or else counts as several.
+    /// Adds a·b = low + 2^`split`·high. It is under 2^(52 + `split`), or else its factors are wider
+    /// than 52 bits and it counts as several.
     fn add_product_at(split: u32, sum: Self::Sum, a: Self::Factor, b: Self::Factor) -> Self::Sum;
 
     /// The inverse of [`sum`](Self::sum), up to carries between the two.

@@ -16,6 +16,7 @@ mod round;
 mod rows;
 mod shifted;
 mod table;
+mod totals;
 mod tree;
 
 pub use products::product_tables;

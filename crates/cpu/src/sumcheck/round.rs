@@ -5,10 +5,11 @@
 
 use bytemuck::Zeroable;
 use sworn_math::Scalar;
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ZERO;
 use sworn_math::multilinear::eq_table;
 
 use super::rows::{Row, Update, add_rows, add_slopes};
+use super::totals::Totals;
 use super::{PIECE, Source};
 use crate::field::{Multiplicand, Product, Residue};
 use crate::parallel;
@@ -45,43 +46,6 @@ struct Piece<'a, L, const C: usize> {
     group: usize,
     start: usize,
     parts: [&'a mut [Row<L, C>]; 4],
-}
-
-/// A worker's weighted sums.
-struct Totals<L> {
-    /// Those of the latest pieces, not yet reduced.
-    sums: [Product<L>; 3],
-    pieces: usize,
-    settled: [Scalar; 3],
-}
-
-impl<L: Lanes> Totals<L> {
-    /// So many sums under 40ℓ, with weights under 2ℓ, reduce to under R/2.
-    const MOST_PIECES: usize = 200;
-
-    fn new() -> Self {
-        Self { sums: [Product::zeroed(); 3], pieces: 0, settled: [ZERO; 3] }
-    }
-
-    fn count(&mut self) {
-        self.pieces += 1;
-        if self.pieces == Self::MOST_PIECES {
-            self.settle();
-        }
-    }
-
-    fn settle(&mut self) {
-        let lanes = &mut [ZERO; 8][..L::WIDTH];
-        for (sum, settled) in self.sums.iter().zip(&mut self.settled) {
-            L::run(
-                #[inline(always)]
-                || sum.reduce(),
-            )
-            .export(&ONE, lanes);
-            *settled += lanes.iter().sum::<Scalar>();
-        }
-        (self.sums, self.pieces) = ([Product::zeroed(); 3], 0);
-    }
 }
 
 impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
@@ -137,9 +101,8 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         });
 
         let mut sums = [ZERO; 3];
-        for (mut totals, _) in states {
-            totals.settle();
-            sums.iter_mut().zip(totals.settled).for_each(|(sum, own)| *sum += own);
+        for (totals, _) in states {
+            sums.iter_mut().zip(totals.sums()).for_each(|(sum, own)| *sum += own);
         }
         sums
     }
@@ -164,25 +127,8 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
             .filter(|_| is_first)
             .and_then(|own| own.first_sums(group, start, &self.within));
         let sums = known.unwrap_or_else(|| self.sum_rows(piece, scratch));
-        L::run(
-            #[inline(always)]
-            || {
-                let mut weight = self.weights[group];
-                if self.across.len() > 1 {
-                    weight = weight * Residue::splat(&self.across[start / self.within.len()]);
-                }
-                let count = self.sums().next_multiple_of(2);
-                let sums = [sums[0], sums[1], sums[2], Product::zeroed()];
-                for (totals, sums) in totals.sums.chunks_mut(2).zip(sums[..count].chunks(2)) {
-                    for (total, sum) in
-                        totals.iter_mut().zip(&Product::reduce_both([sums[0], sums[1]]))
-                    {
-                        *total = total.plus(sum, &weight);
-                    }
-                }
-            },
-        );
-        totals.count();
+        let across = (self.across.len() > 1).then(|| &self.across[start / self.within.len()]);
+        totals.add(&sums[..self.sums()], &self.weights[group], across);
     }
 
     fn sum_rows(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>]) -> [Product<L>; 3] {

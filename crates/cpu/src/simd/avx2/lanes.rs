@@ -13,11 +13,9 @@
 //! can be split at bit 51 likewise.
 
 use std::arch::x86_64::*;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Sub};
-
-use bytemuck::{Pod, Zeroable};
 
 use super::with_features;
+use crate::simd::x86::{detected, vector};
 use crate::simd::{LOW_52, Lanes};
 
 const WORD_ORIGIN: f64 = (1u64 << 52) as f64;
@@ -29,36 +27,8 @@ const fn upper_origin(split: u32) -> f64 {
     WORD_ORIGIN * (1u64 << split) as f64
 }
 
-/// Only `with_lanes!` names this type, and only where it holds a [`Detected`](super::Detected).
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Four(__m256i);
-
-// SAFETY: a vector is 32 bytes with no padding, and any bits are valid.
-unsafe impl Zeroable for Four {}
-// SAFETY: as above.
-unsafe impl Pod for Four {}
-
-macro_rules! detected {
-    ($instructions:expr) => {
-        // SAFETY: code for `Four` runs only after its features were detected.
-        unsafe { $instructions }
-    };
-}
-
-macro_rules! operators {
-    ($($name:ident $method:ident $instruction:ident,)*) => {$(
-        impl $name for Four {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(detected!($instruction(self.0, other.0)))
-            }
-        }
-    )*};
-}
-operators! {
+vector! {
+    Four(__m256i):
     Add add _mm256_add_epi64,
     Sub sub _mm256_sub_epi64,
     BitAnd bitand _mm256_and_si256,

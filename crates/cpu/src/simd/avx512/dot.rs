@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use super::Detected;
 use crate::simd::WEIGHT_ROWS;
+use crate::simd::x86::row_len;
 
 const TERMS: usize = 32;
 /// Each 32-bit lane takes two products a step, and holds 255.
@@ -18,8 +19,7 @@ impl Detected {
         weights: [&[i16]; WEIGHT_ROWS],
         products: &mut [[i64; WEIGHT_ROWS]],
     ) {
-        let len = weights[0].len();
-        assert!(weights.iter().all(|row| row.len() == len) && limbs.len() == len * products.len());
+        let len = row_len(limbs, weights, products.len());
         let blocks = limbs.chunks(4 * len).zip(products.chunks_mut(4));
         for (number, (limbs, products)) in blocks.enumerate() {
             // The first block brings in the weights that later calls are likely to want.

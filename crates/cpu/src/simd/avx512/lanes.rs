@@ -1,43 +1,13 @@
 //! Eight lanes, multiplied with IFMA.
 
 use std::arch::x86_64::*;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Sub};
-
-use bytemuck::{Pod, Zeroable};
 
 use super::with_features;
 use crate::simd::Lanes;
+use crate::simd::x86::{detected, vector};
 
-/// Only `with_lanes!` names this type, and only where it holds a [`Detected`](super::Detected).
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Eight(__m512i);
-
-// SAFETY: a vector is 64 bytes with no padding, and any bits are valid.
-unsafe impl Zeroable for Eight {}
-// SAFETY: as above.
-unsafe impl Pod for Eight {}
-
-macro_rules! detected {
-    ($instructions:expr) => {
-        // SAFETY: code for `Eight` runs only after its features were detected.
-        unsafe { $instructions }
-    };
-}
-
-macro_rules! operators {
-    ($($name:ident $method:ident $instruction:ident,)*) => {$(
-        impl $name for Eight {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(detected!($instruction(self.0, other.0)))
-            }
-        }
-    )*};
-}
-operators! {
+vector! {
+    Eight(__m512i):
     Add add _mm512_add_epi64,
     Sub sub _mm512_sub_epi64,
     BitAnd bitand _mm512_and_si512,
