@@ -1,8 +1,8 @@
 //! The back end for CPUs.
 //!
-//! Each kernel is written once, and compiled for any processor and for AVX-512 with IFMA and VNNI,
-//! and the forward pass for AVX2 too. [`Cpu::new`] picks one at run time. Work is shared among the
-//! threads of rayon's pool.
+//! Each kernel is written once, and compiled for any processor, for AVX2 with FMA, and for AVX-512
+//! with IFMA and VNNI. [`Cpu::new`] picks one at run time. Work is shared among the threads of
+//! rayon's pool.
 //!
 //! | module | job |
 //! |---|---|
@@ -59,9 +59,9 @@ impl Cpu {
         Isa::available().map(Self::with)
     }
 
-    /// Whether field arithmetic is on vectors too.
-    pub fn has_wide_lanes(&self) -> bool {
-        simd::with_lanes!(self.isa, L => <L as simd::Lanes>::WIDTH > 1)
+    /// The instructions that its field arithmetic is on, if those are vectors.
+    pub fn vectors(&self) -> Option<&'static str> {
+        self.isa.vectors()
     }
 
     fn with(isa: Isa) -> Self {

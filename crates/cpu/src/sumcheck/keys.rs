@@ -4,6 +4,7 @@
 //! m = 1 and c = −x, and padding has m = p = y = 0 and c = 1.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use sworn_backend::{LeafColumn, Result};
@@ -11,7 +12,7 @@ use sworn_math::Scalar;
 
 use super::Strips;
 use super::columns::{Column, Constants, Needs, Part, SHORT, Tile};
-use crate::field::Residue;
+use crate::field::{Affine, Residue};
 use crate::pool::{Block, Pool};
 use crate::simd::{Lanes, Single, prefetch_past};
 use crate::{Cpu, parallel};
@@ -78,11 +79,14 @@ impl<L: Lanes> Keys<L> {
             .iter()
             .enumerate()
             .flat_map(|(column, own)| own.tiling.origins().map(move |origin| (column, origin)));
-        let tiles =
-            origins.enumerate().map(|(number, (column, origin))| Tile { number, column, origin });
+        let pairs = 1 << (leaves[0].tiling.tile_bits() - 1);
+        let tiles = origins.enumerate().map(|(number, (column, origin))| {
+            let is_unused = pairs > 1 && columns[column].is_unused(&origin, 2 * pairs);
+            Tile { number, column, origin, is_unused }
+        });
         let mut tiles: Vec<_> = tiles.collect();
-        tiles.sort_by_key(|tile| columns[tile.column].needs);
-        Self::of_tiles(&cpu.pool, columns, tiles, 1 << (leaves[0].tiling.tile_bits() - 1), beta)
+        tiles.sort_by_key(|tile| (tile.is_unused, columns[tile.column].needs));
+        Self::of_tiles(&cpu.pool, columns, tiles, pairs, beta)
     }
 
     /// Some of the same tiles.
@@ -123,8 +127,10 @@ impl<L: Lanes> Keys<L> {
         Ok(Self { columns, tiles, pairs, beta, groups, constants, words })
     }
 
-    pub fn groups(&self) -> usize {
-        self.groups.len()
+    /// The groups that have a tile in use, and the rest.
+    pub fn groups_by_use(&self) -> [Range<usize>; 2] {
+        let used = self.tiles.partition_point(|tile| !tile.is_unused).div_ceil(L::WIDTH);
+        [0..used, used..self.groups.len()]
     }
 
     #[inline(always)]
@@ -152,6 +158,15 @@ impl<L: Lanes> Keys<L> {
             std::array::from_fn(|k| Residue::gather(lanes.iter().map(|own| own[k])))
         });
         all.collect()
+    }
+
+    /// Likewise, for the factors and then the constant of a function of small words.
+    pub fn affine<const N: usize, const STEPS: usize, const TERMS: usize>(
+        &self,
+        terms: impl Fn(&Constants) -> [Scalar; TERMS],
+    ) -> Vec<Affine<L, N, STEPS>> {
+        const { assert!(TERMS == N + 1) };
+        self.for_constants(terms).iter().map(|terms| Affine::new(terms)).collect()
     }
 
     /// The integer that `entry` makes of each lane's pairs, whose leaves it can ask for as
@@ -196,13 +211,21 @@ fn copy<L: Lanes>(
                     for (word, (lower, upper)) in
                         strips.lane(lane, len).iter_mut().zip(lower.iter().zip(&*upper))
                     {
-                        *word = i64::from(*upper) << 32 | i64::from(*lower as u32);
+                        *word = pair(*lower, *upper);
                     }
                 }
+                // Lanes with no tile are multiplied too, so their words must be in bounds.
+                (tiles.len()..L::WIDTH)
+                    .for_each(|lane| strips.lane(lane, len).fill(pair(padding, padding)));
                 strips.interleave(0, words);
             }
         },
     );
+}
+
+#[inline(always)]
+fn pair(lower: i32, upper: i32) -> i64 {
+    i64::from(upper) << 32 | i64::from(lower as u32)
 }
 
 impl<L: Lanes> Pairs<'_, L> {

@@ -2,7 +2,7 @@
 //!
 //! With u = q + p/λ, the summand p_0·q_1 + q_0·p_1 + λ·q_0·q_1 is λ·u_0·u_1 − p_0·p_1/λ. Without
 //! counts, p only marks a tile's padding, so tiles that are padded alike share the second product.
-//! That leaves two columns a tile in place of four.
+//! So do tiles whose counts are all zero. That leaves two columns a tile in place of four.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use crate::field::{INTEGER_SCALE, Residue};
 use crate::pool::Pool;
 use crate::simd::Lanes;
 
-pub struct LeafRounds<L> {
+pub struct LeafRounds<L: Lanes> {
     keys: Arc<Keys<L>>,
     lambda: Scalar,
     inverse: Scalar,
@@ -48,8 +48,9 @@ impl<L: Lanes> LeafRounds<L> {
         let (mut known, mut tiles, mut shared_weights) = (HashMap::new(), Vec::new(), Vec::new());
         let numerator_of_tile = keys.tiles.iter().zip(weights).map(|(tile, weight)| {
             let column = &keys.columns[tile.column];
-            let likeness =
-                (column.needs.has_counts.then_some(tile.number), column.outline(&tile.origin));
+            let likeness = (!tile.is_unused).then(|| {
+                (column.needs.has_counts.then_some(tile.number), column.outline(&tile.origin))
+            });
             let numerator = *known.entry(likeness).or_insert_with(|| {
                 tiles.push(tile.clone());
                 shared_weights.push(ZERO);
@@ -83,9 +84,9 @@ impl<L: Lanes> Rounds for LeafRounds<L> {
         Ok(RoundSums { at_zero, at_one: None, quadratic })
     }
 
-    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Vec<Vec<Scalar>> {
-        let [u0, u1] = self.shifted.finish(challenge, INTEGER_SCALE);
-        let [p0, p1] = self.numerators.finish(challenge, INTEGER_SCALE);
+    fn finish(self: Box<Self>, challenge: Option<Scalar>) -> Result<Vec<Vec<Scalar>>> {
+        let [u0, u1] = self.shifted.finish(challenge, INTEGER_SCALE)?;
+        let [p0, p1] = self.numerators.finish(challenge, INTEGER_SCALE)?;
         let shifts: Vec<_> =
             p0.iter().zip(&p1).map(|(p0, p1)| [self.inverse * p0, self.inverse * p1]).collect();
         let mut columns = vec![vec![ZERO; self.keys.tiles.len()]; 4];
@@ -95,7 +96,7 @@ impl<L: Lanes> Rounds for LeafRounds<L> {
             let ends = [p0[shared], u1[at] - shift1, u0[at] - shift0, self.lambda * u1[at]];
             columns.iter_mut().zip(ends).for_each(|(column, end)| column[tile.number] = end);
         }
-        columns
+        Ok(columns)
     }
 }
 

@@ -5,12 +5,13 @@
 
 use bytemuck::Zeroable;
 use sworn_math::Scalar;
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ZERO;
 use sworn_math::multilinear::eq_table;
 
 use super::rows::{Row, Update, add_rows, add_slopes};
+use super::totals::Totals;
 use super::{PIECE, Source};
-use crate::field::{Product, Residue};
+use crate::field::{Multiplicand, Product, Residue};
 use crate::parallel;
 use crate::simd::{Lanes, Single};
 
@@ -26,17 +27,18 @@ pub enum Wanted {
     AtZeroAndOne,
 }
 
-pub struct Round<'a, L, const C: usize> {
+pub struct Round<'a, L: Lanes, const C: usize> {
     source: Option<&'a dyn Source<L, C>>,
     update: Update<L>,
     /// The rows in a part.
     half: usize,
     /// eq is the product of a weight within a piece and one for the piece.
-    within: Vec<Residue<Single>>,
+    within: Vec<Multiplicand<L>>,
     across: Vec<Residue<Single>>,
     weights: &'a [Residue<L>],
     wanted: Wanted,
-    one: Residue<L>,
+    /// Zero, for a piece's products with eq.
+    primed: Product<L>,
 }
 
 /// The same rows of each of a group's parts. Those of a part that is not stored are empty.
@@ -55,10 +57,20 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         wanted: Wanted,
     ) -> Self {
         let (low, high) = point.split_at(point.len().min(PIECE.ilog2() as usize));
-        let [within, across] = [low, high]
-            .map(|own| eq_table(own, 1 << own.len()).into_iter().map(Residue::of).collect());
-        let one = Residue::splat(&Residue::of(ONE));
-        Self { source, update, half: 1 << point.len(), within, across, weights, wanted, one }
+        let [within, across] =
+            [low, high].map(|own| eq_table(own, 1 << own.len()).into_iter().map(Residue::of));
+        let within = L::run(
+            #[inline(always)]
+            || {
+                let mut all = Vec::with_capacity(within.len());
+                for eq in within {
+                    all.push(Residue::splat(&eq).multiplicand());
+                }
+                all
+            },
+        );
+        let (across, primed) = (across.collect(), Product::zeroed().primed(within.len()));
+        Self { source, update, half: 1 << point.len(), within, across, weights, wanted, primed }
     }
 
     /// The sums at infinity, at 0 and at 1. Each group has an equal share of `stored`, which
@@ -83,17 +95,14 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
                 .filter(|own| !own.is_empty())
         });
         let scratch_len = self.source.map_or(0, |_| (self.parts() - stored_parts) * self.grain());
-        let start = || ([Residue::zeroed(); 3], vec![Row::zeroed(); scratch_len]);
+        let start = || (Totals::new(), vec![Row::zeroed(); scratch_len]);
         let states = parallel::fold(workers, tasks, start, |(totals, scratch), pieces| {
             pieces.into_iter().for_each(|piece| self.add(piece, scratch, totals));
         });
 
-        let (mut sums, mut lanes) = ([ZERO; 3], vec![ZERO; L::WIDTH]);
-        for (totals, _) in &states {
-            for (sum, total) in sums.iter_mut().zip(&totals[..self.sums()]) {
-                total.export(&ONE, &mut lanes);
-                *sum += lanes.iter().sum::<Scalar>();
-            }
+        let mut sums = [ZERO; 3];
+        for (totals, _) in states {
+            sums.iter_mut().zip(totals.sums()).for_each(|(sum, own)| *sum += own);
         }
         sums
     }
@@ -110,7 +119,7 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
         self.source.map_or(PIECE, Source::grain).min(self.within.len())
     }
 
-    fn add(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>], totals: &mut [Residue<L>; 3]) {
+    fn add(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>], totals: &mut Totals<L>) {
         let Piece { group, start, .. } = piece;
         let is_first = piece.parts[0].is_empty();
         let known = self
@@ -118,23 +127,15 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
             .filter(|_| is_first)
             .and_then(|own| own.first_sums(group, start, &self.within));
         let sums = known.unwrap_or_else(|| self.sum_rows(piece, scratch));
-        L::run(
-            #[inline(always)]
-            || {
-                let weight =
-                    self.weights[group] * Residue::splat(&self.across[start / self.within.len()]);
-                for (total, sum) in totals[..self.sums()].iter_mut().zip(&sums) {
-                    // The product with 1 keeps the total small.
-                    *total = Product::of(total, &self.one).plus(&sum.reduce(), &weight).reduce();
-                }
-            },
-        );
+        let across = (self.across.len() > 1).then(|| &self.across[start / self.within.len()]);
+        totals.add(&sums[..self.sums()], &self.weights[group], across);
     }
 
     fn sum_rows(&self, piece: Piece<L, C>, scratch: &mut [Row<L, C>]) -> [Product<L>; 3] {
         let (Piece { group, start, parts }, grain) = (piece, self.grain());
-        let (mut stored, mut sums) =
-            (parts.map(|own| own.chunks_mut(grain)), [Product::zeroed(); 3]);
+        let mut stored = parts.map(|own| own.chunks_mut(grain));
+        let mut sums = [Product::zeroed(); 3];
+        sums[..self.sums()].fill(self.primed);
         for (eq, start) in self.within.chunks(grain).zip((start..).step_by(grain)) {
             let mut spare = scratch.chunks_mut(grain);
             let mut parts = stored
@@ -145,10 +146,8 @@ impl<'a, L: Lanes, const C: usize> Round<'a, L, C> {
                     source.fill(group, start + number * self.half, rows);
                 }
             }
-            match (self.wanted, C) {
-                (Wanted::Nowhere, 4) => {
-                    add_slopes(&self.update, [parts[0], parts[1]], eq, &mut sums[0])
-                }
+            match self.wanted {
+                Wanted::Nowhere => add_slopes(&self.update, [parts[0], parts[1]], eq, &mut sums[0]),
                 _ => add_rows(&self.update, parts, eq, &mut sums[..self.sums()]),
             }
         }
