@@ -166,7 +166,7 @@ pub trait Algebra: Forward {
 
     /// Folds with the last round's `challenge` r, if any, to lower + r·(upper − lower). Then
     /// returns h(X) = Σ_tiles weight · Σ_x eq(`point`, x) · summand(X, x), where X is the top bit
-    /// and x the bits under it, the lowest first.
+    /// and x the bits under it, the lowest first. Each round's point is the start of the first one's.
     fn round(
         &self,
         tables: &mut Self::Tables,

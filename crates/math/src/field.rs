@@ -1,6 +1,10 @@
 //! The scalar field of ristretto255, of order 2^252 + 27742317777372353535851937790883648493.
 
 use ark_ff::{AdditiveGroup, BigInt, Field, PrimeField};
+use rayon::prelude::*;
+
+/// Fewer products are not worth another thread.
+pub(crate) const PARALLEL_LEN: usize = 1 << 10;
 
 /// In memory: four little-endian 64-bit limbs in Montgomery form, with R = 2^256.
 pub type Scalar = ark_curve25519::Fr;
@@ -39,7 +43,8 @@ pub fn powers(base: Scalar) -> impl Iterator<Item = Scalar> {
 
 /// The sum of products over the shorter slice's length.
 pub fn dot(left: &[Scalar], right: &[Scalar]) -> Scalar {
-    left.iter().zip(right).map(|(left, right)| *left * right).sum()
+    let pairs = left.par_iter().zip(right).with_min_len(PARALLEL_LEN);
+    pairs.map(|(left, right)| *left * right).sum()
 }
 
 /// Like [`dot`], but several times faster than converting each integer.

@@ -2,10 +2,19 @@
 //!
 //! eq(r, x) = Π_k (r_k if bit k of x is set, else 1 − r_k): coordinate 0 is the lowest bit.
 
-use crate::field::{ONE, Scalar, ZERO};
+use rayon::prelude::*;
+
+use crate::field::{ONE, PARALLEL_LEN, Scalar, ZERO};
 
 /// eq(point, x) for every x below `len`.
 pub fn eq_table(point: &[Scalar], len: usize) -> Vec<Scalar> {
+    if len > PARALLEL_LEN && point.len() > PARALLEL_LEN.ilog2() as usize {
+        let (low, high) = point.split_at(PARALLEL_LEN.ilog2() as usize);
+        let runs = eq_table(high, len.div_ceil(PARALLEL_LEN));
+        let mut table = outer_product(&runs, &eq_table(low, PARALLEL_LEN));
+        table.truncate(len);
+        return table;
+    }
     let mut table = vec![ONE];
     for (bit, coordinate) in point.iter().enumerate().rev() {
         table = table
@@ -19,6 +28,12 @@ pub fn eq_table(point: &[Scalar], len: usize) -> Vec<Scalar> {
     }
     table.truncate(len);
     table
+}
+
+/// Entry i·|inner| + j is outer[i]·inner[j].
+pub fn outer_product(outer: &[Scalar], inner: &[Scalar]) -> Vec<Scalar> {
+    let places = (0..outer.len() * inner.len()).into_par_iter().with_min_len(PARALLEL_LEN);
+    places.map(|at| outer[at / inner.len()] * inner[at % inner.len()]).collect()
 }
 
 /// eq(point, index).
@@ -66,7 +81,17 @@ pub fn running_sums(mut values: Vec<Scalar>) -> Vec<Scalar> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::field::dot;
+    use crate::field::{dot, powers};
+
+    #[test]
+    fn a_long_table_and_its_dot_are_those_of_single_entries() {
+        let point: Vec<_> = powers(Scalar::from(3)).skip(1).take(13).collect();
+        for len in [PARALLEL_LEN, PARALLEL_LEN + 1, 5000, 1 << 13] {
+            let expected: Vec<_> = (0..len).map(|at| eq_at(&point, at)).collect();
+            assert_eq!(eq_table(&point, len), expected);
+            assert_eq!(dot(&expected, &expected), eq_dot_below(&point, &point, len));
+        }
+    }
 
     #[test]
     fn tables_and_partial_sums_match_the_definition() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use sworn_math::field::{self, ONE, ZERO, dot_integers};
-use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, running_sums};
+use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, outer_product, running_sums};
 use sworn_math::{Dim, Scalar, Shape};
 use sworn_program::circuit::Source;
 use sworn_program::version1::noise;
@@ -148,10 +148,8 @@ fn row_number_below(point: &[Scalar], len: usize) -> Scalar {
 }
 
 fn entry_weights(dims: &[Dim], point: &Point) -> Vec<Scalar> {
-    dims.iter().filter(|dim| dim.len > 1).fold(vec![ONE], |outer, dim| {
-        let inner = point.weights(*dim);
-        outer.iter().flat_map(|outer| inner.iter().map(move |inner| *outer * inner)).collect()
-    })
+    let axes = dims.iter().filter(|dim| dim.len > 1).map(|dim| point.weights(*dim));
+    axes.reduce(|outer, inner| outer_product(&outer, &inner)).unwrap_or_else(|| vec![ONE])
 }
 
 #[cfg(test)]
