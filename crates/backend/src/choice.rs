@@ -3,8 +3,8 @@
 use crate::{Forward, Tensor};
 
 pub struct Choice<'a, B: Forward> {
-    /// For each id. One at least is.
-    pub allowed: Option<&'a [bool]>,
+    /// Id i is bit i mod 32 of word ⌊i / 32⌋. One at least is allowed.
+    pub allowed: Option<&'a [u32]>,
     /// With none, the best id is taken.
     pub draw: Option<Draw<B>>,
 }

@@ -126,6 +126,8 @@ fn the_device_chooses_the_tokens_that_the_host_does() {
         };
         let mut allowed: Vec<bool> = (0..vocabulary).map(|_| source.random_ratio(1, 5)).collect();
         allowed[vocabulary / 2] = true;
+        let word = |ids: &[bool]| ids.iter().rev().fold(0, |word, bit| word << 1 | u32::from(*bit));
+        let allowed: Vec<u32> = allowed.chunks(32).map(word).collect();
         let (mut choices, mut wanted) = (Vec::new(), Vec::new());
         for (row, logits) in logits.chunks(vocabulary).enumerate() {
             let uniform = [0, u32::MAX, source.random(), source.random(), source.random()][row % 5];

@@ -68,9 +68,8 @@ pub fn choose(
     let mut masks = Vec::new();
     for (row, allowed) in rows.iter_mut().zip(choices.iter().map(|choice| choice.allowed)) {
         let Some(allowed) = allowed else { continue };
-        assert_eq!(allowed.len(), len);
-        let word = |ids: &[bool]| ids.iter().rev().fold(0, |word, bit| word << 1 | u32::from(*bit));
-        masks.push(cuda.to_device(&Vec::from_iter(allowed.chunks(32).map(word)))?);
+        assert_eq!(allowed.len(), len.div_ceil(32));
+        masks.push(cuda.to_device(allowed)?);
         row.allowed = masks[masks.len() - 1].pointer();
     }
     let rows = cuda.to_device(&rows)?;
