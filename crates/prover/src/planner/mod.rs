@@ -107,8 +107,16 @@ impl<'a> Planner<'a> {
         request.check_request(self.commitment)?;
         // A short answer has the fewest bytes to pay for a long past with.
         let shortest = request.past.map(|_| Statement { max_new_tokens: 1, ..request.clone() });
+        // A constraint costs no more once each of its states has come, and a longer answer pays more.
+        let states = request.constraint.as_ref().map(|own| own.states().len());
+        let dearest = states.filter(|states| *states < request.max_new_tokens);
+        let dearest = dearest.map(|max_new_tokens| Statement { max_new_tokens, ..request.clone() });
         let alone = self.beside(0);
-        shortest.iter().chain([request]).try_for_each(|own| alone.layout(&longest(own)).map(drop))
+        shortest
+            .iter()
+            .chain(&dearest)
+            .chain([request])
+            .try_for_each(|own| alone.layout(&longest(own)).map(drop))
     }
 
     fn program(&self) -> &'a Program {
