@@ -21,8 +21,8 @@ pub mod version1;
 
 pub use decay::Decay;
 pub use decoding::{
-    Chance, Constraint, Decoding, Lexicon, Occasion, Rule, SECRET_BITS, SECRET_LEN, Sampling,
-    Softmax, Spelling, State,
+    Chance, Constraint, Decoding, Lexicon, Mask, Occasion, Rule, SECRET_BITS, SECRET_LEN, Sampling,
+    Softmax, Spelling, State, Trie, is_in,
 };
 pub use graph::{Graph, Node, NodeId, Op, Range, RowId, Stage, Version};
 pub use loader::{LoadError, Program, limits};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sworn_backend::Algebra;
-use sworn_program::{Chance, Decoding, Occasion, Rule, Version};
+use sworn_program::{Chance, Decoding, Mask, Occasion, Rule, Version};
 use sworn_verifier::Statement;
 
 use crate::batch::Batch;
@@ -85,7 +85,7 @@ impl<B: Algebra> Prover<B> {
 pub(crate) struct Circumstances {
     position: usize,
     uniform: u32,
-    allowed: Option<Vec<bool>>,
+    allowed: Option<Mask>,
 }
 
 impl Circumstances {
@@ -109,9 +109,10 @@ impl Key {
         let mut allowed = None;
         if let Some(constraint) = rule.constraint {
             let lexicon = commitment.lexicon()?;
-            let states = constraint.walk(lexicon, &text[rule.prompt_len..]);
-            let ids = states.map(|states| constraint.allowed(lexicon, states[states.len() - 1]));
-            allowed = Some(ids.filter(|ids| ids.contains(&true)).ok_or(Error::DeadEnd)?);
+            let state = constraint.state_after(lexicon, &text[rule.prompt_len..]);
+            let ids = state.map(|state| constraint.allowed(lexicon, state));
+            let has_any = |ids: &Mask| ids.iter().any(|word| *word != 0);
+            allowed = Some(ids.filter(has_any).ok_or(Error::DeadEnd)?);
         }
         let chance = Chance::after(&commitment.id().0, program.graph(), rule, text, 1).pop();
         let uniform = chance.map_or(0, |chance| chance.uniform(&self.secret()));

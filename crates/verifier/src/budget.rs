@@ -196,7 +196,7 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
             let bytes = |id: u32| lexicon.spelling.bytes(id).len() as u64;
             let spelt: u64 = (0..lexicon.vocabulary as u32).map(bytes).sum();
             let walked: u64 = plan.instance.tokens.iter().copied().map(bytes).sum();
-            let states = len(shape, 0).min(constraint.states.len() as u64);
+            let states = len(shape, 0).min(constraint.states().len() as u64);
             states * (len(shape, 1) / 4 + spelt / 64) + 2 * len(shape, 1) + walked / 16
         }
         Source::Linear { ref terms, .. } => (1 + 2 * terms.len() as u64) * of_ones(shape),
@@ -224,7 +224,7 @@ fn of_hashed(shape: &Shape) -> u64 {
 
 /// Hashing all that a draw depends on.
 fn of_request(Instance { tokens, rule, .. }: Instance) -> u64 {
-    let states = rule.constraint.map_or(&[][..], |constraint| &constraint.states);
+    let states = rule.constraint.map_or(&[][..], |constraint| constraint.states());
     (tokens.len() + states.iter().map(|state| 1 + state.next.len()).sum::<usize>()) as u64
 }
 

@@ -3,15 +3,17 @@
 mod chance;
 mod constraint;
 mod softmax;
+mod trie;
 
 use std::cmp::Reverse;
 
 pub use chance::{Chance, SECRET_BITS, SECRET_LEN};
-pub use constraint::{Constraint, Lexicon, Spelling, State};
+pub use constraint::{Constraint, Lexicon, Mask, Spelling, State, is_in};
 use serde::{Deserialize, Serialize};
 pub(crate) use softmax::MILLION;
 pub use softmax::Softmax;
 use sworn_math::variables_for;
+pub use trie::Trie;
 
 use crate::{Graph, Program, Version, version1};
 
@@ -81,13 +83,13 @@ pub struct Occasion<'a> {
     pub position: usize,
     /// [`Chance::uniform`], for a draw under a commitment of version 2.
     pub uniform: u32,
-    /// Under a constraint: whether each id may come. One may.
-    pub allowed: Option<&'a [bool]>,
+    /// Under a constraint: the [`Mask`] of the ids that may come. One may.
+    pub allowed: Option<&'a [u32]>,
 }
 
 impl Occasion<'_> {
     fn ids(self, vocabulary: usize) -> impl Iterator<Item = usize> + Clone {
-        (0..vocabulary).filter(move |id| self.allowed.is_none_or(|allowed| allowed[*id]))
+        (0..vocabulary).filter(move |id| self.allowed.is_none_or(|allowed| is_in(allowed, *id)))
     }
 }
 

@@ -13,7 +13,7 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let top_p_millionths = is_new.then_some(1);
     let sampling =
         Sampling { temperature_millionths: 1, seed: 0, top_k: Some(1), top_p_millionths };
-    let any = Constraint { classes: vec![], states: vec![] };
+    let any = Constraint::new(vec![], vec![]);
     let constraint = is_new.then_some(&any);
     let decodings =
         [Decoding::Sample(sampling)].into_iter().chain(is_new.then_some(Decoding::Greedy));

@@ -1,5 +1,6 @@
 //! What an owner who writes the program can and cannot do with it.
 
+mod constraints;
 mod decoding;
 mod loading;
 mod lowering;

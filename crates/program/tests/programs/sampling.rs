@@ -49,7 +49,7 @@ impl Api {
         Decoding::Sample(sampling).choose(&self.program, &self.logits, occasion).unwrap() as usize
     }
 
-    fn candidates(&self, sampling: Sampling, allowed: Option<&[bool]>) -> Vec<(u32, u32)> {
+    fn candidates(&self, sampling: Sampling, allowed: Option<&[u32]>) -> Vec<(u32, u32)> {
         let occasion = Occasion { allowed, ..Occasion::default() };
         Softmax::new(self.program.graph(), sampling).candidates(&self.logits, occasion).unwrap()
     }
@@ -116,12 +116,12 @@ fn candidates_are_the_allowed_ids_then_the_top_k_then_the_top_p() {
     assert_eq!(ids(None, Some(690_000), None), [1, 3]);
     assert_eq!(ids(None, Some(850_000), None), [0, 1, 2, 3]);
     assert_eq!(ids(Some(3), Some(850_000), None), [1, 3]);
-    assert_eq!(ids(Some(2), None, Some(&[false, true, true, false, true])), [1, 2]);
+    assert_eq!(ids(Some(2), None, Some(&[0b10110])), [1, 2]);
 }
 
 #[test]
 fn only_the_logits_can_leave_their_range() {
-    let occasion = Occasion { allowed: Some(&[true, false, true]), ..Occasion::default() };
+    let occasion = Occasion { allowed: Some(&[0b101]), ..Occasion::default() };
     for (logits, fits) in
         [([0.0, 65_535.9, 1.0], true), ([0.0, 65_536.1, 1.0], false), ([2e9; 3], false)]
     {
@@ -234,10 +234,10 @@ fn top_p_on_the_grid_narrows_a_lead_and_then_shows_no_more() {
 #[test]
 fn the_uniform_number_depends_on_all_that_moves_the_distribution_and_on_nothing_else() {
     let api = Api::new(Version::Two, &[0.0; 5]);
-    let state = sworn_program::State { accepts: true, next: vec![Some(0)] };
-    let any = sworn_program::Constraint { classes: vec![0; 256], states: vec![state] };
-    let mut other = any.clone();
-    other.states[0].accepts = false;
+    let [any, other] = [true, false].map(|accepts| {
+        let state = sworn_program::State { accepts, next: vec![Some(0)] };
+        sworn_program::Constraint::new(vec![0; 256], vec![state])
+    });
     let offset = |model: u8, sampling, constraint, prompt_len, text: &[u32]| {
         let rule = Rule { decoding: Decoding::Sample(sampling), constraint, prompt_len };
         Chance::after(&[model; 32], api.program.graph(), rule, text, text.len())

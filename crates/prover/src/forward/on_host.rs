@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use sworn_backend::{Forward, Output, Result, Tensor};
 use sworn_math::Shape;
+use sworn_program::{Mask, is_in};
 
 /// The host holds about so many entries at once.
 const CHUNK_ENTRIES: usize = if cfg!(test) { 100 } else { 1 << 22 };
@@ -21,6 +22,19 @@ pub(super) fn of_rows<B: Forward, T: Copy + Into<i128> + Send + Sync>(
     });
     let start = uploads.next().expect("a head has rows")?;
     uploads.try_fold(start, |before, rows| backend.append(before, &rows?))
+}
+
+/// The matrix whose row i is 1 at the ids of `masks[places[i]]`. Each mask is uploaded once.
+pub(super) fn of_masks<B: Forward>(
+    backend: &B,
+    output: &Output,
+    masks: &[Mask],
+    places: &[u32],
+) -> Result<Tensor<B>> {
+    let (mut distinct, len) = (output.clone(), output.shape.dims[1].len);
+    distinct.shape.dims[0].len = masks.len();
+    let entries = |at: usize| (0..len).map(|id| is_in(&masks[at], id)).collect();
+    backend.gather(&of_rows(backend, &distinct, entries)?, places, output)
 }
 
 /// One entry for each row of a matrix, which `pick` may reorder.

@@ -69,8 +69,8 @@ impl<B: Algebra> Pass<'_, B> {
                 upload(&Vec::from_iter(instance.chances(commitment).iter().map(Chance::offset)))?
             }
             Source::Allowed => {
-                let (constraint, lexicon, states) = instance.constrained(commitment);
-                on_host::of_rows(backend, &output, |row| constraint.allowed(lexicon, states[row]))?
+                let (masks, places) = instance.allowed(commitment);
+                on_host::of_masks(backend, &output, &masks, &places)?
             }
             Source::Chosen => backend.indicator(Comparison::Equal, instance.chosen(), &output)?,
             Source::BelowChosen => {

@@ -137,7 +137,7 @@ pub fn constraint() -> Constraint {
         state(false, Some(3)),
         state(false, None),
     ];
-    Constraint { classes: classes.collect(), states }
+    Constraint::new(classes.collect(), states)
 }
 
 pub fn generate(prover: &mut Prover<Device>, prompt_len: usize, new: usize) -> Statement {

@@ -88,21 +88,23 @@ fn a_request_about_text_is_refused_out_of_its_bounds() {
     let mut prover = model().prover();
     let plain = request(&prover, 3, 2, Decoding::Greedy);
     let stops = |stop_strings| Statement { stop_strings, ..plain.clone() };
-    let automaton = |change: fn(&mut sworn_verifier::Constraint)| {
-        let mut own = constraint();
-        change(&mut own);
-        Statement { constraint: Some(own), ..plain.clone() }
+    let automaton = |change: fn(&mut Vec<u8>, &mut Vec<sworn_verifier::State>)| {
+        let own = constraint();
+        let (mut classes, mut states) = (own.classes().to_vec(), own.states().to_vec());
+        change(&mut classes, &mut states);
+        let constraint = Some(sworn_verifier::Constraint::new(classes, states));
+        Statement { constraint, ..plain.clone() }
     };
     let length = "a stop string is empty or longer than 1024 bytes";
     let cases = [
         (stops(vec!["a".into(); 17]), "there are over 16 stop strings"),
         (stops(vec![String::new()]), length),
         (stops(vec!["a".repeat(1025)]), length),
-        (Statement { ignore_eos: true, ..automaton(|_| ()) }, "a constraint needs an end token"),
-        (automaton(|own| own.states.clear()), "the constraint is no automaton"),
-        (automaton(|own| own.classes.truncate(255)), "the constraint is no automaton"),
-        (automaton(|own| own.classes[0] = 3), "the constraint is no automaton"),
-        (automaton(|own| own.states[1].next[0] = Some(4)), "the constraint is no automaton"),
+        (Statement { ignore_eos: true, ..automaton(|_, _| ()) }, "a constraint needs an end token"),
+        (automaton(|_, states| states.clear()), "the constraint is no automaton"),
+        (automaton(|classes, _| classes.truncate(255)), "the constraint is no automaton"),
+        (automaton(|classes, _| classes[0] = 3), "the constraint is no automaton"),
+        (automaton(|_, states| states[1].next[0] = Some(4)), "the constraint is no automaton"),
     ];
     for (request, problem) in cases {
         assert_eq!(
@@ -110,7 +112,7 @@ fn a_request_about_text_is_refused_out_of_its_bounds() {
             Err(Rejection::Statement(problem))
         );
     }
-    let stuck = automaton(|own| own.states[0] = State { accepts: false, next: vec![None; 3] });
+    let stuck = automaton(|_, states| states[0] = State { accepts: false, next: vec![None; 3] });
     assert!(matches!(prover.generate(stuck, |_| ()), Err(Error::DeadEnd)));
 
     let unspelt = first_release();

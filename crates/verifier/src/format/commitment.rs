@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use sworn_math::{Encoding, Shape, Tiling};
 use sworn_program::circuit::SECRET_AXIS;
-use sworn_program::{Lexicon, Program, SECRET_LEN, Spelling, Version, version1};
+use sworn_program::{Lexicon, Program, SECRET_LEN, Spelling, Trie, Version, version1};
 
 use super::Layout;
 use super::bytes::{Kind, check_size, encode, push_section};
@@ -53,6 +53,7 @@ pub struct Commitment {
     /// Empty if the program has no secret.
     secret_rows: Vec<Encoding>,
     spelling: OnceLock<Arc<dyn Spelling>>,
+    trie: OnceLock<Trie>,
 }
 
 impl Description {
@@ -116,6 +117,7 @@ impl Commitment {
             rows,
             secret_rows,
             spelling: OnceLock::new(),
+            trie: OnceLock::new(),
         })
     }
 
@@ -132,7 +134,8 @@ impl Commitment {
         let missing = Rejection::Statement("a stop string or a constraint needs a tokenizer");
         let (end_tokens, vocabulary) =
             (&self.description.end_tokens, self.program.graph().vocabulary);
-        Ok(Lexicon { spelling: &**self.spelling.get().ok_or(missing)?, end_tokens, vocabulary })
+        let spelling = &**self.spelling.get().ok_or(missing)?;
+        Ok(Lexicon { model_id: &self.id.0, spelling, end_tokens, vocabulary, trie: &self.trie })
     }
 
     pub fn id(&self) -> ModelId {

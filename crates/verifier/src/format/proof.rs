@@ -1,11 +1,14 @@
 //! The proof: a header, then for each passage its shared rows and each segment's messages.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::hash::Hash;
 
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sworn_program::circuit::Lengths;
-use sworn_program::{Chance, Constraint, Lexicon, Rule, Version};
+use sworn_program::{Chance, Mask, Rule, Version};
 
 use super::bytes::{Cursor, Kind, encode, push_section};
 use super::version1;
@@ -70,18 +73,33 @@ impl<'a> Instance<'a> {
         Chance::after(&commitment.id().0, graph, self.rule, text, self.lengths.replies)
     }
 
-    /// For a checked statement with a constraint: the state in which each of those tokens comes.
-    pub fn constrained(
-        &self,
-        commitment: &'a Commitment,
-    ) -> (&'a Constraint, Lexicon<'a>, Vec<u32>) {
+    /// For a checked statement with a constraint: the distinct sets of ids that those tokens were
+    /// chosen from, and the place of each token's among them.
+    pub fn allowed(&self, commitment: &Commitment) -> (Vec<Mask>, Vec<u32>) {
         const CHECKED: &str = "the statement has a constraint, and keeps to it";
         let (constraint, lexicon) =
             self.rule.constraint.zip(commitment.lexicon().ok()).expect(CHECKED);
         let before_last = &self.tokens[self.rule.prompt_len..self.tokens.len() - 1];
-        let mut states = constraint.walk(lexicon, before_last).expect(CHECKED);
-        (constraint, lexicon, states.split_off(states.len() - self.lengths.replies))
+        let states = constraint.walk(lexicon, before_last).expect(CHECKED);
+        let (states, of_tokens) = distinct(&states[states.len() - self.lengths.replies..]);
+        let masks: Vec<_> =
+            states.into_par_iter().map(|state| constraint.allowed(lexicon, state)).collect();
+        let (masks, of_states) = distinct(&masks);
+        (masks, of_tokens.into_iter().map(|place| of_states[place as usize]).collect())
     }
+}
+
+/// Each value once, and the place of each item among those.
+fn distinct<T: Clone + Eq + Hash>(items: &[T]) -> (Vec<T>, Vec<u32>) {
+    let (mut values, mut known) = (Vec::new(), HashMap::new());
+    let place_of = |item| {
+        *known.entry(item).or_insert_with(|| {
+            values.push(T::clone(item));
+            values.len() as u32 - 1
+        })
+    };
+    let places = items.iter().map(place_of).collect();
+    (values, places)
 }
 
 /// What a proof's file starts with.

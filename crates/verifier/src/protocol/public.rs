@@ -1,14 +1,12 @@
 //! The extensions of tensors that the verifier computes itself.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 use sworn_math::field::{self, ONE, ZERO, dot_integers};
 use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, running_sums};
 use sworn_math::{Dim, Scalar, Shape};
 use sworn_program::circuit::Source;
 use sworn_program::version1::noise;
-use sworn_program::{Table, projection_row};
+use sworn_program::{Mask, Table, is_in, projection_row};
 
 use crate::plan::{Plan, Point};
 
@@ -85,19 +83,19 @@ fn by_slices<T: Copy + Into<i64>>(
     slices.map(|(at, weight)| weight * dot_integers(&within, &slice(at))).sum()
 }
 
-/// Replies that come in one state of the constraint have one set of ids.
+/// The ids' weights are summed once for all replies that have one set of them.
 fn allowed(plan: &Plan, shape: &Shape, point: &Point) -> Scalar {
-    let (constraint, lexicon, states) = plan.instance.constrained(plan.commitment);
-    let mut by_state = BTreeMap::<_, Scalar>::new();
-    for (state, weight) in states.into_iter().zip(point.weights(shape.dims[0])) {
-        *by_state.entry(state).or_default() += weight;
+    let (masks, places) = plan.instance.allowed(plan.commitment);
+    let mut of_masks = vec![ZERO; masks.len()];
+    for (place, weight) in places.into_iter().zip(point.weights(shape.dims[0])) {
+        of_masks[place as usize] += weight;
     }
     let of_ids = point.weights(shape.dims[1]);
-    let of_state = |(state, weight): (u32, Scalar)| {
-        let ids = constraint.allowed(lexicon, state).into_iter().zip(&of_ids);
-        weight * ids.fold(ZERO, |sum, (is_allowed, own)| if is_allowed { sum + own } else { sum })
+    let term = |(mask, weight): (Mask, Scalar)| {
+        let allowed = of_ids.iter().enumerate().filter(|(id, _)| is_in(&mask, *id));
+        weight * allowed.fold(ZERO, |sum, (_, own)| sum + own)
     };
-    by_state.into_par_iter().map(of_state).sum()
+    masks.into_par_iter().zip(of_masks).map(term).sum()
 }
 
 /// The tensor whose row r is `row(coordinates, ids[r])` as a function of the second axis.
