@@ -26,6 +26,13 @@ impl Store {
         self.transact(Access::Read, |session| status(session, id))
     }
 
+    /// What was added as a job's answer, until it expires.
+    pub fn answer(&self, id: &str) -> Result<Option<String>> {
+        let query =
+            "SELECT answer FROM jobs WHERE id = $1 AND expires > NOW AND answer IS NOT NULL";
+        self.query(Access::Read, query, values![id])?.first().map(|row| row.get(0)).transpose()
+    }
+
     /// Puts an unproved job, and those that it continues, among the ones that are asked for.
     pub fn ask(&self, id: &str) -> Result<()> {
         // The empty string keeps SQLite from going through all unproved jobs.

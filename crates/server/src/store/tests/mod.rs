@@ -189,6 +189,8 @@ fn an_expiry_frees_a_jobs_prompt_and_proof_and_later_its_id(data: &Data) {
     assert_eq!(next(&store, &server("one", DAY), Wanted::Any), None);
     for _ in 0..2 {
         assert!(["brief", "unproved"].iter().all(|id| status(&store, id) == Status::Expired));
+        let answers = ["brief", "lasting", "unknown"].map(|id| store.answer(id).unwrap());
+        assert_eq!(answers, [None, Some("{}".into()), None]);
         store.sweep().unwrap();
     }
     assert_eq!(store.status("old").unwrap(), None);
