@@ -36,7 +36,11 @@ pub(super) fn read(folder: &Path) -> Result<Option<String>> {
     let Settings { chat_template } = settings.unwrap_or_default();
     let inline = chat_template.and_then(|templates| match templates {
         Templates::One(template) => Some(template),
-        Templates::Named(all) => Some(all.into_iter().find(|one| one.name == "default")?.template),
+        Templates::Named(all) => {
+            let named = |name| all.iter().find(|one| one.name == name).map(|one| &one.template);
+            let default = named("default")?;
+            Some(named("tool_use").map_or_else(|| default.clone(), |own| either(own, default)))
+        }
     });
     let Some(template) = folder::optional_text(&folder.join(CHAT_TEMPLATE))?.or(inline) else {
         return Ok(None);
@@ -46,6 +50,16 @@ pub(super) fn read(folder: &Path) -> Result<Option<String>> {
     // Jinja drops the line break after a tag. With none, an error's line is the file's own.
     let needs_break = !start.is_empty() && template.starts_with(char::is_whitespace);
     Ok(Some([&*start, if needs_break { "\n" } else { "" }, &template].concat()))
+}
+
+/// One template for two: transformers takes the first where there are tools.
+fn either(tool_use: &str, default: &str) -> String {
+    // Jinja drops a template's last line break, and the first after a tag. `+` keeps an indent.
+    let [tool_use, default] = [tool_use, default].map(|template| {
+        let template = template.replace("\r\n", "\n");
+        template.strip_suffix('\n').unwrap_or(&template).to_owned()
+    });
+    format!("{{% if tools %}}\n{tool_use}{{%+ else %}}\n{default}{{%+ endif %}}")
 }
 
 /// transformers gives a template variables such as `bos_token`. This sets those that it names.

@@ -1,9 +1,13 @@
-//! A request's text as token ids, and ids as text. A commitment's owner writes both the tokenizer and
-//! the chat template, so each has one reading on every machine, in bounded time and memory.
+//! A request's text as token ids, its schema as a constraint, and ids as a reply. A commitment's
+//! owner writes the tokenizer and the chat template, and a stranger the request, so each has one
+//! reading on every machine, in bounded time and memory.
 
 #![forbid(unsafe_code)]
 
 pub mod chat;
+pub mod grammar;
+pub mod json;
+pub mod reply;
 pub mod tokenizer;
 
 pub use chat::Message;
@@ -22,6 +26,10 @@ pub enum Error {
     ChatRefused { reason: String },
     #[error("message {}, of the role {role:?}, would not reach the prompt", index + 1)]
     MessageLost { index: usize, role: String },
+    #[error("the tool {name:?} would not reach the prompt")]
+    ToolLost { name: String },
+    #[error("the schema: {0}")]
+    Schema(String),
     #[error("{count} messages are not from 1 to {limit}")]
     MessageCount { count: usize, limit: usize },
     #[error("the {part} has {bytes} bytes, past {limit}")]

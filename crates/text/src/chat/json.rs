@@ -36,7 +36,7 @@ impl Writer {
         match value.kind() {
             ValueKind::None => self.text += "null",
             ValueKind::Bool => self.text += if value.is_true() { "true" } else { "false" },
-            ValueKind::Number => self.text += &value.to_string(),
+            ValueKind::Number => self.text += &number(value)?,
             ValueKind::String => self.string(&value.to_string()),
             ValueKind::Seq => {
                 let items = value.try_iter()?.map(|item| (None, item));
@@ -99,4 +99,13 @@ impl Writer {
             }
         }
     }
+}
+
+/// Python gives a small float an exponent, of at least two digits.
+fn number(value: &Value) -> Result<String, Error> {
+    let float = if value.is_integer() { 0.0 } else { f64::try_from(value.clone())? };
+    Ok(match format!("{float:e}").split_once("e-") {
+        Some((digits, exponent)) if float.abs() < 1e-4 => format!("{digits}e-{exponent:0>2}"),
+        _ => value.to_string(),
+    })
 }

@@ -16,6 +16,7 @@ mod runner;
 mod source;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use std::error::Error as _;
 use std::thread;
@@ -23,7 +24,9 @@ use std::thread;
 pub use message::Message;
 use minijinja::{ErrorKind, machinery};
 use portable::Unportable;
+use reach::Lost;
 use runner::Runner;
+pub use variables::Variables;
 
 use crate::PROMPT_BYTES;
 use crate::{Error, Result};
@@ -37,27 +40,38 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// The text that asks the model for the next message. Every message reaches it.
 pub fn render(template: &str, messages: &[Message]) -> Result<String> {
+    render_with(template, messages, &Variables::default())
+}
+
+/// Every tool reaches it too.
+pub fn render_with(template: &str, messages: &[Message], variables: &Variables) -> Result<String> {
     if !(1..=MESSAGES).contains(&messages.len()) {
         return Err(Error::MessageCount { count: messages.len(), limit: MESSAGES });
     }
-    let (bytes, limit) = (messages.iter().map(Message::bytes).sum(), PROMPT_BYTES);
+    let bytes = messages.iter().map(Message::bytes).sum::<usize>() + variables.bytes();
+    let limit = PROMPT_BYTES;
     if bytes > limit {
         return Err(Error::TooManyBytes { part: "conversation", bytes, limit });
     }
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, || compile_and_write(template, messages));
+        let thread =
+            builder.spawn_scoped(scope, || compile_and_write(template, messages, variables));
         let thread = thread.map_err(|cause| refused(format!("no thread can run it: {cause}")))?;
         thread.join().unwrap_or_else(|_| Err(refused("it fails")))
     })
 }
 
-fn compile_and_write(template: &str, messages: &[Message]) -> Result<String> {
+fn compile_and_write(
+    template: &str,
+    messages: &[Message],
+    variables: &Variables,
+) -> Result<String> {
     let environment = environment::new();
     let source = source::prepare(template, environment.syntax())?;
     let compiled = environment.template_from_str(&source).map_err(explain)?;
     let program = instructions::metered(&machinery::get_compiled_template(&compiled).instructions)?;
-    let mut runner = Runner::new(program);
+    let mut runner = Runner::new(program, variables);
 
     let mut write = |chat: &[Message]| {
         let prompt = runner.run(chat)?;
@@ -65,7 +79,12 @@ fn compile_and_write(template: &str, messages: &[Message]) -> Result<String> {
         if bytes > limit {
             return Err(Error::TooManyBytes { part: "prompt", bytes, limit });
         }
-        let Some(index) = reach::lost_message(chat, &prompt, &mut runner)? else {
+        let lost = match reach::lost_name(chat, &prompt, &mut runner)? {
+            Some(Lost::Tool(name)) => return Err(Error::ToolLost { name }),
+            Some(Lost::Call { message }) => Some(message),
+            None => reach::lost_message(chat, &prompt, &mut runner)?,
+        };
+        let Some(index) = lost else {
             return Ok(prompt);
         };
         let role = messages[index].role.chars().take(ROLE_CHARACTERS).collect();

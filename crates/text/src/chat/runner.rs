@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use minijinja::machinery::{self, Instructions};
-use minijinja::{AutoEscape, ErrorKind, Value, context};
+use minijinja::{AutoEscape, ErrorKind};
 
 use super::environment::{self, FUEL};
-use super::{Message, explain, meter};
+use super::{Message, Variables, explain, meter};
 use crate::Result;
 
 /// What the instructions of one run may pay together.
@@ -18,31 +18,30 @@ const WORK_OF_FUEL: u64 = 32;
 
 pub(super) struct Runner<'a> {
     program: Instructions<'a>,
+    pub variables: &'a Variables,
     work_left: u64,
 }
 
 impl<'a> Runner<'a> {
     /// The program must be metered.
-    pub fn new(program: Instructions<'a>) -> Self {
-        Self { program, work_left: TOTAL_WORK }
+    pub fn new(program: Instructions<'a>, variables: &'a Variables) -> Self {
+        Self { program, variables, work_left: TOTAL_WORK }
     }
 
     pub fn run(&mut self, messages: &[Message]) -> Result<String> {
+        self.run_with(messages, self.variables)
+    }
+
+    pub fn run_with(&mut self, messages: &[Message], variables: &Variables) -> Result<String> {
         self.require_work()?;
         let mut environment = environment::new();
         let paid = meter::install(&mut environment, WORK.min(self.work_left));
-        let variables = context! {
-            messages => messages.iter().map(Message::to_value).collect::<Value>(),
-            add_generation_prompt => true,
-            tools => (),
-            documents => (),
-        };
         let (mut text, blocks) = (String::new(), BTreeMap::new());
         let output = &mut machinery::make_string_output(&mut text);
         let outcome = machinery::eval(
             &environment,
             &self.program,
-            variables,
+            variables.with(messages),
             &blocks,
             output,
             AutoEscape::None,
