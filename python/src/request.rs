@@ -1,6 +1,7 @@
 //! The JSON that `_request.py` writes, as a request or as what a proof must state.
 
 use serde::Deserialize;
+use sworn::internal::Json;
 use sworn::{Decoding, Expected, Message, Prompt, Request};
 
 use crate::errors::{Failure, Result};
@@ -9,7 +10,7 @@ use crate::errors::{Failure, Result};
 pub struct Options {
     text: Option<String>,
     ids: Option<Vec<u32>>,
-    messages: Option<Vec<Message>>,
+    messages: Option<Vec<Json>>,
     max_new_tokens: Option<usize>,
     ignore_eos: bool,
     temperature: Option<f64>,
@@ -18,18 +19,22 @@ pub struct Options {
     top_p: Option<f64>,
     stop: Vec<String>,
     nonce: Option<String>,
+    json_schema: Option<String>,
+    chat_template_kwargs: Option<String>,
 }
 
 impl Options {
     pub fn parse(json: &str) -> Result<Self> {
-        // By way of a value, since a line and a column of this JSON would mean nothing to a user.
-        let options = serde_json::from_str(json).and_then(serde_json::from_value);
-        options.map_err(|cause| Failure::Request(cause.to_string()))
+        serde_json::from_str(json).map_err(|cause| Failure::Request(cause.to_string()))
     }
 
-    pub fn expected(self) -> Expected {
+    pub fn expected(self) -> Result<Expected> {
+        // Not by serde, since a line and a column of this JSON would mean nothing to a user.
+        let messages = self.messages.map(|all| all.into_iter().map(Message::try_from).collect());
+        let messages =
+            Option::<std::result::Result<_, _>>::transpose(messages).map_err(Failure::Request)?;
         let (mut expected, ids) = (Expected::default(), self.ids.map(Prompt::Ids));
-        expected.prompt = self.text.map(Prompt::Text).or(ids).or(self.messages.map(Prompt::Chat));
+        expected.prompt = self.text.map(Prompt::Text).or(ids).or(messages.map(Prompt::Chat));
         expected.max_new_tokens = self.max_new_tokens;
         expected.ignore_eos = self.ignore_eos;
         expected.temperature = self.temperature;
@@ -38,16 +43,23 @@ impl Options {
         expected.top_p = self.top_p;
         expected.stop_strings = self.stop;
         expected.nonce = self.nonce;
-        expected
+        if let Some(schema) = self.json_schema {
+            expected.guidance = expected.guidance.with_json_schema(&schema)?;
+        }
+        if let Some(kwargs) = self.chat_template_kwargs {
+            expected.guidance = expected.guidance.with_chat_template_kwargs(&kwargs)?;
+        }
+        Ok(expected)
     }
 
     pub fn request(self) -> Result<Request> {
         let refuse = |problem: &str| Failure::Request(problem.into());
-        let wanted = self.expected();
+        let wanted = self.expected()?;
         let mut request = Request::new(wanted.prompt.ok_or_else(|| refuse("there is no prompt"))?);
         request.max_new_tokens = wanted.max_new_tokens;
         request.ignore_eos = wanted.ignore_eos;
         request.nonce = wanted.nonce;
+        request.guidance = wanted.guidance;
         request.stop_strings = wanted.stop_strings;
         request.decoding = match (wanted.temperature, wanted.seed, wanted.top_k, wanted.top_p) {
             (Some(0.0), ..) | (None, None, None, None) => Decoding::GREEDY,

@@ -40,13 +40,17 @@ impl Commitment {
     }
 
     fn verify(&self, py: Python, proof: Body, options: &str, checks: Checks) -> PyResult<Verdict> {
-        let (commitment, mut expected) = (self.0.clone(), Options::parse(options)?.expected());
+        let (commitment, mut expected) = (self.0.clone(), Options::parse(options)?.expected()?);
         background::run(py, None, move || {
             expected.model_id = checks.model_id.map(|hex| hex.parse()).transpose()?;
             let response = |body: Body| body.read(ResponseBody::from_bytes, ResponseBody::open);
             expected.response = checks.response.map(response).transpose()?;
             let request = |body: Body| body.read(RequestBody::from_bytes, RequestBody::open);
             expected.request = checks.request.map(request).transpose()?;
+            expected.choice = checks.choice;
+            for (earlier, answered) in checks.earlier {
+                expected.earlier.push((request(earlier)?, response(answered)?));
+            }
             expected.completion = checks.completion;
             expected.completion_ids = checks.completion_ids;
             let links: Vec<_> = checks.after.into_iter().map(Earlier::into_link).collect();
@@ -56,15 +60,31 @@ impl Commitment {
                 Body::File(path) => (chain.open(&path)?, true),
             };
             let answer = chain.check(&proof, expected.clone())?;
-            let (fields, is_cut) = (Fields::of(&answer), expected.is_cut_by_prover(&answer));
-            Ok((fields, is_cut, Verified(answer), was_file.then(|| proof.as_bytes().into())))
+            let remarks = Remarks {
+                cut_by_prover: expected.is_cut_by_prover(&answer),
+                seed_chosen_by_prover: expected.is_seed_chosen_by_prover(&answer),
+                choice: answer.choice().map(|choice| choice.index),
+            };
+            Ok((
+                Fields::of(&answer),
+                remarks,
+                Verified(answer),
+                was_file.then(|| proof.as_bytes().into()),
+            ))
         })
     }
 }
 
-/// The answer, whether the prover chose where it ends, what stands for the proof, and the proof's
-/// bytes if they were read from a file.
-type Verdict = (Fields, bool, Verified, Option<Vec<u8>>);
+/// The answer, what stands for the proof, and the proof's bytes if they were read from a file.
+type Verdict = (Fields, Remarks, Verified, Option<Vec<u8>>);
+
+/// The fields of `sworn.Answer` that only `verify` knows.
+#[derive(IntoPyObject)]
+pub struct Remarks {
+    cut_by_prover: bool,
+    seed_chosen_by_prover: bool,
+    choice: Option<usize>,
+}
 
 /// Only `verify` makes one.
 #[pyclass(frozen, from_py_object, module = "sworn._native")]
@@ -96,6 +116,8 @@ struct Checks {
     model_id: Option<String>,
     request: Option<Body>,
     response: Option<Body>,
+    choice: Option<usize>,
+    earlier: Vec<(Body, Body)>,
     completion: Option<String>,
     completion_ids: Option<Vec<u32>>,
 }
@@ -153,6 +175,7 @@ pub struct Fields {
     nonce: Option<String>,
     top_p: Option<f64>,
     stop_strings: Vec<String>,
+    constrained: bool,
     reused_tokens: usize,
     earlier_proof_id: Option<String>,
 }
@@ -175,6 +198,7 @@ impl Fields {
             nonce: answer.nonce().map(Into::into),
             top_p: answer.decoding().top_p(),
             stop_strings: answer.stop_strings().into(),
+            constrained: answer.is_constrained(),
             reused_tokens: answer.past().map_or(0, |past| past.tokens),
             earlier_proof_id: answer.past().map(|past| past.proof_id.to_string()),
         }

@@ -14,11 +14,14 @@ _TURNS = 64
 class Turn:
     id: str
     messages: list[dict[str, Any]]
+    text: object
+    """The reply without its reasoning."""
     answer: Answer
 
     def leads_to(self, messages: list[dict[str, Any]]) -> bool:
         own, later = messages[: len(self.messages)], messages[len(self.messages) :]
-        return own == self.messages and bool(later) and later[0].get("content") == self.answer.reply
+        replies = [self.text, self.answer.reply]
+        return own == self.messages and bool(later) and later[0].get("content") in replies
 
 
 class Chats:
@@ -32,12 +35,14 @@ class Chats:
         earlier = [turn for turn in self._turns.copy() if messages and turn.leads_to(messages)]
         return max(earlier, key=lambda turn: len(turn.messages), default=None)
 
-    def remember(self, messages: list[dict[str, Any]] | None, name: str, answer: Answer) -> None:
+    def remember(
+        self, messages: list[dict[str, Any]] | None, name: str, text: object, answer: Answer
+    ) -> None:
         if messages:
             # It stands for its proof, and so need not keep those many bytes alive.
             light = dataclasses.replace(answer, proof=None)
             vars(light)[_VERIFIED] = vars(answer)[_VERIFIED]
-            self._turns.appendleft(Turn(name, messages, light))
+            self._turns.appendleft(Turn(name, messages, text, light))
 
     def forget(self, turn: Turn | None) -> None:
         with contextlib.suppress(ValueError):

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _native, _request
 from ._chats import Chats, Turn
-from ._errors import MissingLinkError, Rejected, RequestError, ServerError
+from ._errors import MissingLinkError, RequestError, ServerError
 from ._http import Response, Server
 from ._replies import Reply, Stream, read_whole
 from ._request import FilePath, Messages, Options, Prompt
@@ -156,18 +156,14 @@ class Client:
 
         def check(deadline: float) -> Answer:
             proof, after = self._fetch_proof(name, deadline), earlier.answer if earlier else None
-            # Only the verifier knows when a stream's pieces may differ from its final text.
-            bodies: dict[str, Any] = (
-                {"request": request, "response": response.body} if stream else {}
-            )
+            # Only the verifier knows which part of a reply is its text.
+            bodies: dict[str, Any] = {"request": request, "response": response.body}
             try:
                 answer = verify(self._commitment, proof, asked, after=after, **bodies, **options)
             except MissingLinkError:
                 self._chats.forget(earlier)
                 raise
-            if text != (answer.reply or ""):
-                raise Rejected("the text that the server sent is not the text that it proved")
-            self._chats.remember(messages, name, answer)
+            self._chats.remember(messages, name, text, answer)
             return answer
 
         answer = check(deadline) if secrets.SystemRandom().random() < share else None

@@ -14,7 +14,10 @@ from ._verify import Answer
 
 @dataclass
 class Reply:
-    """A server's reply. Until it has an `answer`, its text is only the server's word."""
+    """A server's reply. Until it has an `answer`, its text is only the server's word.
+
+    The text leaves out a reasoning model's thoughts, which `answer.reply` has.
+    """
 
     id: str
     text: str

@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     top_p: float | None
     stop: str | Iterable[str] | None
     nonce: str | None
+    json_schema: Mapping[str, Any] | None
+    chat_template_kwargs: Mapping[str, Any] | None
 
 
 def encode(prompt: Prompt | None, options: Options) -> str:
@@ -52,6 +54,10 @@ def fields(prompt: Prompt | None, options: Options) -> dict[str, Any]:
         "top_p": _top_p(options.get("top_p")),
         "stop": _stop_strings(options.get("stop")),
         "nonce": text("nonce", options.get("nonce")),
+        "json_schema": _object("json_schema", options.get("json_schema")),
+        "chat_template_kwargs": _object(
+            "chat_template_kwargs", options.get("chat_template_kwargs")
+        ),
     }
 
 
@@ -115,9 +121,19 @@ def _prompt(prompt: Prompt | None) -> dict[str, Any]:
     items: list[Any] = list(prompt)
     if not items or not all(isinstance(item, Mapping) for item in items):
         return {"ids": token_ids(items)}
+    return {"messages": json.loads(_json("the messages", items))}
+
+
+def _object(name: str, value: Mapping[str, Any] | None) -> str | None:
+    if value is not None and not isinstance(value, Mapping):
+        raise RequestError(f"{name} must be a dictionary, not {type(value).__name__}")
+    return None if value is None else _json(f"the entries of {name}", value)
+
+
+def _json(name: str, value: object) -> str:
     try:
-        written = json.dumps(items, default=dict, ensure_ascii=False, allow_nan=False)
+        written = json.dumps(value, default=dict, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError) as error:
-        raise RequestError(f"the messages are not JSON: {error}") from None
-    text("the messages' JSON", written)
-    return {"messages": json.loads(written)}
+        raise RequestError(f"{name} are not JSON: {error}") from None
+    text(f"the JSON of {name}", written)
+    return written

@@ -105,6 +105,12 @@ class Answer:
     reused_tokens: int = field(default=0, compare=False)
     """How many of the prompt's tokens an earlier proof has covered."""
     earlier_proof_id: str | None = field(default=None, compare=False)
+    constrained: bool = False
+    """Whether a schema decided which tokens could come."""
+    seed_chosen_by_prover: bool = field(default=False, compare=False)
+    """Whether `verify` found it sampled for a `request` with neither a seed nor a nonce."""
+    choice: int | None = field(default=None, compare=False)
+    """Which choice of `request` it is. Each other needs its own proof."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy does not stand for the proof: only this process knows that it was verified."""
@@ -125,6 +131,8 @@ def verify(
     model_id: str | None = None,
     request: Body | None = None,
     response: Body | Iterable[Json] | None = None,
+    choice: int | None = None,
+    earlier: Iterable[tuple[Body, Body | Iterable[Json]]] = (),
     completion: str | None = None,
     completion_ids: Iterable[int] | None = None,
     **options: Unpack[Options],
@@ -134,6 +142,8 @@ def verify(
     Each option that is given must equal the proof's. With a prompt, the proof must also be greedy,
     honour the end token and have no stop string, unless the options say otherwise. `request` and
     `response` are what was sent to a server and what came back: bytes, a path, or parsed JSON.
+    `choice` says which of several the proof must be of, and `earlier` has each request and response
+    that one to `/v1/responses` refers to, oldest first.
 
     `after` has the proofs that this one continues, in any order. An answer that `verify` gave
     stands for its proof and all before it. Without one of them this raises `MissingLinkError`.
@@ -144,15 +154,17 @@ def verify(
         "model_id": _request.text("model_id", model_id),
         "request": _bodies.request(request),
         "response": _bodies.response(response),
+        "choice": _request.whole("choice", choice, 0, 32),
+        "earlier": [(_bodies.request(sent), _bodies.response(got)) for sent, got in earlier],
         "completion": _request.text("completion", completion),
         "completion_ids": None if completion_ids is None else _request.token_ids(completion_ids),
     }
     native = as_commitment(commitment)._native
     if not isinstance(proof, Proof | str | PathLike):
         proof = Proof(proof)
-    fields, is_cut, verified, read = native.verify(bytes_or_path(proof), encoded, checks)
+    fields, remarks, verified, read = native.verify(bytes_or_path(proof), encoded, checks)
     held = proof if isinstance(proof, Proof) else Proof(read or b"")
-    answer = Answer(**fields, proof=held, cut_by_prover=is_cut)
+    answer = Answer(**fields, **remarks, proof=held)
     vars(answer)[_VERIFIED] = verified
     return answer
 

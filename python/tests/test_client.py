@@ -57,11 +57,13 @@ class Handler(BaseHTTPRequestHandler):
         is_streamed = request.pop("stream", False)
         messages, limit = request.pop("messages"), request.pop("max_tokens")
         proof = mock.key.prove(messages, max_new_tokens=limit, **request)
-        text = mock.edit_text(sworn.verify(mock.key.commitment, proof).reply)
+        answer = sworn.verify(mock.key.commitment, proof)
+        text, reason = mock.edit_text(answer.reply), "length" if answer.stop == "limit" else "stop"
         mock.proof = mock.edit_proof(bytes(proof))
         if is_streamed:
             return self.reply(200, events(mock.id, text, mock.final_text))
-        body = {"id": mock.id, "choices": [{"message": {"content": text}}]}
+        choice = {"index": 0, "message": {"content": text}, "finish_reason": reason}
+        body = {"id": mock.id, "object": "chat.completion", "choices": [choice]}
         self.reply(200, json.dumps(body).encode())
 
     def do_GET(self):
@@ -165,7 +167,7 @@ def test_the_lot_is_drawn_after_the_reply_and_a_lie_is_caught_whenever_it_is_che
     reply = client.ask(MESSAGES, check=0.25, max_new_tokens=1)
     assert (reply.text, reply.answer, len(mock.paths)) == ("a lie", None, 1) and seen[0]
     for check in [reply.check, lambda: client.ask(MESSAGES, check=0.25, max_new_tokens=1)]:
-        with pytest.raises(sworn.Rejected, match="not the text that it proved"):
+        with pytest.raises(sworn.Rejected, match="not its text"):
             check()
     with pytest.raises(sworn.RequestError, match="from 0 to 1"):
         client.ask(MESSAGES, check=10)
@@ -225,7 +227,7 @@ def test_a_swapped_model_is_rejected(mock, client, other_key):
 )
 def test_a_text_that_is_edited_or_cut_short_is_rejected(mock, client, edit):
     mock.edit_text = edit
-    with pytest.raises(sworn.Rejected, match="not the text that it proved"):
+    with pytest.raises(sworn.Rejected, match="not its text"):
         client.chat(MESSAGES)
 
 

@@ -6,6 +6,7 @@ mod error;
 mod escape;
 mod examples;
 mod files;
+mod guidance;
 mod memory;
 mod output;
 mod phases;

@@ -96,6 +96,7 @@ impl Lines {
             .past(answer.past())
             .rule(answer.decoding(), answer.ignore_eos(), answer.max_new_tokens())
             .stop_strings(answer.stop_strings())
+            .constraint(answer.is_constrained())
             .nonce(answer.nonce())
             .field("stopped", stop)
     }
@@ -103,6 +104,10 @@ impl Lines {
     pub fn past(self, past: Option<Past>) -> Self {
         let Some(Past { proof_id, tokens, .. }) = past else { return self };
         self.field("reused", format_args!("{tokens} tokens of the proof {proof_id}"))
+    }
+
+    pub fn constraint(self, is_constrained: bool) -> Self {
+        if is_constrained { self.field("constraint", "yes") } else { self }
     }
 
     pub fn stop_strings(self, stop_strings: &[String]) -> Self {
@@ -142,6 +147,7 @@ pub fn answer_json(answer: &Answer) -> Value {
         "ignore_eos": answer.ignore_eos(),
         "nonce": answer.nonce(),
         "stop_strings": answer.stop_strings(),
+        "constrained": answer.is_constrained(),
     });
     with_past(with_decoding(json, answer.decoding()), answer.past())
 }

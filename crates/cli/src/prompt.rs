@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use sworn::{Message, Prompt, internal};
+use sworn::{Message, Prompt};
 
 use crate::error::{Error, Result};
 use crate::files::{read_document, read_text};
@@ -50,7 +50,7 @@ impl PromptOptions {
 }
 
 fn read_messages(path: &Path) -> Result<Vec<Message>> {
-    let messages = internal::parse_json(&read_document(path)?).and_then(serde_json::from_value);
+    let messages = serde_json::from_str(&read_document(path)?);
     messages.map_err(|cause| Error::Messages { path: path.into(), cause })
 }
 

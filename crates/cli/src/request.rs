@@ -4,6 +4,7 @@ use clap::Args;
 use sworn::Request;
 
 use crate::error::Result;
+use crate::guidance::GuidanceOptions;
 use crate::prompt::PromptOptions;
 use crate::sampling::SamplingOptions;
 
@@ -23,6 +24,8 @@ pub struct RequestOptions {
     /// End the completion at this exact text; up to 16 times
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     stop: Vec<String>,
+    #[command(flatten)]
+    guidance: GuidanceOptions,
 }
 
 impl RequestOptions {
@@ -32,6 +35,7 @@ impl RequestOptions {
         request.ignore_eos = self.ignore_eos;
         request.decoding = self.sampling.decoding()?;
         request.stop_strings = self.stop;
+        request.guidance = self.guidance.read()?;
         Ok(request)
     }
 }

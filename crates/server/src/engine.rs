@@ -1,11 +1,14 @@
 //! What the scheduler needs of a device, and the provers that give it.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::Value;
 use sworn::internal::batch::{self, Loan, Parties, Prepared};
-use sworn::internal::{self, parts};
-use sworn::{Answer, Cause, Key, Proof, Prover};
+use sworn::internal::{Reader, parts};
+use sworn::openai::report::Report;
+use sworn::openai::responses::{Session, Writer};
+use sworn::{Answer, Cause, Commitment, Key, Proof, Prover};
 
 use crate::failure::{Failure, Result};
 use crate::job::Job;
@@ -39,7 +42,7 @@ pub trait Engine {
 }
 
 pub trait Proving {
-    /// It checks this thread's [`Interrupt`](internal::Interrupt) often.
+    /// It checks this thread's [`Interrupt`](sworn::internal::Interrupt) often.
     fn run(&mut self) -> ProofResult<Unchecked>;
 }
 
@@ -55,22 +58,22 @@ pub enum Progress {
 pub struct Finished {
     pub job: Job,
     pub model_id: String,
-    pub reply: String,
-    pub finish_reason: &'static str,
-    pub usage: Value,
-    pub statement: Value,
+    pub report: Report,
 }
 
-impl Finished {
-    fn of(answer: Answer) -> Box<Self> {
-        Box::new(Self {
-            job: Job::of(&answer),
-            model_id: answer.model_id().to_string(),
-            reply: answer.reply().unwrap_or_default().into(),
-            finish_reason: internal::finish_reason(&answer),
-            usage: internal::usage(&answer),
-            statement: internal::statement(&answer),
-        })
+/// What a finished answer needs of its request.
+struct Notes {
+    reader: Reader,
+    grammar: Option<Arc<str>>,
+    session: Option<(Session, Writer)>,
+}
+
+impl Notes {
+    fn finish(self, commitment: &Commitment, answer: &Answer) -> Box<Finished> {
+        let report = Report::of(commitment, answer, &self.reader);
+        let turn = self.session.map(|(session, writer)| session.turn(&writer.output(&report)));
+        let job = Job::of(answer, self.grammar.as_deref(), turn.as_ref());
+        Box::new(Finished { job, model_id: answer.model_id().to_string(), report })
     }
 }
 
@@ -84,6 +87,8 @@ pub struct Admitted {
     pub model: usize,
     pub prepared: Prepared,
     pub parties: Parties,
+    /// If a later request may refer to this one.
+    pub session: Option<(Session, Writer)>,
 }
 
 /// One prover for each model, on one device.
@@ -92,12 +97,12 @@ pub struct Provers(Vec<Loaded>);
 struct Loaded {
     key: Key,
     prover: Prover,
-    tickets: Vec<u64>,
+    tickets: HashMap<u64, Notes>,
 }
 
 impl Provers {
     pub fn new(provers: impl IntoIterator<Item = (Key, Prover)>) -> Self {
-        let load = |(key, prover)| Loaded { key, prover, tickets: vec![] };
+        let load = |(key, prover)| Loaded { key, prover, tickets: HashMap::new() };
         Self(provers.into_iter().map(load).collect())
     }
 }
@@ -107,15 +112,18 @@ impl Engine for Provers {
     /// With the place of its model.
     type Proving = (usize, Loan);
 
-    fn join(&mut self, ticket: u64, Admitted { model, prepared, parties }: Admitted) {
+    fn join(&mut self, ticket: u64, Admitted { model, prepared, parties, session }: Admitted) {
         let Loaded { prover, tickets, .. } = &mut self.0[model];
+        let (reader, grammar) = (prepared.reader.clone(), prepared.grammar.clone());
+        tickets.insert(ticket, Notes { reader, grammar, session });
         batch::join(prover, ticket, prepared, parties);
-        tickets.push(ticket);
     }
 
     fn leave(&mut self, ticket: u64) {
         for Loaded { prover, tickets, .. } in &mut self.0 {
-            tickets.extract_if(.., |own| *own == ticket).for_each(|_| batch::leave(prover, ticket));
+            if tickets.remove(&ticket).is_some() {
+                batch::leave(prover, ticket);
+            }
         }
     }
 
@@ -129,8 +137,9 @@ impl Engine for Provers {
                     batch::Progress::Found(tokens) => Progress::Found(tokens),
                     batch::Progress::Text(text) => Progress::Text(text),
                     batch::Progress::Done(answer) => {
-                        tickets.retain(|own| *own != ticket);
-                        Progress::Done(answer.map(Finished::of).map_err(Failure::internal))
+                        let notes = tickets.remove(&ticket).expect("it has joined");
+                        let finish = |answer| notes.finish(prover.commitment(), &answer);
+                        Progress::Done(answer.map(finish).map_err(Failure::internal))
                     }
                 };
                 all.push((ticket, progress));

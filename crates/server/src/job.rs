@@ -1,6 +1,7 @@
 //! What is stored of an answer, so that any process with the key can prove it.
 
 use serde::{Deserialize, Serialize};
+use sworn::openai::responses::Turn;
 use sworn::{Answer, Cause, Claim, Decoding, Key, Proof, Request, internal};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -15,16 +16,27 @@ pub struct Job {
     #[serde(default)]
     stop_strings: Vec<String>,
     nonce: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignore_eos: bool,
+    /// What its constraint is compiled from, as JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    grammar: Option<String>,
+    /// What a later request to `/v1/responses` may refer to, as JSON.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    turn: Option<String>,
 }
 
 impl Job {
-    pub fn of(answer: &Answer) -> Self {
+    pub fn of(answer: &Answer, grammar: Option<&str>, turn: Option<&Turn>) -> Self {
         Self {
             prompt_ids: answer.prompt_ids().to_vec(),
             completion_ids: answer.completion_ids().to_vec(),
             max_new_tokens: answer.max_new_tokens(),
             stop_strings: answer.stop_strings().to_vec(),
             nonce: answer.nonce().map(Into::into),
+            ignore_eos: answer.ignore_eos(),
+            grammar: grammar.map(Into::into),
+            turn: turn.map(to_json),
             ..Self::decoded_by(answer.decoding())
         }
     }
@@ -47,7 +59,11 @@ impl Job {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a job has only numbers and strings")
+        to_json(self)
+    }
+
+    pub fn turn(&self) -> Option<Turn> {
+        serde_json::from_str(self.turn.as_ref()?).ok()
     }
 
     /// The answer that was sent. It is proved from its start if `earlier` cannot be continued.
@@ -61,9 +77,16 @@ impl Job {
         request.nonce = self.nonce.clone();
         request.stop_strings = self.stop_strings.clone();
         request.after = earlier;
-        match internal::batch::restore(key, &request, &self.completion_ids) {
+        request.ignore_eos = self.ignore_eos;
+        let grammar = self.grammar.as_deref().map(serde_json::from_str).transpose()?;
+        match internal::batch::restore_under(key, &request, grammar.as_ref(), &self.completion_ids)
+        {
             Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(key, None),
             answer => Ok(answer?),
         }
     }
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("all keys are strings")
 }

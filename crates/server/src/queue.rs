@@ -22,7 +22,11 @@ impl Queue {
 
     /// A place under a new id that cannot be guessed, unless all are taken. `held` is dropped with it.
     pub fn admit(self: &Arc<Self>, prefix: &str, held: impl Send + 'static) -> Option<Place> {
-        let id = format!("{prefix}-{:032x}", rand::random::<u128>());
+        self.admit_as(format!("{prefix}{:032x}", rand::random::<u128>()), held)
+    }
+
+    /// The same for a request's later choice.
+    pub fn admit_as(self: &Arc<Self>, id: String, held: impl Send + 'static) -> Option<Place> {
         let mut ids = self.ids();
         (ids.len() < self.capacity).then(|| {
             ids.insert(id.clone());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use sworn_verifier::{Provable, Statement, Verified};
 
+use crate::openai::Choice;
 use crate::{Commitment, Decoding, Error, Message, ModelId, Past, ProofId, Result, stop_strings};
 
 /// What the model is asked to continue.
@@ -17,6 +18,12 @@ pub enum Prompt {
     Ids(Vec<u32>),
     /// Written out by the commitment's chat template, up to where the assistant's reply starts.
     Chat(Vec<Message>),
+}
+
+impl Prompt {
+    pub(crate) fn is_chat(&self) -> bool {
+        matches!(self, Self::Chat(_))
+    }
 }
 
 impl From<&str> for Prompt {
@@ -70,6 +77,7 @@ pub struct Answer {
     stop: Stop,
     /// If it came from a proof that was accepted.
     pub(crate) verified: Option<Arc<Verified>>,
+    pub(crate) choice: Option<Choice>,
     /// If it was generated after an earlier proof.
     #[cfg(feature = "prover")]
     pub(crate) earlier: Option<Arc<sworn_prover::Earlier>>,
@@ -117,6 +125,7 @@ impl Answer {
             statement,
             stop,
             verified: None,
+            choice: None,
             #[cfg(feature = "prover")]
             earlier: None,
         })
@@ -163,6 +172,16 @@ impl Answer {
     /// The texts that end the completion.
     pub fn stop_strings(&self) -> &[String] {
         &self.statement.stop_strings
+    }
+
+    /// Whether a schema decided which tokens could come.
+    pub fn is_constrained(&self) -> bool {
+        self.statement.constraint.is_some()
+    }
+
+    /// Which choice it is, if it was verified against a request's body.
+    pub fn choice(&self) -> Option<Choice> {
+        self.choice
     }
 
     /// What is reused of an earlier proof, if anything is.

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sworn_text::tokenizer::Definition;
-use sworn_text::{PROMPT_BYTES, Tokenizer, chat};
+use sworn_text::{PROMPT_BYTES, Tokenizer};
 
-use crate::{Error, ModelId, Prompt, Result};
+use crate::{Error, Guidance, ModelId, Prompt, Result};
 
 const CONFIG_BYTES: usize = sworn_verifier::Description::CONFIG_BYTES;
 const COMPILER_BYTES: usize = 256;
@@ -122,14 +122,17 @@ impl Commitment {
     }
 
     /// A prompt's token ids.
-    pub(crate) fn tokenize(&self, prompt: &Prompt) -> Result<Vec<u32>> {
+    pub(crate) fn tokenize(&self, prompt: &Prompt, guidance: &Guidance) -> Result<Vec<u32>> {
+        if !prompt.is_chat() {
+            guidance.require_no_chat()?;
+        }
         let tokenizer = || self.tokenizer().ok_or(Error::NoTokenizer);
         Ok(match prompt {
             Prompt::Text(text) => tokenizer()?.encode_prompt(text)?,
             Prompt::Ids(ids) => ids.clone(),
             Prompt::Chat(messages) => {
                 let template = self.inner.description().chat_template.as_ref();
-                let text = chat::render(template.ok_or(Error::NoChatTemplate)?, messages)?;
+                let text = guidance.render(template.ok_or(Error::NoChatTemplate)?, messages)?;
                 tokenizer()?.encode(&text, "prompt", PROMPT_BYTES)?
             }
         })

@@ -65,6 +65,10 @@ impl Decoding {
         self.sampling()?.top_k
     }
 
+    pub(crate) fn with_seed(self, seed: u64) -> Self {
+        self.sampling().map_or(self, |sampling| Self(Rule::Sample(Sampling { seed, ..sampling })))
+    }
+
     fn sampling(self) -> Option<Sampling> {
         match self.0 {
             Rule::Greedy => None,

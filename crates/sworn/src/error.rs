@@ -55,6 +55,11 @@ pub enum Error {
     NotAModelId,
     #[error("the request cannot be used: {0}")]
     Request(#[from] crate::openai::Refusal),
+    #[error(
+        "the request refers to the response {id:?}; give that earlier request and response too"
+    )]
+    #[non_exhaustive]
+    MissingTurn { id: String },
     #[error("the response cannot be used: {0}")]
     Response(String),
     #[error(
@@ -130,6 +135,18 @@ pub enum Error {
     Sampling(String),
     #[error("the stop strings cannot be used: {0}")]
     StopStrings(String),
+    #[error("the schema cannot be used: {0}")]
+    Schema(String),
+    #[error("the tools cannot be used: {0}")]
+    Tools(String),
+    #[error(
+        "the tool {name:?} would not reach the prompt: the model's chat template leaves it out; use \
+         a model that takes tools, or remove it"
+    )]
+    #[non_exhaustive]
+    ToolLost { name: String },
+    #[error("the chat template's arguments cannot be used: {0}")]
+    TemplateKwargs(String),
     #[error("the proof to continue cannot be used: {0}")]
     After(Cause),
     #[error("a window of {window} tokens cannot be scored; choose one from 2 to {context}")]
@@ -213,7 +230,8 @@ macro_rules! adopt {
 adopt!(sworn_files: Read { path, cause }, Write { path, cause }, TooLarge { path, kind, limit },
     NotText { path }, Exists(path));
 adopt!(sworn_text: Tokenizer(problem), ChatTemplate(problem), ChatRefused { reason },
-    MessageLost { index, role }, MessageCount { count, limit }, TooManyBytes { part, bytes, limit });
+    MessageLost { index, role }, ToolLost { name }, Schema(problem),
+    MessageCount { count, limit }, TooManyBytes { part, bytes, limit });
 #[cfg(feature = "prover")]
 adopt!(sworn_checkpoints: NoSuchModel(name), RevisionOfFolder(path), Download { model, cause },
     ModelFile { path, cause }, Model(cause); File, Text);

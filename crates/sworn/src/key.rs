@@ -58,12 +58,12 @@ impl Key {
 
     /// Whether or not the key would sample so.
     pub(crate) fn read(&self, request: &Request) -> Result<Prepared> {
-        let mut statement = request.statement(&self.commitment)?;
+        let (mut statement, reader, grammar) = request.read(&self.commitment)?;
         let recalled = request.after.as_ref().map(|proof| self.inner.recall(proof.as_bytes()));
         let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
         statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
         let earlier = earlier.filter(|_| statement.past.is_some()).map(Arc::new);
-        Ok(Prepared { statement, earlier })
+        Ok(Prepared { statement, earlier, reader, grammar })
     }
 }
 

@@ -73,6 +73,7 @@ mod difference;
 mod error;
 #[cfg(feature = "groth16")]
 pub mod groth16;
+mod guidance;
 mod model_id;
 pub mod openai;
 pub mod operators;
@@ -117,6 +118,7 @@ pub use answer::{Answer, Prompt, Stop};
 pub use commitment::Commitment;
 pub use decoding::Decoding;
 pub use error::{Cause, Error, Rejection, Result};
+pub use guidance::Guidance;
 pub use model_id::ModelId;
 pub use past::{Past, ProofId};
 pub use proof::{Claim, Proof};

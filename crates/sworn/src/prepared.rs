@@ -3,19 +3,33 @@
 use std::sync::Arc;
 
 use sworn_prover::Earlier;
+use sworn_text::reply::Reader;
 use sworn_verifier::Statement;
 
 use crate::stream::TextStream;
-use crate::{Answer, Commitment, Error, Result};
+use crate::{Answer, Commitment, Decoding, Error, Result};
 
 /// A request that a key has admitted, with its prompt as ids.
 #[derive(Clone)]
 pub struct Prepared {
     pub(crate) statement: Statement,
     pub(crate) earlier: Option<Arc<Earlier>>,
+    /// How its reply is read.
+    pub reader: Reader,
+    /// The JSON that its constraint is compiled from.
+    pub grammar: Option<Arc<str>>,
 }
 
 debug_by_name!(Prepared);
+
+impl Prepared {
+    /// The same request with another seed.
+    pub fn drawn_by(&self, decoding: Decoding) -> Self {
+        let mut own = self.clone();
+        own.statement.decoding = decoding.0;
+        own
+    }
+}
 
 /// What the device does not know of a request.
 pub(crate) struct Joined {
@@ -24,7 +38,10 @@ pub(crate) struct Joined {
 }
 
 impl Joined {
-    pub(crate) fn new(commitment: &Commitment, Prepared { statement, earlier }: &Prepared) -> Self {
+    pub(crate) fn new(
+        commitment: &Commitment,
+        Prepared { statement, earlier, .. }: &Prepared,
+    ) -> Self {
         let start =
             |tokenizer| TextStream::new(tokenizer, statement.prompt(), &statement.stop_strings);
         Self { stream: commitment.tokenizer().cloned().map(start), earlier: earlier.clone() }

@@ -1,8 +1,11 @@
 //! What the model is asked, and whether that fits it.
 
+use std::sync::Arc;
+
+use sworn_text::reply::Reader;
 use sworn_verifier::{Statement, Version};
 
-use crate::{Commitment, Decoding, Error, Prompt, Proof, Result, stop_strings};
+use crate::{Commitment, Decoding, Error, Guidance, Prompt, Proof, Result, stop_strings};
 
 /// The token limit of a request that states none, unless the context has less room.
 const DEFAULT_NEW_TOKENS: usize = 128;
@@ -22,6 +25,8 @@ pub struct Request {
     /// Up to 16 texts of up to 1024 bytes. The completion ends with the first token that completes
     /// one, and [`Answer::reply`](crate::Answer::reply) ends before it.
     pub stop_strings: Vec<String>,
+    /// A schema for the reply, and variables for a chat's template.
+    pub guidance: Guidance,
     /// Any text. It goes into the statement, and has no effect on the completion.
     pub nonce: Option<String>,
     /// An earlier proof by the same key. What its text has in common with the prompt's start is not
@@ -38,6 +43,7 @@ impl Request {
             ignore_eos: false,
             decoding: Decoding::GREEDY,
             stop_strings: vec![],
+            guidance: Guidance::default(),
             nonce: None,
             after: None,
         }
@@ -51,7 +57,15 @@ impl Request {
 
     /// The statement before its first generated token.
     pub(crate) fn statement(&self, commitment: &Commitment) -> Result<Statement> {
-        let tokens = commitment.tokenize(&self.prompt)?;
+        self.read(commitment).map(|(statement, ..)| statement)
+    }
+
+    /// With how its reply is read, and what its constraint is compiled from.
+    pub(crate) fn read(
+        &self,
+        commitment: &Commitment,
+    ) -> Result<(Statement, Reader, Option<Arc<str>>)> {
+        let tokens = commitment.tokenize(&self.prompt, &self.guidance)?;
         let (prompt, context, vocabulary) =
             (tokens.len(), commitment.context(), commitment.vocabulary());
         if tokens.is_empty() {
@@ -82,12 +96,38 @@ impl Request {
             let problem = "a commitment of version 1 has no top-p; commit again, or leave it out";
             return Err(Error::Sampling(problem.into()));
         }
-        Ok(Statement {
+        let reader = self.guidance.reader(commitment, self.prompt.is_chat().then_some(&tokens))?;
+        let (grammar, constraint) =
+            self.guidance.constrain(&reader)?.map(|own| (own.grammar, own.constraint)).unzip();
+        if let Some(problem) = constraint.as_ref().and_then(|_| self.hinders_constraint(commitment))
+        {
+            return Err(Error::Schema(problem.into()));
+        }
+        let statement = Statement {
+            constraint,
             stop_strings: self.stop_strings.clone(),
             ignore_eos: self.ignore_eos,
             decoding: self.decoding.0,
             nonce: self.nonce.clone(),
             ..Statement::request(commitment.inner().id(), tokens, asked)
-        })
+        };
+        Ok((statement, reader, grammar))
+    }
+
+    fn hinders_constraint(&self, commitment: &Commitment) -> Option<&'static str> {
+        let is_old = commitment.inner().program().version() == Version::One;
+        let hindrances = [
+            (
+                !commitment.has_tokenizer(),
+                "this model was committed with no tokenizer, so it has no text",
+            ),
+            (commitment.end_tokens().is_empty(), "this model has no end token to end a value with"),
+            (self.ignore_eos, "a value ends with the end token, so that cannot be ignored"),
+            (
+                is_old && self.decoding != Decoding::GREEDY,
+                "a commitment of version 1 samples with no schema; commit again, or leave out the temperature",
+            ),
+        ];
+        hindrances.into_iter().find_map(|(holds, problem)| holds.then_some(problem))
     }
 }

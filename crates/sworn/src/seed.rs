@@ -1,4 +1,4 @@
-//! The seed of a request that samples and names none.
+//! The seed of a request that samples, and has a nonce and no seed.
 //!
 //! It follows from the request alone, so the server cannot try many and keep the text it likes.
 

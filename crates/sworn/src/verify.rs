@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 
-use sworn_verifier::Statement;
+use sworn_verifier::{Constraint, Statement};
 
 use crate::difference::{between, between_texts, editors_hint};
-use crate::openai::{RequestBody, ResponseBody};
+use crate::openai::{RequestBody, ResponseBody, exchange};
 use crate::{
-    Answer, Commitment, Decoding, Error, ModelId, Prompt, Proof, Rejection, Request, Result, Stop,
+    Answer, Commitment, Decoding, Error, Guidance, ModelId, Prompt, Proof, Rejection, Result, Stop,
     decoding, seed,
 };
 
@@ -25,6 +25,12 @@ pub struct Expected {
     pub request: Option<RequestBody>,
     /// The body that a server sent back. The proof must establish all that it says.
     pub response: Option<ResponseBody>,
+    /// Which of the request's choices the proof must be of. By default it is any one, which
+    /// [`Answer::choice`] names. Each of the others needs its own proof.
+    pub choice: Option<usize>,
+    /// The exchanges with `/v1/responses` that the request refers to, oldest first. They give the
+    /// chat, and are not verified here.
+    pub earlier: Vec<(RequestBody, ResponseBody)>,
     /// Compared as token ids. With a prompt, this describes a request, so the proof must also
     /// honour the end token unless `ignore_eos` is set, and have no temperature, top-k, top-p or
     /// stop strings but those below.
@@ -48,6 +54,9 @@ pub struct Expected {
     pub top_p: Option<f64>,
     /// All the stop strings, in any order.
     pub stop_strings: Vec<String>,
+    /// The reply's schema, and the variables of the prompt's template. A proof that is constrained
+    /// by any other schema than this or the request's is rejected.
+    pub guidance: Guidance,
     /// The nonce.
     pub nonce: Option<String>,
     /// What [`verify`] gave for the proof that this one continues. It stands for that proof and for
@@ -61,7 +70,8 @@ pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Re
     // The comparison is quick, so it comes first.
     check_model(commitment, expected.model_id)?;
     let mut answer = Answer::new(commitment, proof.framed()?.header.statement)?;
-    expected.check(commitment, &answer)?;
+    expected.check_statement(commitment, &answer)?;
+    answer.choice = exchange::check(expected, commitment, &answer)?;
     let earlier = expected.after.as_ref().and_then(|earlier| earlier.verified.as_deref());
     let verified = sworn_verifier::verify_after(commitment.inner(), proof.as_bytes(), earlier);
     answer.verified = Some(verified.map_err(Error::invalid)?.into());
@@ -77,23 +87,32 @@ impl Expected {
     /// Whether a verified answer was cut by a token limit which this request did not set. The
     /// prover then chose where the text ends. False if this has neither a prompt nor a request.
     pub fn is_cut_by_prover(&self, answer: &Answer) -> bool {
-        let of_body = self.request.as_ref().and_then(|body| body.request.max_new_tokens);
+        let of_body = self.request.as_ref().and_then(|body| body.requests[0].max_new_tokens);
         (self.prompt.is_some() || self.request.is_some())
             && self.max_new_tokens.or(of_body).is_none()
             && answer.stop() == Stop::Limit
     }
 
-    fn check(&self, commitment: &Commitment, answer: &Answer) -> Result<()> {
-        if let Some(body) = &self.request {
-            check_request(body, commitment, answer)?;
-        }
+    /// Whether a verified answer was sampled for a request's body with neither a seed nor a nonce.
+    /// The prover then chose the draw, and may have tried many.
+    pub fn is_seed_chosen_by_prover(&self, answer: &Answer) -> bool {
+        self.request.as_ref().is_some_and(RequestBody::leaves_seed_free)
+            && (self.seed.is_none() && self.prompt.is_none())
+            && answer.decoding() != Decoding::GREEDY
+    }
+
+    /// All but the bodies.
+    pub(crate) fn check_statement(&self, commitment: &Commitment, answer: &Answer) -> Result<()> {
         if let Some(prompt) = &self.prompt {
             let hint = match (prompt, answer.prompt()) {
                 (Prompt::Text(text), Some(proven)) => editors_hint(proven, text, EXPECTED_TEXT),
                 _ => String::new(),
             };
-            let place = between("token", answer.prompt_ids(), &commitment.tokenize(prompt)?);
+            let ids = commitment.tokenize(prompt, &self.guidance)?;
+            let place = between("token", answer.prompt_ids(), &ids);
             agree("prompt", place.map(|place| place + &hint))?;
+        } else {
+            self.guidance.require_no_chat()?;
         }
         if let Some(text) = &self.completion {
             let both = answer.completion().zip(answer.reply());
@@ -133,12 +152,34 @@ impl Expected {
             past: _,
             constraint,
         } = &answer.statement;
-        // A constraint can force any text, so one that nobody asked for is never accepted.
-        if constraint.is_some() {
-            return Err(unexpected("constraint", "it has one, and the request has none"));
+        self.check_constraint(commitment, answer.prompt_ids(), constraint.as_ref())
+    }
+
+    /// A constraint can force any text, so one that nobody asked for is never accepted.
+    fn check_constraint(
+        &self,
+        commitment: &Commitment,
+        ids: &[u32],
+        proven: Option<&Constraint>,
+    ) -> Result<()> {
+        let kinds = match &self.prompt {
+            Some(prompt) => vec![prompt.is_chat()],
+            // The request's body says which it must be.
+            None if self.request.is_some() && !self.guidance.has_schema() => return Ok(()),
+            None => vec![false, true],
+        };
+        let mut difference = "";
+        for is_chat in kinds {
+            let reader = self.guidance.reader(commitment, is_chat.then_some(ids))?;
+            difference = match (proven, self.guidance.constrain(&reader)?) {
+                (None, None) => return Ok(()),
+                (Some(proven), Some(asked)) if *proven == asked.constraint => return Ok(()),
+                (Some(_), Some(_)) => "it is that of another schema",
+                (Some(_), None) => "it has one, and the request has none",
+                (None, Some(_)) => "it has none",
+            };
         }
-        let endpoint = self.request.as_ref().map(|body| body.endpoint);
-        self.response.as_ref().map_or(Ok(()), |body| body.check(commitment, answer, endpoint))
+        Err(unexpected("constraint", difference))
     }
 
     fn check_decoding(&self, proven: Decoding) -> Result<()> {
@@ -151,9 +192,15 @@ impl Expected {
             // The nonce is the requester's, never the proof's: a prover could try many.
             (Some(seed), None, Some(prompt)) => {
                 let derived = seed::derive(prompt, self.nonce.as_deref());
+                let hint = match self.nonce {
+                    None => {
+                        "; with no nonce a server chooses one, so give it or the request's body"
+                    }
+                    Some(_) => "",
+                };
                 let difference = format!(
                     "it is {seed}, and a request with no seed gets {derived}, which is derived \
-                     from its prompt and its nonce"
+                     from its prompt and its nonce{hint}"
                 );
                 agree("seed", (seed != derived).then_some(difference))?;
             }
@@ -194,24 +241,7 @@ impl Expected {
     }
 }
 
-fn check_request(body: &RequestBody, commitment: &Commitment, answer: &Answer) -> Result<()> {
-    // A name is only the server's label, and the commitment says which model is meant.
-    check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
-    // Each field is named, so that a new one cannot go unchecked.
-    // A past changes no token.
-    let Request { prompt, max_new_tokens, ignore_eos, decoding, stop_strings, nonce, after: _ } =
-        body.request.clone();
-    if nonce.is_none() && answer.nonce().is_some() {
-        return Err(unexpected("nonce", "it has one, and the request has none"));
-    }
-    let (temperature, seed, top_k) = (decoding.temperature(), decoding.seed(), decoding.top_k());
-    let of_prompt =
-        Expected { top_p: decoding.top_p(), stop_strings, ..Expected::for_prompt(prompt) };
-    Expected { max_new_tokens, ignore_eos, temperature, seed, top_k, nonce, ..of_prompt }
-        .check(commitment, answer)
-}
-
-fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
+pub(crate) fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
     let (found, other) = (commitment.id(), expected.filter(|id| *id != commitment.id()));
     agree("model", other.map(|id| format!("the commitment is model {found}, not {id}")))
 }
@@ -224,6 +254,6 @@ fn agree(part: &'static str, difference: Option<String>) -> Result<()> {
     difference.map_or(Ok(()), |difference| Err(unexpected(part, difference)))
 }
 
-fn unexpected(part: &'static str, difference: impl Display) -> Error {
+pub(crate) fn unexpected(part: &'static str, difference: impl Display) -> Error {
     Rejection::Unexpected { part, difference: difference.to_string() }.into()
 }

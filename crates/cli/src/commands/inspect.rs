@@ -91,7 +91,7 @@ fn proof(claim: &Claim, layout: &str, id: Option<ProofId>, lines: Lines) -> (Val
         .past(claim.past)
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
         .stop_strings(&claim.stop_strings);
-    let lines = if claim.is_constrained { lines.field("constraint", "yes") } else { lines };
+    let lines = lines.constraint(claim.is_constrained);
     let lines = lines
         .nonce(claim.nonce.as_deref())
         .field("layout", layout)

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use sworn::internal::{Chain, FileKind, Link, has_usual_prompt_ids};
-use sworn::openai::{RequestBody, ResponseBody};
+use sworn::openai::{Choice, RequestBody, ResponseBody};
 use sworn::{Commitment, Expected, ModelId};
 
 use crate::error::Result;
 use crate::files::{expect_kind, read_text};
+use crate::guidance::GuidanceOptions;
 use crate::output::{Lines, Output, answer_json, id_list};
 use crate::prompt::{PromptOptions, token_ids};
 use crate::sampling::SamplingOptions;
@@ -15,6 +16,8 @@ use crate::sampling::SamplingOptions;
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
 const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
                            it was cut by a limit that the request did not set.";
+const FREE_SEED: &str =
+    "The server chose the draw, since the request has neither a seed nor a nonce.";
 const UNUSUAL: &str =
     "Warning: the model was given these ids, which are not those of the prompt's text.";
 
@@ -23,8 +26,8 @@ type Ids = Vec<u32>;
 
 #[derive(clap::Args)]
 #[command(after_help = "Each option must equal the proof's. With a prompt, the proof must also \
-                        be greedy, honour the end token and have no stop string, unless the options \
-                        say otherwise.")]
+                        be greedy, honour the end token and have no stop string or schema, unless the \
+                        options say otherwise.")]
 pub struct Options {
     /// The commitment that the model's owner published
     commitment: PathBuf,
@@ -42,6 +45,12 @@ pub struct Options {
     /// The body that the server sent back: JSON, or a stream's events
     #[arg(long, value_name = "FILE")]
     response: Option<PathBuf>,
+    /// Which of the request's choices the proof must be of, from 0 [default: any one]
+    #[arg(long, value_name = "N", requires = "request")]
+    choice: Option<usize>,
+    /// The bodies of an exchange with /v1/responses that the request refers to; oldest first
+    #[arg(long, num_args = 2, value_names = ["REQUEST", "RESPONSE"], requires = "request")]
+    earlier: Vec<PathBuf>,
     #[command(flatten)]
     prompt: PromptOptions,
     /// The completion, as a UTF-8 file of its exact text, with or without the end token
@@ -61,6 +70,8 @@ pub struct Options {
     /// A stop string; once for each, in any order
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     stop: Vec<String>,
+    #[command(flatten)]
+    guidance: GuidanceOptions,
     /// The nonce that was sent with the request
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     nonce: Option<String>,
@@ -72,6 +83,11 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     // If the server refused the request, its own words say best why.
     expected.response = options.response.map(ResponseBody::open).transpose()?;
     expected.request = options.request.map(RequestBody::open).transpose()?;
+    expected.choice = options.choice;
+    for [request, response] in options.earlier.as_chunks().0 {
+        expected.earlier.push((RequestBody::open(request)?, ResponseBody::open(response)?));
+    }
+    expected.guidance = options.guidance.read()?;
     expected.prompt = options.prompt.read()?;
     expected.completion = options.completion_file.as_deref().map(read_text).transpose()?;
     expected.completion_ids = options.completion_ids;
@@ -100,6 +116,17 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     }
     let is_cut = expected.is_cut_by_prover(&answer);
     json["cut_by_prover"] = is_cut.into();
-    let verdict = if is_cut { CUT_VERDICT } else { VERDICT };
+    let mut verdict = String::from(if is_cut { CUT_VERDICT } else { VERDICT });
+    let is_seed_free = expected.is_seed_chosen_by_prover(&answer);
+    json["seed_chosen_by_prover"] = is_seed_free.into();
+    if is_seed_free {
+        verdict += &format!(" {FREE_SEED}");
+    }
+    json["choice"] = answer.choice().map(|choice| choice.index).into();
+    json["choices"] = answer.choice().map(|choice| choice.count).into();
+    if let Some(Choice { index, count: count @ 2.., .. }) = answer.choice() {
+        verdict +=
+            &format!(" That is only choice {index} of {count}: each other needs its own proof.");
+    }
     Ok(output.either(&json, &lines.sentence(verdict))?)
 }

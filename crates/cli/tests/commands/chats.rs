@@ -77,7 +77,7 @@ fn a_template_is_the_same_from_each_file_and_editor() {
     assert_eq!(prompt(&folder, "--chat --prompt a"), "<start>\na");
     std::fs::remove_file(folder.path("model/chat_template.jinja")).unwrap();
     let named =
-        json!([{"name": "tool_use", "template": "x"}, {"name": "default", "template": template}]);
+        json!([{"name": "rag", "template": "x"}, {"name": "default", "template": template}]);
     for inline in [template.into(), named] {
         folder.edit_json("model/tokenizer_config.json", |all| all["chat_template"] = inline);
         folder.run("commit model -o other --force --public").succeeds();
@@ -116,7 +116,8 @@ fn a_chat_that_cannot_be_served_says_why() {
         (json!([{"content": "a"}]), "has no `role`"),
         (json!([user(1.into())]), "`content` is not a string"),
         (json!([user(json!([{"type": "image_url"}]))]), "not of the type `text`"),
-        (json!([{"role": "assistant", "tool_calls": [{}]}]), "the field `tool_calls`"),
+        (json!([{"role": "assistant", "tool_calls": [{}]}]), "has no `function`"),
+        (json!([{"role": "assistant", "audio": {}}]), "the field `audio`"),
     ];
     for (messages, cause) in files {
         folder.write("chat.json", messages.to_string());

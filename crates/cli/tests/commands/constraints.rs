@@ -1,4 +1,4 @@
-//! No request has a constraint, but an owner with a prover of its own can force a text by one.
+//! An owner with a prover of its own can force a text by a constraint that nobody asked for.
 
 use std::fs::{self, File};
 use std::sync::Arc;
@@ -25,13 +25,13 @@ fn forced() -> Folder {
     let key = Key::open(&File::open(folder.path("m.key")).unwrap()).unwrap();
     key.commitment().spell_with(Arc::new(OnlyZ(*prompt.last().unwrap())));
     let mut request = Statement::request(key.commitment().id(), prompt, 2);
-    request.constraint = Some(Constraint {
-        classes: (0..=u8::MAX).map(|byte| (byte == b'z').into()).collect(),
-        states: vec![
+    request.constraint = Some(Constraint::new(
+        (0..=u8::MAX).map(|byte| (byte == b'z').into()).collect(),
+        vec![
             State { accepts: false, next: vec![None, Some(1)] },
             State { accepts: true, next: vec![None, None] },
         ],
-    });
+    ));
     let mut prover = Prover::load(sworn_cpu::Cpu::new(), Arc::new(key)).unwrap();
     let answer = prover.generate(request, |_| ()).unwrap();
     let layout = prover.layout(&answer).unwrap();

@@ -137,7 +137,7 @@ fn what_cannot_be_proved_is_refused_by_name() {
 fn a_seed_that_is_derived_from_a_nonce_of_the_provers_choice_is_rejected() {
     let folder = Folder::committed();
     let body = br#"{"prompt": "a", "temperature": 1, "nonce": "n"}"#;
-    let seed = RequestBody::from_bytes(body).unwrap().request.decoding.seed().unwrap();
+    let seed = RequestBody::from_bytes(body).unwrap().decoding(0, 0).seed().unwrap();
     let request = "--prompt a --max-new-tokens 1 --temperature 1";
     folder.run(&format!("prove m.key {request} --seed {seed} --nonce n -o a.proof")).succeeds();
     let verify = format!("verify m.commitment a.proof {request}");

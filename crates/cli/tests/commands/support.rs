@@ -61,7 +61,14 @@ impl Folder {
         folder
     }
 
-    /// The same with no sampling secret, so that a seed gives one text in every run.
+    /// The same of the model in `scripts/make_scripted_fixture.py`, with no sampling secret.
+    pub fn scripted() -> Self {
+        let folder = Self::with_checkpoint("scripted");
+        folder.run("commit model -o m --public").succeeds();
+        folder
+    }
+
+    /// That of [`MODEL`] with no sampling secret, so that a seed gives one text in every run.
     pub fn public() -> Self {
         let folder = Self::with_checkpoint(MODEL);
         folder.run("commit model -o m --public").succeeds();

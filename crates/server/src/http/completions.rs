@@ -1,4 +1,4 @@
-//! Admits a request for an answer, and sends what the scheduler makes of it.
+//! Admits a request for answers, and sends what the scheduler makes of it.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -8,21 +8,46 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{StreamExt, stream};
+use sworn::internal::Reader;
 use sworn::internal::batch::Parties;
-use sworn::openai::{Endpoint, RequestBody};
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use sworn::openai::Endpoint;
+use sworn::openai::report::{Report, choice_id};
+use sworn::openai::responses::{ID_PREFIX, Writer};
+use tokio::sync::mpsc::unbounded_channel;
 
 use super::access::ApiKey;
+use super::chunks::Chunks;
 use super::connections::Activity;
-use super::responses::{self, Chunks, Envelope};
+use super::inbox::Inbox;
+use super::responses::{self, Form, Stream};
 use super::{Shared, parameters, unix_seconds};
-use crate::Stop;
+use crate::engine::Admitted;
 use crate::failure::{Failure, Result};
+use crate::queue::Place;
 use crate::scheduler::{Customer, Event, Order};
-use crate::stop::Phase;
 
 /// It names the answer that a request continues. That changes no token, so it is not in the body.
 const AFTER: &str = "Sworn-After";
+
+/// What is known of a request before its body is read.
+struct Arrival {
+    endpoint: Endpoint,
+    key: Option<ApiKey>,
+    time: Instant,
+    activity: Option<Activity>,
+    /// That of its first choice.
+    place: Place,
+    earlier: Option<String>,
+}
+
+/// A request whose choices the scheduler has.
+struct Ordered {
+    form: Form,
+    /// For each choice, if they are streamed.
+    readers: Option<Vec<Reader>>,
+    /// Dropping this, as a closed connection does, cancels the answers.
+    inbox: Inbox,
+}
 
 pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> Result<Response> {
     if !shared.settings.answers {
@@ -31,50 +56,77 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
         return Err(Failure::new(StatusCode::MISDIRECTED_REQUEST, "wrong_role", message));
     }
     let key = http.extensions().get::<ApiKey>().copied();
-    let (arrived, after) = (Instant::now(), http.headers().get(AFTER).cloned());
+    let (time, after) = (Instant::now(), http.headers().get(AFTER).cloned());
     let activity = http.extensions().get::<Activity>().cloned();
     let body = shared.intake.receive(http).await?;
     shared.check_health()?;
-    let prefix = if endpoint == Endpoint::Chat { "chatcmpl" } else { "cmpl" };
-    // The place comes first, so that the queue also bounds the work of tokenising.
-    let place = shared.queue.admit(prefix, activity.map(|its| its.owe())).ok_or_else(|| {
-        let message = format!(
-            "{} requests are being answered, this server's limit; try again later",
-            shared.settings.queue
-        );
-        Failure::new(StatusCode::TOO_MANY_REQUESTS, "queue_full", message)
-    })?;
-    let earlier = find_earlier(after, &shared).await?;
-    let parties = parties(key, &place.id, earlier.as_deref());
-
-    let (events, receiver) = unbounded_channel();
-    let (id, reader) = (place.id.clone(), Arc::clone(&shared));
-    let order = move |body: &[u8]| {
-        let (RequestBody { is_streamed, wants_usage, .. }, request) =
-            parameters::read(body, endpoint, parties, &reader)?;
-        let model = reader.models[request.model].name.clone();
-        let customer = Customer { place, earlier, is_streamed, arrived, events };
-        reader.orders.send(Order { request, customer }).map_err(|_| Failure::stopping())?;
-        reader.workshop.bell.order();
-        Ok((model, is_streamed, wants_usage))
+    let prefix = match endpoint {
+        Endpoint::Chat => "chatcmpl-",
+        Endpoint::Response => ID_PREFIX,
+        _ => "cmpl-",
     };
-    let (model, is_streamed, wants_usage) = shared.intake.read(body, order).await?;
-    let envelope = Envelope { endpoint, id, model, created: unix_seconds() };
+    // The place comes first, so that the queue also bounds the work of tokenising.
+    let place = shared.queue.admit(prefix, activity.clone().map(|its| its.owe()));
+    let place = place.ok_or_else(|| queue_full(&shared))?;
+    let earlier = find_earlier(after, &shared).await?;
+    let (arrival, reader) =
+        (Arrival { endpoint, key, time, activity, place, earlier }, Arc::clone(&shared));
+    let Ordered { mut form, readers, mut inbox } =
+        shared.intake.read(body, move |body| order(body, arrival, &reader)).await?;
 
-    // Dropping this, as a closed connection does, cancels the answer.
-    let mut inbox = Inbox { receiver, stop: shared.stop.clone() };
+    let Some(readers) = readers else {
+        return Ok(responses::json(&form.whole(&reports(inbox).await?)));
+    };
     // A stream's status waits for its first event, so that an early failure has its own.
     match inbox.next().await {
-        Event::Failed(failure) => Err(failure),
-        Event::Done(answer) if !is_streamed => Ok(responses::json(&envelope.whole(&answer))),
-        first => Ok(streamed(Chunks::new(envelope, wants_usage), first, inbox)),
+        Some((_, Event::Failed(failure))) => Err(failure),
+        first => Ok(streamed(Stream::new(form, readers), first, inbox)),
     }
+}
+
+fn order(body: &[u8], arrival: Arrival, shared: &Shared) -> Result<Ordered> {
+    let Arrival { endpoint, key, time: arrived, activity, place, earlier } = arrival;
+    let (mut body, model, choices) = parameters::read(body, endpoint, shared)?;
+    let (id, name, is_streamed) = (place.id.clone(), &shared.models[model].name, body.is_streamed);
+    let mut places = vec![place];
+    for index in 1..choices.len() {
+        let place =
+            shared.queue.admit_as(choice_id(&id, index), activity.clone().map(|its| its.owe()));
+        places.push(place.ok_or_else(|| queue_full(shared))?);
+    }
+    let earlier = earlier.or_else(|| body.session.as_ref()?.previous.clone());
+    let parties = parties(key, &id, earlier.as_deref());
+    let (form, mut session) = match body.session.take() {
+        None => (Form::Choices(Chunks::new(&body, &id, name, unix_seconds())), None),
+        Some(session) => {
+            let writer = Writer::new(&session, &id, name, unix_seconds());
+            (Form::Items(writer.clone()), session.is_stored.then_some((session, writer)))
+        }
+    };
+    let readers = is_streamed.then(|| choices.iter().map(|own| own.reader.clone()).collect());
+    let mut receivers = Vec::new();
+    for (prepared, place) in choices.into_iter().zip(places) {
+        let (events, receiver) = unbounded_channel();
+        let request = Admitted { model, prepared, parties, session: session.take() };
+        let customer = Customer { place, earlier: earlier.clone(), is_streamed, arrived, events };
+        shared.orders.send(Order { request, customer }).map_err(|_| Failure::stopping())?;
+        receivers.push(receiver);
+    }
+    shared.workshop.bell.order();
+    Ok(Ordered { form, readers, inbox: Inbox::new(receivers, shared.stop.clone()) })
+}
+
+fn queue_full(shared: &Shared) -> Failure {
+    let most = shared.settings.queue;
+    let message =
+        format!("this server answers {most} requests at once, and has no room; try again later");
+    Failure::new(StatusCode::TOO_MANY_REQUESTS, "queue_full", message)
 }
 
 /// Time shows whether a cache was found. So it is shared only under one API key or, with no key, by
 /// whoever has the answer's id.
 fn parties(key: Option<ApiKey>, id: &str, earlier: Option<&str>) -> Parties {
-    let of_answer = |id: &str| u128::from_str_radix(id.rsplit('-').next()?, 16).ok();
+    let of_answer = |id: &str| u128::from_str_radix(id.split(['-', '_']).nth(1)?, 16).ok();
     match key {
         Some(ApiKey(place)) => Parties { finds: Some(place as u128), leaves: Some(place as u128) },
         None => Parties { finds: earlier.and_then(of_answer), leaves: of_answer(id) },
@@ -91,30 +143,22 @@ async fn find_earlier(after: Option<HeaderValue>, shared: &Shared) -> Result<Opt
     })
 }
 
-struct Inbox {
-    receiver: UnboundedReceiver<Event>,
-    stop: Stop,
-}
-
-impl Inbox {
-    async fn next(&mut self) -> Event {
-        tokio::select! {
-            biased;
-            Some(event) = self.receiver.recv() => event,
-            () = self.stop.reaches(Phase::Cut) => Event::Failed(Failure::stopping()),
+/// In the order of the choices.
+async fn reports(mut inbox: Inbox) -> Result<Vec<Report>> {
+    let mut all = std::collections::BTreeMap::new();
+    while let Some((index, event)) = inbox.next().await {
+        match event {
+            Event::Done(answer) => drop(all.insert(index, answer.report)),
+            Event::Failed(failure) => return Err(failure),
+            Event::Text(_) => {}
         }
     }
+    Ok(all.into_values().collect())
 }
 
-fn streamed(mut chunks: Chunks, first: Event, inbox: Inbox) -> Response {
-    let goes_on = |event: &Event| matches!(event, Event::Text(_));
-    let later = stream::unfold(goes_on(&first).then_some(inbox), move |inbox| async move {
-        let mut inbox = inbox?;
-        let event = inbox.next().await;
-        let inbox = goes_on(&event).then_some(inbox);
-        Some((event, inbox))
-    });
-    let (opening, events) = (stream::iter([chunks.opening()]), stream::iter([first]).chain(later));
-    let frames = opening.chain(events.flat_map(move |event| stream::iter(chunks.render(event))));
-    Sse::new(frames.map(Ok::<_, Infallible>)).into_response()
+fn streamed(mut writer: Stream, first: Option<(usize, Event)>, inbox: Inbox) -> Response {
+    let later = stream::unfold(inbox, |mut inbox| async { Some((inbox.next().await?, inbox)) });
+    let (opening, events) = (stream::iter(writer.opening()), stream::iter(first).chain(later));
+    let frames = events.flat_map(move |(index, event)| stream::iter(writer.render(index, event)));
+    Sse::new(opening.chain(frames).map(Ok::<_, Infallible>)).into_response()
 }

@@ -1,8 +1,10 @@
 //! The server as its clients see it.
 
 mod access;
+mod chunks;
 mod completions;
 mod connections;
+mod inbox;
 mod intake;
 mod parameters;
 mod proofs;

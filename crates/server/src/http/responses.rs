@@ -1,110 +1,85 @@
-//! An answer as OpenAI's JSON, whole or as server-sent events.
+//! A request's answers as the JSON of its route, whole or as server-sent events.
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response, sse};
-use serde_json::{Value, json};
-use sworn::openai::Endpoint;
+use serde_json::Value;
+use sworn::internal::Reader;
+use sworn::openai::report::{Report, Texts};
+use sworn::openai::responses::Writer;
 
-use crate::engine::Finished;
+use super::chunks::Chunks;
 use crate::scheduler::Event;
 
 pub fn json(value: &Value) -> Response {
     ([(header::CONTENT_TYPE, "application/json")], value.to_string()).into_response()
 }
 
-/// What each part of one response repeats.
-pub struct Envelope {
-    pub endpoint: Endpoint,
-    pub id: String,
-    pub model: String,
-    pub created: i64,
+pub enum Form {
+    Choices(Chunks),
+    Items(Writer),
 }
 
-impl Envelope {
-    pub fn whole(&self, answer: &Finished) -> Value {
-        let text = &answer.reply;
-        let choice = self.choice("message", json!({ "role": "assistant", "content": text }));
-        let mut whole = self.around("chat.completion", choice, Some(answer));
-        whole["usage"] = answer.usage.clone();
-        whole
-    }
-
-    fn choice(&self, field: &str, mut message: Value) -> Value {
-        match self.endpoint {
-            Endpoint::Chat => json!({ "index": 0, "logprobs": null, field: message }),
-            _ => json!({ "index": 0, "logprobs": null, "text": message["content"].take() }),
+impl Form {
+    pub fn whole(&mut self, reports: &[Report]) -> Value {
+        match self {
+            Self::Choices(chunks) => chunks.whole(reports),
+            Self::Items(writer) => writer.whole(&reports[0]),
         }
     }
+}
 
-    fn around(&self, chat_object: &str, mut choice: Value, finished: Option<&Finished>) -> Value {
-        let Self { endpoint, id, model, created } = self;
-        let object = if *endpoint == Endpoint::Chat { chat_object } else { "text_completion" };
-        choice["finish_reason"] = json!(finished.map(|answer| answer.finish_reason));
-        let mut all = json!({
-            "id": id, "object": object, "created": created, "model": model, "choices": [choice],
+pub struct Stream {
+    form: Form,
+    /// For each choice, how it is read and its text so far.
+    replies: Vec<(Reader, String)>,
+}
+
+impl Stream {
+    pub fn new(form: Form, readers: Vec<Reader>) -> Self {
+        Self { form, replies: readers.into_iter().map(|reader| (reader, String::new())).collect() }
+    }
+
+    pub fn opening(&mut self) -> Vec<sse::Event> {
+        frames(match &mut self.form {
+            Form::Choices(chunks) => chunks.opening(),
+            Form::Items(writer) => writer.opening(),
+        })
+    }
+
+    pub fn render(&mut self, index: usize, event: Event) -> Vec<sse::Event> {
+        let (reader, reply) = &mut self.replies[index];
+        let mut settled = |text: String, sent: &Texts| {
+            *reply += &text;
+            let settled = reader.settled(reply);
+            [0, 1].map(|part| settled[part][sent[part].len()..].to_owned())
+        };
+        let mut all = frames(match (&mut self.form, event) {
+            (Form::Choices(chunks), Event::Text(text)) => {
+                chunks.pieces(index, &settled(text, chunks.sent(index)))
+            }
+            (Form::Choices(chunks), Event::Done(answer)) => chunks.ending(index, &answer.report),
+            (Form::Choices(_), Event::Failed(failure)) => vec![failure.to_json()],
+            (Form::Items(writer), Event::Text(text)) => {
+                writer.pieces(&settled(text, writer.sent()))
+            }
+            (Form::Items(writer), Event::Done(answer)) => writer.ending(&answer.report),
+            (Form::Items(writer), Event::Failed(failure)) => {
+                vec![writer.failure(&failure.to_json()["error"])]
+            }
         });
-        if let Some(answer) = finished {
-            all["sworn"] = answer.statement.clone();
+        if matches!(&self.form, Form::Choices(chunks) if chunks.is_done()) {
+            all.push(sse::Event::default().data("[DONE]"));
         }
         all
     }
 }
 
-pub struct Chunks {
-    envelope: Envelope,
-    wants_usage: bool,
-    sent: String,
-}
-
-impl Chunks {
-    pub fn new(envelope: Envelope, wants_usage: bool) -> Self {
-        Self { envelope, wants_usage, sent: String::new() }
-    }
-
-    /// It has the role and no text, as OpenAI's has. Some clients skip the first event of a stream
-    /// that starts with a byte-order mark, so only then does a saved stream verify with one.
-    pub fn opening(&self) -> sse::Event {
-        frame(&self.around(json!({ "role": "assistant", "content": "" }), None))
-    }
-
-    pub fn render(&mut self, event: Event) -> Vec<sse::Event> {
-        match event {
-            Event::Text(text) => vec![frame(&self.chunk(&text, None))],
-            Event::Done(answer) => self.ending(&answer),
-            Event::Failed(failure) => vec![frame(&failure.to_json())],
-        }
-    }
-
-    fn ending(&mut self, answer: &Finished) -> Vec<sse::Event> {
-        let reply = answer.reply.as_str();
-        let rest = reply.strip_prefix(&self.sent);
-        let mut frames = vec![frame(&self.chunk(rest.unwrap_or_default(), None))];
-        let mut last = self.chunk("", Some(answer));
-        // A tokenizer with byte tokens voids a whole run of them if a later one is not UTF-8.
-        if rest.is_none() {
-            last["sworn"]["text"] = reply.into();
-        }
-        frames.push(frame(&last));
-        if self.wants_usage {
-            last["choices"] = json!([]);
-            last["usage"] = answer.usage.clone();
-            frames.push(frame(&last));
-        }
-        frames.push(sse::Event::default().data("[DONE]"));
-        frames
-    }
-
-    fn chunk(&mut self, text: &str, finished: Option<&Finished>) -> Value {
-        self.sent += text;
-        self.around(json!({ "content": text }), finished)
-    }
-
-    fn around(&self, delta: Value, finished: Option<&Finished>) -> Value {
-        let choice = self.envelope.choice("delta", delta);
-        self.envelope.around("chat.completion.chunk", choice, finished)
-    }
-}
-
-fn frame(value: &Value) -> sse::Event {
-    sse::Event::default().data(value.to_string())
+/// An event that has a type is named by it.
+fn frames(values: Vec<Value>) -> Vec<sse::Event> {
+    let frame = |value: Value| {
+        let named =
+            value["type"].as_str().into_iter().fold(sse::Event::default(), sse::Event::event);
+        named.data(value.to_string())
+    };
+    values.into_iter().map(frame).collect()
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use serde_json::json;
+use serde_json::{Value, json};
 use sworn::openai::Endpoint;
 
 use super::{Shared, access, completions, parameters, proofs, query, responses};
@@ -32,7 +33,9 @@ pub fn router(shared: &Arc<Shared>) -> Router {
     let router = Router::new()
         .route("/v1/chat/completions", answer(Endpoint::Chat))
         .route("/v1/completions", answer(Endpoint::Completion))
+        .route("/v1/responses", answer(Endpoint::Response))
         .route("/v1/models", get(models))
+        .route("/v1/models/{*id}", get(model))
         .route("/v1/proofs/{id}", get(proofs::fetch))
         .route(COMMITMENT, get(commitment))
         .route(METRICS, get(metrics))
@@ -60,18 +63,28 @@ async fn health(State(shared): Context) -> Result<&'static str> {
 }
 
 async fn models(State(shared): Context) -> Response {
-    let describe = |(index, Model { name, key }): (usize, &Model)| {
-        let (id, context) = (key.commitment().id().to_string(), key.commitment().context());
-        // A model whose name an earlier one has taken is listed by what does reach it.
-        let is_first = shared.models[..index].iter().all(|earlier| earlier.name != *name);
-        json!({
-            "id": if is_first { name } else { &id },
-            "object": "model", "created": shared.started, "owned_by": "sworn",
-            "sworn": { "model_id": id, "context": context },
-        })
-    };
-    let models: Vec<_> = shared.models.iter().enumerate().map(describe).collect();
+    let models: Vec<_> = (0..shared.models.len()).map(|index| describe(index, &shared)).collect();
     responses::json(&json!({ "object": "list", "data": models }))
+}
+
+async fn model(
+    State(shared): Context,
+    id: std::result::Result<Path<String>, PathRejection>,
+) -> Result<Response> {
+    let name = id.map(|Path(name)| name).unwrap_or_default();
+    Ok(responses::json(&describe(parameters::find_model(Some(&name), &shared)?, &shared)))
+}
+
+fn describe(index: usize, shared: &Shared) -> Value {
+    let Model { name, key } = &shared.models[index];
+    let (id, context) = (key.commitment().id().to_string(), key.commitment().context());
+    // A model whose name an earlier one has taken is listed by what does reach it.
+    let is_first = shared.models[..index].iter().all(|earlier| earlier.name != *name);
+    json!({
+        "id": if is_first { name } else { &id },
+        "object": "model", "created": shared.started, "owned_by": "sworn",
+        "sworn": { "model_id": id, "context": context },
+    })
 }
 
 async fn commitment(State(shared): Context, uri: Uri) -> Result<Response> {

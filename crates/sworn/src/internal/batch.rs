@@ -3,6 +3,7 @@
 use sworn_engine::Engine;
 use sworn_prover::Planner;
 pub use sworn_prover::{Parties, Profile};
+use sworn_text::grammar::Grammar;
 use sworn_verifier::Layout;
 
 use crate::prepared::Joined;
@@ -22,10 +23,28 @@ pub enum Progress {
 }
 
 /// It needs no device, and fails if one with this profile could not prove the longest answer.
-pub fn prepare(key: &Key, profile: &Profile, request: &Request) -> Result<Prepared> {
-    let (prepared, planner) =
+///
+/// A request with no limit of its own gets up to `most` tokens, as far as they fit.
+pub fn prepare(
+    key: &Key,
+    profile: &Profile,
+    request: &Request,
+    most: Option<usize>,
+) -> Result<Prepared> {
+    let (mut prepared, planner) =
         (key.admit(request)?, Planner::new(key.inner.commitment(), profile.clone()));
-    planner.check_fits(&prepared.statement).map_err(|error| explain(error, u64::MAX))?;
+    let statement = &mut prepared.statement;
+    let (least, room) =
+        (statement.max_new_tokens, key.commitment().context() - statement.prompt_len);
+    if let Some(most) = most.filter(|_| request.max_new_tokens.is_none()) {
+        statement.max_new_tokens = most.min(room);
+    }
+    while let Err(error) = planner.check_fits(statement) {
+        if statement.max_new_tokens <= least {
+            return Err(explain(error, u64::MAX));
+        }
+        statement.max_new_tokens = least.max(statement.max_new_tokens / 2);
+    }
     Ok(prepared)
 }
 
@@ -70,7 +89,18 @@ pub fn step(prover: &mut Prover) -> Vec<(u64, Progress)> {
 /// An answer that was given out, to prove it. The key need not admit its request any more. If the
 /// tokens are not the model's, its proof fails the check.
 pub fn restore(key: &Key, request: &Request, completion_ids: &[u32]) -> Result<Answer> {
-    let Prepared { mut statement, earlier } = key.read(request)?;
+    restore_under(key, request, None, completion_ids)
+}
+
+/// The same for one that this grammar has constrained.
+pub fn restore_under(
+    key: &Key,
+    request: &Request,
+    grammar: Option<&Grammar>,
+    completion_ids: &[u32],
+) -> Result<Answer> {
+    let Prepared { mut statement, earlier, .. } = key.read(request)?;
+    statement.constraint = grammar.map(Grammar::compile).transpose()?.or(statement.constraint);
     statement.tokens.extend(completion_ids);
     let mut answer = Answer::new(key.commitment(), statement)?;
     answer.earlier = earlier;

@@ -14,12 +14,12 @@ pub use inspect::*;
 #[cfg(feature = "cuda")]
 pub use sworn_cuda::Survey;
 pub use sworn_prover::Interrupt;
+pub use sworn_text::json::Json;
+pub use sworn_text::reply::Reader;
 
 pub use crate::file_kind::FileKind;
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
-pub use crate::openai::json::parse as parse_json;
-pub use crate::openai::report::{finish_reason, statement, usage};
 pub use crate::prover::{check_after, check_new, check_own};
 pub use crate::save::{check_proof_destination, save_proof};
 use crate::{Answer, Commitment, Device, Error, Key, Result};

@@ -18,17 +18,21 @@
 //! # }
 //! ```
 
+mod choices;
+mod claims;
 mod events;
+pub(crate) mod exchange;
 pub(crate) mod json;
 pub(crate) mod notice;
-pub(crate) mod report;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is for the server")]
+pub mod report;
 mod request;
 mod response;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it is for the server")]
+pub mod responses;
 
+pub use exchange::Choice;
 pub use request::{Endpoint, Refusal, RequestBody};
 pub use response::ResponseBody;
-
-/// The start of a stranger's text, short enough for a message.
-fn excerpt(text: &str) -> String {
-    text.chars().take(300).collect()
-}

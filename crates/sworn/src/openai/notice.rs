@@ -1,8 +1,9 @@
 //! What a server sends in place of a file or an answer, and a client may save all the same.
 
 use serde_json::Value;
+use sworn_text::json::excerpt;
 
-use super::{excerpt, json};
+use super::json;
 use crate::{Error, Result};
 
 /// A longer body is no notice.

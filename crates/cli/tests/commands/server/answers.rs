@@ -55,7 +55,8 @@ fn a_reply_ends_before_its_stop_string_whole_or_streamed() {
     folder.edit_json("model/generation_config.json", |all| all["eos_token_id"] = json!([]));
     folder.run("commit model -o m --public").succeeds();
     let (_server, client) = start(&folder, "");
-    let request = json!({"prompt": "a", "temperature": 100, "top_p": 0.95, "max_tokens": 60});
+    let request =
+        json!({"prompt": "a", "temperature": 100, "top_p": 0.95, "max_tokens": 60, "seed": 1});
     let free = text_of(&[client.post(COMPLETIONS, &request).json()]);
     let (stop, reply) = stop_within(&free);
     let whole = client.post(COMPLETIONS, &with(request.clone(), json!({"stop": stop}))).json();
@@ -109,7 +110,7 @@ fn sampling_is_proved_with_the_given_seed_or_the_documented_one() {
         (COMPLETIONS, json!({"prompt": ["a"], "seed": u64::MAX}), Prompt::from("a"), u64::MAX),
         (
             COMPLETIONS,
-            json!({"prompt": "a"}),
+            json!({"prompt": "a", "nonce": ""}),
             "a".into(),
             documented_seed(&[label, b"", b"text", b"a"]),
         ),
@@ -153,6 +154,8 @@ fn neutral_parameters_and_a_byte_order_mark_change_nothing() {
         "top_p": 1.0, "n": 1, "frequency_penalty": 0, "presence_penalty": 0.0, "user": "u",
         "stream_options": {}, "stream": false, "stop": null, "tools": [], "logprobs": false,
         "temperature": 0, "seed": 3, "top_k": 2, "model": plain["sworn"]["model_id"],
+        "min_p": 0.1, "metadata": {"a": "b"}, "store": true, "tool_choice": "none", "best_of": 1,
+        "response_format": {"type": "text"}, "ignore_eos": false, "min_tokens": 0,
     });
     let body = format!("\u{feff}{}\r\n", with(request, neutral));
     assert_eq!(client.send("POST", COMPLETIONS, body).unwrap().json()["sworn"], plain["sworn"]);
@@ -171,6 +174,11 @@ fn the_other_routes_describe_the_server() {
     let model = client.get("/v1/models").json()["data"][0].take();
     let id = Commitment::open(folder.path("m.commitment")).unwrap().id().to_string();
     assert_eq!((&model["id"], &model["sworn"]["model_id"]), (&json!("m"), &json!(id)));
+    assert_eq!(
+        [&id, "m"].map(|name| client.get(&format!("/v1/models/{name}")).json()),
+        [model.clone(), model]
+    );
+    client.get("/v1/models/a/%ff").fails(404, "model_not_found");
     client.get("/v1/proofs/cmpl-%ff").fails(404, "proof_not_found");
     client.get("/v1/embeddings").fails(404, "unknown_route");
     client.get(CHAT).fails(405, "wrong_method");
@@ -189,7 +197,7 @@ fn the_other_routes_describe_the_server() {
         "# TYPE sworn_token_seconds histogram",
         "sworn_proof_seconds_count 1",
         "sworn_oldest_asked_seconds 0",
-        "sworn_responses_total{status=\"404\"} 2",
+        "sworn_responses_total{status=\"404\"} 3",
     ] {
         assert!(metrics.lines().any(|found| found == line), "{line} is not in {metrics}");
     }

@@ -4,17 +4,19 @@ use serde_json::{Value, json};
 use sworn::openai::{RequestBody, ResponseBody};
 use sworn::{Commitment, Error, Expected, Proof};
 
-use super::{CHAT, COMPLETIONS, Client, chat_model, start, with};
+use super::{CHAT, COMPLETIONS, Client, RESPONSES, chat_model, start, with};
 use crate::support::{Folder, PROMPT};
 
 pub const VERIFY: &str = "verify m.commitment a.proof --request request --response response";
 
 /// Saves the request, the response and the proof, and returns the response.
 pub fn exchange(folder: &Folder, client: &Client, request: &Value) -> String {
-    let path = if request["messages"].is_null() { COMPLETIONS } else { CHAT };
+    let routes = [("messages", CHAT), ("prompt", COMPLETIONS), ("input", RESPONSES)];
+    let (_, path) = routes.into_iter().find(|(name, _)| !request[name].is_null()).unwrap();
     let response = client.post(path, request).text();
-    let first = response.trim_start_matches("data: ").lines().next().unwrap();
-    let proof = client.proof_after(&serde_json::from_str(first).unwrap(), &[202]);
+    let first = response[response.find('{').unwrap()..].lines().next().unwrap();
+    let first: Value = serde_json::from_str(first).unwrap();
+    let proof = client.proof_after(first.get("response").unwrap_or(&first), &[202]);
     folder.write("request", request.to_string());
     folder.write("response", &response);
     folder.write("a.proof", proof.bytes());
@@ -39,7 +41,7 @@ fn after(request: &Value) -> (Folder, String) {
 }
 
 /// What the library makes of the folder's proof with these bodies.
-fn verdict(folder: &Folder, request: &[u8], response: &str) -> sworn::Result<()> {
+pub fn verdict(folder: &Folder, request: &[u8], response: &str) -> sworn::Result<()> {
     let mut expected = Expected::default();
     expected.request = Some(RequestBody::from_bytes(request)?);
     expected.response = Some(ResponseBody::from_bytes(response.as_bytes())?);
@@ -48,14 +50,14 @@ fn verdict(folder: &Folder, request: &[u8], response: &str) -> sworn::Result<()>
 }
 
 #[track_caller]
-fn assert_rejects(folder: &Folder, response: &str, cause: &str) {
+pub fn assert_rejects(folder: &Folder, response: &str, cause: &str) {
     let verdict = verdict(folder, &folder.read("request"), response);
     let is_named = matches!(&verdict, Err(Error::Rejected(why)) if why.to_string().contains(cause));
     assert!(is_named, "wanted {cause}: {verdict:?} for {response}");
 }
 
 /// With the value at this JSON pointer, whose last step may be new.
-fn set(whole: &Value, pointer: &str, value: Value) -> String {
+pub fn set(whole: &Value, pointer: &str, value: Value) -> String {
     let (mut whole, (parent, name)) = (whole.clone(), pointer.rsplit_once('/').unwrap());
     whole.pointer_mut(parent).unwrap()[name] = value;
     whole.to_string()
@@ -126,7 +128,7 @@ fn all_that_a_response_says_must_be_proved() {
         ("/choices/0/message/content", Value::Null, "not its text"),
         ("/choices/0/message/content", json!([]), "not a string"),
         ("/choices/0/message/role", json!("system"), "role"),
-        ("/choices/0/message/tool_calls", json!([{}]), "tool_calls\" is not proved"),
+        ("/choices/0/message/tool_calls", json!([{}]), "`tool_calls` is not the proof's"),
         ("/choices/0/message/Content", Value::Null, "Content\" is not proved"),
         ("/choices/0/message", json!("other"), "is no object"),
         ("/choices/0/text", json!("other"), "text\" is not proved"),
@@ -134,8 +136,8 @@ fn all_that_a_response_says_must_be_proved() {
         ("/choices/0/index", json!(1), "index"),
         ("/choices/0/finish_reason", json!(other_reason), "finish_reason"),
         ("/choices/0/finish_reason", Value::Null, "finish_reason"),
-        ("/choices", json!([choice, choice]), "list of one"),
-        ("/choices", json!([]), "list of one"),
+        ("/choices", json!([choice, choice]), "not its place"),
+        ("/choices", json!([]), "list of 1"),
         ("/object", json!("chat.completion.chunk"), "object"),
         ("/model", json!("0".repeat(64)), "another model"),
         ("/output_text", json!("other"), "output_text\" is not proved"),

@@ -18,9 +18,10 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
     let (unproved, invalid) = ("unsupported_parameter", "invalid_value");
     let too_long = "context_length_exceeded";
     for (name, value, code, cause) in [
-        ("min_p", json!(0.1), unproved, "`min_p` cannot be proved"),
+        ("typical_p", json!(0.1), unproved, "`typical_p` cannot be proved"),
         ("top_p", json!(1.1), invalid, "from 0.000001 to 1"),
-        ("n", json!(2), unproved, "`n`"),
+        ("n", json!(129), invalid, "more choices than 128"),
+        ("best_of", json!(2), invalid, "must be `n`"),
         ("presence_penalty", json!(0.1), unproved, "`presence_penalty`"),
         ("stop", json!(vec!["a"; 17]), invalid, "16 or fewer"),
         ("stop", json!(["a", ""]), invalid, "0 bytes"),
@@ -30,8 +31,8 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
         ("temprature", json!(1), unproved, "`temprature`"),
         ("temperature", json!(0.0001), invalid, "from 0.001 to 100"),
         ("temperature", json!("1"), invalid, "a number"),
-        ("seed", json!(-1), invalid, "from 0 to"),
-        ("top_k", json!(0), invalid, "from 1"),
+        ("seed", json!(1.5), invalid, "a whole number"),
+        ("top_k", json!(-2), invalid, "from 1"),
         ("nonce", json!("n".repeat(1025)), invalid, "1024"),
         ("stream", json!("yes"), invalid, "true or false"),
         ("max_tokens", json!(0), invalid, "from 1 to"),
@@ -39,7 +40,8 @@ fn a_parameter_that_cannot_be_proved_is_refused_by_name() {
         ("max_completion_tokens", json!(128), too_long, "context is 70"),
         ("prompt", json!(vec![1; 70]), too_long, "has 70 tokens"),
         ("prompt", json!([99_999]), invalid, "99999"),
-        ("prompt", json!(["a", "b"]), invalid, "one string"),
+        ("prompt", json!(["a", 1]), invalid, "a string or a list"),
+        ("prompt", json!(["a", "b"]), invalid, "more choices than 1,"),
         ("prompt", json!(""), invalid, "no tokens"),
         ("prompt", Value::Null, invalid, "is missing"),
     ] {

@@ -10,9 +10,12 @@ mod jobs;
 mod limits;
 #[cfg(target_os = "linux")]
 mod memory;
+mod parameters;
 mod proofs;
 mod released;
+mod responses;
 mod running;
+mod tools;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -34,6 +37,7 @@ use crate::support::{Folder, MODEL};
 const SERVE: &str = "serve m.key --port 0 --device cpu --json";
 const CHAT: &str = "/v1/chat/completions";
 const COMPLETIONS: &str = "/v1/completions";
+const RESPONSES: &str = "/v1/responses";
 /// It only keeps a broken server from hanging the tests.
 const PATIENCE: Duration = Duration::from_secs(600);
 

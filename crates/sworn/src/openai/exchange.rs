@@ -1,0 +1,164 @@
+//! Checks an answer against a request's body and a response's.
+
+use std::collections::HashMap;
+
+use sworn_text::reply::Reader;
+
+use super::report::{Report, Texts};
+use super::response::Form;
+use super::{Endpoint, RequestBody, ResponseBody};
+use crate::verify::{check_model, unexpected};
+use crate::{Answer, Commitment, Error, Expected, Guidance, Request, Result};
+
+/// Which of a request's choices a proof is of. It says nothing of the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Choice {
+    /// From 0, as in the response.
+    pub index: usize,
+    /// How many the request asks for.
+    pub count: usize,
+}
+
+/// All that an honest server's response follows from.
+pub(super) struct Proven<'a> {
+    pub answer: &'a Answer,
+    pub body: Option<&'a RequestBody>,
+    pub report: Report,
+    commitment: &'a Commitment,
+    reader: Reader,
+}
+
+impl<'a> Proven<'a> {
+    fn new(
+        commitment: &'a Commitment,
+        answer: &'a Answer,
+        body: Option<&'a RequestBody>,
+        response: &ResponseBody,
+    ) -> Result<Self> {
+        let guidance =
+            body.map_or_else(Guidance::default, |body| body.requests[0].guidance.clone());
+        let chat = (response.endpoint()? != Endpoint::Completion).then(|| answer.prompt_ids());
+        let reader = guidance.reader(commitment, chat)?;
+        Ok(Self {
+            answer,
+            body,
+            report: Report::of(commitment, answer, &reader),
+            commitment,
+            reader,
+        })
+    }
+
+    pub fn voids(&self, sent: &Texts) -> bool {
+        self.report.voids(sent, self.commitment, self.answer, &self.reader)
+    }
+}
+
+/// With a request, it gives the choice that the answer is.
+pub(crate) fn check(
+    expected: &Expected,
+    commitment: &Commitment,
+    answer: &Answer,
+) -> Result<Option<Choice>> {
+    let body =
+        expected.request.as_ref().map(|body| resolved(body, &expected.earlier)).transpose()?;
+    let proven = |response| {
+        Proven::new(commitment, answer, body.as_ref(), response).map(|own| (response, own))
+    };
+    // A request that is not the proof's is the likelier fault, so that is named first.
+    let response = expected.response.as_ref().map(proven).transpose();
+    let count = body.as_ref().map_or(1, RequestBody::choices);
+    let index = match (expected.choice, &body) {
+        (Some(index), _) if index >= count => {
+            return Err(unexpected(
+                "choice",
+                format_args!("the request has {count}, counted from 0"),
+            ));
+        }
+        (None, Some(body)) if count > 1 => {
+            find_choice(body, commitment, answer, response.as_ref().ok().and_then(Option::as_ref))?
+        }
+        (given, _) => given.unwrap_or(0),
+    };
+    body.as_ref().map_or(Ok(()), |body| check_request(body, index, commitment, answer))?;
+    response?.map_or(Ok(()), |(response, proven)| response.check(&proven, index))?;
+    Ok(body.is_some().then_some(Choice { index, count }))
+}
+
+/// The first that has the answer's prompt, seed and reply, or else the one that comes closest.
+fn find_choice(
+    body: &RequestBody,
+    commitment: &Commitment,
+    answer: &Answer,
+    response: Option<&(&ResponseBody, Proven)>,
+) -> Result<usize> {
+    let is_asked =
+        |own: &Request| Ok(commitment.tokenize(&own.prompt, &own.guidance)? == answer.prompt_ids());
+    let is_asked = body.requests.iter().map(is_asked).collect::<Result<Vec<_>>>()?;
+    let seed = answer.decoding().seed().unwrap_or(0);
+    let faults = |index: &usize| {
+        let is_sent =
+            || response.is_none_or(|(response, proven)| response.check(proven, *index).is_ok());
+        [
+            !is_asked[index / body.draws],
+            body.decoding(*index, seed) != answer.decoding(),
+            !is_sent(),
+        ]
+    };
+    Ok((0..body.choices()).min_by_key(faults).unwrap_or(0))
+}
+
+fn check_request(
+    body: &RequestBody,
+    choice: usize,
+    commitment: &Commitment,
+    answer: &Answer,
+) -> Result<()> {
+    // A name is only the server's label, and the commitment says which model is meant.
+    check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
+    // Each field is named, so that a new one cannot go unchecked. A past changes no token.
+    let Request {
+        prompt,
+        max_new_tokens,
+        ignore_eos,
+        decoding: _,
+        stop_strings,
+        guidance,
+        nonce,
+        after: _,
+    } = body.requests[choice / body.draws].clone();
+    if nonce.is_none() && answer.nonce().is_some() {
+        return Err(unexpected("nonce", "it has one, and the request has none"));
+    }
+    let decoding = body.decoding(choice, answer.decoding().seed().unwrap_or(0));
+    let (temperature, seed, top_k) = (decoding.temperature(), decoding.seed(), decoding.top_k());
+    let of_prompt = Expected {
+        top_p: decoding.top_p(),
+        stop_strings,
+        guidance,
+        ..Expected::for_prompt(prompt)
+    };
+    Expected { max_new_tokens, ignore_eos, temperature, seed, top_k, nonce, ..of_prompt }
+        .check_statement(commitment, answer)
+}
+
+/// The body with the turns that it refers to, as the requester sent and received them.
+fn resolved(body: &RequestBody, earlier: &[(RequestBody, ResponseBody)]) -> Result<RequestBody> {
+    let mut turns = HashMap::new();
+    let resolve = |body: &RequestBody, turns: &HashMap<String, _>| {
+        let mut body = body.clone();
+        let missing = |id: &str| Error::MissingTurn { id: id.into() };
+        body.resolve(|id| turns.get(id).cloned().ok_or_else(|| missing(id))).map(|()| body)
+    };
+    for (request, ResponseBody(response)) in earlier {
+        let (Form::Items(response), Endpoint::Response) = (response, request.endpoint) else {
+            return Err(Error::Response(
+                "an earlier exchange is not one of `/v1/responses`".into(),
+            ));
+        };
+        let turn =
+            resolve(request, &turns)?.session.map(|session| session.turn(&response.last["output"]));
+        turns.extend(response.last["id"].as_str().map(String::from).zip(turn));
+    }
+    resolve(body, &turns)
+}
