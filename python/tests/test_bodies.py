@@ -9,7 +9,7 @@ from support import MESSAGES, PATIENCE, served
 
 import sworn
 
-REQUEST = {"model": "m", "messages": MESSAGES, "temperature": 2, "nonce": "n", "max_tokens": 3}
+REQUEST = {"model": "m", "messages": MESSAGES, "temperature": 2, "max_tokens": 3}
 
 
 @pytest.fixture(scope="module")
@@ -74,12 +74,12 @@ def test_a_streams_chunks_are_a_response(key, client):
         sworn.verify(key.commitment, proof, request=request, response=chunks)
 
 
-def test_the_reply_and_a_derived_seed_pass_as_options(key, exchange):
+def test_the_reply_and_the_servers_seed_pass_as_options(key, exchange):
     raw, proof = exchange
     stated, reply = json.loads(raw.content)["sworn"], raw.parse().choices[0].message.content
-    checks = {name: stated[name] for name in ["model_id", "completion_ids"]}
+    checks = {name: stated[name] for name in ["model_id", "completion_ids", "seed"]}
     answer = sworn.verify(
-        key.commitment, proof, MESSAGES, temperature=2, nonce="n", completion=reply, **checks
+        key.commitment, proof, MESSAGES, temperature=2, completion=reply, **checks
     )
     assert answer.seed == stated["seed"]
 
