@@ -2,7 +2,7 @@
 
 use ark_ec::short_weierstrass::{Affine, Projective};
 
-use crate::{Cpu, Group, Result, Scalar};
+use crate::{Cpu, Group, Matrices, Result, Scalar};
 
 /// Multiplies entry k by first·ratio^k.
 #[derive(Clone, Copy)]
@@ -15,28 +15,38 @@ pub struct Scale<F> {
 /// a witness or a quotient for all steps of one proof.
 pub trait Backend: Clone + Send + Sync + 'static {
     type Bases<G: Group>: Send + Sync;
+    type Matrices<F: Scalar>: Send + Sync;
     type Vector<F: Scalar>;
     /// Not in Montgomery form.
-    type Integers<F: Scalar>;
+    type Integers<'a, F: Scalar>;
 
     /// While the result lives, points leave room for this many scalars.
     fn reserve<F: Scalar>(&self, _scalars: usize) -> Result<impl Sized> {
         Ok(())
     }
 
-    /// The points are on the curve, and may repeat or be at infinity.
-    fn bases<G: Group>(&self, points: Vec<Affine<G>>) -> Result<Self::Bases<G>>;
+    /// The points are on the curve, and may repeat or be at infinity. Point i is for scalar
+    /// `first` + i.
+    fn bases<G: Group>(&self, points: Vec<Affine<G>>, first: usize) -> Result<Self::Bases<G>>;
+
+    fn matrices<F: Scalar>(&self, matrices: Matrices<F>) -> Result<Self::Matrices<F>>;
 
     /// They are under the modulus.
-    fn integers<F: Scalar>(&self, integers: &[F::BigInt]) -> Result<Self::Integers<F>>;
+    fn integers<'a, F: Scalar>(&self, integers: &'a [F::BigInt]) -> Result<Self::Integers<'a, F>>;
 
-    /// Σ scalars[first + i]·bases[i] over all bases.
+    /// The sum of all bases, each times its scalar.
     fn msm<G: Group>(
         &self,
         bases: &Self::Bases<G>,
-        scalars: &Self::Integers<G::ScalarField>,
-        first: usize,
+        scalars: &Self::Integers<'_, G::ScalarField>,
     ) -> Result<Projective<G>>;
+
+    /// A·w, B·w and their product, entry by entry.
+    fn sides<F: Scalar>(
+        &self,
+        matrices: &Self::Matrices<F>,
+        witness: Self::Integers<'_, F>,
+    ) -> Result<[Self::Vector<F>; 3]>;
 
     fn upload<F: Scalar>(&self, values: Vec<F>) -> Result<Self::Vector<F>>;
 
@@ -53,7 +63,8 @@ pub trait Backend: Clone + Send + Sync + 'static {
     /// a·b − c, entry by entry.
     fn product_minus<F: Scalar>(&self, sides: [Self::Vector<F>; 3]) -> Result<Self::Vector<F>>;
 
-    fn to_integers<F: Scalar>(&self, vector: Self::Vector<F>) -> Result<Self::Integers<F>>;
+    fn to_integers<F: Scalar>(&self, vector: Self::Vector<F>)
+    -> Result<Self::Integers<'static, F>>;
 
     /// Waits for the steps so far, so that their time is counted as theirs.
     fn wait(&self) -> Result<()> {

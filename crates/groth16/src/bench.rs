@@ -79,9 +79,13 @@ fn msm_on<E: Curve>(Setting { size, values, .. }: Setting, backend: impl Backend
     let rng = &mut fixed_rng();
     let (logarithms, scalars) = (synthetic::logarithms(size, rng), values.draw::<E::Fr>(size, rng));
     let wanted = E::G1::GENERATOR * dot(&logarithms, &scalars);
-    let scalars = backend.to_integers(backend.upload(scalars)?)?;
-    let bases = backend.bases(Cpu::detect().multiples::<E::G1>(&logarithms))?;
-    Ok(Box::new(move || timed(|| backend.msm(&bases, &scalars, 0), |found| *found == wanted)))
+    let bases = backend.bases(Cpu::detect().multiples::<E::G1>(&logarithms), 0)?;
+    Ok(Box::new(move || {
+        // Anew for each run, or it would find the last one's sort.
+        let scalars = backend.to_integers(backend.upload(scalars.clone())?)?;
+        backend.wait()?;
+        timed(|| backend.msm(&bases, &scalars), |found| *found == wanted)
+    }))
 }
 
 /// The coefficients and the values must give one polynomial at a random point.

@@ -8,18 +8,20 @@ use tracing::info_span;
 
 use crate::encoding::{self, element_bytes, point_bytes};
 use crate::error::{ensure, malformed};
-use crate::{Backend, Curve, Device, Domain, Mnt4, Mnt6, Prime, Quotient, Result, on_device};
+use crate::{
+    Backend, Curve, Device, Domain, Mnt4, Mnt6, Prime, Quotient, Result, Source, on_device,
+};
 
 pub trait Parameters: Send + Sync {
     /// From an INPUT file to its OUTPUT file.
     fn compute(&self, input: &[u8]) -> Result<Vec<u8>>;
 }
 
-pub fn load_mnt4(file: &[u8], device: Device) -> Result<Box<dyn Parameters>> {
+pub fn load_mnt4(file: &dyn Source, device: Device) -> Result<Box<dyn Parameters>> {
     on_device!(device, backend => Ok(Box::new(Loaded::<Mnt4, _>::new(file, backend)?)))
 }
 
-pub fn load_mnt6(file: &[u8], device: Device) -> Result<Box<dyn Parameters>> {
+pub fn load_mnt6(file: &dyn Source, device: Device) -> Result<Box<dyn Parameters>> {
     on_device!(device, backend => Ok(Box::new(Loaded::<Mnt6, _>::new(file, backend)?)))
 }
 
@@ -62,12 +64,12 @@ fn counts<E: Curve>(file: &[u8]) -> Result<(usize, usize)> {
 }
 
 impl<E: Curve, B: Backend> Loaded<E, B> {
-    fn new(file: &[u8], backend: B) -> Result<Self> {
+    fn new(file: &dyn Source, backend: B) -> Result<Self> {
         let _phase = info_span!("load parameters").entered();
-        let (d, m) = counts::<E>(file)?;
+        let (d, m) = counts::<E>(file.as_ref())?;
         let domain = Domain::new::<E>(d as u64 + 1)?;
         let (g1, g2) = (point_bytes::<E::G1>(), point_bytes::<E::G2>());
-        let (a, rest) = file[16..].split_at((m + 1) * g1);
+        let (a, rest) = file.as_ref()[16..].split_at((m + 1) * g1);
         let (b1, rest) = rest.split_at((m + 1) * g1);
         let (b2, rest) = rest.split_at((m + 1) * g2);
         let (l, t) = rest.split_at((m - 1) * g1);
@@ -75,11 +77,11 @@ impl<E: Curve, B: Backend> Loaded<E, B> {
         Ok(Self {
             domain,
             variables: m + 1,
-            a: backend.bases(encoding::points(a, "A")?)?,
-            b1: backend.bases(encoding::points(b1, "B1")?)?,
-            b2: backend.bases(encoding::points(b2, "B2")?)?,
-            l: backend.bases(encoding::points(l, "L")?)?,
-            t: backend.bases(encoding::points(t, "T")?)?,
+            a: backend.bases(encoding::points(file, a, "A")?, 0)?,
+            b1: backend.bases(encoding::points(file, b1, "B1")?, 0)?,
+            b2: backend.bases(encoding::points(file, b2, "B2")?, 0)?,
+            l: backend.bases(encoding::points(file, l, "L")?, 2)?,
+            t: backend.bases(encoding::points(file, t, "T")?, 0)?,
             backend: backend.clone(),
         })
     }
@@ -122,14 +124,16 @@ impl<E: Curve, B: Backend> Parameters for Loaded<E, B> {
         let (backend, Input { witness, sides, r }) = (&self.backend, self.read(input)?);
         let w =
             info_span!("load input").in_scope(|| backend.to_integers(backend.upload(witness)?))?;
-        let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w, 0))?;
-        let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w, 0))?;
-        let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w, 0))?;
-        let l = info_span!("L").in_scope(|| backend.msm(&self.l, &w, 2))?;
+        let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w))?;
+        let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w))?;
+        let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w))?;
+        let l = info_span!("L").in_scope(|| backend.msm(&self.l, &w))?;
         drop(w);
+        let [ca, cb, cc] = info_span!("load input").in_scope(|| sides.map(|it| backend.upload(it)));
+        let sides = [ca?, cb?, cc?];
         let h =
             backend.to_integers(Quotient::Coefficients.compute(backend, &self.domain, sides)?)?;
-        let t = info_span!("T").in_scope(|| backend.msm(&self.t, &h, 0))?;
+        let t = info_span!("T").in_scope(|| backend.msm(&self.t, &h))?;
 
         let _phase = info_span!("output").entered();
         let mut output = Vec::new();

@@ -1,27 +1,14 @@
 //! Numbers and points in binary files: little-endian, with a point as x and then y, each in
 //! Montgomery form and lowest coefficient first. Infinity is all zeros.
 
-use std::fs::File;
-use std::io;
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ark_ec::short_weierstrass::Affine;
 use ark_ff::{BigInteger, Field, PrimeField, Zero};
-use memmap2::Mmap;
 
 use crate::error::malformed;
-use crate::{Group, Prime, Result, parallel};
-
-pub fn map(path: &Path) -> io::Result<Mmap> {
-    // Opening a pipe would wait for its writer.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a plain file"));
-    }
-    // SAFETY: no one may change the file while it is read. Readers copy each value out before they
-    // check it, and keep no map.
-    unsafe { Mmap::map(&File::open(path)?) }
-}
+use crate::source::PART_BYTES;
+use crate::{Cpu, Group, Prime, Result, Source, parallel};
 
 pub fn element_bytes<F: Field>() -> usize {
     8 * <F::BasePrimeField as PrimeField>::BigInt::NUM_LIMBS * F::extension_degree() as usize
@@ -69,20 +56,45 @@ impl<P: Prime, F: Field<BasePrimeField = P>> Element for F {
     }
 }
 
-/// Nothing, if it is not on the curve. As in the challenge, y = 0 means infinity whatever x is:
-/// no point of odd order has it.
-pub fn point<G: Group>(bytes: &[u8]) -> Option<Affine<G>> {
+/// Nothing, if a coordinate is not reduced. As in the challenge, y = 0 means infinity whatever x
+/// is: no point of odd order has it.
+fn unchecked_point<G: Group>(bytes: &[u8]) -> Option<Affine<G>> {
     let (x, y) = bytes.split_at(bytes.len() / 2);
     let y = G::BaseField::read(y)?;
     if y.is_zero() {
         return Some(Affine::identity());
     }
-    Some(Affine::new_unchecked(Element::read(x)?, y)).filter(Affine::is_on_curve)
+    Some(Affine::new_unchecked(Element::read(x)?, y))
 }
 
-pub fn points<G: Group>(bytes: &[u8], name: &str) -> Result<Vec<Affine<G>>> {
-    records(bytes, point_bytes::<G>(), point)
-        .map_err(|at| malformed!("point {at} of {name} is not on the curve; the file is damaged"))
+/// Nothing, if it is not on the curve.
+pub fn point<G: Group>(bytes: &[u8]) -> Option<Affine<G>> {
+    unchecked_point(bytes).filter(Affine::is_on_curve)
+}
+
+/// Reads and checks a part of `file`, and releases it.
+pub fn points<G: Group>(file: &dyn Source, bytes: &[u8], name: &str) -> Result<Vec<Affine<G>>> {
+    let (cpu, size, first_invalid) =
+        (Cpu::detect(), point_bytes::<G>(), AtomicUsize::new(usize::MAX));
+    let mut points = parallel::map(bytes.len() / size, |_| Affine::identity());
+    parallel::chunks(&mut points, PART_BYTES / size, |first, points| {
+        // A wrong file is refused without reading the rest.
+        if first > first_invalid.load(Ordering::Relaxed) {
+            return;
+        }
+        let part = &bytes[first * size..][..points.len() * size];
+        let read = part.chunks_exact(size).map_while(unchecked_point).zip(&mut *points);
+        let reduced = read.map(|(point, place)| *place = point).count();
+        let valid = G::first_off_curve(cpu, &points[..reduced]).unwrap_or(reduced);
+        if valid < points.len() {
+            first_invalid.fetch_min(first + valid, Ordering::Relaxed);
+        }
+        file.release(part);
+    });
+    match first_invalid.into_inner() {
+        usize::MAX => Ok(points),
+        at => Err(malformed!("point {at} of {name} is not on the curve; the file is damaged")),
+    }
 }
 
 /// Reads records of one size in parallel, or gives the index of the first that is invalid.

@@ -15,16 +15,19 @@ mod encoding;
 mod error;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod matrices;
 mod parallel;
 mod quotient;
+mod source;
 pub mod synthetic;
 
 pub use backend::{Backend, Device, Scale};
 pub use cpu::Cpu;
 pub use curves::{Bls12_381, Bn254, Curve, CurveName, Group, Mnt4, Mnt6, Prime, Scalar};
 pub use domain::Domain;
-pub use encoding::map;
 pub use error::{Error, Result};
 #[cfg(feature = "cuda")]
 pub use gpu::Gpu;
+pub use matrices::Matrices;
 pub use quotient::Quotient;
+pub use source::{Mapped, Source, map};

@@ -20,14 +20,13 @@ impl Quotient {
         self,
         backend: &B,
         domain: &Domain<F>,
-        [a, b, c]: [Vec<F>; 3],
+        [a, b, c]: [B::Vector<F>; 3],
     ) -> Result<B::Vector<F>> {
         let _phase = tracing::info_span!("quotient").entered();
         let inverse = |value: F| value.inverse().expect("a domain's constants are not zero");
         let (inverse_root, inverse_size) =
             (inverse(domain.root), inverse(F::from(domain.size as u64)));
-        let on_coset = |side| -> Result<_> {
-            let mut side = backend.upload(side)?;
+        let on_coset = |mut side| -> Result<_> {
             let onto_coset = Scale { first: inverse_size, ratio: domain.shift };
             backend.transform(&mut side, inverse_root, Some(onto_coset))?;
             backend.transform(&mut side, domain.root, None)?;

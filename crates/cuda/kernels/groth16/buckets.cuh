@@ -4,12 +4,11 @@
 // So a bucket may come in pieces. Piece 0 goes to the bucket, and each later one is a run's head.
 #pragma once
 
-#include "groth16/point.cuh"
+#include "groth16/terms.cuh"
 
 using Sum = Point<Group>;
 
-constexpr u32 THREADS = 128;
-constexpr u32 RESIDENT_BLOCKS = Group::Field::LIMBS <= 8 ? 4 : 2;
+constexpr u32 RESIDENT_BLOCKS = Field::LIMBS <= 8 ? 4 : 2;
 constexpr u32 SHORTEST_RUN = 8;
 
 // What a run's first sum is a piece of.
@@ -18,22 +17,22 @@ struct Head {
 };
 
 struct Runs {
-    const Affine<Group>* points;
-    // Twice a point's index, plus 1 if it is subtracted.
-    const u32* terms;
-    // Each bucket's first term, and then the count of terms.
+    Terms terms;
+    // Each bucket's first term, and then the count of terms, before their halvings.
     const u32* starts;
     Sum* buckets;
     Sum* pieces;
     Head* heads;
-    u32 bucket_count, run_count;
+    u32 bucket_count, run_count, halvings;
+
+    DEVICE u32 start(u32 bucket) const { return starts[bucket] >> halvings; }
 };
 
 DEVICE u32 bucket_of(const Runs& runs, u32 term) {
     u32 low = 0, high = runs.bucket_count;
     while (high - low > 1) {
         const u32 middle = (low + high) / 2;
-        if (runs.starts[middle] <= term) low = middle;
+        if (runs.start(middle) <= term) low = middle;
         else high = middle;
     }
     return low;
@@ -41,33 +40,33 @@ DEVICE u32 bucket_of(const Runs& runs, u32 term) {
 
 // The buckets and the heads start as zeros.
 KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) add_runs(const __grid_constant__ Runs runs) {
-    const u32 run = global_thread(), total = runs.starts[runs.bucket_count];
+    const u32 run = global_thread(), total = runs.start(runs.bucket_count);
     const u32 length = max((total + runs.run_count - 1) / runs.run_count, SHORTEST_RUN);
     if (u64(run) * length >= total) return;
     const u32 first = run * length, end = min(first + length, total);
 
-    u32 bucket = bucket_of(runs, first), boundary = runs.starts[bucket + 1];
-    const u32 piece = run - runs.starts[bucket] / length;
+    u32 bucket = bucket_of(runs, first), boundary = runs.start(bucket + 1);
+    const u32 piece = run - runs.start(bucket) / length;
     runs.heads[run] = {bucket, piece};
     Sum* target = piece ? runs.pieces + run : runs.buckets + bucket;
     Sum sum = {};
     for (u32 at = first; at < end; at++) {
         const u32 term = runs.terms[at];
-        Affine<Group> point = runs.points[term / 2];
+        const Affine<Group> point = {runs.terms.x(term), runs.terms.y(term)};
         if (at == boundary) {
             *target = sum;
             sum.zz = {};
-            bucket = runs.starts[bucket + 2] > at ? bucket + 1 : bucket_of(runs, at);
-            boundary = runs.starts[bucket + 1];
+            bucket = runs.start(bucket + 2) > at ? bucket + 1 : bucket_of(runs, at);
+            boundary = runs.start(bucket + 1);
             target = runs.buckets + bucket;
         }
-        if (term % 2) point.y = -point.y;
         sum.add(point);
     }
     *target = sum;
 }
 
-DEVICE void add_in_memory(Sum& target, const Sum& other) {
+// As a call, it compiles sooner.
+static __device__ __noinline__ void add_in_memory(Sum& target, const Sum& other) {
     if (other.zz.is_zero()) return;
     Sum sum = target;
     sum.add(other);

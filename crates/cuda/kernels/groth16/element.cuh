@@ -36,7 +36,9 @@ ARITHMETIC Montgomery<Modulus> convolve(const Montgomery<Modulus>* left,
 template <class Modulus, int DEGREE = 1, int NON_RESIDUE = 1>
 struct Element {
     using Coefficient = Montgomery<Modulus>;
+    using Base = Element<Modulus>;
     static constexpr int LIMBS = DEGREE * Modulus::LIMBS;
+    static constexpr bool IS_EXTENSION = DEGREE > 1;
     // Inline products of such elements would overflow the registers and the instruction cache.
     static constexpr bool IS_LARGE = LIMBS > 16;
 
@@ -85,6 +87,46 @@ struct Element {
 
     ARITHMETIC Element& operator*=(const Element& other) { return *this = *this * other; }
 
+    ARITHMETIC Element squared() const {
+        if constexpr (DEGREE == 2) {
+            // (a + b·u)² = (a + b)·(a + b·u²) − (1 + u²)·a·b + 2·a·b·u.
+            const Coefficient &a = coefficient[0], &b = coefficient[1], mixed = times(a, b);
+            Coefficient real = times(a + b, a + small_multiple<NON_RESIDUE>(b));
+            if constexpr (NON_RESIDUE != -1) real = real - small_multiple<NON_RESIDUE + 1>(mixed);
+            return {real, mixed + mixed};
+        } else {
+            return *this * *this;
+        }
+    }
+
+    // The product of all conjugates.
+    ARITHMETIC Base norm() const {
+        if constexpr (DEGREE == 1) {
+            return {coefficient[0]};
+        } else {
+            const Element other = adjugate();
+            Coefficient wrapped[DEGREE];
+#pragma unroll
+            for (int at = 1; at < DEGREE; at++)
+                wrapped[at - 1] = small_multiple<NON_RESIDUE>(other.coefficient[at]);
+            wrapped[DEGREE - 1] = other.coefficient[0];
+            return {convolve<DEGREE>(coefficient, wrapped)};
+        }
+    }
+
+    // The inverse, from that of the norm.
+    ARITHMETIC Element inverse(const Base& over_norm) const {
+        if constexpr (DEGREE == 1) {
+            return {over_norm.coefficient[0]};
+        } else {
+            Element result = adjugate();
+#pragma unroll
+            for (Coefficient& part : result.coefficient)
+                part = times(part, over_norm.coefficient[0]);
+            return result;
+        }
+    }
+
     // a·b − c·d.
     static ARITHMETIC Element cross(const Element& a, const Element& b, const Element& c,
                                     const Element& d) {
@@ -103,6 +145,23 @@ struct Element {
     }
 
 private:
+    // It is a call where the prime field is large.
+    static ARITHMETIC Coefficient times(const Coefficient& left, const Coefficient& right) {
+        return (Base{left} * Base{right}).coefficient[0];
+    }
+
+    // The product of the other conjugates.
+    ARITHMETIC Element adjugate() const {
+        if constexpr (DEGREE == 2) {
+            return {coefficient[0], -coefficient[1]};
+        } else {
+            const auto& [a, b, c] = coefficient;
+            const Coefficient wrapped = small_multiple<NON_RESIDUE>(c);
+            return {times(a, a) - times(b, wrapped), times(c, wrapped) - times(a, b),
+                    times(b, b) - times(a, c)};
+        }
+    }
+
     // With one reduction for each coefficient, the schoolbook method costs what Karatsuba's does.
     template <int UNROLLED>
     static ARITHMETIC Element product(const Element& left, const Element& right) {

@@ -3,10 +3,17 @@
 
 #include "groth16/element.cuh"
 
-// Never at infinity.
+// At infinity, x starts with a coefficient whose limbs are all ones, as no reduced one's are.
 template <class Group>
 struct Affine {
-    typename Group::Field x, y;
+    using Field = typename Group::Field;
+    Field x, y;
+
+    static DEVICE Field infinite_x() { return {Field{}.coefficient[0].limbs ^ ~0u}; }
+
+    static DEVICE bool is_infinite(const Field& x) {
+        return x.coefficient[0].limbs[Field::Base::LIMBS - 1] == ~0u;
+    }
 };
 
 // (x / zz, y / zzz) with zz³ = zzz², or infinity if zz is zero. Additions are right for any two
@@ -18,6 +25,7 @@ struct Point {
 
     // Ten products.
     DEVICE void add(const Affine<Group>& other) {
+        if (Affine<Group>::is_infinite(other.x)) return;
         if (zz.is_zero()) *this = {other.x, other.y, Field::one(), Field::one()};
         else follow_chord(other.x * zz - x, other.y * zzz - y);
     }
@@ -44,10 +52,10 @@ private:
             *this = rise.is_zero() ? doubled(*this) : Point{};
             return;
         }
-        const Field square = run * run, cube = run * square, scaled = x * square;
+        const Field square = run.squared(), cube = run * square, scaled = x * square;
         zz *= square;
         zzz *= cube;
-        x = rise * rise - cube - scaled - scaled;
+        x = rise.squared() - cube - scaled - scaled;
         y = Field::cross(rise, scaled - x, y, cube);
     }
 

@@ -67,8 +67,15 @@ constexpr u32 SCAN_THREADS = 256, SCAN_COUNTS = 16;
 // Each block has SCAN_THREADS · SCAN_COUNTS counts.
 struct Scan {
     u32* counts;
+    // A row for each number of halvings.
     u32* block_totals;
+    u32 halvings;
 };
+
+// A bucket's length, once it is filled up so that it halves evenly.
+DEVICE u32 padded(u32 count, u32 halvings) {
+    return (count + (1u << halvings) - 1) >> halvings << halvings;
+}
 
 // The sum of `own` over the block's threads up to this one. A kernel may call it once for each `SITE`.
 template <int SITE>
@@ -89,24 +96,26 @@ DEVICE u32 running_sum(u32 own, u32& total) {
     return own;
 }
 
+// Each row of blocks is for one number of halvings.
 KERNEL total_counts(const __grid_constant__ Scan scan) {
     const u32* counts = scan.counts + u64(blockIdx.x) * SCAN_THREADS * SCAN_COUNTS;
     u32 own = 0, total;
-    for (u32 at = 0; at < SCAN_COUNTS; at++) own += counts[at * SCAN_THREADS + threadIdx.x];
+    for (u32 at = 0; at < SCAN_COUNTS; at++)
+        own += padded(counts[at * SCAN_THREADS + threadIdx.x], blockIdx.y);
     running_sum<0>(own, total);
-    if (threadIdx.x == 0) scan.block_totals[blockIdx.x] = total;
+    if (threadIdx.x == 0) scan.block_totals[blockIdx.y * gridDim.x + blockIdx.x] = total;
 }
 
-// Replaces each count by the sum of those before it.
+// Replaces each count by the sum of the padded ones before it.
 KERNEL scan_counts(const __grid_constant__ Scan scan) {
     struct alignas(16) Counts { u32 of[SCAN_COUNTS]; };
     Counts& stored = reinterpret_cast<Counts*>(scan.counts)[global_thread()];
     Counts counts = stored;
     u32 share = 0, own = 0, in_earlier_blocks, in_block;
     for (u32 block = threadIdx.x; block < blockIdx.x; block += SCAN_THREADS)
-        share += scan.block_totals[block];
+        share += scan.block_totals[scan.halvings * gridDim.x + block];
     running_sum<0>(share, in_earlier_blocks);
-    for (const u32 count : counts.of) own += count;
+    for (u32& count : counts.of) own += count = padded(count, scan.halvings);
     u32 start = in_earlier_blocks + running_sum<1>(own, in_block) - own;
     for (u32& count : counts.of) {
         start += count;

@@ -3,11 +3,16 @@
 //! A number is its 64-bit words, the lowest first, and is reduced. An element of an extension is its
 //! coefficients, the lowest first. The caller has the host's arithmetic.
 
+mod buckets;
+mod constraints;
 mod msm;
+mod pairs;
 mod sort;
 mod vector;
 
-pub use msm::{Bases, Summand};
+pub use buckets::Summand;
+pub use constraints::Matrices;
+pub use msm::{Bases, Integers};
 pub use vector::Vector;
 
 use crate::runtime::Kernel;

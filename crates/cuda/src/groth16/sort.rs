@@ -2,7 +2,7 @@
 
 use sworn_backend::Result;
 
-use super::Curve;
+use super::{Curve, Vector};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
@@ -15,6 +15,7 @@ const THREADS: usize = 256;
 const SCANNED_BY_BLOCK: usize = 16 * THREADS;
 /// Wider ones lose in the sort's cache misses what they save in additions.
 const WIDEST_WINDOW: usize = 19;
+const MOST_HALVINGS: usize = 5;
 
 #[repr(C)]
 struct Sorting {
@@ -33,6 +34,7 @@ struct Sorting {
 struct Scan {
     counts: Pointer<u32>,
     block_totals: Pointer<u32>,
+    halvings: u32,
 }
 
 /// Their widths differ by at most one, so that none is left with a few crowded buckets.
@@ -44,11 +46,13 @@ pub struct Windows {
 }
 
 impl Windows {
-    pub fn cheapest(curve: Curve, points: usize) -> Self {
+    pub fn cheapest(curve: Curve, points: usize, may_halve: bool) -> Self {
         let bits = curve.scalar_bits() + 1;
         let choices = (2..=WIDEST_WINDOW).map(|width| Self { count: bits.div_ceil(width), bits });
-        // A bucket costs two additions of 14 products, and a term one of 10.
-        let cost = |windows: &Self| windows.count * points + 3 * windows.buckets();
+        // A bucket costs two additions of 14 products, and a term one of 10. With halvings a term
+        // costs about 7, and a bucket also has its padding.
+        let bucket = if may_halve { 7 } else { 3 };
+        let cost = |windows: &Self| windows.count * points + bucket * windows.buckets();
         choices.min_by_key(cost).expect("there are widths")
     }
 
@@ -68,6 +72,10 @@ impl Windows {
 
 /// The digits that are not zero, in the order of their buckets.
 pub struct Sorted {
+    pub windows: Windows,
+    pub points: usize,
+    /// Each bucket is filled up to a multiple of 2^this with all ones, which is no term.
+    pub halvings: u32,
     /// Twice a point's index, plus 1 for a negative digit.
     pub terms: DeviceArray<u32>,
     /// Each bucket's first term, and then the count of terms.
@@ -75,42 +83,68 @@ pub struct Sorted {
 }
 
 impl Sorted {
+    /// With no count of halvings, it takes the cheapest.
+    ///
     /// # Safety
-    /// There must be `points` owners, each the index of one of the curve's scalars, and fewer than
-    /// 2^31 digits in all.
+    /// There must be `points` owners, each the index of a scalar, and under 2^31 digits in all.
     pub unsafe fn new(
         cuda: &Cuda,
-        curve: Curve,
-        scalars: Pointer<u64>,
+        scalars: &Vector,
         (owners, points): (Pointer<u32>, usize),
-        windows: Windows,
+        halvings: Option<u32>,
     ) -> Result<Self> {
+        let windows = Windows::cheapest(scalars.curve, points, halvings != Some(0));
         let blocks = (windows.buckets() + 1).div_ceil(SCANNED_BY_BLOCK);
-        let (starts, block_totals) =
-            (cuda.zeros(blocks * SCANNED_BY_BLOCK)?, cuda.allocate(blocks)?);
-        let (terms, digits) =
-            (cuda.allocate(points * windows.count)?, cuda.allocate(points * windows.count)?);
-        let sorting = Sorting {
-            scalars,
+        let starts = cuda.zeros(blocks * SCANNED_BY_BLOCK)?;
+        let block_totals = cuda.allocate(blocks * (MOST_HALVINGS + 1))?;
+        let digits = cuda.allocate(points * windows.count)?;
+        let sorting = |terms| Sorting {
+            scalars: scalars.words.pointer(),
             owners,
             digits: digits.pointer(),
             starts: starts.pointer(),
-            terms: terms.pointer(),
+            terms,
             points: points as u32,
-            limbs: 2 * curve.scalars().words as u32,
+            limbs: 2 * scalars.curve.scalars().words as u32,
             bits: windows.bits as u32,
             bucket_bits: windows.bucket_bits(),
         };
-        let scan = Scan { counts: starts.pointer(), block_totals: block_totals.pointer() };
+        let scan = |halvings| Scan {
+            counts: starts.pointer(),
+            block_totals: block_totals.pointer(),
+            halvings,
+        };
         let each_digit = Grid::covering(points, THREADS).times(windows.count, 1);
-        // SAFETY: the caller vouches for the scalars. No digit passes its window's buckets, whatever
-        // the scalar's bits, and each term gets its own place under the count of digits.
+        let each_count = Grid::new(blocks, THREADS);
+        // SAFETY: the caller vouches for the scalars, and no digit passes its window's buckets,
+        // whatever the scalar's bits. Each row of blocks fills its row of totals.
+        let totals = unsafe {
+            cuda.launch(&COUNT, each_digit, &sorting(Pointer::NULL))?;
+            cuda.launch(&TOTAL, each_count.times(MOST_HALVINGS + 1, 1), &scan(0))?;
+            cuda.to_host(block_totals.pointer(), block_totals.len())?
+        };
+        let total = |row: &[u32]| row.iter().sum::<u32>() as usize;
+        let lengths: Vec<_> = totals.chunks(blocks).map(total).collect();
+        let halvings = halvings.unwrap_or_else(|| cheapest_halvings(cuda, &lengths));
+
+        let terms = cuda.allocate(lengths[halvings as usize])?;
+        terms.fill_bytes(0xff)?;
+        // SAFETY: each digit gets its own place under the padded buckets' total.
         unsafe {
-            cuda.launch(&COUNT, each_digit, &sorting)?;
-            cuda.launch(&TOTAL, Grid::new(blocks, THREADS), &scan)?;
-            cuda.launch(&SCAN, Grid::new(blocks, THREADS), &scan)?;
-            cuda.launch(&PLACE, each_digit, &sorting)?;
+            cuda.launch(&SCAN, each_count, &scan(halvings))?;
+            cuda.launch(&PLACE, each_digit, &sorting(terms.pointer()))?;
         }
-        Ok(Self { terms, starts })
+        Ok(Self { windows, points, halvings, terms, starts })
     }
+}
+
+/// `lengths` has the count of terms, with their padding, for each number of halvings.
+fn cheapest_halvings(cuda: &Cuda, lengths: &[usize]) -> u32 {
+    // In products: each halving has an inversion for each thread of a wave.
+    let inversions = cuda.multiprocessors() * 512 * 50;
+    let cost = |halvings: &usize| {
+        let (terms, left) = (lengths[*halvings], lengths[*halvings] >> halvings);
+        6 * (terms - left) + inversions * halvings + 10 * left
+    };
+    (0..lengths.len()).min_by_key(cost).expect("there are lengths") as u32
 }

@@ -1,8 +1,8 @@
 //! The files of circom and snarkjs, and whole proofs from them.
 
+mod coefficients;
 mod container;
 mod json;
-mod matrices;
 mod number;
 mod prove;
 mod verify;

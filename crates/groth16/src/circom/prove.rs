@@ -11,7 +11,9 @@ use super::number::Number;
 use super::zkey::{self, Zkey};
 use super::{CircomCurve, Proof, PublicSignals, VerifyingKey, Witness};
 use crate::error::malformed;
-use crate::{Backend, Bls12_381, Bn254, Device, Error, Quotient, Result, on_device, parallel};
+use crate::{
+    Backend, Bls12_381, Bn254, Device, Error, Quotient, Result, Source, on_device, parallel,
+};
 
 pub trait ProvingKey: Send + Sync {
     /// The proof has passed the key's own verifying part.
@@ -21,13 +23,13 @@ pub trait ProvingKey: Send + Sync {
 }
 
 /// From a .zkey file.
-pub fn load_proving_key(file: &[u8], device: Device) -> Result<Box<dyn ProvingKey>> {
+pub fn load_proving_key(file: &dyn Source, device: Device) -> Result<Box<dyn ProvingKey>> {
     let _phase = info_span!("load key").entered();
-    let container = zkey::open(file)?;
+    let container = zkey::open(file.as_ref())?;
     if zkey::is_on::<Bn254>(&container)? {
-        on_device!(device, backend => Ok(Box::new(Zkey::<Bn254, _>::read(&container, backend)?)))
+        on_device!(device, backend => Ok(Box::new(Zkey::<Bn254, _>::read(file, &container, backend)?)))
     } else if zkey::is_on::<Bls12_381>(&container)? {
-        on_device!(device, backend => Ok(Box::new(Zkey::<Bls12_381, _>::read(&container, backend)?)))
+        on_device!(device, backend => Ok(Box::new(Zkey::<Bls12_381, _>::read(file, &container, backend)?)))
     } else {
         Err(malformed!("its curve is not BN254 or BLS12-381"))
     }
@@ -41,25 +43,29 @@ impl<E: CircomCurve, B: Backend> ProvingKey for Zkey<E, B> {
         let public = PublicSignals(witness[1..first_private].iter().map(Number::new).collect());
 
         let w = info_span!("load witness").in_scope(|| backend.integers(witness))?;
-        let sums = move || -> Result<_> {
-            let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w, 0))?;
-            let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w, 0))?;
-            let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w, 0))?;
-            let c = info_span!("C").in_scope(|| backend.msm(&self.c, &w, first_private))?;
-            Ok((a, b1, b2, c))
-        };
-        // The host has nothing else to do while a GPU sums.
-        let (sums, sides) = info_span!("constraints")
-            .in_scope(|| parallel::meanwhile(sums, || self.matrices.sides(witness)));
-        let (a, b1, b2, c) = sums?;
-        let h = backend.to_integers(Quotient::OnCoset.compute(backend, &self.domain, sides)?)?;
-        let h = info_span!("H").in_scope(|| backend.msm(&self.h, &h, 0))?;
+        // Sums that tend to have points in the same places follow each other, to share a sort.
+        // The costliest is first, so that the sort suits it.
+        let b2 = info_span!("B2").in_scope(|| backend.msm(&self.b2, &w))?;
+        let b1 = info_span!("B1").in_scope(|| backend.msm(&self.b1, &w))?;
+        let a = info_span!("A").in_scope(|| backend.msm(&self.a, &w))?;
+        let c = info_span!("C").in_scope(|| backend.msm(&self.c, &w))?;
 
-        let _phase = info_span!("blind and check").entered();
         let (r, s) = (blinder::<E::Fr>()?, blinder::<E::Fr>()?);
-        let a = a + verifier.alpha + self.delta_1 * *r;
-        let b = b2 + verifier.beta + verifier.delta * *s;
-        let c = c + h + a * *s + (b1 + self.beta_1) * *r;
+        let quotient = || {
+            let sides = info_span!("constraints").in_scope(|| backend.sides(&self.matrices, w))?;
+            let h =
+                backend.to_integers(Quotient::OnCoset.compute(backend, &self.domain, sides)?)?;
+            info_span!("H").in_scope(|| backend.msm(&self.h, &h))
+        };
+        let blind = || {
+            let a = a + verifier.alpha + self.delta_1 * *r;
+            (a, b2 + verifier.beta + verifier.delta * *s, c + a * *s + (b1 + self.beta_1) * *r)
+        };
+        // The host has nothing else to do while a GPU works.
+        let (h, (a, b, c)) = parallel::meanwhile(quotient, blind);
+        let c = c + h?;
+
+        let _phase = info_span!("check").entered();
         let proof = Proof::new::<E>(a.into_affine(), b.into_affine(), c.into_affine());
         verifier.verify(&public, &proof).map_err(|_| Error::Unsatisfied)?;
         Ok((proof, public))

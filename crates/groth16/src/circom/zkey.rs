@@ -4,13 +4,12 @@ use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::Affine;
 use ark_ff::Field;
 
-use super::CircomCurve;
 use super::container::{Container, Reader, is_modulus};
-use super::matrices::Matrices;
 use super::verify::Verifier;
+use super::{CircomCurve, coefficients};
 use crate::encoding::{self, point_bytes};
 use crate::error::{ensure, malformed};
-use crate::{Backend, Domain, Group, Quotient, Result};
+use crate::{Backend, Domain, Group, Quotient, Result, Source, parallel};
 
 type Fq<E> = <<<E as crate::Curve>::G1 as ark_ec::CurveConfig>::BaseField as Field>::BasePrimeField;
 
@@ -21,7 +20,7 @@ pub struct Zkey<E: CircomCurve, B: Backend> {
     pub verifier: Verifier<E>,
     pub beta_1: Affine<E::G1>,
     pub delta_1: Affine<E::G1>,
-    pub matrices: Matrices<E::Fr>,
+    pub matrices: B::Matrices<E::Fr>,
     pub a: B::Bases<E::G1>,
     pub b1: B::Bases<E::G1>,
     pub b2: B::Bases<E::G2>,
@@ -47,8 +46,8 @@ pub fn is_on<E: CircomCurve>(container: &Container) -> Result<bool> {
 }
 
 impl<E: CircomCurve, B: Backend> Zkey<E, B> {
-    /// The key must be on this curve.
-    pub fn read(container: &Container, backend: B) -> Result<Self> {
+    /// The container is the file's, and the key must be on this curve.
+    pub fn read(file: &dyn Source, container: &Container, backend: B) -> Result<Self> {
         let header = &mut Reader(container.section(2)?);
         let _moduli = (header.modulus()?, header.modulus()?);
         let (signals, public, size) = (header.u32()?, header.u32()?, header.u32()?);
@@ -61,24 +60,38 @@ impl<E: CircomCurve, B: Backend> Zkey<E, B> {
         // Every size is checked before anything is allocated.
         let (g1, g2) = (point_bytes::<E::G1>(), point_bytes::<E::G2>());
         let inputs = container.records(3, public + 1, g1)?;
+        let coefficients = container.section(4)?;
         let (a, b1) = (container.records(5, signals, g1)?, container.records(6, signals, g1)?);
         let b2 = container.records(7, signals, g2)?;
         let c = container.records(8, signals - public - 1, g1)?;
         let h = container.records(9, size, g1)?;
-        let scalars = (signals as usize).max(Quotient::MOST_VECTORS * domain.size);
+        // The sides are made beside the witness, which then leaves its place to a spare.
+        let scalars = Quotient::MOST_VECTORS * domain.size + signals.saturating_sub(size) as usize;
         let _room = backend.reserve::<E::Fr>(scalars)?;
+        let verifier =
+            Verifier::new(alpha, [beta, gamma, delta], encoding::points(file, inputs, "IC")?)?;
+        let in_g1 = |bytes, name, first| backend.bases(encoding::points(file, bytes, name)?, first);
+        let bases = || -> Result<_> {
+            let (a, b1) = (in_g1(a, "A", 0)?, in_g1(b1, "B1", 0)?);
+            let b2 = backend.bases(encoding::points(file, b2, "B2")?, 0)?;
+            Ok((a, b1, b2, in_g1(c, "C", public as usize + 1)?, in_g1(h, "H", 0)?))
+        };
+        // One thread reads the coefficients.
+        let (bases, matrices) =
+            parallel::meanwhile(bases, || coefficients::read(file, coefficients, size, signals));
+        let (matrices, (a, b1, b2, c, h)) = (matrices?, bases?);
         Ok(Self {
             signals: signals as usize,
             domain,
-            verifier: Verifier::new(alpha, [beta, gamma, delta], encoding::points(inputs, "IC")?)?,
+            verifier,
             beta_1,
             delta_1,
-            matrices: Matrices::read(container.section(4)?, size, signals)?,
-            a: backend.bases(encoding::points(a, "A")?)?,
-            b1: backend.bases(encoding::points(b1, "B1")?)?,
-            b2: backend.bases(encoding::points(b2, "B2")?)?,
-            c: backend.bases(encoding::points(c, "C")?)?,
-            h: backend.bases(encoding::points(h, "H")?)?,
+            matrices: backend.matrices(matrices)?,
+            a,
+            b1,
+            b2,
+            c,
+            h,
             backend: backend.clone(),
         })
     }

@@ -1,15 +1,12 @@
 //! Adds many pairs of affine points with one inversion: about six products for each pair.
 
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
-use ark_ff::{AdditiveGroup, Field};
+use ark_ff::Field;
 
-use super::packed::{LANES, Mask, Packed, lanes};
-
-/// How many steps ahead points are fetched into the cache.
-const LOOKAHEAD: usize = 2;
+use super::packed::{LANES, Mask, Normed, Packed, lanes};
 
 /// Stands for a point that is not at infinity, or for its negative.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Handle(u32);
 
 impl Handle {
@@ -53,94 +50,108 @@ pub struct Pair {
     pub left: Handle,
     pub right: Handle,
     pub bucket: u32,
+    /// In the pool, with the sign of `left`.
+    pub sum: Handle,
 }
 
 pub trait Adder<G: SWCurveConfig> {
-    /// `sums[i]`, with the sign of `pairs[i].left`, becomes the sum of that pair.
-    fn add(&mut self, points: Points<G>, pairs: &[Pair], sums: &mut Vec<Affine<G>>);
+    /// Writes each pair's sum, after it has read all terms. A sum at infinity is not written, and
+    /// its pair's `left` becomes [`Handle::NONE`].
+    fn add(&mut self, bases: &[Affine<G>], pool: &mut [Affine<G>], pairs: &mut [Pair]);
+}
+
+/// The points of a step's eight pairs.
+struct Terms<'a, G: SWCurveConfig> {
+    left: [&'a Affine<G>; LANES],
+    right: [&'a Affine<G>; LANES],
+    signs_differ: Mask,
+}
+
+impl<'a, G: SWCurveConfig> Terms<'a, G> {
+    /// Spare lanes repeat the last pair.
+    #[inline(always)]
+    fn fetch(points: &Points<'a, G>, pairs: &[Pair], step: usize) -> Self {
+        let pairs = match pairs.as_chunks::<LANES>().0.get(step) {
+            Some(whole) => *whole,
+            None => lanes(|lane| pairs[(step * LANES + lane).min(pairs.len() - 1)]),
+        };
+        let left = lanes(|lane| prefetched(points.get(pairs[lane].left)));
+        let right = lanes(|lane| prefetched(points.get(pairs[lane].right)));
+        let signs_differ = pairs.iter().rev().fold(0, |mask, pair| {
+            mask << 1 | Mask::from(pair.left.is_negative() != pair.right.is_negative())
+        });
+        Self { left, right, signs_differ }
+    }
 }
 
 /// Eight additions, between the pass that multiplies their denominators and the one that divides.
-struct Step<P> {
+struct Step<P: Normed> {
     x: P,
     y: P,
     x_sum: P,
-    /// Its numerator, until the division.
-    slope: P,
-    denominator: P,
-    /// The product of all earlier denominators.
-    earlier: P,
+    rise: P,
+    run: P,
+    /// The run's.
+    norm: P::Norm,
+    /// The product of all earlier norms.
+    earlier: P::Norm,
     at_infinity: Mask,
 }
 
-pub struct BatchAdder<P>(Vec<Step<P>>);
+pub struct BatchAdder<P: Normed>(Vec<Step<P>>);
 
-impl<P> Default for BatchAdder<P> {
+impl<P: Normed> Default for BatchAdder<P> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<G: SWCurveConfig, P: Packed<Field = G::BaseField>> Adder<G> for BatchAdder<P> {
-    fn add(&mut self, points: Points<G>, pairs: &[Pair], sums: &mut Vec<Affine<G>>) {
+impl<G: SWCurveConfig, P: Normed<Field = G::BaseField>> Adder<G> for BatchAdder<P> {
+    fn add(&mut self, bases: &[Affine<G>], pool: &mut [Affine<G>], pairs: &mut [Pair]) {
         let count = pairs.len().div_ceil(LANES);
-        let (zero, one) = (P::splat(&P::Field::ZERO), P::splat(&P::Field::ONE));
-        self.0.resize_with(count.max(self.0.len()), || Step::filled(zero));
-        sums.resize((count * LANES).max(sums.len()), Affine::identity());
+        self.0.resize_with(count.max(self.0.len()), Step::empty);
         let steps = &mut self.0[..count];
         P::run(
             #[inline(always)]
             || {
-                let mut product = one;
+                let (points, mut product) = (Points([bases, pool]), P::Norm::splat(&Field::ONE));
+                let mut next = Terms::fetch(&points, pairs, 0);
                 for (at, step) in steps.iter_mut().enumerate() {
-                    for pair in pairs.iter().skip((at + LOOKAHEAD) * LANES).take(LANES) {
-                        prefetch(points.get(pair.left));
-                        prefetch(points.get(pair.right));
-                    }
-                    // Spare lanes repeat the last pair.
-                    let pairs = lanes(|lane| &pairs[(at * LANES + lane).min(pairs.len() - 1)]);
-                    step.load(&points, pairs, &zero);
+                    // They have a step's time to reach the cache.
+                    let terms = std::mem::replace(&mut next, Terms::fetch(&points, pairs, at + 1));
+                    step.load(&terms);
                     step.earlier = product;
-                    product = product.mul(&step.denominator);
+                    step.norm = step.run.norm();
+                    product = product.loose_mul(&step.norm);
                 }
                 let mut inverse = invert(&product);
-                for step in steps.iter_mut().rev() {
-                    let own = inverse.mul(&step.earlier);
-                    inverse = inverse.mul(&step.denominator);
-                    step.slope = step.slope.mul(&own);
-                }
-                for (step, sums) in steps.iter().zip(sums.as_chunks_mut().0) {
-                    step.finish(sums);
+                for (step, pairs) in steps.iter().zip(pairs.chunks_mut(LANES)).rev() {
+                    let over_norm = inverse.loose_mul(&step.earlier);
+                    inverse = inverse.loose_mul(&step.norm);
+                    step.finish(&over_norm, pairs, pool);
                 }
             },
         );
     }
 }
 
-impl<P: Packed> Step<P> {
-    fn filled(any: P) -> Self {
-        let [x, y, x_sum, slope, denominator, earlier] = [any; 6];
-        Self { x, y, x_sum, slope, denominator, earlier, at_infinity: 0 }
+impl<P: Normed> Step<P> {
+    fn empty() -> Self {
+        let ([x, y, x_sum, rise, run], [norm, earlier]) = ([P::zero(); 5], [P::Norm::zero(); 2]);
+        Self { x, y, x_sum, rise, run, norm, earlier, at_infinity: 0 }
     }
 
     #[inline(always)]
-    fn load<G>(&mut self, points: &Points<G>, pairs: [&Pair; LANES], zero: &P)
-    where
-        G: SWCurveConfig<BaseField = P::Field>,
-    {
-        let left = lanes(|lane| points.get(pairs[lane].left));
-        let right = lanes(|lane| points.get(pairs[lane].right));
-        let signs_differ = pairs.iter().rev().fold(0, |mask, pair| {
-            mask << 1 | Mask::from(pair.left.is_negative() != pair.right.is_negative())
-        });
+    fn load<G: SWCurveConfig<BaseField = P::Field>>(&mut self, terms: &Terms<G>) {
+        let Terms { left, right, signs_differ } = terms;
         (self.x, self.y) =
             (P::load(lanes(|lane| &left[lane].x)), P::load(lanes(|lane| &left[lane].y)));
         let (x, y) = (P::load(lanes(|lane| &right[lane].x)), P::load(lanes(|lane| &right[lane].y)));
-        self.denominator = x.sub(&self.x);
+        self.run = x.sub(&self.x);
         self.x_sum = x.add(&self.x);
-        self.slope = P::select(signs_differ, &zero.sub(&y), &y).sub(&self.y);
+        self.rise = P::select(*signs_differ, &P::zero().sub(&y), &y).sub(&self.y);
         self.at_infinity = 0;
-        let same_x = self.denominator.zero_lanes();
+        let same_x = self.run.zero_lanes();
         if same_x != 0 {
             self.take_tangents(same_x, &G::COEFF_A);
         }
@@ -150,42 +161,45 @@ impl<P: Packed> Step<P> {
     #[cold]
     fn take_tangents(&mut self, same_x: Mask, a: &P::Field) {
         let (twice_y, square) = (self.y.add(&self.y), self.x.square());
-        self.at_infinity = same_x & (!self.slope.zero_lanes() | twice_y.zero_lanes());
+        self.at_infinity = same_x & (!self.rise.zero_lanes() | twice_y.zero_lanes());
         let numerator = square.add(&square).add(&square).add(&P::splat(a));
         let denominator = P::select(self.at_infinity, &P::splat(&P::Field::ONE), &twice_y);
-        self.slope = P::select(same_x, &numerator, &self.slope);
-        self.denominator = P::select(same_x, &denominator, &self.denominator);
+        self.rise = P::select(same_x, &numerator, &self.rise);
+        self.run = P::select(same_x, &denominator, &self.run);
     }
 
     #[inline(always)]
-    fn finish<G: SWCurveConfig<BaseField = P::Field>>(&self, sums: &mut [Affine<G>; LANES]) {
-        let x = self.slope.square().sub(&self.x_sum);
-        let y = self.slope.mul(&self.x.sub(&x)).sub(&self.y);
+    fn finish<G>(&self, over_norm: &P::Norm, pairs: &mut [Pair], pool: &mut [Affine<G>])
+    where
+        G: SWCurveConfig<BaseField = P::Field>,
+    {
+        let slope = self.rise.loose_mul(&self.run.inverse(over_norm));
+        let x = slope.square().sub(&self.x_sum);
+        let y = slope.mul(&self.x.sub(&x)).sub(&self.y);
         let (x, y) = (x.store(), y.store());
-        for (lane, sum) in sums.iter_mut().enumerate() {
-            *sum = match self.at_infinity >> lane & 1 {
-                0 => Affine::new_unchecked(x[lane], y[lane]),
-                _ => Affine::identity(),
-            };
+        for (lane, pair) in pairs.iter_mut().enumerate() {
+            match self.at_infinity >> lane & 1 {
+                0 => pool[pair.sum.index()] = Affine::new_unchecked(x[lane], y[lane]),
+                _ => pair.left = Handle::NONE,
+            }
         }
     }
 }
 
 #[inline(never)]
 fn invert<P: Packed>(product: &P) -> P {
-    let mut elements = product.store();
+    let mut elements = product.mul(&P::splat(&Field::ONE)).store();
     ark_ff::batch_inversion(&mut elements);
     P::load(elements.each_ref())
 }
 
 #[inline(always)]
-fn prefetch<T>(value: &T) {
+fn prefetched<T>(value: &T) -> &T {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64).chain([size_of::<T>() - 1]) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().add(offset)) };
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+    value
 }

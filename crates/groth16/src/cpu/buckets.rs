@@ -4,44 +4,66 @@
 //! later arrives like any other point. So the pairs of a batch never depend on one another, and
 //! batches stay full even if every point goes to one bucket.
 
-use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 
 use super::adder::{Adder, Handle, Pair, Points};
 
-/// Enough to make the inversion cheap, and few enough to stay in the second-level cache.
-const BATCH_PAIRS: usize = 1024;
+/// Enough to make the inversion cheap, and few enough to stay in the caches.
+const BATCH_PAIRS: usize = 2048;
 
 pub struct Buckets<'a, G: SWCurveConfig> {
     adder: &'a mut dyn Adder<G>,
     bases: &'a [Affine<G>],
     waiting: Vec<Handle>,
-    pairs: Vec<Pair>,
-    sums: Vec<Affine<G>>,
+    pairs: Stack<Pair>,
     pool: Vec<Affine<G>>,
     /// Indices in the pool that no handle refers to.
-    free: Vec<usize>,
+    free: Stack<u32>,
+}
+
+/// It pushes with no branch, since none could be predicted.
+struct Stack<T> {
+    places: Vec<T>,
+    len: usize,
+}
+
+impl<T> Stack<T> {
+    /// There must be room, even if nothing is pushed.
+    #[inline(always)]
+    fn push_if(&mut self, condition: bool, value: T) {
+        self.places[self.len] = value;
+        self.len += usize::from(condition);
+    }
 }
 
 impl<'a, G: SWCurveConfig> Buckets<'a, G> {
     pub fn new(adder: &'a mut dyn Adder<G>, bases: &'a [Affine<G>], count: usize) -> Self {
-        assert!(bases.len().max(count) <= Handle::INDICES);
-        let (waiting, pool) = (vec![Handle::NONE; count], Vec::with_capacity(count + BATCH_PAIRS));
-        Self { adder, bases, waiting, pairs: Vec::new(), sums: Vec::new(), pool, free: Vec::new() }
+        // Each bucket may hold a sum, and each pair two.
+        let most_pooled = count + 2 * BATCH_PAIRS;
+        assert!(bases.len().max(most_pooled) <= Handle::INDICES);
+        let none = Pair { left: Handle::NONE, right: Handle::NONE, bucket: 0, sum: Handle::NONE };
+        Self {
+            adder,
+            bases,
+            waiting: vec![Handle::NONE; count],
+            pairs: Stack { places: vec![none; BATCH_PAIRS], len: 0 },
+            pool: Vec::with_capacity(most_pooled),
+            free: Stack { places: vec![0; most_pooled + 1], len: 0 },
+        }
     }
 
     /// The base must not be at infinity.
     #[inline(always)]
     pub fn add(&mut self, bucket: usize, base: usize, is_negative: bool) {
         self.place(bucket as u32, Handle::base(base, is_negative));
-        while self.pairs.len() >= BATCH_PAIRS {
+        while self.pairs.len == BATCH_PAIRS {
             self.add_pairs();
         }
     }
 
     /// Each bucket's sum.
     pub fn finish(mut self) -> Vec<Affine<G>> {
-        while !self.pairs.is_empty() {
+        while self.pairs.len > 0 {
             self.add_pairs();
         }
         let points = Points([self.bases, &self.pool]);
@@ -57,28 +79,31 @@ impl<'a, G: SWCurveConfig> Buckets<'a, G> {
     fn place(&mut self, bucket: u32, right: Handle) {
         let waiting = &mut self.waiting[bucket as usize];
         let (left, is_pair) = (*waiting, *waiting != Handle::NONE);
-        // No branch, since none could be predicted.
         *waiting = std::hint::select_unpredictable(is_pair, Handle::NONE, right);
-        self.pairs.push(Pair { left, right, bucket });
-        self.pairs.truncate(self.pairs.len() - usize::from(!is_pair));
+        self.pairs.push_if(is_pair, Pair { left, right, bucket, sum: Handle::NONE });
     }
 
     #[inline(never)]
     fn add_pairs(&mut self) {
-        let pairs = std::mem::replace(&mut self.pairs, Vec::with_capacity(BATCH_PAIRS + 1));
-        self.adder.add(Points([self.bases, &self.pool]), &pairs, &mut self.sums);
-        for (at, pair) in pairs.into_iter().enumerate() {
-            for used in [pair.right, pair.left] {
-                self.free.push(used.index());
-                self.free.truncate(self.free.len() - usize::from(!used.is_pooled()));
-            }
-            if !self.sums[at].is_zero() {
-                let index = self.free.pop().unwrap_or_else(|| {
-                    self.pool.push(Affine::identity());
-                    self.pool.len() - 1
-                });
-                self.pool[index] = self.sums[at];
-                self.place(pair.bucket, Handle::pooled(index, pair.left.is_negative()));
+        let (count, free) = (std::mem::take(&mut self.pairs.len), &mut self.free);
+        let pairs = &mut self.pairs.places[..count];
+        for used in pairs.iter().flat_map(|pair| [pair.right, pair.left]) {
+            free.push_if(used.is_pooled(), used.index() as u32);
+        }
+        while free.len < count {
+            free.push_if(true, self.pool.len() as u32);
+            self.pool.push(Affine::identity());
+        }
+        free.len -= count;
+        for (pair, index) in pairs.iter_mut().zip(&free.places[free.len..]) {
+            pair.sum = Handle::pooled(*index as usize, pair.left.is_negative());
+        }
+        self.adder.add(self.bases, &mut self.pool, pairs);
+        // New pairs overwrite only those that were read.
+        for at in 0..count {
+            match self.pairs.places[at] {
+                Pair { left: Handle::NONE, sum, .. } => self.free.push_if(true, sum.index() as u32),
+                Pair { bucket, sum, .. } => self.place(bucket, sum),
             }
         }
     }

@@ -5,8 +5,8 @@ use ark_ff::PrimeField;
 use {ark_bls12_381 as bls, ark_bn254 as bn, ark_mnt4_753 as mnt4, ark_mnt6_753 as mnt6};
 
 use super::adder::{Adder, BatchAdder};
-use super::packed::{Cubic, Ifma, Portable, Quadratic};
-use super::{Cpu, msm, ntt};
+use super::packed::{self, Cubic, Quadratic};
+use super::{Cpu, Instructions, membership, msm, ntt};
 use crate::Scale;
 
 pub type Integer<G> = <<G as ark_ec::CurveConfig>::ScalarField as PrimeField>::BigInt;
@@ -18,21 +18,37 @@ pub trait FieldKernels: Sized {
 pub trait GroupKernels: SWCurveConfig {
     fn adder(cpu: Cpu) -> Box<dyn Adder<Self>>;
 
+    fn first_off_curve(cpu: Cpu, points: &[Affine<Self>]) -> Option<usize>;
+
     fn msm_on(cpu: Cpu, bases: &[Affine<Self>], scalars: &[Integer<Self>]) -> Projective<Self>;
 }
 
-/// Evaluates `$body` with `$prime` as a packed prime field. Nothing else may name [`Ifma`].
+/// Evaluates `$body` with `$prime` as a packed prime field. Nothing else may name a vector's type.
 macro_rules! with_packing {
     ($cpu:expr, $config:ty, $words:literal, $prime:ident => $body:expr) => {
-        if $cpu.has_ifma {
-            type $prime = Ifma<$config, $words, { usize::div_ceil(64 * $words, 52) }>;
-            $body
-        } else {
-            type $prime = Portable<$config, $words>;
-            $body
+        match $cpu.0 {
+            Instructions::Portable => {
+                type $prime = packed::Portable<$config, $words>;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => {
+                const LIMBS: usize = usize::div_ceil(64 * $words, packed::avx2::BITS);
+                type $prime = packed::Avx2<$config, $words, LIMBS>;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Ifma => {
+                const LIMBS: usize = usize::div_ceil(64 * $words, packed::ifma::BITS);
+                type $prime = packed::Ifma<$config, $words, LIMBS>;
+                $body
+            }
         }
     };
 }
+
+#[cfg(test)]
+pub(super) use with_packing;
 
 macro_rules! fields {
     ($($source:ident $words:literal,)*) => {$(
@@ -55,6 +71,13 @@ macro_rules! groups {
             fn adder(cpu: Cpu) -> Box<dyn Adder<Self>> {
                 with_packing!(cpu, $source::FqConfig, $words, $prime => {
                     Box::new(BatchAdder::<$coordinate>::default())
+                })
+            }
+
+            #[inline(never)]
+            fn first_off_curve(cpu: Cpu, points: &[Affine<Self>]) -> Option<usize> {
+                with_packing!(cpu, $source::FqConfig, $words, $prime => {
+                    membership::first_off_curve::<Self, $coordinate>(points)
                 })
             }
 

@@ -3,6 +3,7 @@
 mod adder;
 mod buckets;
 mod kernels;
+mod membership;
 mod msm;
 mod multiples;
 mod ntt;
@@ -10,27 +11,48 @@ mod packed;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use ark_ec::short_weierstrass::{Affine, Projective};
 
 pub use kernels::{FieldKernels, GroupKernels};
 
-use crate::{Backend, Group, Result, Scalar, Scale, parallel};
+use crate::{Backend, Group, Matrices, Result, Scalar, Scale, parallel};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Cpu {
-    /// True only if the processor was seen to have the instructions.
-    has_ifma: bool,
+pub struct Cpu(Instructions);
+
+/// A `Cpu` names only those that the processor was seen to have.
+#[derive(Clone, Copy, Debug)]
+enum Instructions {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Ifma,
 }
 
 impl Cpu {
-    /// With the fastest arithmetic that this processor has.
+    /// With each arithmetic that this processor has, from the plainest to the fastest.
+    pub fn all() -> Vec<Self> {
+        let sets = [
+            Some(Instructions::Portable),
+            #[cfg(target_arch = "x86_64")]
+            packed::avx2::is_detected().then_some(Instructions::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            packed::ifma::is_detected().then_some(Instructions::Ifma),
+        ];
+        sets.into_iter().flatten().map(Self).collect()
+    }
+
+    /// With the fastest.
     pub fn detect() -> Self {
-        Self { has_ifma: packed::has_ifma() }
+        Self::all().pop().expect("every processor has the portable one")
     }
 
     /// With the arithmetic that every processor has.
     pub fn portable() -> Self {
-        Self { has_ifma: false }
+        Self(Instructions::Portable)
     }
 
     /// Each scalar times the group's generator.
@@ -40,25 +62,38 @@ impl Cpu {
 }
 
 impl Backend for Cpu {
-    type Bases<G: Group> = Vec<Affine<G>>;
+    /// With the first one's scalar.
+    type Bases<G: Group> = (Vec<Affine<G>>, usize);
+    type Matrices<F: Scalar> = Matrices<F>;
     type Vector<F: Scalar> = Vec<F>;
-    type Integers<F: Scalar> = Vec<F::BigInt>;
+    type Integers<'a, F: Scalar> = Cow<'a, [F::BigInt]>;
 
-    fn bases<G: Group>(&self, points: Vec<Affine<G>>) -> Result<Self::Bases<G>> {
-        Ok(points)
+    fn bases<G: Group>(&self, points: Vec<Affine<G>>, first: usize) -> Result<Self::Bases<G>> {
+        Ok((points, first))
     }
 
-    fn integers<F: Scalar>(&self, integers: &[F::BigInt]) -> Result<Self::Integers<F>> {
-        Ok(integers.to_vec())
+    fn matrices<F: Scalar>(&self, matrices: Matrices<F>) -> Result<Matrices<F>> {
+        Ok(matrices)
+    }
+
+    fn integers<'a, F: Scalar>(&self, integers: &'a [F::BigInt]) -> Result<Self::Integers<'a, F>> {
+        Ok(integers.into())
     }
 
     fn msm<G: Group>(
         &self,
-        bases: &Self::Bases<G>,
-        scalars: &Self::Integers<G::ScalarField>,
-        first: usize,
+        (points, first): &Self::Bases<G>,
+        scalars: &Self::Integers<'_, G::ScalarField>,
     ) -> Result<Projective<G>> {
-        Ok(G::msm_on(*self, bases, &scalars[first..][..bases.len()]))
+        Ok(G::msm_on(*self, points, &scalars[*first..][..points.len()]))
+    }
+
+    fn sides<F: Scalar>(
+        &self,
+        matrices: &Matrices<F>,
+        witness: Self::Integers<'_, F>,
+    ) -> Result<[Vec<F>; 3]> {
+        Ok(matrices.sides(&witness))
     }
 
     fn upload<F: Scalar>(&self, values: Vec<F>) -> Result<Vec<F>> {
@@ -83,7 +118,7 @@ impl Backend for Cpu {
         Ok(parallel::map(a.len(), |at| a[at] * b[at] - c[at]))
     }
 
-    fn to_integers<F: Scalar>(&self, vector: Vec<F>) -> Result<Self::Integers<F>> {
-        Ok(parallel::map(vector.len(), |at| vector[at].into_bigint()))
+    fn to_integers<F: Scalar>(&self, vector: Vec<F>) -> Result<Self::Integers<'static, F>> {
+        Ok(parallel::map(vector.len(), |at| vector[at].into_bigint()).into())
     }
 }

@@ -7,7 +7,7 @@ use ark_ec::CurveConfig;
 use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
 use ark_ff::PrimeField;
 
-use super::adder::{Adder, BatchAdder, Pair, Points};
+use super::adder::{Adder, BatchAdder, Pair};
 use super::kernels::Integer;
 use super::packed::Portable;
 use super::{Cpu, GroupKernels, msm};
@@ -40,16 +40,20 @@ impl GroupKernels for Counted {
         Box::new(Self)
     }
 
+    fn first_off_curve(_: Cpu, points: &[Affine<Self>]) -> Option<usize> {
+        points.iter().position(|point| !point.is_on_curve())
+    }
+
     fn msm_on(cpu: Cpu, bases: &[Affine<Self>], scalars: &[Integer<Self>]) -> Projective<Self> {
         msm::msm(cpu, bases, scalars)
     }
 }
 
 impl Adder<Self> for Counted {
-    fn add(&mut self, points: Points<Self>, pairs: &[Pair], sums: &mut Vec<Affine<Self>>) {
+    fn add(&mut self, bases: &[Affine<Self>], pool: &mut [Affine<Self>], pairs: &mut [Pair]) {
         ADDITIONS.fetch_add(pairs.len(), Relaxed);
         INVERSIONS.fetch_add(1, Relaxed);
-        BatchAdder::<Portable<ark_bn254::FqConfig, 4>>::default().add(points, pairs, sums);
+        BatchAdder::<Portable<ark_bn254::FqConfig, 4>>::default().add(bases, pool, pairs);
     }
 }
 

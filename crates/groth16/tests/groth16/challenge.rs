@@ -6,11 +6,11 @@ use std::path::Path;
 
 use sworn_groth16::challenge::{Parameters, load_mnt4, load_mnt6};
 use sworn_groth16::synthetic::{ChallengeFiles, Values, challenge_mnt4, challenge_mnt6};
-use sworn_groth16::{Device, Result};
+use sworn_groth16::{Device, Result, Source};
 
 use crate::support::{assert_fails, devices, fastest};
 
-type Loader = fn(&[u8], Device) -> Result<Box<dyn Parameters>>;
+type Loader = fn(&dyn Source, Device) -> Result<Box<dyn Parameters>>;
 
 fn compute(load: Loader, files: &ChallengeFiles, device: Device) -> Result<Vec<u8>> {
     load(&files.parameters, device)?.compute(&files.input)

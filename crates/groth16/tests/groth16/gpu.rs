@@ -11,8 +11,9 @@ use crate::support::{assert_fails, gpu};
 const CURVES: [CurveName; 4] =
     [CurveName::Bn254, CurveName::Bls12_381, CurveName::Mnt4, CurveName::Mnt6];
 
+/// Its sums try to halve their terms, and go on without where that does not fit.
 fn with_memory(bytes: usize) -> Device {
-    let gpu = Gpu::open().unwrap();
+    let gpu = Gpu::open().unwrap().with_halvings(2);
     gpu.limit_memory(bytes as u64);
     Device::Gpu(gpu)
 }
@@ -22,8 +23,9 @@ fn a_key_larger_than_the_memory_is_summed_in_chunks() {
     let Some(_) = gpu() else { return };
     let files = circom_bn254(Shape { size: 1 << 15, public: 1, values: Values::Uniform }).unwrap();
     let witness = Witness::read(&files.wtns).unwrap();
-    // Its points take 12 MiB. With the second limit some of them stay on the device.
-    for mebibytes in [8, 14] {
+    // Its points take 12 MiB. With the second limit some of them stay on the device, and with the
+    // third its matrices too.
+    for mebibytes in [8, 14, 32] {
         let key = load_proving_key(&files.zkey, with_memory(mebibytes << 20)).unwrap();
         key.prove(&witness).unwrap();
     }
@@ -48,6 +50,15 @@ fn long_sums_and_transforms_are_right() {
         let size = if let CurveName::Mnt6 = curve { 25 << 13 } else { 1 << 17 };
         bench::ntt(setting(curve, size, Values::Uniform)).unwrap()().unwrap();
     }
+}
+
+/// Its 2^26 terms and more are halved in two slices.
+#[test]
+fn a_sum_of_several_slices_is_right() {
+    let Some(gpu) = gpu() else { return };
+    let (curve, values, device) =
+        (CurveName::Bn254, Values::Uniform, Device::Gpu(gpu.with_halvings(5)));
+    bench::msm(Setting { curve, size: 4_500_003, values, device }).unwrap()().unwrap();
 }
 
 /// Each has passed the key's own check.

@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::io::{Seek, SeekFrom, Write};
 
+use ark_bn254::Fr;
+use ark_ff::{BigInteger, Field, PrimeField};
 use serde_json::Value;
 use sworn_groth16::circom::{Witness, load_proving_key, load_verifying_key};
 use sworn_groth16::synthetic::{CircomFiles, Shape, Values, circom_bls12_381, circom_bn254};
 
-use crate::support::{MAKERS, SMALL, assert_fails, devices, load, prove};
+use crate::support::{MAKERS, SMALL, assert_fails, devices, fastest, load, prove};
 
 /// Where a BN254 key's header has its counts, and where its points follow.
 const COUNTS: usize = 2 * (4 + 32);
@@ -121,6 +123,45 @@ fn sections_and_coefficients_may_come_in_any_order() {
     load(&zkey).unwrap().verifying_key().verify(&public, &proof).unwrap();
 }
 
+/// The added entries cancel, but only if each counts once with its own factor. Their factors have
+/// one lowest word, so they meet among the recent ones.
+#[test]
+fn long_rows_and_similar_factors_are_evaluated_exactly() {
+    let CircomFiles { zkey, wtns } = small();
+    let zkey = with_section(&zkey, 4, |section| {
+        for (matrix, constraint, pairs) in [(0, 0, 30), (1, 0, 33), (0, 3, 100), (1, 15, 70)] {
+            for sign in [Fr::ONE, -Fr::ONE] {
+                for at in 0..pairs {
+                    let factor = sign * Fr::from(u128::from(at + 1) << 64);
+                    section.extend([matrix, constraint, at % 16].map(u32::to_le_bytes).concat());
+                    section.extend(factor.into_bigint().to_bytes_le());
+                }
+            }
+        }
+        let count = section.len() as u32 / 44;
+        section[..4].copy_from_slice(&count.to_le_bytes());
+    });
+    for device in devices() {
+        load_proving_key(&zkey, device).unwrap().prove(&Witness::read(&wtns).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn the_first_damage_is_named_in_a_section_that_is_read_in_parts() {
+    let zkey = circom_bn254(Shape { size: 1 << 14, ..SMALL }).unwrap().zkey;
+    let off_curve_then_unreduced = |first: usize, second: usize| {
+        load(&with_section(&zkey, 7, |points| {
+            points[128 * first] ^= 1;
+            points[128 * second + 31] = 0xff;
+        }))
+    };
+    assert_fails(off_curve_then_unreduced(8191, 8192), "point 8191 of B2");
+    assert_fails(off_curve_then_unreduced(9000, 9001), "point 9000 of B2");
+    assert_fails(off_curve_then_unreduced(9001, 9000), "point 9000 of B2");
+    let zkey = with_section(&zkey, 4, |matrices| matrices[4 + 44 * 50_000] = 2);
+    assert_fails(load(&zkey), "coefficient 50000 is out of range");
+}
+
 /// The large section is a hole in the file, and comes before all that is read.
 #[cfg(all(unix, target_pointer_width = "64"))]
 #[test]
@@ -134,7 +175,11 @@ fn a_section_may_be_over_4_gib() {
     file.write_all(&[&zkey[..16], &size.to_le_bytes()].concat()).unwrap();
     file.seek(SeekFrom::Current(size as i64)).unwrap();
     file.write_all(&zkey[24..]).unwrap();
-    prove(&sworn_groth16::map(file.path()).unwrap(), &wtns).unwrap();
+    // The second time, it reads pages that the first has released.
+    let (file, witness) = (sworn_groth16::map(file.path()).unwrap(), Witness::read(&wtns).unwrap());
+    for _ in 0..2 {
+        load_proving_key(&file, fastest()).unwrap().prove(&witness).unwrap();
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod challenge;
 mod gpu;
 mod keys;
+mod membership;
 mod msm;
 mod ntt;
 mod support;

@@ -22,7 +22,7 @@ fn sum<G: Group>(
     let integers: Vec<_> = scalars.iter().map(|scalar| scalar.into_bigint()).collect();
     on_device!(device, backend => {
         let scalars = backend.integers::<G::ScalarField>(&integers).unwrap();
-        backend.msm::<G>(&backend.bases(bases.to_vec()).unwrap(), &scalars, 0).unwrap()
+        backend.msm::<G>(&backend.bases(bases.to_vec(), 0).unwrap(), &scalars).unwrap()
     })
 }
 
@@ -75,6 +75,29 @@ on_each_curve! {
     repeated_and_opposite_points_sum_as_in_arkworks_on_bls12_381 Bls12_381,
     repeated_and_opposite_points_sum_as_in_arkworks_on_mnt4753 Mnt4,
     repeated_and_opposite_points_sum_as_in_arkworks_on_mnt6753 Mnt6,
+}
+
+/// On a GPU, a list takes the last one's sort if it has points for the same scalars.
+#[test]
+fn lists_with_different_gaps_and_starts_share_their_scalars() {
+    let rng = &mut rng();
+    let scalars: Vec<_> = (0..40).map(|_| Fr::rand(rng)).collect();
+    let integers: Vec<_> = scalars.iter().map(|scalar| scalar.into_bigint()).collect();
+    // The first scalar, the count of points, and the distance between those at infinity.
+    let shapes = [(0, 40, 99), (1, 39, 99), (0, 40, 2), (0, 40, 2), (1, 39, 2), (20, 7, 3)];
+    let lists = shapes.map(|(first, count, gap): (usize, usize, usize)| {
+        let point = |at| if at % gap == 0 { Affine::identity() } else { Affine::<G1>::rand(rng) };
+        (first, (0..count).map(point).collect::<Vec<_>>())
+    });
+    for device in devices() {
+        on_device!(&device, backend => {
+            let shared = backend.integers::<Fr>(&integers).unwrap();
+            for (first, points) in &lists {
+                let found = backend.msm::<G1>(&backend.bases(points.clone(), *first).unwrap(), &shared);
+                assert_eq!(found.unwrap(), Projective::msm_unchecked(points, &scalars[*first..]));
+            }
+        });
+    }
 }
 
 /// The number of threads decides how a sum is cut into tasks.

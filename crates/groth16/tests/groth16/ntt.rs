@@ -56,7 +56,8 @@ fn check_quotient<E: Curve>(domain: Domain<E::Fr>, plain: impl EvaluationDomain<
     for (form, wanted) in [(Quotient::OnCoset, values), (Quotient::Coefficients, coefficients)] {
         for device in devices() {
             let found = on_device!(&device, backend => {
-                backend.download(form.compute(backend, &domain, sides.clone()).unwrap()).unwrap()
+                let sides = sides.clone().map(|side| backend.upload(side).unwrap());
+                backend.download(form.compute(backend, &domain, sides).unwrap()).unwrap()
             });
             assert!(found == wanted, "size {} on {device:?}", domain.size);
         }

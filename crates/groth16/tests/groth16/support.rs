@@ -19,10 +19,11 @@ pub fn gpu() -> Option<Gpu> {
     GPU.clone()
 }
 
-/// The plainest comes first. The first two are the same on a processor with no AVX-512 IFMA.
+/// The plainest comes first.
 pub fn devices() -> Vec<Device> {
-    let cpus = [Cpu::portable(), Cpu::detect()].map(Device::Cpu);
-    cpus.into_iter().chain(gpu().map(Device::Gpu)).collect()
+    let cpus = Cpu::all().into_iter().map(Device::Cpu);
+    let gpus = gpu().into_iter().flat_map(|gpu| [gpu.clone().with_halvings(3), gpu]);
+    cpus.chain(gpus.map(Device::Gpu)).collect()
 }
 
 pub fn fastest() -> Device {
@@ -34,7 +35,7 @@ pub fn rng() -> StdRng {
 }
 
 pub fn load(zkey: &[u8]) -> Result<Box<dyn ProvingKey>> {
-    load_proving_key(zkey, fastest())
+    load_proving_key(&zkey, fastest())
 }
 
 pub fn prove(zkey: &[u8], wtns: &[u8]) -> Result<(Proof, PublicSignals)> {

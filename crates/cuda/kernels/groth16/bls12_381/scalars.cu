@@ -3,4 +3,5 @@
 
 using Scalar = Element<Bls12381Scalars>;
 
+#include "groth16/constraints.cuh"
 #include "groth16/vectors.cuh"

@@ -7,3 +7,4 @@ struct Group {
 };
 
 #include "groth16/buckets.cuh"
+#include "groth16/pairs.cuh"

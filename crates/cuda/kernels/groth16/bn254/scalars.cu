@@ -3,4 +3,5 @@
 
 using Scalar = Element<Bn254Scalars>;
 
+#include "groth16/constraints.cuh"
 #include "groth16/vectors.cuh"

@@ -1,10 +1,10 @@
-//! Extensions of degree 2 and 3 by a root of a small integer, with Karatsuba's products.
+//! Extensions of degree 2 and 3 by a root of a small integer, and their norms.
 
 use std::marker::PhantomData;
 
 use ark_ff::{Fp2, Fp2Config, Fp3, Fp3Config};
 
-use super::{LANES, Mask, Packed, lanes};
+use super::{LANES, Mask, Normed, OwnNorm, Packed, lanes};
 
 /// u² = `BETA`, which must be the configuration's non-residue.
 pub struct Quadratic<P, C, const BETA: i32>([P; 2], PhantomData<C>);
@@ -25,7 +25,12 @@ fn plus_beta<P: Packed, const BETA: i32>(a: &P, b: &P) -> P {
     if BETA < 0 { a.sub(&multiple) } else { a.add(&multiple) }
 }
 
-/// a[i]·b[j] + a[j]·b[i], given each a[k]·b[k].
+#[inline(always)]
+fn times_beta<P: Packed, const BETA: i32>(a: &P) -> P {
+    plus_beta::<P, BETA>(&P::zero(), a)
+}
+
+/// a[i]·b[j] + a[j]·b[i], given each a[k]·b[k], by Karatsuba's method.
 #[inline(always)]
 fn cross<P: Packed>(a: &[P], b: &[P], diagonal: &[P], i: usize, j: usize) -> P {
     a[i].add(&a[j]).mul(&b[i].add(&b[j])).sub(&diagonal[i].add(&diagonal[j]))
@@ -43,6 +48,11 @@ macro_rules! extension {
 
         impl<P: Packed<Field = C::Fp>, C: $config, const BETA: i32> Packed for $name<P, C, BETA> {
             type Field = $field<C>;
+
+            #[inline(always)]
+            fn zero() -> Self {
+                Self([P::zero(); _], PhantomData)
+            }
 
             #[inline(always)]
             fn load(elements: [&Self::Field; LANES]) -> Self {
@@ -91,6 +101,11 @@ extension! {
     #[inline(always)]
     fn mul(&self, other: &Self) -> Self {
         let (a, b) = (&self.0, &other.0);
+        if P::HAS_DOT {
+            let wrapped = times_beta::<P, BETA>(&b[1]);
+            let c0 = P::dot([&a[0], &a[1]], [&b[0], &wrapped]);
+            return Self([c0, P::dot([&a[0], &a[1]], [&b[1], &b[0]])], PhantomData);
+        }
         let diagonal = [a[0].mul(&b[0]), a[1].mul(&b[1])];
         let c1 = cross(a, b, &diagonal, 0, 1);
         Self([plus_beta::<P, BETA>(&diagonal[0], &diagonal[1]), c1], PhantomData)
@@ -118,5 +133,26 @@ extension! {
             let c1 = plus_beta::<P, BETA>(&cross(a, b, &diagonal, 0, 1), &diagonal[2]);
             Self([c0, c1, cross(a, b, &diagonal, 0, 2).add(&diagonal[1])], PhantomData)
         })
+    }
+}
+
+impl<P: Packed<Field = C::Fp>, C: Fp3Config, const BETA: i32> OwnNorm for Cubic<P, C, BETA> {}
+
+impl<P: Packed<Field = C::Fp>, C: Fp2Config, const BETA: i32> Normed for Quadratic<P, C, BETA> {
+    type Norm = P;
+
+    #[inline(always)]
+    fn norm(&self) -> P {
+        let [a, b] = &self.0;
+        match BETA {
+            -1 => P::dot([a, b], [a, b]),
+            _ => P::dot([a, b], [a, &P::zero().sub(&times_beta::<P, BETA>(b))]),
+        }
+    }
+
+    #[inline(always)]
+    fn inverse(&self, over_norm: &P) -> Self {
+        let [a, b] = &self.0;
+        Self([a.mul(over_norm), P::zero().sub(&b.mul(over_norm))], PhantomData)
     }
 }

@@ -2,7 +2,7 @@
 
 use ark_ff::{AdditiveGroup, BigInt, BigInteger, Fp, MontBackend, MontConfig, Zero};
 
-use super::{LANES, Mask, Packed, lanes};
+use super::{LANES, Mask, OwnNorm, Packed, lanes};
 
 type Element<P, const N: usize> = Fp<MontBackend<P, N>, N>;
 
@@ -39,8 +39,14 @@ impl<P: MontConfig<N>, const N: usize> Portable<P, N> {
     }
 }
 
+impl<P: MontConfig<N>, const N: usize> OwnNorm for Portable<P, N> {}
+
 impl<P: MontConfig<N>, const N: usize> Packed for Portable<P, N> {
     type Field = Element<P, N>;
+
+    fn zero() -> Self {
+        Self([Element::ZERO; LANES])
+    }
 
     fn load(elements: [&Self::Field; LANES]) -> Self {
         Self(lanes(|lane| *elements[lane]))
