@@ -56,7 +56,7 @@ impl ChallengeParameters {
 
     fn run(&self, input: &Path, output: &Path, force: bool) -> Result<()> {
         let mut output = save::output(output, OUTPUT, force, &[&self.path, input])?;
-        let bytes = read_mapped(input, |file| self.loaded.compute(file))?;
+        let bytes = read_mapped(input, |file| self.loaded.compute(file.as_ref()))?;
         let _phase = tracing::info_span!("output").entered();
         output.write(&bytes)?;
         output.finish()

@@ -30,9 +30,14 @@ pub use challenge::{ChallengeCurve, ChallengeParameters};
 pub use prove::{ProvingKey, Witness};
 pub use verify::{Proof, PublicSignals, VerifyingKey};
 
+use sworn_groth16::Mapped;
+
 use crate::{Cause, Error, Rejection, Result};
 
-fn read_mapped<T>(path: &Path, read: impl FnOnce(&[u8]) -> sworn_groth16::Result<T>) -> Result<T> {
+fn read_mapped<T>(
+    path: &Path,
+    read: impl FnOnce(&Mapped) -> sworn_groth16::Result<T>,
+) -> Result<T> {
     let file =
         sworn_groth16::map(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
     read(&file).map_err(about(path.display()))

@@ -40,7 +40,7 @@ debug_by_name!(Witness);
 impl Witness {
     /// Reads a `.wtns` file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        read_mapped(path.as_ref(), circom::Witness::read).map(Self)
+        read_mapped(path.as_ref(), |file| circom::Witness::read(file.as_ref())).map(Self)
     }
 
     /// Takes a `.wtns` file's contents.
