@@ -5,6 +5,9 @@ use ark_ff::Field;
 
 use super::packed::{LANES, Mask, Normed, Packed, lanes};
 
+/// How many steps ahead points are fetched into the cache.
+const LOOKAHEAD: usize = 2;
+
 /// Stands for a point that is not at infinity, or for its negative.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Handle(u32);
@@ -60,30 +63,6 @@ pub trait Adder<G: SWCurveConfig> {
     fn add(&mut self, bases: &[Affine<G>], pool: &mut [Affine<G>], pairs: &mut [Pair]);
 }
 
-/// The points of a step's eight pairs.
-struct Terms<'a, G: SWCurveConfig> {
-    left: [&'a Affine<G>; LANES],
-    right: [&'a Affine<G>; LANES],
-    signs_differ: Mask,
-}
-
-impl<'a, G: SWCurveConfig> Terms<'a, G> {
-    /// Spare lanes repeat the last pair.
-    #[inline(always)]
-    fn fetch(points: &Points<'a, G>, pairs: &[Pair], step: usize) -> Self {
-        let pairs = match pairs.as_chunks::<LANES>().0.get(step) {
-            Some(whole) => *whole,
-            None => lanes(|lane| pairs[(step * LANES + lane).min(pairs.len() - 1)]),
-        };
-        let left = lanes(|lane| prefetched(points.get(pairs[lane].left)));
-        let right = lanes(|lane| prefetched(points.get(pairs[lane].right)));
-        let signs_differ = pairs.iter().rev().fold(0, |mask, pair| {
-            mask << 1 | Mask::from(pair.left.is_negative() != pair.right.is_negative())
-        });
-        Self { left, right, signs_differ }
-    }
-}
-
 /// Eight additions, between the pass that multiplies their denominators and the one that divides.
 struct Step<P: Normed> {
     x: P,
@@ -115,11 +94,14 @@ impl<G: SWCurveConfig, P: Normed<Field = G::BaseField>> Adder<G> for BatchAdder<
             #[inline(always)]
             || {
                 let (points, mut product) = (Points([bases, pool]), P::Norm::splat(&Field::ONE));
-                let mut next = Terms::fetch(&points, pairs, 0);
+                // Spare lanes repeat the last pair.
+                let pairs_of =
+                    |step: usize| lanes(|lane| &pairs[(step * LANES + lane).min(pairs.len() - 1)]);
                 for (at, step) in steps.iter_mut().enumerate() {
-                    // They have a step's time to reach the cache.
-                    let terms = std::mem::replace(&mut next, Terms::fetch(&points, pairs, at + 1));
-                    step.load(&terms);
+                    let later = pairs_of(at + LOOKAHEAD);
+                    later.iter().for_each(|pair| prefetch(points.get(pair.left)));
+                    step.load(&points, pairs_of(at));
+                    later.iter().for_each(|pair| prefetch(points.get(pair.right)));
                     step.earlier = product;
                     step.norm = step.run.norm();
                     product = product.loose_mul(&step.norm);
@@ -142,14 +124,21 @@ impl<P: Normed> Step<P> {
     }
 
     #[inline(always)]
-    fn load<G: SWCurveConfig<BaseField = P::Field>>(&mut self, terms: &Terms<G>) {
-        let Terms { left, right, signs_differ } = terms;
+    fn load<G>(&mut self, points: &Points<G>, pairs: [&Pair; LANES])
+    where
+        G: SWCurveConfig<BaseField = P::Field>,
+    {
+        let left = lanes(|lane| points.get(pairs[lane].left));
+        let right = lanes(|lane| points.get(pairs[lane].right));
+        let signs_differ = pairs.iter().rev().fold(0, |mask, pair| {
+            mask << 1 | Mask::from(pair.left.is_negative() != pair.right.is_negative())
+        });
         (self.x, self.y) =
             (P::load(lanes(|lane| &left[lane].x)), P::load(lanes(|lane| &left[lane].y)));
         let (x, y) = (P::load(lanes(|lane| &right[lane].x)), P::load(lanes(|lane| &right[lane].y)));
         self.run = x.sub(&self.x);
         self.x_sum = x.add(&self.x);
-        self.rise = P::select(*signs_differ, &P::zero().sub(&y), &y).sub(&self.y);
+        self.rise = P::select(signs_differ, &P::zero().sub(&y), &y).sub(&self.y);
         self.at_infinity = 0;
         let same_x = self.run.zero_lanes();
         if same_x != 0 {
@@ -194,12 +183,13 @@ fn invert<P: Packed>(product: &P) -> P {
 }
 
 #[inline(always)]
-fn prefetched<T>(value: &T) -> &T {
+fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0..size_of::<T>()).step_by(64).chain([size_of::<T>() - 1]) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().add(offset)) };
     }
-    value
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
 }

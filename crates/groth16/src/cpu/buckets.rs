@@ -8,8 +8,8 @@ use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 
 use super::adder::{Adder, Handle, Pair, Points};
 
-/// Enough to make the inversion cheap, and few enough to stay in the caches.
-const BATCH_PAIRS: usize = 2048;
+/// Enough to make the inversion cheap, and few enough to stay in the second-level cache.
+const BATCH_PAIRS: usize = 1024;
 
 pub struct Buckets<'a, G: SWCurveConfig> {
     adder: &'a mut dyn Adder<G>,
