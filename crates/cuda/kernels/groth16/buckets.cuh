@@ -65,8 +65,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) add_runs(const __grid_constan
     *target = sum;
 }
 
-// As a call, it compiles sooner.
-static __device__ __noinline__ void add_in_memory(Sum& target, const Sum& other) {
+DEVICE void add_in_memory(Sum& target, const Sum& other) {
     if (other.zz.is_zero()) return;
     Sum sum = target;
     sum.add(other);
