@@ -2,7 +2,7 @@
 
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
-use crate::{Forward, Result, Tensor};
+use crate::{Forward, Result, Spread, Tensor};
 
 /// On a device with memory of its own, generators and the scratch memory of commitments take at
 /// most the free memory over this.
@@ -107,6 +107,16 @@ pub trait Algebra: Forward {
         tensors: &[&Tensor<Self>],
         weights: &[(Axis, Vec<Scalar>)],
     ) -> Result<Vec<FieldTensor<Self>>>;
+
+    /// Sums each of the spreads, which have one shape, into `[expert, term]`, with one weight for
+    /// each choice of each row.
+    fn contract_spreads(
+        &self,
+        spreads: &[Spread<Self>],
+        weights: &[Scalar],
+    ) -> Result<Vec<FieldTensor<Self>>> {
+        spreads.iter().map(|spread| spread.densely_contracted(self, weights)).collect()
+    }
 
     /// Each tensor's first axis is the `EARLIER` of `pairs`, and its result's is their `TOKEN`.
     /// Slice i is Σ `weights[j]` · slice j, over the j that row i reaches.

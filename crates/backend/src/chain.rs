@@ -3,12 +3,13 @@
 
 use sworn_math::Interval;
 
-use crate::{Bits, Forward, Function, Output, Reaches, Reduction, Result, Tensor};
+use crate::{Bits, Forward, Function, Output, Reaches, Reduction, Result, Spread, Tensor};
 
 /// What a chain begins with. Each variant but the first is the operation of its name.
 pub enum Start<'a, B: Forward> {
     Tensor(&'a Tensor<B>),
     Einsum([&'a Tensor<B>; 2], Output),
+    Routed(Spread<'a, B>, &'a Tensor<B>, Output),
     SumsOfStore([&'a Tensor<B>; 2], &'a Reaches<B>, Output),
     ReduceRuns(Reduction, &'a Tensor<B>, &'a Reaches<B>, Output),
 }
@@ -65,6 +66,7 @@ impl<B: Forward> Start<'_, B> {
         match self {
             Self::Tensor(x) => x.bounds,
             Self::Einsum(_, output)
+            | Self::Routed(.., output)
             | Self::SumsOfStore(.., output)
             | Self::ReduceRuns(.., output) => output.bounds,
         }
@@ -75,6 +77,7 @@ impl<B: Forward> Start<'_, B> {
         let first = match self {
             Self::Tensor(x) => x.clone(),
             Self::Einsum([left, right], output) => backend.einsum(left, right, &output)?,
+            Self::Routed(spread, weight, output) => backend.routed(spread, weight, &output)?,
             Self::SumsOfStore(operands, reaches, output) => {
                 backend.sums_of_store(operands, reaches, &output)?
             }

@@ -2,7 +2,7 @@
 
 use sworn_math::Shape;
 
-use crate::{Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Start, Tensor, Weight};
+use crate::{Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Spread, Start, Tensor, Weight};
 
 /// Repeats recorded work for other inputs. Its result lasts until the next call. It does nothing,
 /// and gives none, if an input's shape or bounds differ or a tensor that the work used has gone.
@@ -148,6 +148,23 @@ pub trait Forward: Sized + Send + Sync {
         right: &Tensor<Self>,
         output: &Output,
     ) -> Result<Tensor<Self>>;
+
+    /// The einsum of a spread and a weight `[expert, o, term]`, into `[TOKEN, choice, o]`, or summed
+    /// over the choices into `[TOKEN, o]`.
+    fn routed(
+        &self,
+        spread: Spread<Self>,
+        weight: &Tensor<Self>,
+        output: &Output,
+    ) -> Result<Tensor<Self>> {
+        spread.densely_times(self, weight, output)
+    }
+
+    /// The output has an axis of choices before the last. Choice c of a run is 1 at its c-th largest
+    /// entry, and 0 elsewhere. Ties go to the lower place.
+    fn top_k(&self, x: &Tensor<Self>, output: &Output) -> Result<Tensor<Self>> {
+        crate::routing::top_k_on_host(self, x, output)
+    }
 
     /// Reduces the tensor's last axis. The output's shape is the [`Shape::filter`] of the rest.
     fn reduce(

@@ -14,6 +14,7 @@ mod ids;
 mod interrupt;
 pub mod plain;
 mod reaches;
+mod routing;
 mod tensor;
 mod thresholds;
 
@@ -27,6 +28,7 @@ pub use forward::{Bits, Comparison, Forward, Function, Reduction, Replay};
 pub use ids::Ids;
 pub use interrupt::{Interrupt, Interrupted};
 pub use reaches::{Reaches, store_shape};
+pub use routing::Spread;
 pub use tensor::{Label, Output, Tensor, Weight};
 pub use thresholds::thresholds_on_host;
 

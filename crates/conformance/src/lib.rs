@@ -21,6 +21,7 @@ pub use forward::entrywise::{
     count, first_zero, indicator, linear, look_up, map, reduce, thresholds,
 };
 pub use forward::faults::take_fault;
+pub use forward::routing::{contract_spreads, routed, top_k};
 pub use forward::stores::{products_with_store, reduce_runs, scatter, sums_of_store};
 pub use forward::transfer::{append, gather, upload, upload_weight};
 
@@ -43,6 +44,8 @@ macro_rules! forward_tests {
             einsum_for_attention_matches_plain: einsum_attention,
             einsum_entry_by_entry_matches_plain: einsum_entrywise,
             einsum_for_rope_matches_plain: einsum_rope,
+            products_with_chosen_experts_match_plain: routed,
+            top_k_matches_its_definition: top_k,
             reduce_matches_plain: reduce,
             thresholds_match_their_definition: thresholds,
             first_zero_matches_plain: first_zero,
@@ -65,6 +68,7 @@ macro_rules! algebra_tests {
             commit_vectors_matches_plain: commit_vectors,
             download_sum_matches_plain: download_sum,
             contract_matches_plain: contract,
+            contract_spreads_matches_plain: contract_spreads,
             running_sums_matches_plain: running_sums,
             sum_tiles_matches_plain: sum_tiles,
             outer_product_matches_plain: outer_product,

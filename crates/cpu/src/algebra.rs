@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Result, RoundSums};
+use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Result, RoundSums, Spread};
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::commit::{Commit, Generators};
@@ -65,6 +65,20 @@ impl Algebra for Cpu {
         let (shape, sums) =
             with_lanes!(self.isa, L => evaluate::contract::<L>(self, tensors, weights))?;
         Ok(sums.into_iter().map(|sums| fields(&shape, sums)).collect())
+    }
+
+    fn contract_spreads(&self, spreads: &[Spread<Self>], weights: &[Scalar]) -> Result<Vec<Fields>> {
+        let contract = |spread: &Spread<Self>| {
+            let Some(routes) = self.routes(*spread) else {
+                return spread.densely_contracted(self, weights);
+            };
+            let shape = spread.contracted_shape();
+            let mut sums = self.pool.zeros(shape.entries())?;
+            let add = with_lanes!(self.isa, L => evaluate::contract_spread::<L>);
+            add(self, *spread, &routes, weights, &mut sums);
+            Ok(fields(&shape, sums))
+        };
+        spreads.iter().map(contract).collect()
     }
 
     fn running_sums(

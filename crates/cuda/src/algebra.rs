@@ -1,7 +1,7 @@
 //! The proof's field and group work, handed to the modules that do it.
 
 use sworn_backend::{
-    Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Tensor,
+    Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread, Tensor,
 };
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
@@ -53,6 +53,10 @@ impl Algebra for Cuda {
         weights: &[(Axis, Vec<Scalar>)],
     ) -> Result<Vec<Fields>> {
         Cuda::contract(self, tensors, weights)
+    }
+
+    fn contract_spreads(&self, spreads: &[Spread<Self>], weights: &[Scalar]) -> Result<Vec<Fields>> {
+        Cuda::contract_spreads(self, spreads, weights)
     }
 
     fn running_sums(

@@ -1,5 +1,7 @@
 //! A lowered stage: all that the protocol sees of a program.
 
+use std::borrow::Cow;
+
 use sworn_math::{Axis, Interval, Shape};
 
 use crate::{Decay, NodeId, Rotation, Softmax};
@@ -7,6 +9,7 @@ use crate::{Decay, NodeId, Rotation, Softmax};
 /// Axes that only the lowering uses. A program's own have far lower numbers.
 pub const SECRET_AXIS: Axis = Axis(255);
 pub const PROJECTION_AXIS: Axis = Axis(254);
+pub const STEP_AXIS: Axis = Axis(253);
 
 /// A tensor's place in its circuit.
 pub type Wire = usize;
@@ -83,7 +86,7 @@ pub enum Source<'p> {
     Public {
         start: usize,
     },
-    Constant(&'p [i64]),
+    Constant(Cow<'p, [i64]>),
     /// As [`Op::Triangle`](crate::Op::Triangle).
     Triangle,
     Rotation(&'p Rotation),
@@ -183,6 +186,8 @@ pub enum Recipe {
     Largest {
         rank: usize,
     },
+    /// As [`Op::TopK`](crate::Op::TopK).
+    TopK,
     /// 1 at the first zero along the last axis.
     FirstZero,
     /// ⌊(max + offset) / 2^shift⌋, for the maximum along the last axis.

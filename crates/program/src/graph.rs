@@ -185,6 +185,15 @@ pub enum Op {
         index_bits: u32,
         decay: Decay,
     },
+    /// For rows x, with `choices` before the last axis: choice c is 1 at the c-th largest entry and 0
+    /// at the others. Ties go to the lower place, and x must fit `bits` signed bits. Version 1 lacks it.
+    TopK {
+        x: NodeId,
+        choices: Axis,
+        bits: u32,
+    },
+    /// The largest q of each run of a [`Decay`](Self::Decay), with the axes of its sum.
+    Top(NodeId),
 }
 
 impl Op {
@@ -202,6 +211,7 @@ impl Op {
             Self::Embed { table: x, .. }
             | Self::Earlier(x)
             | Self::Sum(x)
+            | Self::Top(x)
             | Self::Output(x)
             | Self::View { x, .. }
             | Self::Shift { x, .. }
@@ -209,6 +219,7 @@ impl Op {
             | Self::Table { x, .. }
             | Self::BelowMax { x, .. }
             | Self::Decay { x, .. }
+            | Self::TopK { x, .. }
             | Self::Reciprocal { x, .. }
             | Self::InverseRoot { x, .. } => vec![x],
         }

@@ -8,7 +8,7 @@ use sworn_math::{Index, Interval, Shape};
 use crate::circuit::Lengths;
 use crate::graph::rounding_offset;
 use crate::lowering::TOP_RANGE;
-use crate::{Decay, NodeId, Op, Program, Range, RowId};
+use crate::{Decay, NodeId, Op, Program, Range, RowId, Stage};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Values {
@@ -53,7 +53,8 @@ pub fn run(
     for (stage, weights) in weights.iter().enumerate() {
         let input = stages.last().and_then(|nodes| nodes.last());
         let (nodes, decays) = Default::default();
-        let mut pass = Pass { program, tokens, input, weights: weights.iter(), nodes, decays };
+        let weights = weights.iter();
+        let mut pass = Pass { program, stage: program.stage(stage), tokens, input, weights, nodes, decays };
         for (node, definition) in program.stage(stage).nodes.iter().enumerate() {
             let shape = program.shape(stage, node, lengths);
             let entries =
@@ -67,6 +68,7 @@ pub fn run(
 
 struct Pass<'a> {
     program: &'a Program,
+    stage: &'a Stage,
     tokens: &'a [u32],
     input: Option<&'a Values>,
     weights: std::slice::Iter<'a, Vec<i128>>,
@@ -135,11 +137,24 @@ impl Pass<'_> {
                 unsigned(bits, self.nodes[x].run(shape, index).max()?.checked_sub(at(x)?)?)
             }
             Op::Decay { x, dropped_bits, index_bits, decay } => {
-                let steps = |x: i128| Some(x.checked_add((1 << dropped_bits) - 1)? >> dropped_bits);
+                let steps = |x| steps_up_to(x, dropped_bits);
                 let top = steps(self.nodes[x].run(shape, index).max()?)?;
                 let gap = within(TOP_RANGE.interval(), top)?.checked_sub(steps(at(x)?)?)?;
                 let row = unsigned(index_bits, gap)? as usize;
                 Some(self.decays[&decay].get(row).copied().unwrap_or(0).into())
+            }
+            Op::Top(decay) => {
+                let Op::Decay { x, dropped_bits, .. } = self.stage.nodes[decay].op else {
+                    unreachable!("the loader lets only a decay have a top")
+                };
+                steps_up_to(self.nodes[x].run(shape, index).max()?, dropped_bits)
+            }
+            Op::TopK { x, bits, .. } => {
+                let own = within(Range::signed(bits).interval(), at(x)?)?;
+                let (choice, place) = (index[shape.rank() - 2], index[shape.rank() - 1]);
+                let is_ahead = |&(other, value): &(usize, i128)| (value, place) > (own, other);
+                let ahead = self.nodes[x].run(shape, index).enumerate().filter(is_ahead);
+                Some((ahead.count() == choice).into())
             }
             Op::Reciprocal { x, numerator, x_bits, result_bits } => {
                 unsigned(result_bits, numerator / divisor(x, x_bits)?)
@@ -163,6 +178,11 @@ impl Pass<'_> {
             }
         }
     }
+}
+
+/// ⌈x / 2^bits⌉
+fn steps_up_to(x: i128, bits: u32) -> Option<i128> {
+    Some(x.checked_add((1 << bits) - 1)? >> bits)
 }
 
 fn einsum_entry(left: &Values, right: &Values, shape: &Shape, index: &Index) -> Option<i128> {

@@ -4,6 +4,7 @@ pub mod chain;
 pub mod einsum;
 pub mod entrywise;
 pub mod faults;
+pub mod routing;
 pub mod stores;
 pub mod transfer;
 

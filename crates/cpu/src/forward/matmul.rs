@@ -17,10 +17,11 @@ const TASK_COLUMNS: usize = 64;
 /// Wider entries could overflow while they are cut.
 const WIDEST: u32 = 126;
 
-struct Matrix<'a> {
-    values: &'a [i16],
-    multipliers: &'a [i32],
-    row_len: usize,
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    pub values: &'a [i16],
+    pub multipliers: &'a [i32],
+    pub row_len: usize,
 }
 
 /// Some rows of the left operand. Each has `limbs` rows in `values`, the highest first.
@@ -51,47 +52,65 @@ pub fn with_weight(
     if !is_match {
         return None;
     }
-    let matrix = Matrix { values, multipliers, row_len };
-    let likely_limbs = left.bounds.signed_bits().min(64).div_ceil(LIMB_BITS) as usize;
-    let block_rows = (BLOCK_BYTES / (2 * row_len * likely_limbs)).max(1);
-    let block_rows = rows.len.div_ceil(rows.len.div_ceil(block_rows));
+    let all = [(Matrix { values, multipliers, row_len }, Vec::from_iter(0..rows.len))];
+    by_groups(cpu, [left, right], &all, 1, output)
+}
 
-    let mut blocks: Vec<_> = (0..rows.len).step_by(block_rows).map(|_| Block::default()).collect();
-    let (view, workers) = (cpu.view(left), parallel::workers_for(4 * left.shape.entries()));
-    let cut = if left.bounds.signed_bits() < 63 { Block::cut::<i64> } else { Block::cut::<i128> };
-    parallel::for_each(workers, blocks.iter_mut().enumerate(), |(number, block)| {
-        let first = number * block_rows;
-        *block = cut(cpu, view, first * row_len, block_rows.min(rows.len - first), row_len);
+/// Each group is a matrix of the weight, and the rows of the output that it makes. Row r is made of
+/// row r / `sharing` of the left operand. `None` if that is too wide.
+pub fn by_groups(
+    cpu: &Cpu,
+    [left, weight]: [&Integers; 2],
+    groups: &[(Matrix, Vec<usize>)],
+    sharing: usize,
+    output: &Output,
+) -> Option<Result<Integers>> {
+    let (Matrix { multipliers, row_len, .. }, _) = groups[0];
+    let (columns, row_count) = (multipliers.len(), output.shape.entries() / multipliers.len());
+    let likely_limbs = left.bounds.signed_bits().min(64).div_ceil(LIMB_BITS) as usize;
+    let most_rows = (BLOCK_BYTES / (2 * row_len * likely_limbs)).max(1);
+    let used = || groups.iter().filter(|(_, rows)| !rows.is_empty());
+    let blocks = used().flat_map(|(matrix, rows)| {
+        let own = rows.chunks(rows.len().div_ceil(rows.len().div_ceil(most_rows)));
+        own.map(move |rows| (matrix, rows, Block::default()))
     });
-    if blocks.iter().any(|block| block.bits > WIDEST) {
+    let mut blocks: Vec<_> = blocks.collect();
+
+    let (view, workers) = (cpu.view(left), parallel::workers_for(4 * row_count * row_len));
+    let cut = if left.bounds.signed_bits() < 63 { Block::cut::<i64> } else { Block::cut::<i128> };
+    parallel::for_each(workers, blocks.iter_mut(), |(_, rows, block)| {
+        *block = cut(cpu, view, rows, sharing, row_len);
+    });
+    if blocks.iter().any(|(.., block)| block.bits > WIDEST) {
         return None;
     }
-    let sum_bits = right.bounds.signed_bits() + variables_for(row_len) as u32;
+    let sum_bits = weight.bounds.signed_bits() + variables_for(row_len) as u32;
     Some(cpu.produce(output, |mut sink| {
-        let columns = multipliers.len();
-        let tasks = blocks.iter().flat_map(|block| {
-            let rows = block.values.len() / (block.limbs * row_len);
-            let mut rows: Vec<_> = (0..rows).map(|_| sink.take(columns)).collect();
+        let mut sinks: Vec<_> = (0..row_count).map(|_| sink.take(columns)).collect();
+        let tasks = blocks.iter().flat_map(|(matrix, rows, block)| {
+            let mut rows: Vec<_> = rows.iter().map(|row| sinks[*row].take(columns)).collect();
             (0..columns).step_by(TASK_COLUMNS).map(move |first| {
                 let len = TASK_COLUMNS.min(columns - first);
-                (block, first, rows.iter_mut().map(|row| row.take(len)).collect())
+                (*matrix, block, first, rows.iter_mut().map(|row| row.take(len)).collect())
             })
         });
-        let workers = parallel::workers_for(values.len() * (4 + rows.len) / 40);
-        parallel::for_each(workers, tasks, |(block, first, sinks)| {
+        let nanos = columns * row_len * (4 * used().count() + row_count) / 40;
+        parallel::for_each(parallel::workers_for(nanos), tasks, |(matrix, block, first, sinks)| {
             if block.bits + sum_bits <= 64 {
-                block.multiply::<i64>(cpu, &matrix, first, sinks);
+                block.multiply::<i64>(cpu, matrix, first, sinks);
             } else {
-                block.multiply::<i128>(cpu, &matrix, first, sinks);
+                block.multiply::<i128>(cpu, matrix, first, sinks);
             }
         });
     }))
 }
 
 impl Block {
-    fn cut<W: Word>(cpu: &Cpu, view: View, start: usize, rows: usize, row_len: usize) -> Self {
-        let mut entries = vec![W::default(); rows * row_len];
-        view.read(start, &mut entries);
+    fn cut<W: Word>(cpu: &Cpu, view: View, rows: &[usize], sharing: usize, row_len: usize) -> Self {
+        let mut entries = vec![W::default(); rows.len() * row_len];
+        for (row, own) in rows.iter().zip(entries.chunks_mut(row_len)) {
+            view.read(row / sharing * row_len, own);
+        }
         cpu.isa.for_integers::<W>().vectorised(
             #[inline(always)]
             || {

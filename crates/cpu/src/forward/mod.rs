@@ -7,12 +7,13 @@ mod entrywise;
 mod matmul;
 mod produce;
 mod reduce;
+mod routed;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Tensor, Weight,
+    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Spread, Tensor, Weight,
 };
 use sworn_math::Shape;
 use sysinfo::System;
@@ -127,6 +128,11 @@ impl Forward for Cpu {
         let special = matmul::with_weight(self, left, right, output)
             .or_else(|| attention::with_cache(self, left, right, output));
         special.unwrap_or_else(|| einsum::of_any_axes(self, left, right, output))
+    }
+
+    fn routed(&self, spread: Spread<Self>, weight: &Integers, output: &Output) -> Result<Integers> {
+        routed::with_weight(self, spread, weight, output)
+            .unwrap_or_else(|| spread.densely_times(self, weight, output))
     }
 
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {

@@ -2,6 +2,7 @@
 
 mod contract;
 mod factors;
+mod spread;
 mod tiles;
 mod vectors;
 mod weighted;

@@ -14,12 +14,13 @@ mod select;
 mod stores;
 mod target;
 mod threshold;
+mod top_k;
 mod transfer;
 mod trim;
 
 use sworn_backend::{
     Bits, Choice, Chosen, Comparison, Error, Forward, Function, Ids, Label, Link, Output, Reaches,
-    Reduction, Replay, Result, Start, Tensor, Weight,
+    Reduction, Replay, Result, Spread, Start, Tensor, Weight,
 };
 use sworn_math::Shape;
 
@@ -129,6 +130,14 @@ impl Forward for Cuda {
         einsum(self, [left, right], output, &[])
     }
 
+    fn routed(&self, spread: Spread<Self>, weight: &Integers, output: &Output) -> Result<Integers> {
+        matmul::routed(self, spread, weight, output, &[])
+    }
+
+    fn top_k(&self, x: &Integers, output: &Output) -> Result<Integers> {
+        top_k::top_k(self, x, output)
+    }
+
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
         trimmed(&[tensor], output, |own, output| runs::reduce(self, reduction, own[0], output))
     }
@@ -177,6 +186,9 @@ impl Forward for Cuda {
                 chain::follow(self, self.einsum(left, right, &output)?, links)
             }
             Start::Einsum(operands, output) => einsum(self, operands, &output, links),
+            Start::Routed(spread, weight, output) => {
+                matmul::routed(self, spread, weight, &output, links)
+            }
             Start::SumsOfStore(operands, reaches, output) => {
                 stores::sums(self, operands, reaches, &output, links)
             }

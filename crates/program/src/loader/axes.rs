@@ -86,7 +86,7 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
         Op::Einsum { left, right, axes } => {
             einsum(&known[*left], &known[*right], axes).map(|()| axes.clone())?
         }
-        Op::Sum(x) => match reducible(&known[*x])? {
+        Op::Sum(x) | Op::Top(x) => match reducible(&known[*x])? {
             [fixed @ .., TOKEN, EARLIER] => [&[TOKEN], fixed].concat(),
             axes => axes[..axes.len() - 1].to_vec(),
         },
@@ -94,6 +94,13 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
         Op::Decay { x, .. } => {
             require(known[*x].len() > 1, "needs an axis for its tops")?;
             reducible(&known[*x])?.to_vec()
+        }
+        Op::TopK { x, choices, .. } => {
+            let x = &known[*x];
+            let [TOKEN, .., last] = x[..] else { return Err("needs rows with a fixed axis") };
+            let most = fixed_len(graph, last)?.min(limits::CHOICES);
+            require(fixed_len(graph, *choices)? <= most, "makes too many choices")?;
+            [&x[..x.len() - 1], &[*choices, last]].concat()
         }
         Op::Output(x)
         | Op::Shift { x, .. }

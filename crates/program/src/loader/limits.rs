@@ -23,6 +23,9 @@ pub const DECAY_RATES: std::ops::RangeInclusive<u64> = 1 << 20..=1 << 37;
 pub const DECAY_VALUE_BITS: u32 = 30;
 /// With an index's bits, it stays within [`WIDTH_BITS`].
 pub const DECAY_DROPPED_BITS: u32 = 96;
+/// Of a top-k, and of its operand. With a place's bits, those stay within [`WIDTH_BITS`].
+pub const CHOICES: usize = 64;
+pub const TOP_K_BITS: u32 = 100;
 /// Of a range, a shift or a divisor. Two of them together stay far under the field's 252 bits.
 pub const WIDTH_BITS: u32 = 120;
 /// Top-k adds an id's bits to it.

@@ -51,7 +51,7 @@ impl Program {
             let mut known = Vec::new();
             for (id, node) in stage.nodes.iter().enumerate() {
                 // The sizes come first, since inference takes time for each pair of term and axis.
-                let checked = parameters::check_node(&graph, version, node)
+                let checked = parameters::check_node(&graph, version, stage, node)
                     .and_then(|()| axes::infer(&graph, role, &node.op, &known));
                 known.push(checked.map_err(at(format!("node {id} of kind {kind}")))?);
             }

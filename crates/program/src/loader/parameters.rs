@@ -60,7 +60,7 @@ fn check_table(table: &Table) -> Checked {
     require(i32::try_from(last).is_ok(), "has a table whose slope leaves 32 bits")
 }
 
-pub(super) fn check_node(graph: &Graph, version: Version, node: &Node) -> Checked {
+pub(super) fn check_node(graph: &Graph, version: Version, stage: &Stage, node: &Node) -> Checked {
     let is_printable = node.name.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
     require(node.name.len() <= limits::NAME_BYTES && is_printable, "has a long or odd name")?;
     match node.op {
@@ -83,6 +83,14 @@ pub(super) fn check_node(graph: &Graph, version: Version, node: &Node) -> Checke
                 && limits::DECAY_RATES.contains(&decay.rate)
                 && (1..=limits::DECAY_VALUE_BITS).contains(&decay.value_bits);
             require(is_within, "has a decay out of bounds")
+        }
+        Op::Top(x) => {
+            let is_decay = matches!(stage.nodes.get(x), Some(Node { op: Op::Decay { .. }, .. }));
+            require(is_decay, "needs a decay")
+        }
+        Op::TopK { bits, .. } => {
+            require(version > Version::One, "is an operation that version 1 lacks")?;
+            require((1..=limits::TOP_K_BITS).contains(&bits), "has a top-k out of bounds")
         }
         Op::Reciprocal { numerator, x_bits, result_bits, .. } => {
             check_numerator(numerator).and(width(x_bits)).and(width(result_bits))

@@ -12,9 +12,9 @@
 use sworn_math::{Interval, variables_for};
 
 use super::Lowering;
-use crate::circuit::{Hint, Lookup, Recipe, Source, TableId, Wire};
+use crate::circuit::{Hint, Lookup, Recipe, Source, TableId, Tensor, Wire};
 use crate::decoding::LOGIT_BITS;
-use crate::{Decay, Range};
+use crate::{Decay, NodeId, Range};
 
 pub(crate) const TOP_RANGE: Range = Range::signed(64);
 
@@ -82,6 +82,16 @@ impl Lowering<'_> {
         let lookup = Lookup { table, x: index, lowest: 0, y: Some(values), flag: Some(flags) };
         self.circuit.lookups.push(lookup);
         (values, flags)
+    }
+
+    /// A copy of the top that a decay's node has committed.
+    pub(super) fn top_of(&mut self, decay: NodeId) -> Wire {
+        let is_top = |tensor: &Tensor| {
+            let is_a_top = matches!(tensor.source, Source::Hint(Hint { recipe: Recipe::Top { .. }, .. }));
+            tensor.node == decay && is_a_top
+        };
+        let top = self.circuit.tensors.iter().position(is_top).expect("the node is a decay");
+        self.linear(&[(1, top)], 0)
     }
 
     /// ⌈max / 2^k⌉. Only the honest prover reads what it is made of.

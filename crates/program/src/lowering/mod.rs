@@ -9,6 +9,7 @@ mod implied;
 mod operations;
 mod projection;
 mod ranges;
+mod top_k;
 
 pub(crate) use decay::TOP_RANGE;
 pub use projection::{PROJECTION_LEN, projection_row};

@@ -26,7 +26,7 @@ impl<'p> Lowering<'p> {
                 let before = tensors.filter(|tensor| matches!(tensor.source, Source::Weight(_)));
                 self.push(shape, Source::Weight(before.count()))
             }
-            Op::Constant { ref values, .. } => self.push(shape, Source::Constant(values)),
+            Op::Constant { ref values, .. } => self.push(shape, Source::Constant(values.into())),
             Op::Embed { by, .. } => {
                 let slices = if by == RowId::Token { Slices::Tokens } else { Slices::Positions };
                 self.push(shape, Source::Gather(operands[0], slices))
@@ -91,6 +91,8 @@ impl<'p> Lowering<'p> {
                 let is_short = self.method.short_decays && self.program.graph().is_model();
                 self.decay(operands[0], None, [dropped_bits, index_bits], decay, is_short).values
             }
+            Op::Top(decay) => self.top_of(decay),
+            Op::TopK { bits, .. } => self.top_k(operands[0], shape, bits),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The loader refuses each way to break causality, uniqueness or a limit, and names it.
 
 use sworn_math::Axis;
-use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Table, limits};
+use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Table, Version, limits};
 
 use crate::toy::{
     self, BLOCK, EARLIER, EMBEDDING, HEAD, INPUT, TOKEN, VOCABULARY, WIDTH, einsum, linear, shift,
@@ -185,6 +185,40 @@ fn a_slope_a_decay_or_a_window_out_of_bounds_is_refused() {
     let window = |len| changed(|graph| graph.kinds[BLOCK].window = Some(len));
     assert_limit(3, "has a window out of bounds", window);
     assert_refused(window(0), "has a window out of bounds");
+}
+
+#[test]
+fn a_top_k_out_of_bounds_or_over_tokens_is_refused() {
+    let top_k = |places: usize, choices: usize, bits: usize| {
+        let mut graph = toy::graph(places, &[Op::TopK { x: INPUT, choices: Axis(4), bits: bits as u32 }]);
+        graph.axes.push(choices);
+        graph
+    };
+    assert_limit(5, "makes too many choices", |choices| top_k(5, choices, 8));
+    assert_limit(64, "makes too many choices", |choices| top_k(99, choices, 8));
+    assert_limit(100, "has a top-k out of bounds", |bits| top_k(1 << 20, 1, bits));
+    assert_refused(top_k(5, 2, 0), "has a top-k out of bounds");
+    let refusal = Program::load_as(Version::One, top_k(5, 2, 8)).unwrap_err();
+    assert_eq!(refusal.problem, "is an operation that version 1 lacks");
+
+    let of = |x, choices| Op::TopK { x, choices, bits: 8 };
+    let pairs = einsum(INPUT, 1, &[WIDTH, TOKEN, EARLIER]);
+    let problem = "needs rows with a fixed axis";
+    assert_block_refused(&[Op::Sum(INPUT), of(1, WIDTH)], problem);
+    assert_block_refused(&[weight(&[WIDTH, VOCABULARY]), of(1, WIDTH)], problem);
+    assert_block_refused(&[Op::Earlier(INPUT), pairs, of(2, WIDTH)], problem);
+    assert_block_refused(&[of(INPUT, WIDTH)], "repeats an axis");
+    assert_block_refused(&[of(INPUT, EARLIER)], "has a token axis where none can be");
+}
+
+#[test]
+fn only_an_earlier_decay_has_a_top() {
+    let decay = Decay { rate: 1 << 20, value_bits: 1 };
+    let decay = Op::Decay { x: INPUT, dropped_bits: 0, index_bits: 1, decay };
+    Program::load(toy::graph(2, &[decay.clone(), Op::Top(1)])).unwrap();
+    assert_block_refused(&[Op::Top(INPUT)], "needs a decay");
+    assert_block_refused(&[Op::Top(99)], "needs a decay");
+    assert_block_refused(&[Op::Top(2), decay], "reads a node that does not come before it");
 }
 
 /// A row's input is its place, so the only way to give an input a second row is to store too many.

@@ -80,6 +80,7 @@ impl Search<'_> {
             }
             Source::Product(left, right) => sum_of_products(&[left, right]),
             Source::Sum(x) => sum_of_products(&[x]),
+            Source::Constant(ref values) => values[shape.offset(index).unwrap()].into(),
             Source::Chosen => (index[1] == self.chosen_token).into(),
             Source::BelowChosen => (index[1] < self.chosen_token).into(),
             Source::Ids => index[0] as i128,

@@ -1,6 +1,7 @@
 //! Each operation has at most one output, whatever field elements go in, and it is the
 //! interpreter's. The fields are toys, so that every input and every hint can be tried.
 
+use sworn_math::Axis;
 use sworn_program::circuit::Lengths;
 use sworn_program::{Method, Op, Program, Range, Rule, interpreter};
 
@@ -172,4 +173,25 @@ fn a_maximum_over_pairs_has_one_output() {
     let scores = einsum(INPUT, 1, &[TOKEN, EARLIER]);
     let ops = [Op::Earlier(INPUT), scores, Op::BelowMax { x: 2, bits: 1 }, Op::Sum(3)];
     assert_eq!(Toy { modulus: 5, rows: 2, ..ONE_ENTRY }.search(&ops).ambiguous, 0);
+}
+
+/// One of these inputs gives both entries the same merit, as no two integers can.
+#[test]
+fn a_top_k_has_one_output() {
+    let modulus = 11;
+    for choices in [1, 2] {
+        let mut graph = toy::graph(2, &[Op::TopK { x: INPUT, choices: Axis(4), bits: 1 }]);
+        graph.axes.push(choices);
+        let (program, lengths) = (Program::load(graph).unwrap(), Lengths { past: 0, rows: 1, replies: 1 });
+        let circuit = &program.lower(BLOCK, lengths, Rule::GREEDY, Method::plain(8));
+        for second in 0..modulus {
+            let input = &[modulus - 1, second];
+            let search = Search { modulus, circuit, tables: &[], last_node: 1, input, chosen_token: 0 };
+            let (outputs, toy) = (search.outputs(), Toy { modulus, width: 2, ..ONE_ENTRY });
+            assert!(outputs.len() <= 1, "{choices} of {input:?}: {outputs:?}");
+            let expected = toy.interpret(&program, input);
+            assert_eq!(expected.is_some(), [0, modulus - 1].contains(&second));
+            assert!(expected.is_none_or(|expected| outputs.contains(&expected)));
+        }
+    }
 }

@@ -75,7 +75,7 @@ impl<'a, B: Algebra> Group<'a, B> {
     /// Whether a tensor is pairs, or is made of them.
     pub fn computes(whole: &Circuit, wire: Wire) -> bool {
         is_pairs(whole, wire)
-            || read_by(&whole.tensors[wire].source).into_iter().any(|read| is_pairs(whole, read))
+            || read_by(whole, wire).into_iter().any(|read| is_pairs(whole, read))
     }
 
     /// Keeps pairs, and returns rows. `shared` has the step's other tensors. Rows can have links
@@ -127,7 +127,7 @@ impl<'a, B: Algebra> Group<'a, B> {
         chain @ (wire, links): (Wire, &[Wire]),
         shared: &Tensors<B>,
     ) -> Result<Tensor<B>> {
-        let read = links.iter().chain([&wire]).flat_map(|own| read_by(&whole.tensors[*own].source));
+        let read = links.iter().chain([&wire]).flat_map(|own| read_by(whole, *own));
         let others: Vec<_> = read.filter(|read| !is_pairs(whole, *read)).collect();
         for &other in &others {
             self.pairs[other] = Some(self.beside_pairs(kept(shared, other))?);

@@ -5,7 +5,9 @@ use sworn_program::circuit::{Circuit, Hint, Recipe, Source, Wire};
 use sworn_program::version1::noise;
 use sworn_program::{Program, Range, SECRET_BITS};
 
-/// `of` gives the bounds of the tensor's operands.
+use super::SpreadWires;
+
+/// `of` gives the bounds of the tensors that it is computed from.
 pub(crate) fn expected(
     program: &Program,
     circuit: &Circuit,
@@ -26,14 +28,20 @@ pub(crate) fn expected(
                 terms.iter().map(|(factor, term)| of(*term).times(Interval::point(*factor)));
             terms.fold(Interval::point(constant), Interval::plus)
         }
-        Source::Product(left, right) => of(left).times(of(right)).times(terms(left)),
+        Source::Product(left, right) => match SpreadWires::routed_at(circuit, wire) {
+            // Only one expert's terms count.
+            Some((spread, _)) => {
+                of(spread.selector).times(of(spread.x)).times(of(right)).times(terms(spread.x))
+            }
+            None => of(left).times(of(right)).times(terms(left)),
+        },
         Source::Sum(x) => of(x).times(terms(x)),
         Source::Earlier(x) | Source::View(x) | Source::Gather(x, _) => of(x),
         Source::Hint(Hint {
             of: x,
             recipe: Recipe::Max | Recipe::Largest { .. } | Recipe::LastCandidate(_),
         }) => of(x),
-        Source::Hint(Hint { recipe: Recipe::FirstZero, .. })
+        Source::Hint(Hint { recipe: Recipe::FirstZero | Recipe::TopK, .. })
         | Source::Triangle
         | Source::Allowed
         | Source::Chosen
@@ -46,7 +54,7 @@ pub(crate) fn expected(
         Source::ChanceFactors | Source::ChanceOffsets => Range::signed(64).interval(),
         Source::Projection { .. } => Interval::new(-1, 1),
         Source::Ids => Interval::new(0, tensor.shape.entries() as i128),
-        Source::Constant(values) => Interval::around(values.iter().map(|&value| value.into())),
+        Source::Constant(ref values) => Interval::around(values.iter().map(|&value| value.into())),
         Source::Rotation(rotation) => {
             Interval::new(-1 << rotation.fraction_bits, 1 << rotation.fraction_bits)
         }

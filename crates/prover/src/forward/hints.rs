@@ -66,6 +66,7 @@ pub(super) fn compute<B: Algebra>(
             let max = backend.reduce(Reduction::Max, x, &within(x.bounds))?;
             backend.linear(&[(1, &max)], offset, Bits { shift, width: None }, &output)
         }
+        Recipe::TopK => backend.top_k(x, &output),
         Recipe::FirstZero => backend.first_zero(x, &output),
         Recipe::Largest { rank } => on_host::from_each_row(backend, x, &output, |row| {
             *row.select_nth_unstable(row.len() - rank).1

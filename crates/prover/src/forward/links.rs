@@ -4,13 +4,13 @@ use sworn_backend::{Action, Algebra, Bits, Link, Start, Tensor};
 use sworn_math::Interval;
 use sworn_program::circuit::{Circuit, Hint, Source, Wire};
 
-use super::{Pass, Tensors, hints, kept, output_of, read_by};
+use super::{Pass, SpreadWires, Tensors, hints, kept, output_of, read_by};
 use crate::Result;
 
 /// Those of its operands that a tensor can be a link after.
 pub(super) fn link_operands(circuit: &Circuit, wire: Wire) -> Vec<Wire> {
     let (own, shape) = (&circuit.tensors[wire], |x: Wire| &circuit.tensors[x].shape);
-    let operands = read_by(&own.source);
+    let operands = read_by(circuit, wire);
     let is_entrywise = match own.source {
         Source::Linear { .. } => true,
         Source::Product(..) => {
@@ -47,7 +47,10 @@ impl<B: Algebra> Pass<'_, B> {
             Source::Product(left, right) => {
                 let output =
                     output_of(self.prover.program(), stage, circuit, wire, |x| at(x).bounds);
-                Start::Einsum([at(left), at(right)], output)
+                match SpreadWires::routed_at(circuit, wire) {
+                    Some((spread, _)) => Start::Routed(spread.tensors(at), at(right), output),
+                    None => Start::Einsum([at(left), at(right)], output),
+                }
             }
             _ => {
                 first = self.compute(stage, circuit, wire, tensors, input)?;

@@ -6,12 +6,14 @@ mod hints;
 mod links;
 mod on_host;
 mod operations;
+mod routing;
 mod schedule;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 pub(crate) use operations::output_of;
+pub(crate) use routing::SpreadWires;
 pub(crate) use schedule::{Schedule, Step, read_by};
 use sworn_backend::{Algebra, Label, Tensor};
 use sworn_program::circuit::{Circuit, Lengths, Wire};

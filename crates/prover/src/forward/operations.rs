@@ -9,7 +9,7 @@ use sworn_program::circuit::{Circuit, Lengths, Source, Wire};
 use sworn_program::version1::noise;
 use sworn_program::{Chance, NodeId, PROJECTION_LEN, Program, projection_row};
 
-use super::{Pass, Tensors, bounds, hints, kept, on_host};
+use super::{Pass, SpreadWires, Tensors, bounds, hints, kept, on_host};
 use crate::Result;
 
 impl<B: Algebra> Pass<'_, B> {
@@ -45,7 +45,7 @@ impl<B: Algebra> Pass<'_, B> {
             Source::View(x) => {
                 self.checked(&Tensor { shape: output.shape.clone(), ..at(x).clone() }, &output)?
             }
-            Source::Constant(values) => self.once(stage, wire, || upload(values))?,
+            Source::Constant(ref values) => self.once(stage, wire, || upload(values))?,
             Source::Rotation(rotation) => self.once(stage, wire, || {
                 let positions = (past..past + rows).into_par_iter().with_min_len(16);
                 let entries = positions.flat_map_iter(|row| rotation.entries(row..row + 1));
@@ -89,7 +89,10 @@ impl<B: Algebra> Pass<'_, B> {
                     terms.iter().map(|(factor, term)| (*factor, at(*term))).collect();
                 backend.linear(&terms, constant, Bits::default(), &output)?
             }
-            Source::Product(left, right) => backend.einsum(at(left), at(right), &output)?,
+            Source::Product(left, right) => match SpreadWires::routed_at(circuit, wire) {
+                Some((spread, _)) => backend.routed(spread.tensors(at), at(right), &output)?,
+                None => backend.einsum(at(left), at(right), &output)?,
+            },
             Source::Sum(x) => backend.reduce(Reduction::Sum, at(x), &output)?,
             Source::Earlier(x) => self.earlier((stage, circuit.tensors[x].node), at(x))?,
             Source::Gather(x, slices) => {

@@ -2,6 +2,7 @@
 
 use sworn_program::circuit::{Circuit, Source, Wire};
 
+use super::SpreadWires;
 use super::links::link_operands;
 
 pub(crate) struct Schedule {
@@ -32,7 +33,7 @@ impl Schedule {
                 | Source::Private { .. } => {
                     vec![wire]
                 }
-                Source::Product(..) | Source::Gather(..) => tensor.source.operands(),
+                Source::Product(..) | Source::Gather(..) => read_by(circuit, wire),
                 Source::Linear { .. } if tensor.shape.is_pairs() => {
                     let terms = tensor.source.operands().into_iter();
                     terms.filter(|term| !circuit.tensors[*term].shape.is_pairs()).collect()
@@ -43,16 +44,18 @@ impl Schedule {
     }
 
     /// Every node's result is computed too, so that all schedules meet the same range errors.
+    /// A spread has none of its own.
     pub fn keeping(circuit: &Circuit, kept: impl IntoIterator<Item = Wire>) -> Self {
         let mut keeps = vec![false; circuit.tensors.len()];
         kept.into_iter().for_each(|wire| keeps[wire] = true);
         let mut is_needed_later = keeps.clone();
         let mut steps = Vec::new();
         for (wire, tensor) in circuit.tensors.iter().enumerate().rev() {
-            if !is_needed_later[wire] && circuit.results[tensor.node] != wire {
+            let is_result = circuit.results[tensor.node] == wire;
+            if !is_needed_later[wire] && (!is_result || SpreadWires::of(circuit, wire).is_some()) {
                 continue;
             }
-            let mut frees = read_by(&tensor.source);
+            let mut frees = read_by(circuit, wire);
             frees.push(wire);
             frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
             steps.push(Step { wire, links: vec![], frees });
@@ -64,7 +67,7 @@ impl Schedule {
 
     /// A tensor whose only reader can be its link begins a chain, which runs at that reader's turn.
     pub fn chained(mut self, circuit: &Circuit) -> Self {
-        let reads = |wire: Wire| read_by(&circuit.tensors[wire].source);
+        let reads = |wire: Wire| read_by(circuit, wire);
         let mut readers = vec![0; circuit.tensors.len()];
         let all = self.early.iter().chain(&self.late).flat_map(|step| reads(step.wire));
         all.for_each(|wire| readers[wire] += 1);
@@ -104,8 +107,11 @@ impl Step {
 }
 
 /// The tensors that an honest prover computes one from.
-pub(crate) fn read_by(source: &Source) -> Vec<Wire> {
-    match source {
+pub(crate) fn read_by(circuit: &Circuit, wire: Wire) -> Vec<Wire> {
+    if let Some((SpreadWires { selector, x }, weight)) = SpreadWires::routed_at(circuit, wire) {
+        return vec![selector, x, weight];
+    }
+    match &circuit.tensors[wire].source {
         Source::Hint(hint) => vec![hint.of],
         source => source.operands(),
     }

@@ -11,7 +11,7 @@ use sworn_program::circuit::{Circuit, Source};
 use sworn_program::{Program, Range};
 
 use super::Kinds;
-use crate::forward::{Schedule, bounds};
+use crate::forward::{Schedule, SpreadWires, bounds};
 
 /// A fraction tree's levels, or a product's tables, for each leaf or entry.
 pub(super) const LEAF_BYTES: usize = 66;
@@ -47,6 +47,11 @@ impl Stage {
             });
             let (shape, width) = (&tensor.shape, known[wire].signed_bits().next_power_of_two() / 8);
             let bytes = shape.entries() * width.max(1) as usize;
+            if let Some((_, weight)) = SpreadWires::routed_at(circuit, wire) {
+                // Its sumcheck has field elements for each expert's terms, beside their tables.
+                let dims = &circuit.tensors[weight].shape.dims;
+                stage.largest_column = stage.largest_column.max(2 * dims[0].len * dims[2].len);
+            }
             match tensor.source {
                 Source::Weight(_) => stage.weights += shape.entries() * weight_bytes,
                 Source::Earlier(_) => stage.cache += bytes,

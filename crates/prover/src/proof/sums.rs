@@ -1,6 +1,8 @@
 //! Builds the tables of each tree and sumcheck from the witness.
 
 use sworn_backend::{Algebra, FieldTensor, Label, LeafColumn, Operand, Output, Tensor};
+use sworn_math::field::ONE;
+use sworn_math::multilinear::outer_product;
 use sworn_math::{Axis, Scalar, Shape, Tiling, in_memory};
 use sworn_program::circuit::TableId;
 use sworn_verifier::channel::{Sum, Summand, Weighed};
@@ -10,6 +12,7 @@ use tracing::info_span;
 use super::opening::Opening;
 use super::responder::Responder;
 use crate::Result;
+use crate::forward::SpreadWires;
 use crate::sumcheck::{self, FractionTree, Skeleton, Sumcheck};
 
 /// A stacked factor of a sumcheck.
@@ -117,7 +120,11 @@ impl<B: Algebra> Responder<'_, B> {
             }
             Summand::Product { stack, operands: [left, right], shape, cube, point } => {
                 self.enter("products", || info_span!("products"));
-                let left = self.factor(stack, Weighed::Wire(left), cube, point, None)?;
+                let circuit = &self.segment.stacks[stack].circuit;
+                let left = match SpreadWires::routed(circuit, [left, right], &shape.dims) {
+                    Some(spread) => self.spread_factor(stack, spread, shape, point)?,
+                    None => self.factor(stack, Weighed::Wire(left), cube, point, None)?,
+                };
                 let right = self.factor(stack, Weighed::Wire(right), cube, point, Some(shape))?;
                 let factors = (0..cube.copies).map(|copy| [left.copy(copy), right.copy(copy)]);
                 Sumcheck::product(backend, &factors.collect::<Vec<_>>(), cube, z)?
@@ -138,6 +145,25 @@ impl<B: Algebra> Responder<'_, B> {
             }
         });
         Ok(())
+    }
+
+    /// A spread at `point` along its rows, and along its choices unless the product sums them.
+    fn spread_factor(
+        &self,
+        stack: usize,
+        wires: SpreadWires,
+        product: &Shape,
+        point: &Point,
+    ) -> Result<Factor<B>> {
+        let stack = &self.segment.stacks[stack];
+        let of_stage = |stage: &usize| wires.tensors(|wire| self.witness.tensor(*stage, wire));
+        let spreads: Vec<_> = stack.stages.iter().map(of_stage).collect();
+        let [rows, choices] = [0, 1].map(|axis| {
+            let dim = spreads[0].selector.shape.dims[axis];
+            if product.has(dim.axis) { point.weights(dim) } else { vec![ONE; dim.len] }
+        });
+        let weights = outer_product(&rows, &choices);
+        Ok(Factor::Contracted(self.prover.backend.contract_spreads(&spreads, &weights)?))
     }
 
     /// A tensor at `point` along the axes that the cube lacks. For a right operand, `product` is

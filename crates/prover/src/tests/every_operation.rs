@@ -57,6 +57,33 @@ pub fn that_can_continue() -> Model {
     with_block(owned)
 }
 
+/// Three of seven experts, by scores so coarse that many tie, with shares and their top.
+pub fn with_experts() -> Model {
+    let (expert, choice, hidden) = (VOCABULARY, FREQUENCY, TO);
+    let mut owned = Stage::default();
+    let (stage, row) = (&mut owned, [TOKEN, WIDTH]);
+    let input = stage.push("input", Op::Input);
+    let router = weight(stage, &[expert, WIDTH]);
+    let exact = einsum(stage, input, router, &[TOKEN, expert]);
+    let scores = shift(stage, exact, 7, Range::signed(6));
+    let selector = stage.push("selector", Op::TopK { x: scores, choices: choice, bits: 6 });
+    let x = einsum(stage, selector, scores, &[TOKEN, choice]);
+    let decay = Decay { rate: 3 << 28, value_bits: 3 };
+    let shares = stage.push("shares", Op::Decay { x, dropped_bits: 0, index_bits: 6, decay });
+    let top = stage.push("top", Op::Top(shares));
+
+    let spread = einsum(stage, selector, input, &[TOKEN, choice, expert, WIDTH]);
+    let up = weight(stage, &[expert, hidden, WIDTH]);
+    let each = einsum(stage, spread, up, &[TOKEN, choice, hidden]);
+    let each = einsum(stage, each, shares, &[TOKEN, choice, hidden]);
+    let spread = einsum(stage, selector, each, &[TOKEN, expert, hidden]);
+    let down = weight(stage, &[expert, WIDTH, hidden]);
+    let mixed = einsum(stage, spread, down, &row);
+    let sum = linear(stage, &[(1, mixed), (500, top), (4096, input)], 0, &row);
+    shift(stage, sum, 13, Range::signed(8));
+    with_block(owned)
+}
+
 fn with_block(block: Stage) -> Model {
     let graph = Graph {
         vocabulary: 7,

@@ -79,6 +79,18 @@ fn the_files_of_pairs_in_pieces_are_the_stored_ones() {
 }
 
 #[test]
+fn the_files_of_experts_are_the_stored_ones_on_the_plain_back_end_too() {
+    let model = every_operation::with_experts();
+    let (mut prover, layout) = (model.prover(), layout(&[5]));
+    assert_stored("experts.commitment", prover.key().commitment_bytes());
+    let statement = generate(&mut prover, 4, 2);
+    let proof = prover.prove(&statement, &layout, SEEDED).unwrap();
+    assert_stored("experts.proof", &proof);
+    let mut plain = Prover::load(Plain::default(), model.key(Blinding::Hiding(SEEDED))).unwrap();
+    assert!(plain.prove(&statement, &layout, SEEDED).unwrap() == proof);
+}
+
+#[test]
 fn a_tensor_programs_files_are_the_stored_ones_on_the_plain_back_end_too() {
     let mut builder = Builder::new();
     let q = builder.public_input("q", &[2, 3], 4).unwrap();

@@ -40,7 +40,9 @@ fn random_op(program: &Program, random: &mut ChaCha8Rng) -> Op {
     let fixed: Vec<_> = (0..6).map(Graph::axis).collect();
     let (rank, extra) = (random.random_range(1..=3), *fixed.choose(random).unwrap());
     let result = Range::signed(40);
-    match random.random_range(0..17) {
+    match random.random_range(0..20) {
+        17 => Op::TopK { x, choices: extra, bits: 40 },
+        18 => Op::Top(x),
         0 | 1 => Op::Weight { axes: fixed.sample(random, rank).copied().collect() },
         2 => Op::Embed { table: x, by: *[RowId::Token, RowId::Position].choose(random).unwrap() },
         3 | 4 => Op::Earlier(x),

@@ -21,7 +21,7 @@ pub(super) fn evaluate(
     let instance = plan.instance;
     let (tokens, lengths) = (instance.tokens, instance.lengths);
     Some(match *source {
-        Source::Constant(values) => constant(shape, values, point),
+        Source::Constant(ref values) => constant(shape, values, point),
         Source::Public { start } => {
             constant(shape, &instance.public[start..][..shape.entries()], point)
         }

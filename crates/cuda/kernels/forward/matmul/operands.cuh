@@ -4,6 +4,7 @@
 #include "forward/matmul/cores.cuh"
 #include "forward/matmul/planes.cuh"
 #include "forward/target.cuh"
+#include "tensor/routes.cuh"
 #include "tensor/space.cuh"
 
 enum class PairsIn : u32 { Neither, Output, Left };
@@ -14,6 +15,8 @@ struct Product {
     Planes left, right;
     // In place of `right`: rows of i16, a multiple of 8 long.
     TensorView weight;
+    // If there are any, a row is a slot, and each tile of rows meets one expert's columns.
+    Routes routes;
     u32 first_matrix;
     u32 row_count, column_count, term_count;
     // If not 0, the one matrix is a weight's, and each z of the grid sums so many tiles of terms.
@@ -61,7 +64,7 @@ struct RightPlanes {
     const Planes& planes;
     u64 first_tile;
 
-    DEVICE RightPlanes(const Product& product, u32 column_tile, u32 first_term_tile)
+    DEVICE RightPlanes(const Product& product, u32, u32 column_tile, u32 first_term_tile)
         : planes(product.right),
           first_tile(planes.first_tile(blockIdx.z, column_tile) + first_term_tile) {}
 
@@ -99,20 +102,23 @@ template <typename T> DEVICE T kept(T value) {
 template <u32 WIDTH> struct RightWeight {
     static constexpr u32 COLUMNS = WIDTH, LIMBS = 2, VECTORS = WIDTH * 8, ROW_BYTES = 2 * TILE;
     const Product& product;
+    // Those of earlier experts.
+    u64 columns_before;
     // This lane's four rows to fetch, its bytes in the first tile of terms, and where they go.
     const u8* rows[4];
     u32 within, target;
     // What it reads of band 0 at each step.
     u32 sources[2];
 
-    DEVICE RightWeight(const Product& product, u32 column_tile, u32 first_term_tile)
-        : product(product) {
+    DEVICE RightWeight(const Product& product, u32 expert, u32 column_tile, u32 first_term_tile)
+        : product(product), columns_before(u64(expert) * product.column_count) {
         const u32 lane = threadIdx.x % WARP, first_row = threadIdx.x / WARP * 16 + lane / 8;
 #pragma unroll
         for (u32 part = 0; part < 4; ++part) {
             const u32 column =
                 min(column_tile * WIDTH + first_row + 4 * part, product.column_count - 1);
-            rows[part] = kept(product.weight.as<u8>() + u64(column) * product.term_count * 2);
+            const u64 start = (columns_before + column) * product.term_count;
+            rows[part] = kept(product.weight.as<u8>() + start * 2);
         }
         within = kept(first_term_tile * ROW_BYTES + lane % 8 * 16);
         target = kept(place(first_row, lane % 8));
@@ -124,7 +130,7 @@ template <u32 WIDTH> struct RightWeight {
 
     DEVICE i32 multiplier(u32 column) const {
         if (product.weight.storage != Storage::Scaled) return 1;
-        return product.weight.multiplier(u64(column) * product.term_count);
+        return product.weight.multiplier((columns_before + column) * product.term_count);
     }
 
     DEVICE void fetch(uint4* stage, u32 term_tile, u32) const {

@@ -3,12 +3,17 @@
 #include "forward/matmul/cores.cuh"
 #include "forward/matmul/planes.cuh"
 #include "forward/target.cuh"
+#include "tensor/routes.cuh"
 #include "tensor/space.cuh"
+
+static_assert(TILE == SLOTS_A_TILE);
 
 struct Split {
     TensorView view;
     Offsets matrices, rows, terms;
     Planes planes;
+    // If there are any, a row of the planes is a slot.
+    Routes routes;
     u32 first_matrix;
     u32 row_count, term_count;
     u32 is_pairs;
@@ -37,6 +42,8 @@ template <typename T> DEVICE void split(const Split& split) {
         term_tile += reached.first;
         if (term_tile >= reached.end) return;
     }
+    const u32* slots = split.routes.slots;
+    if (slots && slots[blockIdx.y * TILE] == NO_CHOICE) return;
     __shared__ u32 used_limbs;
     if (threadIdx.x == 0) used_limbs = 1;
     __syncthreads();
@@ -50,7 +57,8 @@ template <typename T> DEVICE void split(const Split& split) {
     Pack<T, 8> values[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-        const u32 row = blockIdx.y * TILE + band * 16 + half * 8 + threadIdx.x % WARP / 4;
+        u32 row = blockIdx.y * TILE + band * 16 + half * 8 + threadIdx.x % WARP / 4;
+        if (slots) row = min(slots[row], split.row_count);
         const u32 end = split.is_pairs ? split.pairs.end(row) : split.term_count;
         const u32 count = row < split.row_count ? count_below<8>(first_term, end) : 0;
         const u64 start =

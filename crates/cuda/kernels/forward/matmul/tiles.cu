@@ -50,10 +50,11 @@ template <class Right> struct Strip {
             u64 offsets[BATCH];
 #pragma unroll
             for (u32 k = 0; k < BATCH; ++k) {
-                const u32 row = first_row + 2 * (first + k);
+                u32 row = first_row + 2 * (first + k);
+                if (product.routes.slots) row = product.routes.slots[row];
                 const u64 offset = product.pairs_in == PairsIn::Output ? product.pairs.origin(row)
                                                                        : product.rows.of(row);
-                offsets[k] = exists(first + k) ? start + offset : PADDING;
+                offsets[k] = exists(first + k) && row != NO_CHOICE ? start + offset : PADDING;
                 values.at[k] = value(first + k);
             }
             product.target.store_each(offsets, values);
@@ -69,7 +70,12 @@ template <class Cores> DEVICE void multiply(const Product& product) {
     const u32 at_once = min(product.left.row_tiles, ROW_TILES_AT_ONCE);
     const u32 row_tile = blockIdx.y * at_once + blockIdx.x % at_once;
     if (row_tile >= product.left.row_tiles) return;
-    u32 column_tile = blockIdx.x / at_once;
+    u32 column_tile = blockIdx.x / at_once, expert = 0;
+    if (product.routes.slots) {
+        const u32 choice = product.routes.slots[row_tile * TILE];
+        if (choice == NO_CHOICE) return;
+        expert = product.routes.experts[choice];
+    }
     Range terms = {0, (product.term_count + TILE - 1) / TILE};
     if (product.pairs_in == PairsIn::Output) {
         const Range reached = product.pairs.tiles_reached(row_tile * TILE, TILE, Right::COLUMNS);
@@ -86,7 +92,7 @@ template <class Cores> DEVICE void multiply(const Product& product) {
     }
     const u32 term_tiles = terms.end - terms.first;
 
-    const Right right(product, column_tile, terms.first);
+    const Right right(product, expert, column_tile, terms.first);
     const u32 left_limbs = most_limbs(product.left.used_limbs + first_tile, term_tiles);
     const int left_top = (left_limbs - 1) / GROUP_LIMBS;
     const int right_top = right.groups(term_tiles) - 1;

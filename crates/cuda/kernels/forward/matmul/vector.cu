@@ -7,6 +7,7 @@
 #include "forward/chain.cuh"
 #include "forward/matmul/cores.cuh"
 #include "forward/once.cuh"
+#include "tensor/routes.cuh"
 #include "tensor/space.cuh"
 
 constexpr u32 MOST_WARPS = 16;
@@ -18,7 +19,9 @@ struct VectorProduct {
     TensorView left, weight;
     // In the output.
     Offsets rows, columns;
-    u32 row_count, column_count, term_count;
+    // If there are any, a row is a choice, and `sharing` of them have one row of the left operand.
+    Routes routes;
+    u32 row_count, column_count, term_count, sharing;
 };
 
 template <typename Stored> struct Piece {
@@ -75,19 +78,27 @@ template <typename Stored> DEVICE void multiply_vector(const VectorProduct& prod
     const u32 first_column = blockIdx.x / product.row_count * 16;
     const u32 warp = threadIdx.x / WARP, warps = blockDim.x / WARP;
     const u32 g = threadIdx.x % WARP / 4, t = threadIdx.x % 4, vectors = product.term_count / 8;
+    u64 columns_before = 0;
+    u32 left_row = row;
+    if (product.routes.experts) {
+        await_earlier_kernels();
+        columns_before = u64(product.routes.experts[row]) * product.column_count;
+        left_row /= product.sharing;
+    }
     const auto weight_row = [&](u32 column) {
-        return product.weight.as<uint4>() + u64(min(column, product.column_count - 1)) * vectors;
+        const u64 own = columns_before + min(column, product.column_count - 1);
+        return product.weight.as<uint4>() + own * vectors;
     };
     const uint4 *upper = weight_row(first_column + g), *lower = weight_row(first_column + g + 8);
     const Part* left =
-        product.left.as<Part>() + u64(row) * product.term_count * PIECES + g % PIECES;
+        product.left.as<Part>() + u64(left_row) * product.term_count * PIECES + g % PIECES;
 
     const u32 column = first_column + threadIdx.x / 4;
     const bool is_writer = threadIdx.x < 64 && t == 0 && column < product.column_count;
     // Only an upload writes multipliers.
     const bool is_scaled = is_writer && product.weight.storage == Storage::Scaled;
     const i32 multiplier =
-        is_scaled ? product.weight.multiplier(u64(column) * product.term_count) : 1;
+        is_scaled ? product.weight.multiplier((columns_before + column) * product.term_count) : 1;
     await_earlier_kernels();
 
     VectorSums<Stored> sums;

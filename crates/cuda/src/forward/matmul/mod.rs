@@ -1,5 +1,6 @@
 //! Recognises the einsums that are matrix products, for the tensor cores.
 
+mod routed;
 mod split;
 mod tiles;
 mod vector;
@@ -7,10 +8,11 @@ mod vector;
 use sworn_backend::{Link, Output, Result, Tensor};
 use sworn_math::{Axis, Dim, Interval, MAX_RANK, Shape};
 
+pub use self::routed::routed;
 use self::split::TILE;
 use super::chain::{follow, sum_and_follow};
 use crate::Cuda;
-use crate::tensor::{Offsets, Precision, Storage, is_ragged, volume};
+use crate::tensor::{Offsets, Precision, Routes, RoutesView, Storage, is_ragged, volume};
 
 /// A 32-bit sum takes up to three products of signed bytes for each term.
 const MOST_TERMS: usize = i32::MAX as usize / (3 << 14);
@@ -43,6 +45,16 @@ pub struct Plan<'a> {
     pairs: Option<&'a Shape>,
     /// The right operand is one matrix of `i16`, whose rows the kernels can read where they lie.
     reads_weight: bool,
+    /// With these a row is a choice, and the weight has a matrix for each expert.
+    routes: Option<&'a Routes>,
+}
+
+/// Whether it has rows of `i16`, of this length, that kernels can fetch 16 bytes at a time.
+fn can_read_in_place(weight: &Tensor<Cuda>, terms: usize) -> bool {
+    let buffer = &weight.buffer;
+    matches!(buffer.storage, Storage::I16 | Storage::Scaled)
+        && buffer.scaling.as_ref().is_none_or(|scaling| scaling.row_len.is_multiple_of(terms))
+        && terms.is_multiple_of(8)
 }
 
 impl<'a> Plan<'a> {
@@ -58,10 +70,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self::new(left, right, output)?;
         let [rows, columns, terms] =
             [&plan.rows, &plan.columns, &plan.terms].map(|dims| volume(dims));
-        let buffer = &right.buffer;
-        plan.reads_weight = matches!(buffer.storage, Storage::I16 | Storage::Scaled)
-            && buffer.scaling.as_ref().is_none_or(|scaling| scaling.row_len.is_multiple_of(terms))
-            && terms.is_multiple_of(8)
+        plan.reads_weight = can_read_in_place(right, terms)
             && plan.pairs_in != PairsIn::Left
             && volume(&plan.matrices) == 1
             && plan.is_row_major(&plan.columns, &right.shape);
@@ -105,8 +114,18 @@ impl<'a> Plan<'a> {
             pairs_in,
             pairs,
             reads_weight: false,
+            routes: None,
         };
         is_causal.then_some(plan)
+    }
+
+    fn routes_view(&self) -> RoutesView {
+        self.routes.map_or_else(RoutesView::default, |routes| routes.view)
+    }
+
+    /// The rows that tiles are cut from.
+    fn tiled_rows(&self) -> usize {
+        self.routes.map_or(volume(&self.rows), |routes| routes.slots)
     }
 
     /// The most tiles of terms that one tile of rows has.

@@ -8,7 +8,7 @@ use sworn_math::Dim;
 use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{Offsets, PairsView, Precision, TensorView, for_each_precision, volume};
+use crate::tensor::{Offsets, PairsView, Precision, RoutesView, TensorView, for_each_precision, volume};
 
 pub const TILE: usize = 64;
 pub const BLOCK_BYTES: usize = 3 * TILE * TILE;
@@ -32,6 +32,7 @@ struct Split {
     rows: Offsets,
     terms: Offsets,
     planes: Planes,
+    routes: RoutesView,
     first_matrix: u32,
     row_count: u32,
     term_count: u32,
@@ -62,8 +63,10 @@ impl<'a> Side<'a> {
     }
 
     fn tiles(&self) -> [usize; 2] {
-        let [rows, terms] = [self.rows, &self.plan.terms].map(|dims| volume(dims).div_ceil(TILE));
-        [rows, if self.is_right { terms } else { self.plan.term_tiles() }]
+        match self.is_right {
+            true => [self.rows, &self.plan.terms].map(|dims| volume(dims).div_ceil(TILE)),
+            false => [self.plan.tiled_rows().div_ceil(TILE), self.plan.term_tiles()],
+        }
     }
 
     pub fn bytes_per_matrix(&self) -> usize {
@@ -94,6 +97,7 @@ impl<'a> Side<'a> {
             rows: Offsets::new(self.rows, shape),
             terms: Offsets::new(&plan.terms, shape),
             planes,
+            routes: plan.routes_view(),
             first_matrix: matrices.start as u32,
             row_count: volume(self.rows) as u32,
             term_count: volume(&plan.terms) as u32,

@@ -8,7 +8,7 @@ use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::forward::target::Target;
 use crate::runtime::{Grid, Kernel};
-use crate::tensor::{Offsets, Pairs, PairsView, TensorView, volume};
+use crate::tensor::{Offsets, Pairs, PairsView, RoutesView, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
 const ROW_TILES_AT_ONCE: usize = 16;
@@ -29,6 +29,7 @@ struct Product {
     left: Planes,
     right: Planes,
     weight: TensorView,
+    routes: RoutesView,
     first_matrix: u32,
     row_count: u32,
     column_count: u32,
@@ -73,7 +74,7 @@ impl Variant {
 
     fn grid(&self, plan: &Plan, matrices: usize) -> Grid {
         let (row_tiles, column_tiles) =
-            (volume(&plan.rows).div_ceil(TILE), plan.column_tiles(self.columns));
+            (plan.tiled_rows().div_ceil(TILE), plan.column_tiles(self.columns));
         Grid::new(row_tiles.min(ROW_TILES_AT_ONCE) * column_tiles, 2 * self.columns)
             .times(row_tiles.div_ceil(ROW_TILES_AT_ONCE), matrices)
             .with_shared(self.stages * (BLOCK_BYTES + self.columns * TILE * self.bytes_per_entry))
@@ -96,7 +97,7 @@ pub fn parts(cuda: &Cuda, plan: &Plan) -> Option<Dim> {
 pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Result<()> {
     let parts = output.dims.first().filter(|dim| dim.axis == PART);
     let (rows, columns, stack) =
-        (volume(&plan.rows), volume(&plan.columns), volume(&plan.matrices));
+        (plan.tiled_rows(), volume(&plan.columns), volume(&plan.matrices));
     let variant = Variant::of(cuda, plan);
     let (left, right) = (Side::left(plan), Side::right(plan));
     let pairs = Pairs::among(cuda, plan.pairs)?;
@@ -117,6 +118,7 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
             left,
             right: right.as_ref().map_or_else(Planes::default, |(planes, _)| *planes),
             weight: TensorView::of(plan.right),
+            routes: plan.routes_view(),
             first_matrix: first as u32,
             row_count: rows as u32,
             column_count: columns as u32,

@@ -8,7 +8,7 @@ use crate::Cuda;
 use crate::forward::chain::Chain;
 use crate::forward::target::Target;
 use crate::runtime::{Grid, Kernel};
-use crate::tensor::{Offsets, TensorView, volume};
+use crate::tensor::{Offsets, RoutesView, TensorView, volume};
 
 /// Indexed by the left operand's storage.
 const NAMES: [&str; 5] = [
@@ -30,9 +30,11 @@ struct VectorProduct {
     weight: TensorView,
     rows: Offsets,
     columns: Offsets,
+    routes: RoutesView,
     row_count: u32,
     column_count: u32,
     term_count: u32,
+    sharing: u32,
 }
 
 pub fn multiply(
@@ -50,9 +52,11 @@ pub fn multiply(
         weight: TensorView::of(plan.right),
         rows: Offsets::new(&plan.rows, output),
         columns: Offsets::new(&plan.columns, output),
+        routes: plan.routes_view(),
         row_count: rows as u32,
         column_count: columns as u32,
         term_count: terms as u32,
+        sharing: (rows * terms / plan.left.shape.entries()) as u32,
     };
     let blocks = rows * columns.div_ceil(16);
     // Enough warps to keep memory busy. Two are needed to join the sums, and keep each in 32 bits.

@@ -2,6 +2,7 @@
 //!
 //! [`forgery`] changes a witness and recomputes all that follows. [`liar`] changes messages.
 
+mod experts;
 mod forgery;
 mod fractions;
 mod gumbel;

@@ -118,6 +118,11 @@ fn every_hint_of_a_decay_a_window_and_a_projection_is_bound() {
 }
 
 #[test]
+fn every_hint_of_a_choice_of_experts_is_bound() {
+    assert_every_hint_is_bound(&every_operation::with_experts(), Reach::All);
+}
+
+#[test]
 fn every_hint_of_gpt2_and_llama_is_bound() {
     for config in &FAMILIES[..2] {
         assert_every_hint_is_bound(&Model::tiny(config, 1), Reach::All);

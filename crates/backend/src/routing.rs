@@ -1,0 +1,102 @@
+//! Mixtures of experts: each row meets only the slices of a weight that it has chosen.
+
+use sworn_math::{Interval, Scalar, Shape};
+
+use crate::{Algebra, FieldTensor, Forward, Label, Output, Result, Tensor};
+
+/// The tensor `[TOKEN, choice, expert, term]` of selector·x, which is nearly all zeros, and so is
+/// never stored.
+pub struct Spread<'a, B: Forward> {
+    /// `[TOKEN, choice, expert]`, with one 1 for each choice and zeros beside it.
+    pub selector: &'a Tensor<B>,
+    /// `[TOKEN, term]` or `[TOKEN, choice, term]`.
+    pub x: &'a Tensor<B>,
+}
+
+impl<B: Forward> Clone for Spread<'_, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B: Forward> Copy for Spread<'_, B> {}
+
+impl<B: Forward> Spread<'_, B> {
+    /// The choices of all rows. They are numbered row by row.
+    pub fn choices(&self) -> usize {
+        self.selector.shape.entries() / self.experts()
+    }
+
+    pub fn experts(&self) -> usize {
+        self.selector.shape.dims[2].len
+    }
+
+    pub fn terms(&self) -> usize {
+        self.x.shape.dims[self.x.shape.rank() - 1].len
+    }
+
+    /// How many choices have each run of x's terms in common.
+    pub fn sharing(&self) -> usize {
+        if self.x.shape.rank() == 2 { self.selector.shape.dims[1].len } else { 1 }
+    }
+
+    /// `[expert, term]`
+    pub fn contracted_shape(&self) -> Shape {
+        [self.selector, self.x].iter().filter_map(|own| own.shape.dims.last().copied()).collect()
+    }
+
+    /// Where choices are summed, a product outside these bounds is a fault, so no sum overflows.
+    pub fn each_choice(&self, shape: Shape, label: Label) -> Output {
+        let most = i128::MAX / self.selector.shape.dims[1].len as i128;
+        Output { shape, bounds: Interval::new(-most, most), label }
+    }
+
+    fn stored(&self, backend: &B) -> Result<Tensor<B>> {
+        let dims = self.selector.shape.dims.iter().chain(self.x.shape.dims.last());
+        let bounds = self.x.bounds.times(self.selector.bounds.hull(Interval::point(0)));
+        let output = Output { shape: dims.copied().collect(), bounds, label: Label::LAST };
+        backend.einsum(self.selector, self.x, &output)
+    }
+
+    /// [`Forward::routed`] by its definition, at the cost of all experts.
+    pub fn densely_times(
+        &self,
+        backend: &B,
+        weight: &Tensor<B>,
+        output: &Output,
+    ) -> Result<Tensor<B>> {
+        let (stored, choices) = (self.stored(backend)?, self.selector.shape.dims[1]);
+        if output.shape.has(choices.axis) {
+            return backend.einsum(&stored, weight, output);
+        }
+        let shape = output.shape.dims.iter().copied().chain([choices]).collect();
+        let each = self.each_choice(shape, output.label);
+        backend.reduce(crate::Reduction::Sum, &backend.einsum(&stored, weight, &each)?, output)
+    }
+}
+
+impl<B: Algebra> Spread<'_, B> {
+    /// One result of [`Algebra::contract_spreads`], likewise.
+    pub fn densely_contracted(&self, backend: &B, weights: &[Scalar]) -> Result<FieldTensor<B>> {
+        let mut flat = self.stored(backend)?;
+        flat.shape.dims.remove(1);
+        flat.shape.dims[0].len = self.choices();
+        let weights = [(flat.shape.dims[0].axis, weights.to_vec())];
+        Ok(backend.contract(&[&flat], &weights)?.swap_remove(0))
+    }
+}
+
+/// [`Forward::top_k`] for a back end that has no way of its own.
+pub(crate) fn top_k_on_host<B: Forward>(
+    backend: &B,
+    x: &Tensor<B>,
+    output: &Output,
+) -> Result<Tensor<B>> {
+    let [choices, places] = output.shape.dims.last_chunk().expect("it has both").map(|dim| dim.len);
+    let (mut selector, mut order) = (vec![0i8; output.shape.entries()], Vec::from_iter(0..places));
+    for (run, own) in backend.download(x)?.chunks(places).zip(selector.chunks_mut(choices * places)) {
+        order.sort_unstable_by_key(|place| (std::cmp::Reverse(run[*place]), *place));
+        own.chunks_mut(places).zip(&order).for_each(|(choice, place)| choice[*place] = 1);
+    }
+    backend.upload(&selector, output)
+}

@@ -1,0 +1,78 @@
+// Chooses each row's experts, and sorts the choices by expert.
+
+#include "forward/target.cuh"
+#include "tensor/routes.cuh"
+
+struct TopK {
+    Target target;
+    TensorView x;
+    u64 entries;
+    u32 choices, places;
+};
+
+// A thread has one entry of x, and counts those that are ahead of it.
+template <typename T> DEVICE void top_k(const TopK& top) {
+    const u64 entry = global_thread();
+    if (entry >= top.entries) return;
+    const u32 place = entry % top.places;
+    const u64 first = entry - place;
+    const T own = top.x.load<T>(entry);
+    u32 ahead = 0;
+    for (u32 other = 0; other < top.places && ahead < top.choices; other += 8) {
+        const u32 count = min(top.places - other, 8u);
+        const auto values = load_strided<T, 8>(top.x, first + other, 1, count);
+#pragma unroll
+        for (u32 k = 0; k < 8; ++k) {
+            const bool wins_tie = values.at[k] == own && other + k < place;
+            ahead += k < count && (values.at[k] > own || wins_tie);
+        }
+    }
+    for (u32 choice = 0; choice < top.choices; ++choice)
+        top.target.store(first * top.choices + u64(choice) * top.places + place, T(ahead == choice));
+}
+
+KERNEL_FOR_EACH_PRECISION(top_k, TopK, 128)
+
+struct Routing {
+    TensorView selector;
+    Routes routes;
+    u32 choices, experts, slots;
+};
+
+// A warp has one choice.
+KERNEL __launch_bounds__(128) find_experts(const __grid_constant__ Routing routing) {
+    await_earlier_kernels();
+    const u64 choice = global_thread() / WARP;
+    if (choice >= routing.choices) return;
+    u32 found = 0;
+    for (u32 expert = threadIdx.x % WARP; expert < routing.experts; expert += WARP) {
+        if (routing.selector.load<i32>(choice * routing.experts + expert) != 0) found = expert;
+    }
+    found = __reduce_max_sync(ALL_LANES, found);
+    if (threadIdx.x % WARP == 0) routing.routes.experts[choice] = found;
+}
+
+// One block. The order of an expert's choices may vary, since no sum depends on it.
+KERNEL __launch_bounds__(1024) sort_choices(const __grid_constant__ Routing routing) {
+    const auto& [experts, slots, starts] = routing.routes;
+    // Each expert's count, and later its next free slot.
+    u32* next = dynamic_shared<u32>();
+    for (u32 at = threadIdx.x; at < routing.experts; at += blockDim.x) next[at] = 0;
+    for (u32 at = threadIdx.x; at < routing.slots; at += blockDim.x) slots[at] = NO_CHOICE;
+    __syncthreads();
+    for (u32 at = threadIdx.x; at < routing.choices; at += blockDim.x)
+        atomicAdd(next + experts[at], 1u);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        u32 start = 0;
+        for (u32 expert = 0; expert < routing.experts; ++expert) {
+            const u32 tiles = (next[expert] + SLOTS_A_TILE - 1) / SLOTS_A_TILE;
+            starts[expert] = next[expert] = start;
+            start += tiles * SLOTS_A_TILE;
+        }
+        starts[routing.experts] = start;
+    }
+    __syncthreads();
+    for (u32 at = threadIdx.x; at < routing.choices; at += blockDim.x)
+        slots[atomicAdd(next + experts[at], 1u)] = at;
+}
