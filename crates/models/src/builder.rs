@@ -16,6 +16,7 @@ pub(crate) struct Options {
 }
 
 /// What every family's configuration states.
+#[derive(Clone, Copy)]
 pub(crate) struct Outline {
     pub vocabulary: usize,
     pub width: usize,
@@ -59,8 +60,9 @@ impl Builder {
             tables: vec![],
             kinds: vec![],
             stages: vec![],
-            logit_gap_bits: precision.logit_gap + precision.normed + precision.weight,
-            logit_fraction_bits: precision.normed + precision.weight,
+            // The head sets both.
+            logit_gap_bits: 0,
+            logit_fraction_bits: 0,
         };
         Ok(Self {
             graph,

@@ -3,6 +3,8 @@
 //! Those that were read compile to the same program again, and hold no free text: a commitment
 //! publishes them alone.
 
+use std::ops::RangeInclusive;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use sworn_program::limits;
@@ -134,11 +136,16 @@ impl Config {
 
     /// A norm's epsilon.
     pub fn epsilon(&mut self, field: &str, default: f64) -> Result<f64> {
-        let epsilon = self.or(field, default)?;
-        if !(0.0..=1.0).contains(&epsilon) {
-            return Err(self.refuse(field, epsilon, "it must be from 0 to 1"));
+        self.within(field, default, 0.0..=1.0)
+    }
+
+    pub fn within(&mut self, field: &str, default: f64, range: RangeInclusive<f64>) -> Result<f64> {
+        let value = self.or(field, default)?;
+        if !range.contains(&value) {
+            let expected = format!("it must be from {} to {}", range.start(), range.end());
+            return Err(self.refuse(field, value, expected));
         }
-        Ok(epsilon)
+        Ok(value)
     }
 
     /// A field that may be absent, or else has the one value that is implemented.

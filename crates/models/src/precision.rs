@@ -34,6 +34,10 @@ pub struct Precision {
     pub inverse_root: u32,
     /// A norm's result, which cannot pass the root of its width.
     pub normed: u32,
+    /// What a matrix reads that has no gain folded in: a norm's result with its gain, or the stream.
+    pub unfolded: Format,
+    /// The result of attention or an MLP, where a norm follows.
+    pub output: Format,
     pub rotation: u32,
     /// Queries carry 1/√head_dim, so they are smaller than keys and need finer steps.
     pub query: Format,
@@ -48,6 +52,9 @@ pub struct Precision {
     /// The index of the activation's table.
     pub gate: Format,
     pub activation: u32,
+    /// The index of a soft cap's table.
+    pub uncapped: Format,
+    pub capped: u32,
     /// The whole bits of a logit's distance from the largest.
     pub logit_gap: u32,
 }
@@ -61,6 +68,8 @@ impl Precision {
         mean_square: 40,
         inverse_root: 28,
         normed: 12,
+        unfolded: Format { whole: 14, fraction: 16 },
+        output: Format { whole: 25, fraction: 22 },
         rotation: 18,
         query: Format { whole: 11, fraction: 12 },
         key: Format { whole: 11, fraction: 10 },
@@ -70,6 +79,8 @@ impl Precision {
         reciprocal_significant_bits: 13,
         gate: Format { whole: 10, fraction: 9 },
         activation: 16,
+        uncapped: Format { whole: 11, fraction: 8 },
+        capped: 12,
         logit_gap: 16,
     };
 
@@ -93,6 +104,7 @@ impl Precision {
     pub const SMALL_TABLES: Self = Self {
         score_gap: Format { whole: 7, fraction: 5 },
         gate: Format { whole: 5, fraction: 6 },
+        uncapped: Format { whole: 6, fraction: 5 },
         ..Self::STANDARD
     };
 }

@@ -43,12 +43,6 @@ pub(super) fn refuse_other_sorts(config: &mut Config) -> Result<()> {
     }
     config.only("is_causal", true)?;
     config.only("is_encoder_decoder", false)?;
-    for field in OVERRIDES {
-        config.ignore_at(field, serde_json::Map::new());
-        if let Some(value) = config.unrecorded::<Value>(field)? {
-            return Err(config.refuse(field, value, "use a checkpoint without it"));
-        }
-    }
     match config.unrecorded::<String>("transformers_weights")? {
         Some(name) if ![WHOLE_FILE, SHARD_INDEX].contains(&&*name) => {
             let expected = format!("remove it, and name the file {WHOLE_FILE} or {SHARD_INDEX}");
@@ -56,6 +50,17 @@ pub(super) fn refuse_other_sorts(config: &mut Config) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Those that the family has not taken.
+pub(super) fn refuse_overrides(config: &mut Config) -> Result<()> {
+    for field in OVERRIDES {
+        config.ignore_at(field, serde_json::Map::new());
+        if let Some(value) = config.unrecorded::<Value>(field)? {
+            return Err(config.refuse(field, value, "use a checkpoint without it"));
+        }
+    }
+    Ok(())
 }
 
 /// For each block, whether `layer_types` gives it a sliding window.

@@ -1,11 +1,20 @@
-//! One file for each architecture.
+//! One file for each architecture. Llama's relatives are descriptions, which `decoder` builds.
 
+mod block;
 mod common;
+mod decoder;
+mod feed_forward;
+mod gemma;
+mod gemma2;
+mod gemma3;
+mod gemma4;
 mod gpt2;
 mod gpt_neox;
 mod llama;
 mod mistral;
+mod olmo2;
 mod opt;
+mod phi3;
 mod qwen2;
 mod qwen3;
 
@@ -19,12 +28,18 @@ struct Family {
     build: fn(&mut Config, Options) -> Result<Builder>,
 }
 
-const FAMILIES: [Family; 7] = [
+const FAMILIES: [Family; 13] = [
+    gemma::FAMILY,
+    gemma2::FAMILY,
+    gemma3::FAMILY,
+    gemma4::FAMILY,
     gpt2::FAMILY,
     gpt_neox::FAMILY,
     llama::FAMILY,
     mistral::FAMILY,
+    olmo2::FAMILY,
     opt::FAMILY,
+    phi3::FAMILY,
     qwen2::FAMILY,
     qwen3::FAMILY,
 ];
@@ -37,6 +52,7 @@ pub(crate) fn build(mut config: Config, options: Options) -> Result<(Builder, Re
     let family = family(&mut config)?;
     common::refuse_other_sorts(&mut config)?;
     let builder = (family.build)(&mut config, options)?;
+    common::refuse_overrides(&mut config)?;
     common::refuse_short_caches(&mut config, builder.graph.context)?;
     Ok((builder, config.finish()))
 }

@@ -9,6 +9,7 @@ use crate::builder::{Builder, Fixed, rows};
 use crate::weights::Pairing;
 
 /// The axes of attention.
+#[derive(Clone)]
 pub(crate) struct Heads {
     /// The heads of keys and values.
     shared: Axis,
@@ -35,7 +36,12 @@ pub(crate) struct Attention {
     pub inputs: [Dense; 3],
     /// Of the scores. The queries carry it.
     pub scale: f64,
+    /// Keys are multiplied by it and queries divided, which changes only how each is rounded.
+    pub key_scale: f64,
     pub norms: Option<HeadNorms>,
+    /// Whether each head's values have an RMSNorm, with no gain.
+    pub normalises_values: bool,
+    pub score_cap: Option<f64>,
     pub window: Option<Window>,
 }
 
@@ -47,15 +53,31 @@ pub(crate) struct Window {
     pub(super) mask_axes: Option<[Axis; 2]>,
 }
 
-/// The modules that normalise each head before RoPE, which must turn all of its channels.
+/// The modules that normalise queries and keys before RoPE, which must pair all channels.
 pub(crate) struct HeadNorms {
     pub query: String,
     pub key: String,
+    pub span: NormSpan,
+}
+
+/// The channels that one mean square is taken over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NormSpan {
+    Head,
+    AllHeads,
 }
 
 impl Attention {
     pub fn new(inputs: [Dense; 3], scale: f64) -> Self {
-        Self { inputs, scale, norms: None, window: None }
+        Self {
+            inputs,
+            scale,
+            key_scale: 1.0,
+            norms: None,
+            normalises_values: false,
+            score_cap: None,
+            window: None,
+        }
     }
 }
 
@@ -70,11 +92,18 @@ impl Builder {
         let group = queries / shared;
         let shared = self.axis(shared);
         let queries = [shared].into_iter().chain((group > 1).then(|| self.axis(group))).collect();
-        let pairing = rope.as_ref().map(|rope| Pairing { channels: dim, turned: rope.turned });
+        let pairing = rope.as_ref().map(|rope| Pairing {
+            channels: dim,
+            turned: rope.turned,
+            turned_scale: rope.turned_scale,
+        });
         // transformers pairs channel c with channel c + dim/2, so the pair's axis is the outer one.
-        let rotation = rope.map(|Rope { frequencies, .. }| Rotation {
+        let rotation = rope.map(|Rope { frequencies, short, .. }| Rotation {
             axes: [self.axis(2), self.axis(2), self.axis(frequencies.len())],
-            frequencies,
+            frequencies: match short {
+                Some(short) if self.graph.context <= short.context => short.frequencies,
+                _ => frequencies,
+            },
             fraction_bits: self.precision.rotation,
         });
         Heads { shared, queries, channel: self.axis(dim), rotation, pairing }
@@ -95,31 +124,41 @@ impl Builder {
             let (axes, fraction) = (rows(&rotation.axes), rotation.fraction_bits);
             self.push("rotation", Op::Rotation(rotation), &axes, fraction)
         });
-        let mut exact = |name: &str, dense: &Dense, norm: Option<&String>, scale, own: &[Axis]| {
+        let norms = attention.norms.as_ref();
+        let spans_heads = norms.is_some_and(|norms| norms.span == NormSpan::AllHeads);
+        let mut exact = |name: &str, dense: Dense, norm: Option<&String>, scale, own: &[Axis]| {
             let [before, after] = heads.channels().map(|channels| [own, &channels].concat());
-            let dense = dense.clone().paired(heads.pairing);
             let plain = match norm {
                 None => self.read(name, &dense.scaled(scale), x, &before),
                 Some(norm) => {
                     let raw = self.read(name, &dense, x, &before);
-                    self.normalise_heads(&format!("{name} norm"), norm, scale, &raw, own)
+                    let heads = if spans_heads { &[] } else { own };
+                    self.normalise_exactly(&format!("{name} norm"), norm, scale, &raw, heads)
                 }
             };
             let Some(matrices) = &matrices else { return plain };
             self.einsum(&format!("rotated {name}"), &plain, matrices, &rows(&after))
         };
-        let norms = attention.norms.as_ref();
-        let query =
-            exact("query", query, norms.map(|norms| &norms.query), attention.scale, &heads.queries);
-        let key = exact("key", key, norms.map(|norms| &norms.key), 1.0, &[heads.shared]);
+        // The queries carry RoPE's scale too.
+        let query = query.clone().paired(heads.pairing);
+        let key = key.clone().paired(heads.pairing.map(|own| Pairing { turned_scale: 1.0, ..own }));
+        let (scale, key_scale) = (attention.scale / attention.key_scale, attention.key_scale);
+        let query = exact("query", query, norms.map(|norms| &norms.query), scale, &heads.queries);
+        let key = exact("key", key, norms.map(|norms| &norms.key), key_scale, &[heads.shared]);
         let query = self.round("query", &query, precision.query);
         let key = self.round("key", &key, precision.key);
-        let value = self.read("value", value, x, &[heads.shared, heads.channel]);
+        let mut value = self.read("value", value, x, &[heads.shared, heads.channel]);
+        if attention.normalises_values {
+            value = self.over_root_mean_square("value norm", &value, &[heads.shared]);
+        }
         let value = self.round("value", &value, precision.value);
 
         let keys = self.earlier("earlier keys", &key);
         let pairs = [&heads.queries[..], &[Axis::TOKEN, Axis::EARLIER]].concat();
         let mut scores = self.einsum("attention score", &query, &keys, &pairs);
+        if let Some(cap) = attention.score_cap {
+            scores = self.soft_cap("attention score", cap, &scores);
+        }
         match attention.window {
             Some(window @ Window { mask_axes: Some(_), .. }) => {
                 let own =

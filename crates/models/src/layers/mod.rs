@@ -9,11 +9,12 @@ mod norm;
 mod projection;
 mod recipe1;
 mod rope;
+mod soft_cap;
 mod stream;
 mod tables;
 
-pub(crate) use attention::{Attention, HeadNorms, Window};
+pub(crate) use attention::{Attention, HeadNorms, Heads, NormSpan, Window};
 pub(crate) use norm::{Norm, Normed};
 pub(crate) use projection::Dense;
-pub(crate) use rope::Rope;
+pub(crate) use rope::{ByLayerType, Rope};
 pub(crate) use tables::{Activation, Function};

@@ -1,4 +1,4 @@
-//! Normalisation. The program only divides by the root mean square; the rest is in the weights.
+//! Normalisation. Where it can, the program only divides by the root mean square.
 //!
 //! A gain and a bias are folded into each matrix that reads the result. LayerNorm's mean is taken
 //! out of each weight that writes to the residual stream, which then has none to subtract.
@@ -8,46 +8,83 @@ use sworn_program::Op;
 
 use crate::builder::{Builder, Fixed, rows};
 use crate::precision::Format;
-use crate::weights::{Affine, Part, Recipe};
+use crate::weights::{Affine, Gain, Part, Recipe};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Norm {
-    Layer { epsilon: f64 },
-    RootMeanSquare { epsilon: f64 },
+    Layer {
+        epsilon: f64,
+    },
+    RootMeanSquare {
+        epsilon: f64,
+    },
+    /// An RMSNorm whose gain is `offset` plus what is stored, and applies before the rounding.
+    ///
+    /// Beside a huge channel the others are tiny, and only their gains restore them. Rounding them
+    /// first would lose them, and a matrix with those gains would lose the huge channel's column.
+    Unfolded {
+        epsilon: f64,
+        offset: f64,
+    },
 }
 
 impl Norm {
     pub fn is_centred(self) -> bool {
         matches!(self, Self::Layer { .. })
     }
+
+    pub fn epsilon(self) -> f64 {
+        let (Self::Layer { epsilon }
+        | Self::RootMeanSquare { epsilon }
+        | Self::Unfolded { epsilon, .. }) = self;
+        epsilon
+    }
 }
 
 /// The normalised stream, with the gain and bias that its readers still have to apply.
 pub(crate) struct Normed {
     pub value: Fixed,
-    pub affine: Affine,
+    pub affine: Option<Affine>,
 }
 
 impl Normed {
     /// Another norm of the same stream, which differs only in what its readers apply.
     pub fn with_gains_of(self, module: &str) -> Self {
-        Self { affine: Affine::of(module, self.affine.bias.is_some()), ..self }
+        Self { affine: self.affine.map(|own| Affine::of(module, own.bias.is_some())), ..self }
     }
 }
 
 impl Builder {
     /// `module` is the norm's name in the checkpoint.
     pub fn normalise(&mut self, name: &str, module: &str, stream: &Fixed) -> Normed {
-        let scale = self.inverse_root_mean_square(name, stream, &rows(&[]));
-        let product = self.multiply(&format!("{name} product"), stream, &scale);
+        if let Norm::Unfolded { .. } = self.norm {
+            let exact = self.normalise_exactly(&format!("exact {name}"), module, 1.0, stream, &[]);
+            return self.without_norm(name, &exact);
+        }
+        let product = self.over_root_mean_square(name, stream, &[]);
         // No entry passes the root of the width.
         let whole = variables_for(self.span(&stream.axes).isqrt() + 1) as u32;
         let value = self.round(name, &product, Format { whole, fraction: self.precision.normed });
-        Normed { value, affine: Affine::of(module, self.norm.is_centred()) }
+        Normed { value, affine: Some(Affine::of(module, self.norm.is_centred())) }
     }
 
-    /// The exact RMSNorm of each head's channels, with the module's gain and times `scale`.
-    pub(super) fn normalise_heads(
+    /// x itself, rounded for the matrices that read it.
+    pub fn without_norm(&mut self, name: &str, x: &Fixed) -> Normed {
+        Normed { value: self.round(name, x, self.precision.unfolded), affine: None }
+    }
+
+    /// The RMSNorm of the sum of a part's terms, with the module's gain.
+    pub fn normalise_output(&mut self, name: &str, module: &str, terms: &[Fixed]) -> Fixed {
+        let exact = match terms {
+            [only] => only.clone(),
+            _ => self.add(&format!("exact {name}"), &Vec::from_iter(terms)),
+        };
+        let output = self.round(name, &exact, self.precision.output);
+        self.normalise_exactly(&format!("{name} norm"), module, 1.0, &output, &[])
+    }
+
+    /// The RMSNorm over the axes that follow `heads`, with the module's gain and times `scale`.
+    pub(super) fn normalise_exactly(
         &mut self,
         name: &str,
         module: &str,
@@ -55,19 +92,25 @@ impl Builder {
         x: &Fixed,
         heads: &[Axis],
     ) -> Fixed {
-        let inverse_root = self.inverse_root_mean_square(name, x, &rows(heads));
-        let normed = self.multiply(&format!("{name} product"), x, &inverse_root);
+        let normed = self.over_root_mean_square(name, x, heads);
         let channels = &x.axes[1 + heads.len()..];
-        let part =
-            Part::Gain { tensor: format!("{module}.weight"), len: self.span(channels), scale };
+        let offset = if let Norm::Unfolded { offset, .. } = self.norm { offset } else { 0.0 };
+        let stored = Gain::new(format!("{module}.weight"), self.span(channels));
+        let part = Part::Gain(Gain { offset, scale, ..stored });
         let recipe = Recipe { part, fraction: self.precision.weight };
         let gain = self.weight(&format!("{name} gain"), channels, recipe);
         self.multiply(name, &normed, &gain)
     }
 
+    /// The same with no gain.
+    pub(super) fn over_root_mean_square(&mut self, name: &str, x: &Fixed, heads: &[Axis]) -> Fixed {
+        let inverse_root = self.inverse_root_mean_square(name, x, &rows(heads));
+        self.multiply(&format!("{name} product"), x, &inverse_root)
+    }
+
     /// The mean is over those of x's axes that are not in `axes`.
     fn inverse_root_mean_square(&mut self, name: &str, x: &Fixed, axes: &[Axis]) -> Fixed {
-        let (Norm::Layer { epsilon } | Norm::RootMeanSquare { epsilon }) = self.norm;
+        let epsilon = self.norm.epsilon();
         let (precision, width) = (self.precision, self.span(&x.axes) / self.span(axes));
         let squares = self.einsum(&format!("{name} sum of squares"), x, x, axes);
 

@@ -13,11 +13,18 @@ pub(crate) struct Dense {
     module: String,
     has_bias: bool,
     is_transposed: bool,
-    /// Which of how many modules that were fused, and in how many runs each is stored.
-    part: (usize, usize),
-    runs: usize,
+    outputs: Outputs,
     pairing: Option<Pairing>,
     scale: f64,
+}
+
+/// Which of a stored module's outputs are meant.
+#[derive(Clone, Copy)]
+enum Outputs {
+    /// Which of how many modules that were fused, and in how many runs each is stored.
+    Turns { part: (usize, usize), runs: usize },
+    /// One run of all that are stored.
+    Run { first: usize, stored: usize },
 }
 
 impl Dense {
@@ -27,8 +34,7 @@ impl Dense {
             module: module.into(),
             has_bias,
             is_transposed: false,
-            part: (0, 1),
-            runs: 1,
+            outputs: Outputs::Turns { part: (0, 1), runs: 1 },
             pairing: None,
             scale: 1.0,
         }
@@ -41,7 +47,18 @@ impl Dense {
 
     /// The modules that were fused into this one, where they take turns `runs` times.
     pub fn split<const N: usize>(self, runs: usize) -> [Self; N] {
-        std::array::from_fn(|part| Self { part: (part, N), runs, ..self.clone() })
+        std::array::from_fn(|part| Self {
+            outputs: Outputs::Turns { part: (part, N), runs },
+            ..self.clone()
+        })
+    }
+
+    /// The same for modules with these numbers of outputs, one after another.
+    pub fn cut<const N: usize>(self, lens: [usize; N]) -> [Self; N] {
+        std::array::from_fn(|part| {
+            let (first, stored) = (lens[..part].iter().sum(), lens.iter().sum());
+            Self { outputs: Outputs::Run { first, stored }, ..self.clone() }
+        })
     }
 
     pub(super) fn paired(self, pairing: Option<Pairing>) -> Self {
@@ -56,7 +73,7 @@ impl Dense {
 impl Builder {
     /// The exact `[TOKEN, outputs…]` that a module makes of the normalised stream.
     pub fn read(&mut self, name: &str, dense: &Dense, x: &Normed, outputs: &[Axis]) -> Fixed {
-        let matrix = self.matrix(dense, &x.value, outputs, Some(x.affine.clone()));
+        let matrix = self.matrix(dense, &x.value, outputs, x.affine.clone());
         match self.project(name, matrix, &x.value, outputs) {
             (product, Some(bias)) => self.add(&format!("{name} with bias"), &[&product, &bias]),
             (product, None) => product,
@@ -65,16 +82,25 @@ impl Builder {
 
     /// The exact sum of the stream and what a module makes of x.
     pub fn write(&mut self, name: &str, dense: &Dense, x: &Fixed, stream: &Fixed) -> Fixed {
+        let terms = self.output_terms(name, dense, x);
+        self.add_to_stream(name, stream, &terms)
+    }
+
+    /// What a module makes of x for the stream: a product, and a bias if it has one.
+    pub fn output_terms(&mut self, name: &str, dense: &Dense, x: &Fixed) -> Vec<Fixed> {
         let outputs = [self.graph.width];
         let mut matrix = self.matrix(dense, x, &outputs, None);
         matrix.centring = self.norm.is_centred().then_some(Centring::Columns);
         let (product, bias) = self.project(name, matrix, x, &outputs);
-        let terms: Vec<_> = [stream, &product].into_iter().chain(&bias).collect();
-        self.add(&format!("residual after {name}"), &terms)
+        [product].into_iter().chain(bias).collect()
     }
 
     fn matrix(&self, dense: &Dense, x: &Fixed, outputs: &[Axis], affine: Option<Affine>) -> Matrix {
-        let mut rows = Rows::fused(self.span(outputs), dense.part, dense.runs);
+        let len = self.span(outputs);
+        let mut rows = match dense.outputs {
+            Outputs::Turns { part, runs } => Rows::fused(len, part, runs),
+            Outputs::Run { first, stored } => Rows::within(first..first + len, stored),
+        };
         rows.pairing = dense.pairing;
         Matrix {
             tensor: format!("{}.weight", dense.module),

@@ -33,10 +33,12 @@ impl Activation {
 }
 
 /// Each is a straight line far from zero, so a wide domain adds nothing to the commitment's size.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Function {
     /// x·Φ(x) of a gate.
     Activation(Activation),
+    /// c·tanh(x / c), for the cap c.
+    SoftCap(f64),
     /// For the first recipe: exp(−x) of a score's gap.
     Decay,
     /// For the first recipe: Φ(x) of a gate.
@@ -47,6 +49,7 @@ impl Function {
     pub fn fraction(self, precision: &Precision) -> u32 {
         match self {
             Self::Decay => precision.exponential,
+            Self::SoftCap(_) => precision.capped,
             Self::Activation(_) | Self::Share(_) => precision.activation,
         }
     }
@@ -57,6 +60,7 @@ impl Function {
             Self::Activation(_) => {
                 (gate.signed(), gate.fraction, 1 << (precision.activation - gate.fraction))
             }
+            Self::SoftCap(_) => (precision.uncapped.signed(), precision.uncapped.fraction, 0),
             Self::Decay => (gap.unsigned(), gap.fraction, 0),
             Self::Share(_) => (gate.signed(), gate.fraction, 0),
         };
@@ -68,6 +72,7 @@ impl Function {
                 |kind: Activation| if x.abs() > 64.0 { f64::from(x > 0.0) } else { kind.share(x) };
             libm::round(match self {
                 Self::Activation(kind) => one * x * share(kind),
+                Self::SoftCap(cap) => one * cap * libm::tanh(x / cap),
                 Self::Decay => (one - 1.0) * libm::exp(-x),
                 Self::Share(kind) => one * share(kind),
             }) as i32

@@ -68,14 +68,15 @@ impl<'a> Folded<'a> {
     /// Replaces `entries` with the finished rows of a band.
     pub fn read_band(&self, band: usize, entries: &mut Vec<f32>) {
         self.read_stored_band(band, entries);
-        for row in entries.chunks_mut(self.columns()) {
+        for (index, row) in (band * BAND_ROWS..).zip(entries.chunks_mut(self.columns())) {
+            let scale = self.matrix.rows.scale(index) as f32;
             if self.matrix.centring == Some(Centring::Rows) {
                 let mean = mean(row) as f32;
                 row.iter_mut().for_each(|entry| *entry -= mean);
             }
             for ((entry, mean), factor) in row.iter_mut().zip(&self.column_means).zip(&self.factors)
             {
-                *entry = (*entry - mean) * factor;
+                *entry = (*entry - mean) * factor * scale;
             }
         }
     }
@@ -90,8 +91,8 @@ impl<'a> Folded<'a> {
             None => vec![0.0; self.rows()],
         };
         let mean = if self.matrix.centring.is_some() { mean(&bias) } else { 0.0 };
-        for (offset, bias) in offsets.iter_mut().zip(bias) {
-            *offset = (*offset + f64::from(bias) - mean) * self.unit;
+        for (row, (offset, bias)) in offsets.iter_mut().zip(bias).enumerate() {
+            *offset = (*offset + f64::from(bias) - mean) * self.unit * self.matrix.rows.scale(row);
         }
         offsets
     }

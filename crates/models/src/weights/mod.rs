@@ -23,8 +23,17 @@ pub(crate) enum Part {
     Entries(Matrix),
     /// scale · (bias + W · the norm's bias)
     Offsets(Matrix),
-    /// scale · gain, for a norm that no matrix follows.
-    Gain { tensor: String, len: usize, scale: f64 },
+    Gain(Gain),
+}
+
+/// scale · (offset + a stored vector), `copies` times in a row: a gain that no matrix takes.
+#[derive(Clone, Debug)]
+pub(crate) struct Gain {
+    pub tensor: String,
+    pub len: usize,
+    pub offset: f64,
+    pub scale: f64,
+    pub copies: usize,
 }
 
 /// Some rows of a stored matrix W, and all that is folded into them. A row is one output.
@@ -56,6 +65,21 @@ pub(crate) enum Centring {
     Columns,
 }
 
+impl Gain {
+    pub fn new(tensor: String, len: usize) -> Self {
+        Self { tensor, len, offset: 0.0, scale: 1.0, copies: 1 }
+    }
+
+    /// In units of the weight's last bit.
+    fn values(&self, fraction: u32, tensors: &dyn Tensors) -> Result<Vec<f64>> {
+        let unit = libm::ldexp(self.scale, fraction as i32);
+        // What is added to an offset lies around zero, as a bias does.
+        let role = if self.offset == 0.0 { Role::Gain } else { Role::Bias };
+        let stored = read_vector(tensors, &self.tensor, self.len, role)?.repeat(self.copies);
+        Ok(stored.into_iter().map(|gain| (self.offset + f64::from(gain)) * unit).collect())
+    }
+}
+
 impl Affine {
     pub fn of(module: &str, has_bias: bool) -> Self {
         Self { gain: format!("{module}.weight"), bias: has_bias.then(|| format!("{module}.bias")) }
@@ -85,7 +109,7 @@ impl Recipe {
     pub fn tensors(&self) -> Vec<(String, Storage)> {
         let matrix = match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => matrix,
-            Part::Gain { tensor, .. } => return vec![(tensor.clone(), Storage::Vector)],
+            Part::Gain(gain) => return vec![(gain.tensor.clone(), Storage::Vector)],
         };
         let storage = match matrix.role {
             Role::Embedding { .. } => Storage::Embedding,
@@ -100,7 +124,7 @@ impl Recipe {
     pub fn matrix(&self) -> Option<&Matrix> {
         match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(matrix),
-            Part::Gain { .. } => None,
+            Part::Gain(_) => None,
         }
     }
 
@@ -108,7 +132,7 @@ impl Recipe {
     pub fn matrix_name(&mut self) -> Option<&mut String> {
         match &mut self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(&mut matrix.tensor),
-            Part::Gain { .. } => None,
+            Part::Gain(_) => None,
         }
     }
 
@@ -118,7 +142,7 @@ impl Recipe {
             Part::Entries(matrix) | Part::Offsets(matrix) => {
                 Folded::open(matrix, self.fraction, tensors).map(drop)
             }
-            Part::Gain { .. } => self.weight(tensors).map(drop),
+            Part::Gain(_) => self.weight(tensors).map(drop),
         }
     }
 
@@ -127,10 +151,8 @@ impl Recipe {
         let (weight, tensor) = match &self.part {
             Part::Entries(matrix) => (quantise::matrix(&folded(matrix)?.centred()), &matrix.tensor),
             Part::Offsets(matrix) => (quantise::wide(folded(matrix)?.offsets()), &matrix.tensor),
-            Part::Gain { tensor, len, scale } => {
-                let unit = libm::ldexp(*scale, self.fraction as i32);
-                let gains = read_vector(tensors, tensor, *len, Role::Gain)?.into_iter();
-                (quantise::wide(gains.map(|gain| f64::from(gain) * unit).collect()), tensor)
+            Part::Gain(gain) => {
+                (quantise::wide(gain.values(self.fraction, tensors)?), &gain.tensor)
             }
         };
         weight.ok_or_else(|| crate::Error::NotFinite(tensor.clone()))

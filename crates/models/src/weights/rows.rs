@@ -20,6 +20,8 @@ pub(crate) struct Rows {
 pub(crate) struct Pairing {
     pub channels: usize,
     pub turned: usize,
+    /// What the rows of the channels that turn are multiplied by.
+    pub turned_scale: f64,
 }
 
 impl Rows {
@@ -39,6 +41,12 @@ impl Rows {
     pub fn place(&self, row: usize) -> usize {
         let row = self.pairing.map_or(row, |pairing| pairing.place(row));
         self.first + row / self.run * self.stride + row % self.run
+    }
+
+    /// What a row is multiplied by.
+    pub fn scale(&self, row: usize) -> f64 {
+        let turns = |own: &Pairing| row % (own.channels / 2) < own.turned / 2;
+        self.pairing.filter(turns).map_or(1.0, |own| own.turned_scale)
     }
 }
 
@@ -73,7 +81,7 @@ mod tests {
     fn channels_that_turn_together_end_up_half_a_head_apart() {
         let paired = |turned| {
             places(Rows {
-                pairing: Some(Pairing { channels: 6, turned }),
+                pairing: Some(Pairing { channels: 6, turned, turned_scale: 1.0 }),
                 ..Rows::within(0..12, 12)
             })
         };

@@ -1,0 +1,57 @@
+//! A description of a block's feed-forward part.
+
+use sworn_math::Axis;
+
+use crate::builder::{Builder, Fixed};
+use crate::layers::{Activation, Dense, Normed};
+
+#[derive(Clone, PartialEq)]
+pub(super) enum FeedForward {
+    Mlp(Mlp),
+}
+
+/// down(activation(gate(x)) · up(x))
+#[derive(Clone, PartialEq)]
+pub(super) struct Mlp {
+    pub hidden: usize,
+    pub activation: Activation,
+    pub has_bias: bool,
+    /// Whether one module has the gate's rows and then those of up.
+    pub is_fused: bool,
+}
+
+impl FeedForward {
+    pub fn mlp(&mut self) -> Option<&mut Mlp> {
+        match self {
+            Self::Mlp(mlp) => Some(mlp),
+        }
+    }
+
+    /// They are made once for all blocks with an equal description.
+    pub fn axes(&self, model: &mut Builder) -> Vec<Axis> {
+        match self {
+            Self::Mlp(mlp) => vec![model.axis(mlp.hidden)],
+        }
+    }
+
+    /// Its result is their sum. `block` is the block's name in the checkpoint.
+    pub fn terms(&self, model: &mut Builder, block: &str, axes: &[Axis], x: &Normed) -> Vec<Fixed> {
+        match self {
+            Self::Mlp(mlp) => mlp.terms(model, &format!("{block}.mlp"), axes[0], x),
+        }
+    }
+}
+
+impl Mlp {
+    fn terms(&self, model: &mut Builder, module: &str, hidden: Axis, x: &Normed) -> Vec<Fixed> {
+        let dense = |name| Dense::linear(format!("{module}.{name}"), self.has_bias);
+        let [gate, up] = match self.is_fused {
+            true => dense("gate_up_proj").split(1),
+            false => ["gate_proj", "up_proj"].map(dense),
+        };
+        let gate = model.activate(self.activation, &gate, x, hidden);
+        let up = model.read("MLP up", &up, x, &[hidden]);
+        let product = model.multiply("MLP product", &gate, &up);
+        model.output_terms("MLP", &dense("down_proj"), &product)
+    }
+}
