@@ -2,7 +2,9 @@
 
 use sworn_math::Shape;
 
-use crate::{Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Spread, Start, Tensor, Weight};
+use crate::{
+    Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Spread, Start, Tensor, Weight,
+};
 
 /// Repeats recorded work for other inputs. Its result lasts until the next call. It does nothing,
 /// and gives none, if an input's shape or bounds differ or a tensor that the work used has gone.

@@ -94,7 +94,8 @@ pub(crate) fn top_k_on_host<B: Forward>(
 ) -> Result<Tensor<B>> {
     let [choices, places] = output.shape.dims.last_chunk().expect("it has both").map(|dim| dim.len);
     let (mut selector, mut order) = (vec![0i8; output.shape.entries()], Vec::from_iter(0..places));
-    for (run, own) in backend.download(x)?.chunks(places).zip(selector.chunks_mut(choices * places)) {
+    for (run, own) in backend.download(x)?.chunks(places).zip(selector.chunks_mut(choices * places))
+    {
         order.sort_unstable_by_key(|place| (std::cmp::Reverse(run[*place]), *place));
         own.chunks_mut(places).zip(&order).for_each(|(choice, place)| choice[*place] = 1);
     }

@@ -67,7 +67,11 @@ impl Algebra for Cpu {
         Ok(sums.into_iter().map(|sums| fields(&shape, sums)).collect())
     }
 
-    fn contract_spreads(&self, spreads: &[Spread<Self>], weights: &[Scalar]) -> Result<Vec<Fields>> {
+    fn contract_spreads(
+        &self,
+        spreads: &[Spread<Self>],
+        weights: &[Scalar],
+    ) -> Result<Vec<Fields>> {
         let contract = |spread: &Spread<Self>| {
             let Some(routes) = self.routes(*spread) else {
                 return spread.densely_contracted(self, weights);

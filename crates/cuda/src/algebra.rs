@@ -55,7 +55,11 @@ impl Algebra for Cuda {
         Cuda::contract(self, tensors, weights)
     }
 
-    fn contract_spreads(&self, spreads: &[Spread<Self>], weights: &[Scalar]) -> Result<Vec<Fields>> {
+    fn contract_spreads(
+        &self,
+        spreads: &[Spread<Self>],
+        weights: &[Scalar],
+    ) -> Result<Vec<Fields>> {
         Cuda::contract_spreads(self, spreads, weights)
     }
 

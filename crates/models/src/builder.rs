@@ -1,5 +1,7 @@
 //! Builds a graph stage by stage, and keeps track of each tensor's axes and fraction bits.
 
+use std::collections::HashMap;
+
 use sworn_math::Axis;
 use sworn_program::{Graph, NodeId, Op, Stage, Table, limits};
 
@@ -41,6 +43,7 @@ pub(crate) struct Builder {
     pub vocabulary: Axis,
     /// What each of the graph's tables holds.
     functions: Vec<Function>,
+    named_axes: HashMap<(&'static str, usize), Axis>,
     pub open_stage: Stage,
     open_recipes: Vec<Recipe>,
 }
@@ -71,6 +74,7 @@ impl Builder {
             norm: outline.norm,
             vocabulary: Graph::axis(1),
             functions: vec![],
+            named_axes: HashMap::new(),
             open_stage: Stage::default(),
             open_recipes: vec![],
         })
@@ -80,6 +84,18 @@ impl Builder {
     pub fn axis(&mut self, len: usize) -> Axis {
         self.graph.axes.push(len);
         Graph::axis(self.graph.axes.len() - 1)
+    }
+
+    /// The same axis whenever the name and the length are the same.
+    pub fn named_axis(&mut self, name: &'static str, len: usize) -> Axis {
+        let axis = self.named_axes.get(&(name, len)).copied().unwrap_or_else(|| self.axis(len));
+        *self.named_axes.entry((name, len)).or_insert(axis)
+    }
+
+    /// Whole numbers. `entry` is given each one's place in row-major order.
+    pub fn constant(&mut self, name: &str, axes: &[Axis], entry: impl Fn(usize) -> i64) -> Fixed {
+        let values = (0..self.span(axes)).map(entry).collect();
+        self.push(name, Op::Constant { axes: axes.to_vec(), values }, axes, 0)
     }
 
     /// How many entries some fixed axes span.
@@ -111,10 +127,23 @@ impl Builder {
 
     /// The exact sum, with the first term's axes.
     pub fn add(&mut self, name: &str, terms: &[&Fixed]) -> Fixed {
-        let (axes, fractions) = (&terms[0].axes, terms.iter().map(|term| term.fraction));
-        let fraction = fractions.fold(0, u32::max);
-        let terms = terms.iter().map(|term| (1 << (fraction - term.fraction), term.node)).collect();
-        self.push(name, Op::Linear { terms, constant: 0, axes: axes.clone() }, axes, fraction)
+        self.combine(name, &Vec::from_iter(terms.iter().map(|term| (1, *term))), 0)
+    }
+
+    /// The exact `constant` + Σ factor·term, in the finest term's steps and with the first term's axes.
+    pub fn combine(&mut self, name: &str, terms: &[(i128, &Fixed)], constant: i128) -> Fixed {
+        let axes = &terms[0].1.axes;
+        let fraction = terms.iter().map(|(_, term)| term.fraction).fold(0, u32::max);
+        let aligned =
+            |(factor, term): &(i128, &Fixed)| (factor << (fraction - term.fraction), term.node);
+        let op =
+            Op::Linear { terms: terms.iter().map(aligned).collect(), constant, axes: axes.clone() };
+        self.push(name, op, axes, fraction)
+    }
+
+    /// The exact sum along the last axis of rows.
+    pub fn sum(&mut self, name: &str, x: &Fixed) -> Fixed {
+        self.push(name, Op::Sum(x.node), &x.axes[..x.axes.len() - 1], x.fraction)
     }
 
     /// The exact product, summed over the axes that are not in `axes`.

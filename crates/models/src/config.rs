@@ -126,7 +126,8 @@ impl Config {
         Ok(size)
     }
 
-    fn count(&mut self, field: &str, default: usize, most: usize) -> Result<usize> {
+    /// From 1 to `most`.
+    pub fn count(&mut self, field: &str, default: usize, most: usize) -> Result<usize> {
         let count = self.or(field, default)?;
         if !(1..=most).contains(&count) {
             return Err(self.refuse(field, count, format!("it must be from 1 to {most}")));

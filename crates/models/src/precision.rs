@@ -55,6 +55,12 @@ pub struct Precision {
     /// The index of a soft cap's table.
     pub uncapped: Format,
     pub capped: u32,
+    /// The index of a router's sigmoid. Every logit of a router fits its whole bits.
+    pub router: Format,
+    /// That sigmoid's value.
+    pub affinity: Format,
+    /// What an expert's result is multiplied by.
+    pub share: Format,
     /// The whole bits of a logit's distance from the largest.
     pub logit_gap: u32,
 }
@@ -81,6 +87,9 @@ impl Precision {
         activation: 16,
         uncapped: Format { whole: 11, fraction: 8 },
         capped: 12,
+        router: Format { whole: 9, fraction: 6 },
+        affinity: Format { whole: 1, fraction: 30 },
+        share: Format { whole: 1, fraction: 16 },
         logit_gap: 16,
     };
 
@@ -104,6 +113,7 @@ impl Precision {
     pub const SMALL_TABLES: Self = Self {
         score_gap: Format { whole: 7, fraction: 5 },
         gate: Format { whole: 5, fraction: 6 },
+        router: Format { whole: 5, fraction: 6 },
         uncapped: Format { whole: 6, fraction: 5 },
         ..Self::STANDARD
     };

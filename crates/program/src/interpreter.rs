@@ -54,7 +54,8 @@ pub fn run(
         let input = stages.last().and_then(|nodes| nodes.last());
         let (nodes, decays) = Default::default();
         let weights = weights.iter();
-        let mut pass = Pass { program, stage: program.stage(stage), tokens, input, weights, nodes, decays };
+        let mut pass =
+            Pass { program, stage: program.stage(stage), tokens, input, weights, nodes, decays };
         for (node, definition) in program.stage(stage).nodes.iter().enumerate() {
             let shape = program.shape(stage, node, lengths);
             let entries =

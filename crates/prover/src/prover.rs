@@ -1,5 +1,6 @@
 //! A key's weights and tables on a device.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -7,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
-use sworn_program::circuit::TableId;
-use sworn_program::{Decay, Program};
+use sworn_program::circuit::{Lengths, TableId};
+use sworn_program::{Decay, NodeId, Op, Program};
 use sworn_verifier::{Layout, Provable, Statement, generators};
 
 use crate::batch::Batch;
@@ -29,6 +30,8 @@ pub struct Prover<B: Algebra> {
     pub(crate) shares_weights: bool,
     /// With every row written out.
     tables: Arc<Mutex<HashMap<TableId, Tensor<B>>>>,
+    /// The program's, by kind and node. A step that had to upload them could not be recorded.
+    constants: Arc<HashMap<(usize, NodeId), Tensor<B>>>,
     /// The cache of the last text that continued another, which the next is likely to.
     pub(crate) recent: Option<Decoder<B>>,
     /// What was free before any weight was loaded, or the limit that was set.
@@ -44,11 +47,29 @@ pub struct Prover<B: Algebra> {
 /// How many generators there are, and they.
 type Prepared<B> = (usize, Arc<<B as Algebra>::Generators>);
 
+fn upload_constants<B: Algebra>(
+    backend: &B,
+    program: &Program,
+) -> Result<HashMap<(usize, NodeId), Tensor<B>>> {
+    let mut constants = HashMap::new();
+    for (stage, kind) in program.graph().stages.iter().enumerate() {
+        for (id, node) in program.stage(stage).nodes.iter().enumerate() {
+            let Op::Constant { values, .. } = &node.op else { continue };
+            let Entry::Vacant(place) = constants.entry((*kind, id)) else { continue };
+            let shape = program.shape(stage, id, Lengths::NONE);
+            let bounds = Interval::around(values.iter().map(|value| (*value).into()));
+            place.insert(backend.upload(values, &Output { shape, bounds, label: Label::LAST })?);
+        }
+    }
+    Ok(constants)
+}
+
 impl<B: Algebra> Prover<B> {
     pub fn load(backend: B, key: Arc<Key>) -> Result<Self> {
         let memory = backend.free_bytes()? as usize;
         let (weights, tables, generators, batch, sizes) = Default::default();
         let prover = Self {
+            constants: Arc::new(upload_constants(&backend, key.commitment().program())?),
             backend: Arc::new(backend),
             key,
             weights,
@@ -75,6 +96,7 @@ impl<B: Algebra> Prover<B> {
             weights: BTreeMap::new(),
             shares_weights: false,
             tables: Arc::clone(&self.tables),
+            constants: Arc::clone(&self.constants),
             recent: None,
             memory: self.memory,
             batch: Batch::default(),
@@ -185,6 +207,11 @@ impl<B: Algebra> Prover<B> {
         let rows =
             self.backend.upload(&rows, &Output { shape, bounds, label: Label::default() })?;
         Ok(tables.entry(id).or_insert(rows).clone())
+    }
+
+    /// None for a node that is no constant.
+    pub(crate) fn constant(&self, stage: usize, node: NodeId) -> Option<&Tensor<B>> {
+        self.constants.get(&(self.program().graph().stages[stage], node))
     }
 
     /// A decay's rows up to a quarter of zeros.

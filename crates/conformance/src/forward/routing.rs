@@ -15,11 +15,14 @@ pub fn top_k<B: Forward>(backend: &B) {
     for (runs, choices, places) in cases {
         for kind in [Signed(20), Signed(50), Signed(128), Natural(2), Lowest(32), Hot(12)] {
             let x = source.input(&format!("{runs} p{places}"), kind);
-            let output = output(&shape(&format!("{runs} c{choices} p{places}")), Interval::new(0, 1));
+            let output =
+                output(&shape(&format!("{runs} c{choices} p{places}")), Interval::new(0, 1));
             let found = agree!(backend, format!("{choices} of {x:?}"), |device| {
                 integers(device, device.top_k(&x.on(device), &output))
             });
-            for (run, selector) in x.values.chunks(places).zip(found.values.chunks(choices * places)) {
+            for (run, selector) in
+                x.values.chunks(places).zip(found.values.chunks(choices * places))
+            {
                 let mut left = Vec::from_iter(0..places);
                 for choice in selector.chunks(places) {
                     let most = left.iter().map(|place| run[*place]).max().unwrap();
@@ -36,7 +39,12 @@ const SELECTORS: [[usize; 4]; 6] =
     [[1, 1, 1, 1], [1, 3, 9, 9], [6, 2, 37, 37], [50, 2, 3, 3], [67, 3, 4, 1], [330, 2, 2, 1]];
 
 /// A selector, and both forms of x.
-fn spreads(source: &mut Source, sizes: [usize; 4], terms: usize, kind: Kind) -> (Input, [Input; 2]) {
+fn spreads(
+    source: &mut Source,
+    sizes: [usize; 4],
+    terms: usize,
+    kind: Kind,
+) -> (Input, [Input; 2]) {
     let [rows, choices, experts, chosen] = sizes;
     let routes: Vec<_> = (0..rows * choices).map(|_| experts - 1 - source.below(chosen)).collect();
     let values = routes.iter().flat_map(|route| (0..experts).map(move |at| (at == *route).into()));

@@ -13,7 +13,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Spread, Tensor, Weight,
+    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Spread, Tensor,
+    Weight,
 };
 use sworn_math::Shape;
 use sysinfo::System;

@@ -4,7 +4,7 @@ use sworn_math::Axis;
 
 use super::feed_forward::FeedForward;
 use crate::builder::{Builder, Fixed};
-use crate::layers::{Attention, Dense, HeadNorms, Heads, NormSpan, Normed, Rope, Window};
+use crate::layers::{Attention, Dense, HeadNorms, Heads, Latent, NormSpan, Normed, Rope, Window};
 
 #[derive(Clone)]
 pub(super) struct Block {
@@ -35,7 +35,10 @@ pub(super) struct SelfAttention {
     pub output_bias: bool,
     /// Of queries and keys.
     pub norms: Option<NormSpan>,
+    /// See [`Attention::has_bare_norms`].
+    pub has_bare_norms: bool,
     pub normalises_values: bool,
+    pub has_sinks: bool,
     pub score_divisor: f64,
     /// See [`Attention::key_scale`].
     pub key_scale: f64,
@@ -60,6 +63,8 @@ pub(super) enum Inputs {
     Fused,
     /// That of the keys makes the values too.
     KeysAsValues,
+    /// The heads' `dim` is then that of the channels that turn.
+    Latent(Latent),
 }
 
 /// What a block shares with those that are like it.
@@ -85,7 +90,7 @@ impl Block {
             stream = model.round("residual after attention", &stream, model.precision.residual);
         }
         stream = add_part(model, "MLP", feed_forward_norms, &stream, |model, x| {
-            self.feed_forward.terms(model, module, parts.hidden, x)
+            self.feed_forward.terms(model, module, parts.hidden, &stream, x)
         });
         if self.scales_stream {
             stream = model.scale_stream(&own("layer_scalar"), &stream);
@@ -134,7 +139,9 @@ impl SelfAttention {
             input_bias: false,
             output_bias: false,
             norms: None,
+            has_bare_norms: false,
             normalises_values: false,
+            has_sinks: false,
             score_divisor: libm::sqrt(dim as f64),
             key_scale: 1.0,
             score_cap: None,
@@ -147,24 +154,34 @@ impl SelfAttention {
         let own = |name| format!("{module}.{name}");
         let input = |name| Dense::linear(own(name), self.input_bias);
         let HeadLayout { queries, shared, dim, ref rope } = self.heads;
+        let scale = rope.as_ref().map_or(1.0, |rope| rope.score_scale) / self.score_divisor;
+        let output = Dense::linear(own("o_proj"), self.output_bias);
+        let inputs = match self.inputs {
+            Inputs::Separate => ["q_proj", "k_proj", "v_proj"].map(input),
+            Inputs::Fused => input("qkv_proj").cut([queries, shared, shared].map(|n| n * dim)),
+            Inputs::KeysAsValues => ["q_proj", "k_proj", "k_proj"].map(input),
+            Inputs::Latent(latent) => {
+                let scales = [1.0 / self.score_divisor, scale];
+                let attended = model.attend_latent(parts.heads, latent, module, scales, x);
+                return model.output_terms("attention", &output, &attended);
+            }
+        };
         let attention = Attention {
-            inputs: match self.inputs {
-                Inputs::Separate => ["q_proj", "k_proj", "v_proj"].map(input),
-                Inputs::Fused => input("qkv_proj").cut([queries, shared, shared].map(|n| n * dim)),
-                Inputs::KeysAsValues => ["q_proj", "k_proj", "k_proj"].map(input),
-            },
-            scale: rope.as_ref().map_or(1.0, |rope| rope.score_scale) / self.score_divisor,
+            inputs,
+            scale,
             key_scale: self.key_scale,
             norms: self.norms.map(|span| HeadNorms {
                 query: own("q_norm"),
                 key: own("k_norm"),
                 span,
             }),
+            has_bare_norms: self.has_bare_norms,
+            sinks: self.has_sinks.then(|| own("sinks")),
             normalises_values: self.normalises_values,
             score_cap: self.score_cap,
             window: parts.window,
         };
         let attended = model.attend(parts.heads, &attention, x);
-        model.output_terms("attention", &Dense::linear(own("o_proj"), self.output_bias), &attended)
+        model.output_terms("attention", &output, &attended)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::block::{Block, Norms, Parts, SelfAttention};
 use super::feed_forward::{FeedForward, Mlp};
+use super::mixture::Mixture;
 use crate::builder::{Builder, Options, Outline};
 use crate::config::Config;
 use crate::layers::{Activation, Dense, Norm, Rope};
@@ -57,6 +58,7 @@ impl Decoder {
             attention: SelfAttention::plain(heads, shared, head_dim),
             norms: Norms::Before,
             feed_forward: FeedForward::Mlp(Mlp {
+                module: "mlp",
                 hidden: config.size("intermediate_size", defaults.hidden)?,
                 activation: config.or(defaults.activation.0, defaults.activation.1)?,
                 has_bias: false,
@@ -92,6 +94,19 @@ impl Decoder {
 
     pub fn mlps(&mut self) -> impl Iterator<Item = &mut Mlp> {
         self.blocks.iter_mut().filter_map(|block| block.feed_forward.mlp())
+    }
+
+    /// That of the first block, before any block has been given experts.
+    pub fn mlp(&mut self) -> Mlp {
+        self.mlps().next().expect("a model has a block").clone()
+    }
+
+    /// It takes the MLP's place in the blocks whose index is picked.
+    pub fn set_mixture(&mut self, mixture: &Mixture, is_picked: impl Fn(usize) -> bool) {
+        for (_, block) in self.blocks.iter_mut().enumerate().filter(|(index, _)| is_picked(*index))
+        {
+            block.feed_forward = FeedForward::Mixture(mixture.clone());
+        }
     }
 
     /// `attention_bias` gives one to each of attention's four modules.

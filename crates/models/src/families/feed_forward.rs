@@ -2,17 +2,23 @@
 
 use sworn_math::Axis;
 
+use super::beside_experts::BesideExperts;
+use super::mixture::Mixture;
 use crate::builder::{Builder, Fixed};
 use crate::layers::{Activation, Dense, Normed};
 
 #[derive(Clone, PartialEq)]
 pub(super) enum FeedForward {
     Mlp(Mlp),
+    Mixture(Mixture),
+    BesideExperts(BesideExperts),
 }
 
 /// down(activation(gate(x)) · up(x))
 #[derive(Clone, PartialEq)]
 pub(super) struct Mlp {
+    /// Its name within what holds it.
+    pub module: &'static str,
     pub hidden: usize,
     pub activation: Activation,
     pub has_bias: bool,
@@ -24,27 +30,41 @@ impl FeedForward {
     pub fn mlp(&mut self) -> Option<&mut Mlp> {
         match self {
             Self::Mlp(mlp) => Some(mlp),
+            Self::Mixture(_) | Self::BesideExperts(_) => None,
         }
     }
 
     /// They are made once for all blocks with an equal description.
     pub fn axes(&self, model: &mut Builder) -> Vec<Axis> {
         match self {
-            Self::Mlp(mlp) => vec![model.axis(mlp.hidden)],
+            Self::Mlp(mlp) | Self::BesideExperts(BesideExperts { mlp, .. }) => {
+                vec![model.axis(mlp.hidden)]
+            }
+            Self::Mixture(_) => vec![],
         }
     }
 
-    /// Its result is their sum. `block` is the block's name in the checkpoint.
-    pub fn terms(&self, model: &mut Builder, block: &str, axes: &[Axis], x: &Normed) -> Vec<Fixed> {
+    /// Its result is their sum. `block` is the block's name in the checkpoint, and x is the stream
+    /// after the part's norm.
+    pub fn terms(
+        &self,
+        model: &mut Builder,
+        block: &str,
+        axes: &[Axis],
+        stream: &Fixed,
+        x: &Normed,
+    ) -> Vec<Fixed> {
         match self {
-            Self::Mlp(mlp) => mlp.terms(model, &format!("{block}.mlp"), axes[0], x),
+            Self::Mlp(mlp) => mlp.terms(model, block, axes[0], x),
+            Self::Mixture(mixture) => mixture.terms(model, block, x),
+            Self::BesideExperts(both) => both.terms(model, block, axes[0], stream, x),
         }
     }
 }
 
 impl Mlp {
-    fn terms(&self, model: &mut Builder, module: &str, hidden: Axis, x: &Normed) -> Vec<Fixed> {
-        let dense = |name| Dense::linear(format!("{module}.{name}"), self.has_bias);
+    pub fn terms(&self, model: &mut Builder, parent: &str, hidden: Axis, x: &Normed) -> Vec<Fixed> {
+        let dense = |name| Dense::linear(format!("{parent}.{}.{name}", self.module), self.has_bias);
         let [gate, up] = match self.is_fused {
             true => dense("gate_up_proj").split(1),
             false => ["gate_proj", "up_proj"].map(dense),

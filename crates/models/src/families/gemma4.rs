@@ -1,12 +1,15 @@
-//! Gemma 4 as its 31B is: Gemma 3 with norms of values, a factor for each block's result, and heads
-//! of their own in the blocks that have no window.
+//! Gemma 4 as its 31B and 26B-A4B are: Gemma 3 with norms of values, a factor for each block's
+//! result, heads of their own in the blocks that have no window, and perhaps experts.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::beside_experts::BesideExperts;
 use super::block::{Inputs, Norms};
 use super::decoder::{Decoder, Defaults};
+use super::feed_forward::FeedForward;
+use super::mixture::Mixture;
 use super::{Family, gemma, gemma2};
 use crate::Result;
 use crate::builder::{Builder, Options};
@@ -18,7 +21,7 @@ pub(super) const FAMILY: Family = Family { model_type: "gemma4_text", build };
 const DEFAULTS: Defaults =
     Defaults { vocabulary: 262_144, positions: 131_072, depth: 30, ..gemma2::DEFAULTS };
 
-/// Each matters only with a part that is refused.
+/// Each matters only with a part that is refused or absent.
 const INERT: &[&str] = &[
     "expert_intermediate_size",
     "moe_intermediate_size",
@@ -63,22 +66,32 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
                 if keys_are_values { Inputs::KeysAsValues } else { Inputs::Separate };
         }
     }
+    if config.or("enable_moe_block", false)? {
+        add_experts(config, &mut decoder)?;
+    }
+    config.ignore(INERT);
     decoder.logit_cap = gemma2::soft_cap(config, "final_logit_softcapping", None)?;
     decoder.build(options)
 }
 
-fn refuse_other_forms(config: &mut Config) -> Result<()> {
-    if config.or("enable_moe_block", false)? {
-        let expected = "Gemma 4 with experts, as in its 26B-A4B, is not compiled; use its 31B";
-        return Err(config.refuse("enable_moe_block", true, expected));
+fn add_experts(config: &mut Config, decoder: &mut Decoder) -> Result<()> {
+    let (mlp, hidden) = (decoder.mlp(), config.size("moe_intermediate_size", 0)?);
+    let fields = [("num_experts", 0), ("top_k_experts", 0)];
+    let both =
+        BesideExperts { mixture: Mixture::read(config, fields, hidden, mlp.activation)?, mlp };
+    for block in &mut decoder.blocks {
+        block.feed_forward = FeedForward::BesideExperts(both.clone());
     }
+    Ok(())
+}
+
+fn refuse_other_forms(config: &mut Config) -> Result<()> {
     for (field, default) in [("hidden_size_per_layer_input", 256), ("num_kv_shared_layers", 0)] {
         if let value @ 1.. = config.or::<usize>(field, default)? {
             let expected = "only 0 is, as in Gemma 4's 31B and not its E2B or E4B";
             return Err(config.refuse(field, value, expected));
         }
     }
-    config.ignore(INERT);
     config.only("use_bidirectional_attention", "vision".to_owned())
 }
 

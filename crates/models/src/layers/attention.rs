@@ -1,10 +1,9 @@
-//! Causal attention. Softmax divides once for each row and head, after the product with the values.
+//! Causal attention: its heads, their queries, keys and values, and their scores.
 
-use sworn_math::{Axis, variables_for};
-use sworn_program::{Decay, Op, Rotation};
+use sworn_math::Axis;
+use sworn_program::{Op, Rotation};
 
 use super::{Dense, Normed, Rope};
-use crate::DEFAULT_CONTEXT;
 use crate::builder::{Builder, Fixed, rows};
 use crate::weights::Pairing;
 
@@ -12,17 +11,17 @@ use crate::weights::Pairing;
 #[derive(Clone)]
 pub(crate) struct Heads {
     /// The heads of keys and values.
-    shared: Axis,
+    pub(super) shared: Axis,
     /// `shared`, then the queries that share one key if there are several.
     queries: Vec<Axis>,
     channel: Axis,
     rotation: Option<Rotation>,
-    pairing: Option<Pairing>,
+    pub(super) pairing: Option<Pairing>,
 }
 
 impl Heads {
     /// The axes of a query's or a key's channels, before RoPE and after.
-    fn channels(&self) -> [Vec<Axis>; 2] {
+    pub(super) fn channels(&self) -> [Vec<Axis>; 2] {
         match self.rotation.as_ref().map(|rotation| rotation.axes) {
             Some([to, from, frequency]) => [vec![from, frequency], vec![to, frequency]],
             None => [vec![self.channel], vec![self.channel]],
@@ -39,10 +38,14 @@ pub(crate) struct Attention {
     /// Keys are multiplied by it and queries divided, which changes only how each is rounded.
     pub key_scale: f64,
     pub norms: Option<HeadNorms>,
-    /// Whether each head's values have an RMSNorm, with no gain.
+    /// Whether each head's query and key have an RMSNorm with no gain.
+    pub has_bare_norms: bool,
+    /// The same for its values.
     pub normalises_values: bool,
     pub score_cap: Option<f64>,
     pub window: Option<Window>,
+    /// The tensor with a score for each head that competes in the softmax, and has no value.
+    pub sinks: Option<String>,
 }
 
 /// A sliding window that is shorter than the context: row i attends to the j with i − j < `len`.
@@ -74,9 +77,11 @@ impl Attention {
             scale,
             key_scale: 1.0,
             norms: None,
+            has_bare_norms: false,
             normalises_values: false,
             score_cap: None,
             window: None,
+            sinks: None,
         }
     }
 }
@@ -96,6 +101,7 @@ impl Builder {
             channels: dim,
             turned: rope.turned,
             turned_scale: rope.turned_scale,
+            is_interleaved: rope.is_interleaved,
         });
         // transformers pairs channel c with channel c + dim/2, so the pair's axis is the outer one.
         let rotation = rope.map(|Rope { frequencies, short, .. }| Rotation {
@@ -120,15 +126,16 @@ impl Builder {
     /// The heads' outputs.
     pub fn attend(&mut self, heads: &Heads, attention: &Attention, x: &Normed) -> Fixed {
         let (precision, [query, key, value]) = (self.precision, &attention.inputs);
-        let matrices = heads.rotation.clone().map(|rotation| {
-            let (axes, fraction) = (rows(&rotation.axes), rotation.fraction_bits);
-            self.push("rotation", Op::Rotation(rotation), &axes, fraction)
-        });
+        let matrices = self.rotation(heads);
         let norms = attention.norms.as_ref();
         let spans_heads = norms.is_some_and(|norms| norms.span == NormSpan::AllHeads);
         let mut exact = |name: &str, dense: Dense, norm: Option<&String>, scale, own: &[Axis]| {
             let [before, after] = heads.channels().map(|channels| [own, &channels].concat());
             let plain = match norm {
+                None if attention.has_bare_norms => {
+                    let raw = self.read(name, &dense, x, &before);
+                    self.normalise_barely(&format!("{name} norm"), scale, &raw, own)
+                }
                 None => self.read(name, &dense.scaled(scale), x, &before),
                 Some(norm) => {
                     let raw = self.read(name, &dense, x, &before);
@@ -167,54 +174,18 @@ impl Builder {
             }
             window => self.open_stage.window = window.map(|window| window.len),
         }
-        let weights = self.exponentials(&scores);
-        let values = self.earlier("earlier values", &value);
-        let axes = rows(&[&heads.queries[..], &[heads.channel]].concat());
-        let sum = self.einsum("weighted sum of values", &weights, &values, &axes);
-        let reciprocal = self.reciprocal_of_total(&weights, &rows(&heads.queries));
-        let mean = self.multiply("weighted mean of values", &sum, &reciprocal);
-        self.round("attention output", &mean, precision.value)
+        self.weigh_values(&scores, &value, attention.sinks.as_deref())
+    }
+
+    /// RoPE's matrices for each row.
+    pub(super) fn rotation(&mut self, heads: &Heads) -> Option<Fixed> {
+        let rotation = heads.rotation.clone()?;
+        let (axes, fraction) = (rows(&rotation.axes), rotation.fraction_bits);
+        Some(self.push("rotation", Op::Rotation(rotation), &axes, fraction))
     }
 
     pub(super) fn earlier(&mut self, name: &str, x: &Fixed) -> Fixed {
         let axes = [&[Axis::EARLIER], &x.axes[1..]].concat();
         self.push(name, Op::Earlier(x.node), &axes, x.fraction)
-    }
-
-    /// exp(score − max), up to a common factor that the softmax cancels.
-    fn exponentials(&mut self, scores: &Fixed) -> Fixed {
-        if self.precision.is_recipe_1 {
-            return self.tangents(scores);
-        }
-        let (format, value_bits) = (self.precision.score_gap, self.precision.exponential);
-        let op = Op::Decay {
-            x: scores.node,
-            dropped_bits: scores.fraction - format.fraction,
-            index_bits: format.unsigned().bits,
-            decay: Decay { rate: 1 << (Decay::RATE_BITS - format.fraction), value_bits },
-        };
-        self.push("gap between attention scores", op, &scores.axes, value_bits)
-    }
-
-    fn reciprocal_of_total(&mut self, weights: &Fixed, axes: &[Axis]) -> Fixed {
-        // Contexts up to the default round alike, so a shorter one changes no output.
-        let context_bits = variables_for(self.graph.context.max(DEFAULT_CONTEXT)) as u32;
-        let exact =
-            self.push("sum of attention weights", Op::Sum(weights.node), axes, weights.fraction);
-        // Each weight is under 1, and the largest is a step under it.
-        let (total, x_bits, spare_bit) = if self.precision.is_recipe_1 {
-            let (total, bits) = self.rounded_total(&exact, context_bits);
-            (total, bits, 0)
-        } else {
-            (exact, context_bits + weights.fraction, 1)
-        };
-        let fraction = context_bits + self.precision.reciprocal_significant_bits;
-        let op = Op::Reciprocal {
-            x: total.node,
-            numerator: 1 << (total.fraction + fraction),
-            x_bits,
-            result_bits: fraction + spare_bit,
-        };
-        self.push("softmax reciprocal", op, axes, fraction)
     }
 }

@@ -4,17 +4,24 @@
 //! 128 bits would run out, because each rounding costs the proof lookup keys.
 
 mod attention;
+mod experts;
+mod latent;
 mod mlp;
 mod norm;
 mod projection;
 mod recipe1;
 mod rope;
+mod router;
 mod soft_cap;
+mod softmax;
 mod stream;
 mod tables;
 
 pub(crate) use attention::{Attention, HeadNorms, Heads, NormSpan, Window};
+pub(crate) use experts::{ExpertNames, Experts, Gating, Joint};
+pub(crate) use latent::Latent;
 pub(crate) use norm::{Norm, Normed};
 pub(crate) use projection::Dense;
 pub(crate) use rope::{ByLayerType, Rope};
+pub(crate) use router::{Router, Routes, Rule};
 pub(crate) use tables::{Activation, Function};

@@ -92,10 +92,22 @@ impl Builder {
         x: &Fixed,
         heads: &[Axis],
     ) -> Fixed {
+        self.normalise_with_gain(name, format!("{module}.weight"), scale, x, heads)
+    }
+
+    /// The same, where the gain's tensor is named.
+    pub fn normalise_with_gain(
+        &mut self,
+        name: &str,
+        tensor: String,
+        scale: f64,
+        x: &Fixed,
+        heads: &[Axis],
+    ) -> Fixed {
         let normed = self.over_root_mean_square(name, x, heads);
         let channels = &x.axes[1 + heads.len()..];
         let offset = if let Norm::Unfolded { offset, .. } = self.norm { offset } else { 0.0 };
-        let stored = Gain::new(format!("{module}.weight"), self.span(channels));
+        let stored = Gain::new(tensor, self.span(channels));
         let part = Part::Gain(Gain { offset, scale, ..stored });
         let recipe = Recipe { part, fraction: self.precision.weight };
         let gain = self.weight(&format!("{name} gain"), channels, recipe);
@@ -103,6 +115,19 @@ impl Builder {
     }
 
     /// The same with no gain.
+    pub(super) fn normalise_barely(
+        &mut self,
+        name: &str,
+        scale: f64,
+        x: &Fixed,
+        heads: &[Axis],
+    ) -> Fixed {
+        let (normed, bits) = (self.over_root_mean_square(name, x, heads), self.precision.weight);
+        let factor = libm::round(libm::ldexp(scale, bits as i32)) as i128;
+        Fixed { fraction: normed.fraction + bits, ..self.combine(name, &[(factor, &normed)], 0) }
+    }
+
+    /// The same with no scale either.
     pub(super) fn over_root_mean_square(&mut self, name: &str, x: &Fixed, heads: &[Axis]) -> Fixed {
         let inverse_root = self.inverse_root_mean_square(name, x, &rows(heads));
         self.multiply(&format!("{name} product"), x, &inverse_root)

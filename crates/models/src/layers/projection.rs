@@ -25,6 +25,8 @@ enum Outputs {
     Turns { part: (usize, usize), runs: usize },
     /// One run of all that are stored.
     Run { first: usize, stored: usize },
+    /// One run of those of each head.
+    OfHeads { first: usize, len: usize, head: usize },
 }
 
 impl Dense {
@@ -58,6 +60,14 @@ impl Dense {
         std::array::from_fn(|part| {
             let (first, stored) = (lens[..part].iter().sum(), lens.iter().sum());
             Self { outputs: Outputs::Run { first, stored }, ..self.clone() }
+        })
+    }
+
+    /// The same where each head has these numbers of outputs.
+    pub(super) fn cut_heads<const N: usize>(self, lens: [usize; N]) -> [Self; N] {
+        std::array::from_fn(|part| {
+            let (first, head) = (lens[..part].iter().sum(), lens.iter().sum());
+            Self { outputs: Outputs::OfHeads { first, len: lens[part], head }, ..self.clone() }
         })
     }
 
@@ -100,6 +110,9 @@ impl Builder {
         let mut rows = match dense.outputs {
             Outputs::Turns { part, runs } => Rows::fused(len, part, runs),
             Outputs::Run { first, stored } => Rows::within(first..first + len, stored),
+            Outputs::OfHeads { first, len: run, head } => {
+                Rows::periodic(len, first..first + run, head)
+            }
         };
         rows.pairing = dense.pairing;
         Matrix {

@@ -39,6 +39,12 @@ pub(crate) enum Function {
     Activation(Activation),
     /// c·tanh(x / c), for the cap c.
     SoftCap(f64),
+    /// m·σ(steepness·m), for m = min(x, limit).
+    LimitedGate { steepness: f64, limit: f64 },
+    /// 1 more than x clamped to ±limit.
+    LimitedUp { limit: f64 },
+    /// σ(x) of a router's logit.
+    Sigmoid,
     /// For the first recipe: exp(−x) of a score's gap.
     Decay,
     /// For the first recipe: Φ(x) of a gate.
@@ -50,7 +56,11 @@ impl Function {
         match self {
             Self::Decay => precision.exponential,
             Self::SoftCap(_) => precision.capped,
-            Self::Activation(_) | Self::Share(_) => precision.activation,
+            Self::Sigmoid => precision.affinity.fraction,
+            Self::Activation(_)
+            | Self::LimitedGate { .. }
+            | Self::LimitedUp { .. }
+            | Self::Share(_) => precision.activation,
         }
     }
 
@@ -62,7 +72,10 @@ impl Function {
             }
             Self::SoftCap(_) => (precision.uncapped.signed(), precision.uncapped.fraction, 0),
             Self::Decay => (gap.unsigned(), gap.fraction, 0),
-            Self::Share(_) => (gate.signed(), gate.fraction, 0),
+            Self::Sigmoid => (precision.router.signed(), precision.router.fraction, 0),
+            Self::LimitedGate { .. } | Self::LimitedUp { .. } | Self::Share(_) => {
+                (gate.signed(), gate.fraction, 0)
+            }
         };
         let one = f64::from(1 << self.fraction(precision));
         Table::with_slope(range.interval().low as i32, range.bits, slope, |index| {
@@ -74,6 +87,11 @@ impl Function {
                 Self::Activation(kind) => one * x * share(kind),
                 Self::SoftCap(cap) => one * cap * libm::tanh(x / cap),
                 Self::Decay => (one - 1.0) * libm::exp(-x),
+                Self::LimitedGate { steepness, limit } => {
+                    one * x.min(limit) * Activation::Silu.share(steepness * x.min(limit))
+                }
+                Self::LimitedUp { limit } => one * (1.0 + x.clamp(-limit, limit)),
+                Self::Sigmoid => one * share(Activation::Silu),
                 Self::Share(kind) => one * share(kind),
             }) as i32
         })

@@ -119,15 +119,15 @@ impl<'a> Folded<'a> {
             }
             return;
         }
-        let start = rows.place(first);
-        let is_one_run = (0..height).all(|row| rows.place(first + row) == start + row);
-        assert!(is_one_run, "no family reorders the rows of a transposed matrix");
-        entries.resize(2 * len, 0.0);
+        let places: Vec<_> = (first..first + height).map(|row| rows.place(row)).collect();
+        assert!(places.is_sorted(), "no family reorders the rows of a transposed matrix");
+        let (start, span) = (places[0], places[height - 1] + 1 - places[0]);
+        entries.resize(len + span * columns, 0.0);
         let (by_row, by_column) = entries.split_at_mut(len);
-        self.stored.read(Runs { start, len: height, stride: rows.stored }, by_column);
-        for (row, entries) in by_row.chunks_mut(columns).enumerate() {
-            for (entry, column) in entries.iter_mut().zip(by_column.chunks_exact(height)) {
-                *entry = column[row];
+        self.stored.read(Runs { start, len: span, stride: rows.stored }, by_column);
+        for (place, entries) in places.iter().zip(by_row.chunks_mut(columns)) {
+            for (entry, column) in entries.iter_mut().zip(by_column.chunks_exact(span)) {
+                *entry = column[place - start];
             }
         }
         entries.truncate(len);

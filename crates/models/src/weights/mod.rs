@@ -3,6 +3,7 @@
 mod folded;
 mod quantise;
 mod rows;
+mod stack;
 
 use sworn_backend::Weight;
 
@@ -10,6 +11,7 @@ use crate::Result;
 use crate::tensors::{Role, Tensors};
 use folded::{Folded, read_vector};
 pub(crate) use rows::{Pairing, Rows};
+pub(crate) use stack::{EXPERT, Stack};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
@@ -24,6 +26,7 @@ pub(crate) enum Part {
     /// scale · (bias + W · the norm's bias)
     Offsets(Matrix),
     Gain(Gain),
+    Stack(Stack),
 }
 
 /// scale · (offset + a stored vector), `copies` times in a row: a gain that no matrix takes.
@@ -90,6 +93,17 @@ impl Matrix {
     pub fn has_offsets(&self) -> bool {
         self.bias.is_some() || self.affine.as_ref().is_some_and(|affine| affine.bias.is_some())
     }
+
+    fn tensors(&self) -> Vec<(String, Storage)> {
+        let storage = match self.role {
+            Role::Embedding { .. } => Storage::Embedding,
+            _ if self.is_transposed => Storage::Conv1d,
+            _ => Storage::Linear,
+        };
+        let norm = self.affine.iter().flat_map(|norm| norm.bias.iter().chain([&norm.gain]));
+        let vectors = norm.chain(&self.bias).map(|name| (name.clone(), Storage::Vector));
+        vectors.chain([(self.tensor.clone(), storage)]).collect()
+    }
 }
 
 /// How a module of transformers keeps a tensor.
@@ -107,24 +121,24 @@ pub(crate) enum Storage {
 impl Recipe {
     /// The names of the tensors that it reads.
     pub fn tensors(&self) -> Vec<(String, Storage)> {
-        let matrix = match &self.part {
-            Part::Entries(matrix) | Part::Offsets(matrix) => matrix,
-            Part::Gain(gain) => return vec![(gain.tensor.clone(), Storage::Vector)],
-        };
-        let storage = match matrix.role {
-            Role::Embedding { .. } => Storage::Embedding,
-            _ if matrix.is_transposed => Storage::Conv1d,
-            _ => Storage::Linear,
-        };
-        let norm = matrix.affine.iter().flat_map(|norm| norm.bias.iter().chain([&norm.gain]));
-        let vectors = norm.chain(&matrix.bias).map(|name| (name.clone(), Storage::Vector));
-        vectors.chain([(matrix.tensor.clone(), storage)]).collect()
+        match &self.part {
+            Part::Entries(matrix) | Part::Offsets(matrix) => matrix.tensors(),
+            Part::Gain(gain) => vec![(gain.tensor.clone(), Storage::Vector)],
+            Part::Stack(stack) => stack.tensors(),
+        }
+    }
+
+    /// See [`Stack::settle`].
+    pub fn settle(&mut self, tensors: &dyn Tensors) {
+        if let Part::Stack(stack) = &mut self.part {
+            stack.settle(tensors);
+        }
     }
 
     pub fn matrix(&self) -> Option<&Matrix> {
         match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(matrix),
-            Part::Gain(_) => None,
+            Part::Gain(_) | Part::Stack(_) => None,
         }
     }
 
@@ -132,7 +146,7 @@ impl Recipe {
     pub fn matrix_name(&mut self) -> Option<&mut String> {
         match &mut self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(&mut matrix.tensor),
-            Part::Gain(_) => None,
+            Part::Gain(_) | Part::Stack(_) => None,
         }
     }
 
@@ -143,13 +157,17 @@ impl Recipe {
                 Folded::open(matrix, self.fraction, tensors).map(drop)
             }
             Part::Gain(_) => self.weight(tensors).map(drop),
+            Part::Stack(stack) => stack.check(tensors),
         }
     }
 
     pub fn weight(&self, tensors: &dyn Tensors) -> Result<Weight> {
         let folded = |matrix| Folded::open(matrix, self.fraction, tensors);
         let (weight, tensor) = match &self.part {
-            Part::Entries(matrix) => (quantise::matrix(&folded(matrix)?.centred()), &matrix.tensor),
+            Part::Entries(matrix) => {
+                (quantise::matrices(&[folded(matrix)?.centred()]), &matrix.tensor)
+            }
+            Part::Stack(stack) => return stack.weight(self.fraction, tensors),
             Part::Offsets(matrix) => (quantise::wide(folded(matrix)?.offsets()), &matrix.tensor),
             Part::Gain(gain) => {
                 (quantise::wide(gain.values(self.fraction, tensors)?), &gain.tensor)

@@ -9,15 +9,18 @@ use super::folded::{BAND_ROWS, Folded};
 const LARGEST_MULTIPLIER: f32 = u16::MAX as f32;
 const LARGEST_WIDE: f64 = (1u64 << 62) as f64;
 
-/// Sixteen bits an entry, unless an entry is too large for a scaled weight.
-pub(super) fn matrix(folded: &Folded) -> Option<Weight> {
-    scaled(folded).or_else(|| {
-        let (mut all, mut entries) = (Vec::new(), Vec::new());
-        for band in 0..folded.rows().div_ceil(BAND_ROWS) {
-            folded.read_band(band, &mut entries);
-            all.extend(entries.iter().map(|&entry| f64::from(entry)));
+/// Matrices of one shape, one after another. Sixteen bits an entry, unless an entry is too large
+/// for a scaled weight.
+pub(super) fn matrices(all: &[Folded]) -> Option<Weight> {
+    scaled(all).or_else(|| {
+        let (mut values, mut entries) = (Vec::new(), Vec::new());
+        for folded in all {
+            for band in 0..folded.rows().div_ceil(BAND_ROWS) {
+                folded.read_band(band, &mut entries);
+                values.extend(entries.iter().map(|&entry| f64::from(entry)));
+            }
         }
-        wide(all)
+        wide(values)
     })
 }
 
@@ -26,9 +29,19 @@ pub(super) fn wide(values: Vec<f64>) -> Option<Weight> {
     values.into_iter().map(round).collect::<Option<_>>().map(Weight::wide)
 }
 
-fn scaled(folded: &Folded) -> Option<Weight> {
+fn scaled(all: &[Folded]) -> Option<Weight> {
+    let (rows, columns) = (all[0].rows(), all[0].columns());
+    let mut multipliers = vec![0; all.len() * rows];
+    let mut values = vec![0; multipliers.len() * columns];
+    let parts = values.par_chunks_mut(rows * columns).zip(multipliers.par_chunks_mut(rows));
+    parts
+        .zip(all)
+        .try_for_each(|((values, multipliers), own)| scale_matrix(own, values, multipliers))?;
+    Some(Weight::scaled(values, multipliers))
+}
+
+fn scale_matrix(folded: &Folded, values: &mut [i16], multipliers: &mut [i32]) -> Option<()> {
     let columns = folded.columns();
-    let (mut values, mut multipliers) = (vec![0; folded.rows() * columns], vec![0; folded.rows()]);
     let bands =
         values.par_chunks_mut(BAND_ROWS * columns).zip(multipliers.par_chunks_mut(BAND_ROWS));
     bands.enumerate().try_for_each_init(Vec::new, |entries, (band, (values, multipliers))| {
@@ -38,8 +51,7 @@ fn scaled(folded: &Folded) -> Option<Weight> {
             *multiplier = scale_row(row, values)?;
         }
         Some(())
-    })?;
-    Some(Weight::scaled(values, multipliers))
+    })
 }
 
 /// Rounds a row to multiples of the least integer that lets it fit, and returns that integer.

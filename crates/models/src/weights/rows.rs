@@ -22,6 +22,8 @@ pub(crate) struct Pairing {
     pub turned: usize,
     /// What the rows of the channels that turn are multiplied by.
     pub turned_scale: f64,
+    /// Whether the checkpoint pairs channel 2c with 2c + 1.
+    pub is_interleaved: bool,
 }
 
 impl Rows {
@@ -35,6 +37,12 @@ impl Rows {
         let run = len / runs;
         let (first, stride) = (module * run, modules * run);
         Self { stored: modules * len, len, first, run, stride, pairing: None }
+    }
+
+    /// A run of the stored rows in each of their periods.
+    pub fn periodic(len: usize, run: Range<usize>, period: usize) -> Self {
+        let (first, run) = (run.start, run.len());
+        Self { stored: len / run * period, len, first, run, stride: period, pairing: None }
     }
 
     /// Where a row is stored.
@@ -54,7 +62,9 @@ impl Pairing {
     fn place(self, row: usize) -> usize {
         let (channel, pairs, turning) = (row % self.channels, self.channels / 2, self.turned / 2);
         let (half, pair) = (channel / pairs, channel % pairs);
-        let stored = if pair < turning {
+        let stored = if pair < turning && self.is_interleaved {
+            2 * pair + half
+        } else if pair < turning {
             half * turning + pair
         } else {
             self.turned + half * (pairs - turning) + (pair - turning)
@@ -81,7 +91,12 @@ mod tests {
     fn channels_that_turn_together_end_up_half_a_head_apart() {
         let paired = |turned| {
             places(Rows {
-                pairing: Some(Pairing { channels: 6, turned, turned_scale: 1.0 }),
+                pairing: Some(Pairing {
+                    channels: 6,
+                    turned,
+                    turned_scale: 1.0,
+                    is_interleaved: false,
+                }),
                 ..Rows::within(0..12, 12)
             })
         };

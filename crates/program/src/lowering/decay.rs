@@ -87,7 +87,8 @@ impl Lowering<'_> {
     /// A copy of the top that a decay's node has committed.
     pub(super) fn top_of(&mut self, decay: NodeId) -> Wire {
         let is_top = |tensor: &Tensor| {
-            let is_a_top = matches!(tensor.source, Source::Hint(Hint { recipe: Recipe::Top { .. }, .. }));
+            let is_a_top =
+                matches!(tensor.source, Source::Hint(Hint { recipe: Recipe::Top { .. }, .. }));
             tensor.node == decay && is_a_top
         };
         let top = self.circuit.tensors.iter().position(is_top).expect("the node is a decay");

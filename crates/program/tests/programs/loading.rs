@@ -190,7 +190,8 @@ fn a_slope_a_decay_or_a_window_out_of_bounds_is_refused() {
 #[test]
 fn a_top_k_out_of_bounds_or_over_tokens_is_refused() {
     let top_k = |places: usize, choices: usize, bits: usize| {
-        let mut graph = toy::graph(places, &[Op::TopK { x: INPUT, choices: Axis(4), bits: bits as u32 }]);
+        let mut graph =
+            toy::graph(places, &[Op::TopK { x: INPUT, choices: Axis(4), bits: bits as u32 }]);
         graph.axes.push(choices);
         graph
     };

@@ -182,11 +182,13 @@ fn a_top_k_has_one_output() {
     for choices in [1, 2] {
         let mut graph = toy::graph(2, &[Op::TopK { x: INPUT, choices: Axis(4), bits: 1 }]);
         graph.axes.push(choices);
-        let (program, lengths) = (Program::load(graph).unwrap(), Lengths { past: 0, rows: 1, replies: 1 });
+        let (program, lengths) =
+            (Program::load(graph).unwrap(), Lengths { past: 0, rows: 1, replies: 1 });
         let circuit = &program.lower(BLOCK, lengths, Rule::GREEDY, Method::plain(8));
         for second in 0..modulus {
             let input = &[modulus - 1, second];
-            let search = Search { modulus, circuit, tables: &[], last_node: 1, input, chosen_token: 0 };
+            let search =
+                Search { modulus, circuit, tables: &[], last_node: 1, input, chosen_token: 0 };
             let (outputs, toy) = (search.outputs(), Toy { modulus, width: 2, ..ONE_ENTRY });
             assert!(outputs.len() <= 1, "{choices} of {input:?}: {outputs:?}");
             let expected = toy.interpret(&program, input);

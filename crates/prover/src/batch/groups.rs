@@ -74,8 +74,7 @@ impl<'a, B: Algebra> Group<'a, B> {
 
     /// Whether a tensor is pairs, or is made of them.
     pub fn computes(whole: &Circuit, wire: Wire) -> bool {
-        is_pairs(whole, wire)
-            || read_by(whole, wire).into_iter().any(|read| is_pairs(whole, read))
+        is_pairs(whole, wire) || read_by(whole, wire).into_iter().any(|read| is_pairs(whole, read))
     }
 
     /// Keeps pairs, and returns rows. `shared` has the step's other tensors. Rows can have links

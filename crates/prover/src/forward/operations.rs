@@ -45,7 +45,10 @@ impl<B: Algebra> Pass<'_, B> {
             Source::View(x) => {
                 self.checked(&Tensor { shape: output.shape.clone(), ..at(x).clone() }, &output)?
             }
-            Source::Constant(ref values) => self.once(stage, wire, || upload(values))?,
+            Source::Constant(ref values) => match prover.constant(stage, definition.node) {
+                Some(constant) => self.checked(constant, &output)?,
+                None => self.once(stage, wire, || upload(values))?,
+            },
             Source::Rotation(rotation) => self.once(stage, wire, || {
                 let positions = (past..past + rows).into_par_iter().with_min_len(16);
                 let entries = positions.flat_map_iter(|row| rotation.entries(row..row + 1));

@@ -8,7 +8,9 @@ use sworn_math::Dim;
 use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
-use crate::tensor::{Offsets, PairsView, Precision, RoutesView, TensorView, for_each_precision, volume};
+use crate::tensor::{
+    Offsets, PairsView, Precision, RoutesView, TensorView, for_each_precision, volume,
+};
 
 pub const TILE: usize = 64;
 pub const BLOCK_BYTES: usize = 3 * TILE * TILE;

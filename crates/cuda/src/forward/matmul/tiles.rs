@@ -96,8 +96,7 @@ pub fn parts(cuda: &Cuda, plan: &Plan) -> Option<Dim> {
 /// The output may start with the axis of [`parts`], and then gets each part's sum.
 pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Result<()> {
     let parts = output.dims.first().filter(|dim| dim.axis == PART);
-    let (rows, columns, stack) =
-        (plan.tiled_rows(), volume(&plan.columns), volume(&plan.matrices));
+    let (rows, columns, stack) = (plan.tiled_rows(), volume(&plan.columns), volume(&plan.matrices));
     let variant = Variant::of(cuda, plan);
     let (left, right) = (Side::left(plan), Side::right(plan));
     let pairs = Pairs::among(cuda, plan.pairs)?;

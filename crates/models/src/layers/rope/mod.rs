@@ -21,9 +21,13 @@ pub(crate) struct Rope {
     pub turned: usize,
     /// YaRN lengthens queries and keys, which multiplies each score by this.
     pub score_scale: f64,
+    /// In latent attention, YaRN also multiplies each whole score by this.
+    pub latent_score_scale: f64,
     /// LongRoPE lengthens only the channels that turn, which multiplies their products by this.
     pub turned_scale: f64,
     pub short: Option<Short>,
+    /// Whether neighbouring channels turn together, and not those half a head apart.
+    pub is_interleaved: bool,
 }
 
 /// The frequencies of the programs whose context is at most this one.
@@ -146,9 +150,9 @@ impl Settings {
     fn rope(self, config: &Config, head_dim: usize) -> Result<Rope> {
         let turned = self.turned(config, head_dim)?;
         let Self { base, share, scaling } = self;
-        let score_scale = match scaling {
-            Scaling::Yarn { length, .. } => length * length,
-            _ => 1.0,
+        let [score_scale, latent_score_scale] = match scaling {
+            Scaling::Yarn { length, growth, .. } => [length * length, growth * growth],
+            _ => [1.0; 2],
         };
         if turned < head_dim && score_scale != 1.0 {
             return Err(config.refuse(SHARE, share, "with YaRN, only 1 is"));
@@ -161,8 +165,10 @@ impl Settings {
             frequencies: frequencies.collect(),
             turned,
             score_scale,
+            latent_score_scale,
             turned_scale: 1.0,
             short: None,
+            is_interleaved: false,
         })
     }
 }

@@ -25,6 +25,8 @@ pub(super) enum Scaling {
         truncate: bool,
         /// Of the rotation's cosine and sine.
         length: f64,
+        /// Of whole queries and keys, by `mscale_all_dim`.
+        growth: f64,
     },
 }
 
@@ -75,13 +77,14 @@ impl Scaling {
         let turns = [("beta_slow", Some(1.0)), ("beta_fast", Some(32.0))];
         let blend = Blend::from_config(parameters, config, turns, positions)?;
         let growth = |weight: f64| 1.0 + 0.1 * weight * libm::log(blend.factor);
-        let usual = match (parameters.or("mscale", 0.0)?, parameters.or("mscale_all_dim", 0.0)?) {
+        let of_all = parameters.or("mscale_all_dim", 0.0)?;
+        let usual = match (parameters.or("mscale", 0.0)?, of_all) {
             (0.0, _) | (_, 0.0) => growth(1.0),
             (own, all) => growth(own) / growth(all),
         };
         let length = parameters.within("attention_factor", usual, 0.01..=100.0)?;
         let truncate = !parameters.is_null("truncate") && parameters.or("truncate", true)?;
-        Ok(Self::Yarn { blend, truncate, length })
+        Ok(Self::Yarn { blend, truncate, length, growth: growth(of_all) })
     }
 
     /// How far a pair turns from one position to the next.
