@@ -63,7 +63,8 @@ fn attention(config: &mut Config, decoder: &mut Decoder) -> Result<()> {
     };
     let (dim, positions) = (config.size("qk_rope_head_dim", 64)?, decoder.outline.positions);
     let mut rope = Rope::from_config(config, DEFAULTS.rope_base, dim, positions)?;
-    rope.is_interleaved = !config.is_null("rope_interleave") && config.or("rope_interleave", true)?;
+    rope.is_interleaved =
+        !config.is_null("rope_interleave") && config.or("rope_interleave", true)?;
     let score_divisor = libm::sqrt((latent.still_dim + dim) as f64) / rope.latent_score_scale;
     for attention in decoder.attentions() {
         (attention.heads.dim, attention.heads.rope) = (dim, Some(rope.clone()));
@@ -86,7 +87,8 @@ fn mixture(config: &mut Config, mlp: Mlp) -> Result<Mixture> {
     let groups = config.divisor("n_group", 8, router.experts)?;
     let (kept, size) = (config.count("topk_group", 4, groups)?, router.experts / groups);
     if size < 2 || kept * size < router.choices {
-        let expected = format!("each needs two experts, and the {kept} that are kept need {}", router.choices);
+        let expected =
+            format!("each needs two experts, and the {kept} that are kept need {}", router.choices);
         return Err(config.refuse("n_group", groups, expected));
     }
     router.rule = Rule::Corrected { groups, kept };

@@ -34,7 +34,8 @@ impl Mixture {
     ) -> Result<Self> {
         config.ignore(&["output_router_logits", "router_aux_loss_coef", "router_jitter_noise"]);
         let count = config.count(experts.0, experts.1, MOST_EXPERTS)?;
-        let choices = config.count(choices.0, choices.1, count.min(sworn_program::limits::CHOICES))?;
+        let choices =
+            config.count(choices.0, choices.1, count.min(sworn_program::limits::CHOICES))?;
         Ok(Self {
             module: "mlp",
             router_module: "gate",

@@ -1,8 +1,10 @@
 //! One file for each architecture. Llama's relatives are descriptions, which `decoder` builds.
 
+mod beside_experts;
 mod block;
 mod common;
 mod decoder;
+mod deepseek_v3;
 mod feed_forward;
 mod gemma;
 mod gemma2;
@@ -10,13 +12,18 @@ mod gemma3;
 mod gemma4;
 mod gpt2;
 mod gpt_neox;
+mod gpt_oss;
 mod llama;
+mod llama4;
 mod mistral;
+mod mixtral;
+mod mixture;
 mod olmo2;
 mod opt;
 mod phi3;
 mod qwen2;
 mod qwen3;
+mod qwen3_moe;
 
 use crate::builder::{Builder, Options};
 use crate::config::{Config, Reading};
@@ -28,20 +35,26 @@ struct Family {
     build: fn(&mut Config, Options) -> Result<Builder>,
 }
 
-const FAMILIES: [Family; 13] = [
+const FAMILIES: [Family; 19] = [
+    deepseek_v3::FAMILY,
     gemma::FAMILY,
     gemma2::FAMILY,
     gemma3::FAMILY,
     gemma4::FAMILY,
     gpt2::FAMILY,
     gpt_neox::FAMILY,
+    gpt_oss::FAMILY,
+    deepseek_v3::KIMI,
     llama::FAMILY,
+    llama4::FAMILY,
     mistral::FAMILY,
+    mixtral::FAMILY,
     olmo2::FAMILY,
     opt::FAMILY,
     phi3::FAMILY,
     qwen2::FAMILY,
     qwen3::FAMILY,
+    qwen3_moe::FAMILY,
 ];
 
 /// What the families of mixtures call their number of experts.

@@ -31,8 +31,10 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     decoder.attentions().for_each(|own| (own.norms, own.window) = (Some(NormSpan::Head), window));
 
     let experts = (config.either("num_local_experts", "num_experts"), 128);
-    let (hidden, activation) = (config.size("moe_intermediate_size", 768)?, decoder.mlp().activation);
-    let mut mixture = Mixture::read(config, [experts, ("num_experts_per_tok", 8)], hidden, activation)?;
+    let (hidden, activation) =
+        (config.size("moe_intermediate_size", 768)?, decoder.mlp().activation);
+    let mut mixture =
+        Mixture::read(config, [experts, ("num_experts_per_tok", 8)], hidden, activation)?;
     mixture.router.normalises = config.or("norm_topk_prob", false)?;
     mixture.experts.joint = Joint::Either;
     let step = config.size("decoder_sparse_step", 1)?;

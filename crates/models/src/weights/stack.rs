@@ -1,6 +1,5 @@
 //! A weight with one matrix for each expert, however a checkpoint stores those.
 
-use rayon::prelude::*;
 use sworn_backend::Weight;
 
 use super::folded::{Folded, read_vector};
@@ -60,7 +59,7 @@ impl Stack {
             |factor: &f32| Matrix { scale: form.scale * f64::from(*factor), ..form.clone() };
         let matrices: Vec<_> = factors.iter().map(scaled).collect();
         let slices: Vec<_> = (0..self.experts).map(|at| self.slice(form, at, tensors)).collect();
-        let each = matrices.par_iter().zip(&slices);
+        let each = matrices.iter().zip(&slices);
         let folded: Vec<_> = each
             .map(|(matrix, slice)| Folded::open(matrix, fraction, slice))
             .collect::<Result<_>>()?;
