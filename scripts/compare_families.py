@@ -7,6 +7,7 @@ python scripts/compare_families.py --model ID --text FILE
 """
 
 import argparse
+import copy
 import math
 import shutil
 import subprocess
@@ -38,6 +39,23 @@ LINEAR = {"rope_type": "linear", "rope_theta": 100.0, "factor": 2.0, "partial_ro
 DYNAMIC = {"rope_type": "dynamic", "rope_theta": 100.0, "factor": 4.0}
 UNREAD = {"rope_interleaved": True, "max_sequence_length": 16, "num_local_experts": 2}
 WINDOWED = {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}
+GEMMA = {**GROUPED, "sliding_window": 7}
+ALTERNATING = {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+GEMMA3_ROPES = {
+    "full_attention": {"rope_type": "linear", "rope_theta": 1000.0, "factor": 8.0},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 100.0},
+}
+GEMMA3 = {"model_type": "gemma3_text", **GEMMA, **ALTERNATING, "rope_parameters": GEMMA3_ROPES}
+GEMMA4 = {
+    "model_type": "gemma4_text",
+    **GEMMA,
+    "hidden_size_per_layer_input": 0,
+    "attention_k_eq_v": True,
+    "num_global_key_value_heads": 1,
+    "final_logit_softcapping": 30.0,
+}
+# A text of 48 tokens turns by the long factors, as a program of that context does.
+LONG = {"original_max_position_embeddings": 32, "rope_parameters": {"rope_type": "longrope"}}
 
 # Each family as its models are published.
 FAMILIES: dict[str, dict[str, Any]] = {
@@ -48,6 +66,12 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "mistral": {"model_type": "mistral", **GROUPED, "sliding_window": 7},
     "qwen2": {"model_type": "qwen2", **GROUPED, "tie_word_embeddings": True},
     "qwen3": {"model_type": "qwen3", **GROUPED},
+    "gemma": {"model_type": "gemma", **GROUPED, "hidden_act": "gelu"},
+    "gemma2": {"model_type": "gemma2", **GEMMA},
+    "gemma3_text": GEMMA3,
+    "gemma4_text": GEMMA4,
+    "olmo2": {"model_type": "olmo2", **GROUPED},
+    "phi3": {"model_type": "phi3", **GROUPED, **LONG, "partial_rotary_factor": 0.75},
 }
 # Their other options, in the small size only.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -74,42 +98,140 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "attention_bias": True,
         "rope_parameters": YARN,
     },
+    "gemma2-tight": {
+        "model_type": "gemma2",
+        **GEMMA,
+        "attention_bias": True,
+        "attn_logit_softcapping": 2.0,
+        "final_logit_softcapping": 3.0,
+    },
+    "gemma4_text-values": GEMMA4 | {"attention_k_eq_v": False, "final_logit_softcapping": None},
+    "phi3-short": {"model_type": "phi3", **LONG, "original_max_position_embeddings": 64},
+    "phi3-windowed": {"model_type": "phi3", **GROUPED, "sliding_window": 7},
 }
 
+SIGLIP = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1}
+SIGLIP |= {"num_attention_heads": 1, "image_size": 2, "patch_size": 1}
+QWEN_TOWER = {"depth": 1, "num_heads": 1, "hidden_size": 4, "patch_size": 1}
+QWEN_TOWER |= {"spatial_merge_size": 1, "intermediate_size": 4, "out_hidden_size": 4}
+GEMMA4_TOWER = {"num_key_value_heads": 1, "head_dim": 4, "position_embedding_size": 2}
+M_ROPE = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 1, 1]}
+QWEN_TEXT = {**GROUPED, "rope_parameters": M_ROPE}
 
-def configuration(fields: dict[str, Any], is_wide: bool) -> transformers.PretrainedConfig:
+
+def with_vision(
+    model_type: str, text: dict[str, Any], tower: dict[str, Any], **others: object
+) -> dict[str, Any]:
+    return {"model_type": model_type, "text_config": text, "vision_config": tower, **others}
+
+
+# These too are in the small size only.
+WITH_VISION = [
+    with_vision("gemma3", GEMMA3, SIGLIP, mm_tokens_per_image=1),
+    with_vision("gemma4", GEMMA4, SIGLIP | GEMMA4_TOWER),
+    with_vision("llava", {"model_type": "llama", **GROUPED}, SIGLIP),
+    with_vision("mistral3", FAMILIES["mistral"], SIGLIP, tie_word_embeddings=False),
+    with_vision("qwen2_vl", QWEN_TEXT, QWEN_TOWER | {"embed_dim": 4}, tie_word_embeddings=True),
+    with_vision("qwen2_5_vl", QWEN_TEXT, QWEN_TOWER),
+    with_vision(
+        "qwen3_vl",
+        QWEN_TEXT | {"head_dim": 8},
+        QWEN_TOWER | {"num_position_embeddings": 4, "deepstack_visual_indexes": []},
+    ),
+]
+OPTIONS |= {fields["model_type"]: fields for fields in WITH_VISION}
+
+
+def with_sizes(fields: dict[str, Any], is_wide: bool) -> dict[str, Any]:
+    if "text_config" in fields:
+        return copy.deepcopy(fields) | {"text_config": with_sizes(fields["text_config"], is_wide)}
     width, heads, hidden, vocabulary = (4096, 32, 2048, 500) if is_wide else (32, 4, 20, 29)
-    family = fields["model_type"]
-    sizes = {
+    family = fields.get("model_type", "")
+    depth = 3 if is_wide else 2
+    sizes: dict[str, Any] = {
         "vocab_size": vocabulary,
         "max_position_embeddings": 128,
-        "num_hidden_layers": 3 if is_wide else 2,
+        "num_hidden_layers": depth,
         "hidden_size": width,
         "num_attention_heads": heads,
         {"gpt2": "n_inner", "opt": "ffn_dim"}.get(family, "intermediate_size"): hidden,
         "bos_token_id": 1,
         "eos_token_id": 2,
     }
-    if family == "qwen3":
+    if family.startswith(("gemma", "qwen3")):
         sizes["head_dim"] = 128 if is_wide else 6
-    copied = {name: dict(at) if isinstance(at, dict) else at for name, at in fields.items()}
-    return AutoConfig.for_model(**sizes, **copied)
+    if family in ["gemma2", "gemma3_text"]:
+        sizes["query_pre_attn_scalar"] = 168 if is_wide else 7
+    if family == "gemma4_text":
+        sizes["global_head_dim"] = 512 if is_wide else 16
+    if family == "phi3":
+        sizes["pad_token_id"] = None
+    sizes |= copy.deepcopy(fields)
+    if "layer_types" in sizes:
+        del sizes["layer_types"][depth:]
+    if sizes.get("rope_parameters", {}).get("rope_type") == "longrope":
+        pairs = int(width // heads * sizes.get("partial_rotary_factor", 1)) // 2
+        for name, most in [("short_factor", 3), ("long_factor", 60)]:
+            sizes["rope_parameters"][name] = [most ** (at / pairs) + 0.1 for at in range(pairs)]
+    return sizes
+
+
+def model_class(config: transformers.PretrainedConfig) -> type[AutoModelForCausalLM]:
+    has_tower = hasattr(config, "vision_config")
+    return transformers.AutoModelForImageTextToText if has_tower else AutoModelForCausalLM
 
 
 def randomise(model: torch.nn.Module, is_wide: bool) -> None:
     """Gains and biases are far from 1 and 0, so that each one sways the logits."""
-    for name, tensor in model.named_parameters():
-        if tensor.dim() == 2:
+    scalars = [own for own in model.named_buffers() if own[0].endswith("layer_scalar")]
+    for name, tensor in [*model.named_parameters(), *scalars]:
+        if tensor.dim() >= 2:
             tensor.normal_(std=0.02 if is_wide else 0.25)
         elif name.endswith("bias"):
             tensor.normal_(std=0.1 if is_wide else 0.5)
         else:
             tensor.uniform_(math.log(0.01 if is_wide else 0.3), math.log(2.5)).exp_()
+            tensor -= gain_offset(model)
+            if is_wide and name.endswith("k_norm.weight") and "gemma4" in model.config.model_type:
+                # Its scores are not divided, so this gain has to do that.
+                tensor /= 16
+
+
+def gain_offset(model: torch.nn.Module) -> int:
+    """Gemma stores a gain less 1, until its fourth generation."""
+    return int(model.config.model_type in ["gemma", "gemma2", "gemma3", "gemma3_text"])
+
+
+def plant_gemma_outliers(model: transformers.PreTrainedModel) -> None:
+    """A residual channel of 700,000 for some tokens and 30,000 for the rest, beside others near 30.
+
+    The norms that read the stream have gains that bring those others back, and almost none for
+    that channel. The norms that write to it have gains as large as the stream.
+    """
+    embedding, offset = model.get_input_embeddings().weight, gain_offset(model)
+    root = math.sqrt(model.config.hidden_size)
+    embedding *= 30 / (embedding.std() * root)
+    embedding[:, 3] = 3e4 / root
+    embedding[::8, 3] = 7e5 / root
+    writers = ("post_attention_layernorm.weight", "post_feedforward_layernorm.weight")
+    for name, tensor in model.named_parameters():
+        if not name.endswith("norm.weight") or "self_attn" in name:
+            continue
+        gain = tensor + offset
+        if name.endswith(writers) and model.config.model_type != "gemma":
+            gain *= 30
+        else:
+            gain *= 1000 / root
+            gain[3] = 2**-5
+        tensor.copy_(gain - offset)
 
 
 def plant_outliers(model: transformers.PreTrainedModel) -> None:
     """A residual channel of 10^5 for some tokens, and key biases of several hundred."""
-    model.get_input_embeddings().weight[::8, 3] = 1e5
+    if model.config.model_type.startswith("gemma"):
+        return plant_gemma_outliers(model)
+    # No norm stands between OLMo 2's stream and its MLP, so its outliers cannot be as large.
+    model.get_input_embeddings().weight[::8, 3] = 300 if model.config.model_type == "olmo2" else 1e5
     heads = model.config.num_attention_heads
     head_dim = model.config.hidden_size // heads
     for name, tensor in model.named_parameters():
@@ -133,21 +255,22 @@ def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[in
     if condition == "outliers":
         # Tied, the outlier would decide every token.
         fields = fields | {"tie_word_embeddings": False}
-    config = configuration(fields, condition == "wide")
+    config = AutoConfig.for_model(**with_sizes(fields, condition == "wide"))
     with transformers.initialization.no_init_weights():
-        model = AutoModelForCausalLM.from_config(config)
+        model = model_class(config).from_config(config)
     model.tie_weights()
     randomise(model, condition == "wide")
     if condition == "outliers":
         plant_outliers(model)
     model.to(torch.bfloat16).save_pretrained(folder)
     (folder / "generation_config.json").unlink()
-    ids: list[int] = torch.randint(config.vocab_size, [TOKENS - 1]).tolist()
+    ids: list[int] = torch.randint(config.get_text_config().vocab_size, [TOKENS - 1]).tolist()
     return [0, *ids]
 
 
 def float_logits(folder: Path, ids: list[int], every: int = 1) -> torch.Tensor:
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
+    loader = model_class(AutoConfig.from_pretrained(folder))
+    model = loader.from_pretrained(folder, dtype=torch.float32).eval()
     kept = torch.arange(every - 1, len(ids), every)
     return model(torch.tensor([ids]), use_cache=False, logits_to_keep=kept).logits[0]
 

@@ -12,7 +12,9 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig
+
+from compare_families import model_class
 
 TESTS = Path(__file__).resolve().parent.parent / "crates/models/tests"
 
@@ -50,11 +52,15 @@ ADAPTERS: dict[str, dict[str, Any]] = {
     "qwen2-trained-embedding": {"target_modules": ["embed_tokens"], "trains_embedding": True},
     "qwen2-tied-embedding": {"target_modules": ["embed_tokens"], "ensure_weight_tying": True},
     "qwen2-tied-saved": {"modules_to_save": ["embed_tokens"], "ensure_weight_tying": True},
+    "gemma3-with-tower": {"target_modules": ["q_proj", "v_proj"], "modules_to_save": ["k_norm"]},
+    "gemma4_text-keys": {"target_modules": ["k_proj"]},
+    "llava-head": {"target_modules": ["o_proj", "lm_head"]},
+    "phi3-fused": {"target_modules": ["qkv_proj", "gate_up_proj"]},
 }
 
 
 def load(base: Path) -> torch.nn.Module:
-    return AutoModelForCausalLM.from_pretrained(base, dtype=torch.float32)
+    return model_class(AutoConfig.from_pretrained(base)).from_pretrained(base, dtype=torch.float32)
 
 
 def save_adapter(

@@ -1,5 +1,6 @@
 //! `logits FOLDER N ID…` writes the integer model's logits after every Nth id, as little-endian `f64`.
 //!
+//! Its context is the text's length, so LongRoPE turns as it does in transformers.
 //! `scripts/compare_families.py` runs it.
 
 use std::error::Error;
@@ -20,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (folder, every) = (PathBuf::from(next()?), next()?.parse()?);
     let ids = arguments.map(|id| id.parse()).collect::<Result<Vec<u32>, _>>()?;
     let config = fs::read_to_string(folder.join("config.json"))?;
-    let architecture = Architecture::compile(&config, None, Precision::STANDARD)?;
+    let architecture = Architecture::compile(&config, Some(ids.len()), Precision::STANDARD)?;
     let model = architecture.with_tensors(Checkpoint::open(&folder)?)?;
 
     let (device, mut key) = (Cpu::new(), Vec::new());

@@ -62,6 +62,17 @@ impl Config {
         self.fields.get(field)
     }
 
+    pub fn peek_mut(&mut self, field: &str) -> Option<&mut Value> {
+        self.fields.get_mut(field)
+    }
+
+    /// Gives a value to a field that is not stated at all.
+    pub fn assume(&mut self, field: &str, value: impl Into<Value>) {
+        if !self.is_null(field) {
+            self.fields.entry(field).or_insert(value.into());
+        }
+    }
+
     /// For the few fields whose default is not what a null means.
     pub fn is_null(&mut self, field: &str) -> bool {
         let is_null = self.nulls.iter().any(|null| null == field);
@@ -179,6 +190,10 @@ impl Config {
     /// Drops inert fields with no note.
     pub fn ignore(&mut self, fields: &[&str]) {
         self.fields.retain(|field, _| !fields.contains(&field.as_str()));
+    }
+
+    pub fn ignore_rest(&mut self) {
+        self.fields.clear();
     }
 
     /// Drops a field with no note, if it only states what is done anyway.

@@ -16,6 +16,7 @@ mod files;
 mod json;
 mod layers;
 mod model;
+mod names;
 mod precision;
 pub mod presets;
 pub mod tensors;

@@ -7,15 +7,13 @@ use sworn_program::Program;
 use crate::adapter::{Adapter, Ends};
 use crate::builder::Options;
 use crate::config::{Config, Reading};
+use crate::names::{BODIES_WITH_VISION, BODY, HEADS, moved};
 use crate::tensors::{Checkpoint, Tensors};
 use crate::weights::Recipe;
 use crate::{Precision, Result, families};
 
 /// A model whose own context is longer gets this one, unless another is asked for.
 pub const DEFAULT_CONTEXT: usize = 8192;
-
-/// What transformers 5 calls the head, and what GPT-NeoX's checkpoints do.
-pub(crate) const HEADS: [&str; 2] = ["lm_head.weight", "embed_out.weight"];
 
 /// All that follows from a configuration.
 pub struct Architecture {
@@ -51,6 +49,7 @@ impl Architecture {
 
     /// Fails at once if a tensor is missing or has the wrong shape or type.
     pub fn with_tensors(mut self, tensors: impl Tensors + 'static) -> Result<Model> {
+        self.move_body(BODY, stored_body(&tensors));
         self.adopt_stored_head(&tensors);
         self.recipes.iter().flatten().try_for_each(|recipe| recipe.check(&tensors))?;
         Ok(Model { architecture: self, tensors: Box::new(tensors) })
@@ -58,14 +57,18 @@ impl Architecture {
 
     /// With the adapter merged into each tensor as it is read.
     pub fn with_adapter(mut self, base: Checkpoint, adapter: Adapter) -> Result<Model> {
-        let configured = self.ends();
+        let (body, own_body) = (stored_body(&base), adapter.body());
+        self.move_body(BODY, body);
+        let configured = self.ends(body);
         self.adopt_stored_head(&base);
-        let stored = self.ends();
+        let stored = self.ends(body);
         let is_tied = configured.embedding == configured.head
             && base.are_equal(&stored.embedding, &stored.head);
 
         // An adapter can change one of a tied pair alone, so each gets a name of its own.
-        let own = Ends { head: adapter.head_name(), ..configured };
+        let embedding = moved(&configured.embedding, body, own_body);
+        let own = Ends { embedding, head: adapter.head_name(), body: own_body };
+        self.move_body(body, own_body);
         if let [embedding, .., head] = &mut self.recipes[..] {
             let tokens = embedding.iter_mut().filter_map(Recipe::matrix_name).take(1);
             tokens.for_each(|name| name.clone_from(&own.embedding));
@@ -77,7 +80,12 @@ impl Architecture {
         self.with_tensors(merged)
     }
 
-    fn ends(&self) -> Ends {
+    fn move_body(&mut self, from: &str, to: &str) {
+        let names = self.recipes.iter_mut().flatten().flat_map(Recipe::names);
+        names.for_each(|name| *name = moved(name, from, to));
+    }
+
+    fn ends(&self, body: &'static str) -> Ends {
         let first_matrix = |stage: Option<&Vec<Recipe>>| {
             let matrix = stage.into_iter().flatten().find_map(Recipe::matrix);
             matrix.expect("a model starts and ends with a matrix").tensor.clone()
@@ -85,6 +93,7 @@ impl Architecture {
         Ends {
             embedding: first_matrix(self.recipes.first()),
             head: first_matrix(self.recipes.last()),
+            body,
         }
     }
 
@@ -102,6 +111,12 @@ impl Architecture {
             *name = stored.into();
         }
     }
+}
+
+/// It goes by the final norm, which is never tied or quantised.
+fn stored_body(tensors: &dyn Tensors) -> &'static str {
+    let has_norm = |body: &&str| tensors.stores(&format!("{body}norm.weight"));
+    [BODY].into_iter().chain(BODIES_WITH_VISION).find(has_norm).unwrap_or(BODY)
 }
 
 pub struct Model {

@@ -4,7 +4,15 @@ use crate::tensors::Random;
 use crate::{Architecture, Model, Precision, Result};
 
 /// A name and its `config.json`.
-pub const SHAPES: [(&str, &str); 10] = [
+pub const SHAPES: [(&str, &str); 11] = [
+    (
+        "gemma-3-27b",
+        r#"{"model_type": "gemma3_text", "vocab_size": 262208, "max_position_embeddings": 131072,
+            "num_hidden_layers": 62, "hidden_size": 5376, "intermediate_size": 21504,
+            "num_attention_heads": 32, "num_key_value_heads": 16, "head_dim": 128,
+            "query_pre_attn_scalar": 168, "sliding_window": 1024,
+            "rope_scaling": {"rope_type": "linear", "factor": 8}}"#,
+    ),
     ("gpt2", r#"{"model_type": "gpt2"}"#),
     (
         "smollm2-135m",
@@ -73,8 +81,8 @@ pub const TINY_LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 43,
     "intermediate_size": 28, "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6,
     "rope_theta": 100}"#;
 
-/// One for each of the other families. Windows are so short that the shortest texts pass them.
-pub const TINY_OTHERS: [&str; 5] = [
+/// One for each other form of program. Windows are so short that the shortest texts pass them.
+pub const TINY_OTHERS: [&str; 8] = [
     r#"{"model_type": "opt", "vocab_size": 37, "max_position_embeddings": 70,
         "num_hidden_layers": 2, "hidden_size": 18, "ffn_dim": 26, "num_attention_heads": 3}"#,
     r#"{"model_type": "gpt_neox", "vocab_size": 37, "max_position_embeddings": 70,
@@ -89,6 +97,19 @@ pub const TINY_OTHERS: [&str; 5] = [
         "sliding_window": 2, "max_window_layers": 1}"#,
     r#"{"model_type": "qwen3", "vocab_size": 43, "max_position_embeddings": 70,
         "num_hidden_layers": 2, "hidden_size": 20, "intermediate_size": 28,
+        "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6}"#,
+    r#"{"model_type": "gemma2", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
+        "num_attention_heads": 3, "num_key_value_heads": 1, "head_dim": 6,
+        "query_pre_attn_scalar": 7, "attn_logit_softcapping": 3, "final_logit_softcapping": 9,
+        "sliding_window": 2, "layer_types": ["sliding_attention", "sliding_attention"]}"#,
+    r#"{"model_type": "gemma4_text", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
+        "num_attention_heads": 3, "num_key_value_heads": 3, "head_dim": 6, "sliding_window": 2,
+        "num_global_key_value_heads": 1, "global_head_dim": 10, "attention_k_eq_v": true,
+        "hidden_size_per_layer_input": 0}"#,
+    r#"{"model_type": "olmo2", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
         "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6}"#,
 ];
 

@@ -14,7 +14,7 @@ use std::path::Path;
 use merged::Merged;
 pub use settings::Settings;
 
-use crate::model::HEADS;
+use crate::names::{BODIES_WITH_VISION, BODY, HEADS};
 use crate::tensors::Checkpoint;
 use crate::weights::Storage;
 use crate::{Error, Result, is_entry};
@@ -33,10 +33,11 @@ pub struct Adapter {
     keys: BTreeMap<String, String>,
 }
 
-/// The names of the two matrices that a model may tie.
+/// The names of the two matrices that a model may tie, and the start of those between them.
 pub(crate) struct Ends {
     pub embedding: String,
     pub head: String,
+    pub body: &'static str,
 }
 
 impl Adapter {
@@ -61,6 +62,12 @@ impl Adapter {
             self.keys.keys().any(|name| name.starts_with(head.trim_end_matches("weight")))
         };
         HEADS.into_iter().find(is_used).unwrap_or(HEADS[0]).into()
+    }
+
+    /// So does this.
+    pub(crate) fn body(&self) -> &'static str {
+        let is_used = |body: &&str| self.keys.keys().any(|name| name.starts_with(body));
+        BODIES_WITH_VISION.into_iter().find(is_used).unwrap_or(BODY)
     }
 
     /// `wanted` has each tensor that the program reads. It names the embedding and the head as `own`

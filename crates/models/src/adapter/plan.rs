@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Ends, Settings};
+use crate::names::{is_in_tower, moved};
 use crate::weights::Storage;
 use crate::{Error, Result};
 
@@ -55,7 +56,7 @@ impl Planner {
             self.share(&self.own.head, &self.own.embedding, &mut origins);
         }
         let is_idle = |name: &str| BUFFERS.iter().chain(&COPIES).any(|end| name.ends_with(end));
-        match self.keys.into_keys().find(|name| !is_idle(name)) {
+        match self.keys.into_keys().find(|name| !is_idle(name) && !is_in_tower(name)) {
             Some(name) => Err(Error::AdapterExceeds(name)),
             None => Ok(origins),
         }
@@ -74,7 +75,7 @@ impl Planner {
         Ok(Source::Base(match name {
             _ if name == self.own.embedding => self.stored.embedding.clone(),
             _ if name == self.own.head => self.stored.head.clone(),
-            _ => name,
+            _ => moved(&name, self.own.body, self.stored.body),
         }))
     }
 

@@ -27,7 +27,8 @@ enum LayerType {
     SlidingAttention,
 }
 
-pub(super) fn refuse_other_sorts(config: &mut Config) -> Result<()> {
+/// A class may be for `own_task`, or for `CausalLM`.
+pub(super) fn refuse_other_sorts(config: &mut Config, own_task: &str) -> Result<()> {
     if config.peek("quantization_config").is_some() {
         return Err(Error::Quantised);
     }
@@ -35,7 +36,9 @@ pub(super) fn refuse_other_sorts(config: &mut Config) -> Result<()> {
     let classes: Vec<String> = config.unrecorded("architectures")?.unwrap_or_default();
     let has_other_head = |class: &String| {
         class.rsplit_once("For").is_some_and(|(_, task)| {
-            task.starts_with(char::is_uppercase) && !task.starts_with("CausalLM")
+            task.starts_with(char::is_uppercase)
+                && !task.starts_with("CausalLM")
+                && task != own_task
         })
     };
     if classes.iter().any(has_other_head) {

@@ -17,6 +17,9 @@ mod opt;
 mod phi3;
 mod qwen2;
 mod qwen3;
+mod vision;
+
+use vision::WITH_VISION;
 
 use crate::builder::{Builder, Options};
 use crate::config::{Config, Reading};
@@ -49,16 +52,29 @@ const EXPERTS: [&str; 4] =
     ["n_routed_experts", "num_experts", "num_experts_per_tok", "num_local_experts"];
 
 pub(crate) fn build(mut config: Config, options: Options) -> Result<(Builder, Reading)> {
-    let family = family(&mut config)?;
-    common::refuse_other_sorts(&mut config)?;
-    let builder = (family.build)(&mut config, options)?;
-    common::refuse_overrides(&mut config)?;
-    common::refuse_short_caches(&mut config, builder.graph.context)?;
+    let model_type: String = config.required("model_type")?;
+    let builder = match WITH_VISION.iter().find(|known| known.model_type == model_type) {
+        Some(with_vision) => with_vision.build(&mut config, options)?,
+        None => {
+            let family = family_named(&model_type, &mut config)?;
+            common::refuse_other_sorts(&mut config, "CausalLM")?;
+            family.build_whole(&mut config, options)?
+        }
+    };
     Ok((builder, config.finish()))
 }
 
-fn family(config: &mut Config) -> Result<Family> {
-    let model_type: String = config.required("model_type")?;
+impl Family {
+    /// Also refuses what the family left, where transformers would read it.
+    fn build_whole(&self, config: &mut Config, options: Options) -> Result<Builder> {
+        let builder = (self.build)(config, options)?;
+        common::refuse_overrides(config)?;
+        common::refuse_short_caches(config, builder.graph.context)?;
+        Ok(builder)
+    }
+}
+
+fn family_named(model_type: &str, config: &mut Config) -> Result<Family> {
     if let Some(family) = FAMILIES.into_iter().find(|family| family.model_type == model_type) {
         return Ok(family);
     }
@@ -67,6 +83,10 @@ fn family(config: &mut Config) -> Result<Family> {
     }
     let classes: Vec<String> = config.or("architectures", vec![])?;
     let known = FAMILIES.map(|family| family.model_type).join(", ");
-    let expected = format!("the families are {known} (its `architectures` are {classes:?})");
+    let with_vision = WITH_VISION.map(|known| known.model_type).join(", ");
+    let expected = format!(
+        "the families are {known}, and the text models of {with_vision} (its `architectures` are \
+         {classes:?})"
+    );
     Err(config.refuse("model_type", model_type, expected))
 }

@@ -121,6 +121,16 @@ impl Recipe {
         vectors.chain([(matrix.tensor.clone(), storage)]).collect()
     }
 
+    /// The same, to change.
+    pub fn names(&mut self) -> Vec<&mut String> {
+        let Matrix { tensor, bias, affine, .. } = match &mut self.part {
+            Part::Entries(matrix) | Part::Offsets(matrix) => matrix,
+            Part::Gain(gain) => return vec![&mut gain.tensor],
+        };
+        let norm = affine.iter_mut().flat_map(|norm| norm.bias.iter_mut().chain([&mut norm.gain]));
+        norm.chain(bias).chain([tensor]).collect()
+    }
+
     pub fn matrix(&self) -> Option<&Matrix> {
         match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(matrix),

@@ -9,6 +9,8 @@ use sworn_models::{Architecture, Error};
 
 use crate::support::{PRECISION, changed, config, fixture, load, names_in};
 
+const OTHER_FAMILIES: [&str; 2] = ["model_type", "text_config.enable_moe_block"];
+
 fn compile(config: &str) -> Architecture {
     Architecture::compile(config, None, PRECISION).unwrap()
 }
@@ -151,9 +153,13 @@ fn a_published_configuration_is_refused_only_for_its_family_or_its_quantisation(
         for name in names_in(&folder).into_iter().filter(is_config) {
             let text = fs::read_to_string(folder.join(&name)).unwrap();
             match Architecture::compile(&text, None, PRECISION) {
-                Ok(architecture) => assert_compiles_again(&architecture),
+                Ok(architecture) => {
+                    println!("{name} compiles, and ignores {:?}", architecture.ignored_fields());
+                    assert_compiles_again(&architecture);
+                }
                 Err(Error::Experts(_) | Error::Quantised) => {}
-                Err(Error::UnsupportedValue { field, .. }) if field == "model_type" => {}
+                Err(Error::UnsupportedValue { field, .. }) if OTHER_FAMILIES.contains(&&*field) => {
+                }
                 Err(other) => panic!("{name}: {other}"),
             }
         }

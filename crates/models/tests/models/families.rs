@@ -1,26 +1,35 @@
 //! Each family against transformers' logits, which `scripts/compare_families.py` recorded.
 
-use std::fs;
-
-use safetensors::SafeTensors;
-use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 use sworn_models::Architecture;
 use sworn_models::presets::{self, TINY_OTHERS};
-use sworn_models::tensors::WHOLE_FILE;
+use sworn_models::tensors::Checkpoint;
 use sworn_program::Op;
 use sworn_program::interpreter::Values;
 
-use crate::support::{MOST_KL, PRECISION, changed, config, fixture, load, mean_kl, names_in, run};
+use crate::support::{
+    MOST_KL, PRECISION, changed, config, fixture, load, mean_kl, names_in, renamed, run,
+};
 
 const MISTRAL: &str = TINY_OTHERS[2];
+/// In each fixture's text.
+const TOKENS: usize = 48;
 
 #[test]
 fn every_family_follows_transformers_with_and_without_outliers() {
     let names = names_in(&fixture(""));
-    assert!(names.len() >= 14);
+    assert!(names.len() >= 44);
     for name in names {
-        let kl = mean_kl(&load(&config(&name), &fixture(&name)), &fixture(&name));
+        // LongRoPE goes by the text's length in transformers, and by the context here.
+        let architecture = Architecture::compile(&config(&name), Some(TOKENS), PRECISION).unwrap();
+        assert_eq!(
+            architecture.ignored_fields().is_empty(),
+            name != "llama-dynamic-small",
+            "{name}"
+        );
+        let model = architecture.with_tensors(Checkpoint::open(&fixture(&name)).unwrap()).unwrap();
+        let kl = mean_kl(&model, &fixture(&name));
+        println!("{name}: {kl:.1e}");
         assert!(kl <= MOST_KL, "{name}: {kl:e}");
     }
 }
@@ -54,19 +63,19 @@ fn a_window_that_holds_the_context_costs_nothing() {
 }
 
 #[test]
-fn the_spellings_of_transformers_4_give_the_same_program() {
-    let yarn = json!({"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32});
-    let spellings = [
-        ("gpt_neox-small", json!({"rotary_pct": 0.5, "rotary_emb_base": 10000})),
-        ("qwen2-small", json!({"rope_theta": 10000, "sliding_window": 5, "max_window_layers": 0})),
-        ("qwen2-windowed-small", json!({"rope_theta": 100, "rope_scaling": yarn})),
-    ];
-    for (name, older) in spellings {
-        let without = changed(&config(name), json!({"rope_parameters": null, "layer_types": null}));
-        let [newer, older] = [config(name), changed(&without, older)]
-            .map(|config| Architecture::compile(&config, None, PRECISION).unwrap());
-        assert!(newer.program().graph() == older.program().graph(), "{name}");
-    }
+fn longrope_goes_by_the_context_which_by_default_is_the_short_one() {
+    let graph = |name, context| {
+        Architecture::compile(&config(name), context, PRECISION).unwrap().program().graph().clone()
+    };
+    let rotation = |context| {
+        let mut nodes = graph("phi3-small", context).kinds.swap_remove(1).nodes.into_iter();
+        nodes.find(|node| matches!(node.op, Op::Rotation(_))).unwrap()
+    };
+    assert_eq!(graph("phi3-small", None).context, 32);
+    assert_eq!(graph("phi3-windowed-small", None).context, 128);
+    assert!(rotation(None) == rotation(Some(2)));
+    assert!(rotation(None) != rotation(Some(33)));
+    assert!(rotation(Some(33)) == rotation(Some(128)));
 }
 
 #[test]
@@ -91,6 +100,35 @@ fn what_a_family_does_not_do_is_refused_by_name() {
         ("gpt_neox-small", rope(json!({"rope_type": "yarn", "factor": 2})), "with YaRN"),
         ("llama-small", rope(json!({"rope_type": "yarn", "beta_slow": 0})), "beta_slow"),
         ("llama-small", rope(json!({"rope_type": "yarn", "attention_factor": 0})), "from 0.01"),
+        (
+            "gemma-small",
+            json!({"use_bidirectional_attention": true}),
+            "`use_bidirectional_attention`",
+        ),
+        ("gemma2-small", json!({"attn_logit_softcapping": 0}), "`attn_logit_softcapping`"),
+        ("gemma2-small", json!({"query_pre_attn_scalar": 0}), "`query_pre_attn_scalar`"),
+        ("gemma3_text-small", json!({"use_bidirectional_attention": true}), "only false"),
+        ("gemma3_text-small", json!({"rope_scaling": {"rope_type": "linear"}}), "state it under"),
+        (
+            "gemma3_text-small",
+            json!({"rope_parameters": null, "rope_scaling": {"type": "linear"}}),
+            "with a `rope_type`",
+        ),
+        ("gemma4_text-small", json!({"enable_moe_block": true}), "26B-A4B"),
+        ("gemma4_text-small", json!({"hidden_size_per_layer_input": null}), "E2B"),
+        ("gemma4_text-small", json!({"num_kv_shared_layers": 1}), "`num_kv_shared_layers`"),
+        ("gemma4_text-small", json!({"use_bidirectional_attention": "all"}), r#"only "vision""#),
+        ("gemma4_text-small", json!({"per_layer_config": {"0": {}, "1": {}}}), "just the blocks"),
+        ("gemma4_text-small", json!({"per_layer_config": {"1": {"skip": []}}}), "`skip`"),
+        (
+            "gemma4_text-small",
+            json!({"per_layer_config": {"1": {"num_key_value_heads": 0}}}),
+            "divide 4",
+        ),
+        ("gemma4_text-small", json!({"per_layer_config": {"1": {"head_dim": 0}}}), "even number"),
+        ("phi3-small", rope(json!({"rope_type": "linear"})), r#"or "longrope""#),
+        ("phi3-small", rope(json!({"type": "su", "short_factor": [1]})), "must list 3 numbers"),
+        ("phi3-small", rope(json!({"type": "su", "short_factor": [1, 1, 0]})), "0.2 or more"),
     ];
     for (name, changes, cause) in refusals {
         let refusal = Architecture::compile(&changed(&config(name), changes), None, PRECISION);
@@ -99,22 +137,13 @@ fn what_a_family_does_not_do_is_refused_by_name() {
     }
 }
 
-/// The weights of a fixture whose tensors were given other names.
-fn renamed(name: &str, config: &str, rename: impl Fn(&str) -> &str) -> Vec<Vec<Vec<i128>>> {
-    let file = fs::read(fixture(name).join(WHOLE_FILE)).unwrap();
-    let tensors: Vec<(String, TensorView)> = SafeTensors::deserialize(&file).unwrap().tensors();
-    let tensors = tensors.iter().map(|(name, view)| (rename(name), view));
-    let folder = tempfile::tempdir().unwrap();
-    safetensors::serialize_to_file(tensors, None, &folder.path().join(WHOLE_FILE)).unwrap();
-    load(config, folder.path()).entries().unwrap()
-}
-
 #[test]
 fn tensors_are_found_without_their_prefix() {
     let prefixes =
         [("opt-small", "model."), ("gpt_neox-small", "gpt_neox."), ("qwen3-small", "model.")];
     for (name, prefix) in prefixes {
-        let bare = renamed(name, &config(name), |name| name.strip_prefix(prefix).unwrap_or(name));
+        let bare =
+            renamed(name, &config(name), |name| name.strip_prefix(prefix).unwrap_or(name).into());
         assert!(bare == load(&config(name), &fixture(name)).entries().unwrap(), "{name}");
     }
 }
@@ -123,8 +152,8 @@ fn tensors_are_found_without_their_prefix() {
 fn a_stored_head_is_used_and_stands_in_for_a_tied_embedding() {
     let usual = |name| load(&config(name), &fixture(name)).entries().unwrap();
     let only_head = renamed("qwen2-small", &config("qwen2-small"), |name| match name {
-        "model.embed_tokens.weight" => "lm_head.weight",
-        other => other,
+        "model.embed_tokens.weight" => "lm_head.weight".into(),
+        other => other.into(),
     });
     assert!(only_head == usual("qwen2-small"));
     let said_tied = changed(&config("qwen3-small"), json!({"tie_word_embeddings": true}));

@@ -4,4 +4,6 @@ mod adapters;
 mod configurations;
 mod families;
 mod presets;
+mod spellings;
 mod support;
+mod vision;

@@ -24,12 +24,17 @@ fn tiny_models_stay_in_range_and_answer_variously() {
 }
 
 #[test]
-fn real_shapes_have_one_kind_of_block_and_their_models_sizes() {
+fn real_shapes_have_one_kind_of_block_for_each_window_and_their_models_sizes() {
     // Millions, with the head counted apart from the embedding.
-    let sizes: [_; SHAPES.len()] = [163, 162, 6738, 13015, 8029, 70552, 163, 1418, 13110, 32763];
+    let sizes: [_; SHAPES.len()] =
+        [28418, 163, 162, 6738, 13015, 8029, 70552, 163, 1418, 13110, 32763];
     for ((name, config), millions) in SHAPES.into_iter().zip(sizes) {
         let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
-        assert_eq!(architecture.program().graph().kinds.len(), 3, "{name}");
+        assert_eq!(
+            architecture.program().graph().kinds.len(),
+            3 + usize::from(name == "gemma-3-27b"),
+            "{name}"
+        );
         assert_eq!(architecture.program().parameters() / 1_000_000, millions, "{name}");
         let cut =
             Architecture::compile(&presets::with_blocks(config, 3), None, Precision::STANDARD);

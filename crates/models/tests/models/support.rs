@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use safetensors::SafeTensors;
+use safetensors::tensor::TensorView;
 use serde_json::Value;
-use sworn_models::tensors::Checkpoint;
+use sworn_models::tensors::{Checkpoint, WHOLE_FILE};
 use sworn_models::{Architecture, Model, Precision};
 use sworn_program::interpreter::{self, Values};
 
@@ -64,4 +65,14 @@ pub fn mean_kl(model: &Model, folder: &Path) -> f64 {
         |all: &[f64]| Vec::from_iter(all.chunks(all.len() / ids.len()).flat_map(log_softmax));
     let pairs = rows(&wanted).into_iter().zip(rows(&found));
     pairs.map(|(wanted, found)| wanted.exp() * (wanted - found)).sum::<f64>() / ids.len() as f64
+}
+
+/// The weights of a fixture whose tensors were given other names.
+pub fn renamed(name: &str, config: &str, rename: impl Fn(&str) -> String) -> Vec<Vec<Vec<i128>>> {
+    let file = fs::read(fixture(name).join(WHOLE_FILE)).unwrap();
+    let tensors: Vec<(String, TensorView)> = SafeTensors::deserialize(&file).unwrap().tensors();
+    let tensors = tensors.iter().map(|(name, view)| (rename(name), view));
+    let folder = tempfile::tempdir().unwrap();
+    safetensors::serialize_to_file(tensors, None, &folder.path().join(WHOLE_FILE)).unwrap();
+    load(config, folder.path()).entries().unwrap()
 }

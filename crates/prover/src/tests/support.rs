@@ -15,9 +15,9 @@ use crate::{Blinding, Key, KeyWriter, Prover, Randomness};
 
 pub type Device = sworn_cpu::Cpu;
 
-pub const FAMILIES: [&str; 7] = {
-    let [opt, gpt_neox, mistral, qwen2, qwen3] = TINY_OTHERS;
-    [TINY_GPT2, TINY_LLAMA, opt, gpt_neox, mistral, qwen2, qwen3]
+pub const FAMILIES: [&str; 10] = {
+    let [opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2] = TINY_OTHERS;
+    [TINY_GPT2, TINY_LLAMA, opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2]
 };
 pub const SEEDED: Randomness = Randomness::ForTests(7);
 
