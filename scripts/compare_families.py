@@ -7,6 +7,7 @@ python scripts/compare_families.py --model ID --text FILE
 """
 
 import argparse
+import copy
 import math
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import transformers
@@ -27,6 +29,8 @@ MOST_KL = 3e-5
 TOKENS = 48
 # A longer text is compared at so many rows, evenly spaced.
 MOST_ROWS = 512
+# A row is left aside if some router's last choice leads the next by less, in logits or affinities.
+NEAR_TIE = 1e-3
 CONDITIONS = ["small", "outliers", "wide"]
 
 GROUPED = {"num_key_value_heads": 2}
@@ -38,6 +42,39 @@ LINEAR = {"rope_type": "linear", "rope_theta": 100.0, "factor": 2.0, "partial_ro
 DYNAMIC = {"rope_type": "dynamic", "rope_theta": 100.0, "factor": 4.0}
 UNREAD = {"rope_interleaved": True, "max_sequence_length": 16, "num_local_experts": 2}
 WINDOWED = {"use_sliding_window": True, "sliding_window": 5, "max_window_layers": 1}
+GEMMA = {**GROUPED, "sliding_window": 7}
+ALTERNATING = {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+GEMMA3_ROPES = {
+    "full_attention": {"rope_type": "linear", "rope_theta": 1000.0, "factor": 8.0},
+    "sliding_attention": {"rope_type": "default", "rope_theta": 100.0},
+}
+GEMMA3 = {"model_type": "gemma3_text", **GEMMA, **ALTERNATING, "rope_parameters": GEMMA3_ROPES}
+GEMMA4 = {
+    "model_type": "gemma4_text",
+    **GEMMA,
+    "hidden_size_per_layer_input": 0,
+    "attention_k_eq_v": True,
+    "num_global_key_value_heads": 1,
+    "final_logit_softcapping": 30.0,
+}
+# A text of 48 tokens turns by the long factors, as a program of that context does.
+LONG = {"original_max_position_embeddings": 32, "rope_parameters": {"rope_type": "longrope"}}
+
+QWEN3_MOE = {"model_type": "qwen3_moe", **GROUPED, "num_experts": 6, "num_experts_per_tok": 3}
+FEW_EXPERTS = {**GROUPED, "num_local_experts": 4, "num_experts_per_tok": 2}
+GPT_OSS = {"model_type": "gpt_oss", **FEW_EXPERTS, "sliding_window": 7, "rope_parameters": YARN}
+DEEPSEEK = {
+    "model_type": "deepseek_v3",
+    "n_routed_experts": 9,
+    "n_group": 3,
+    "topk_group": 2,
+    "num_experts_per_tok": 3,
+    "first_k_dense_replace": 1,
+    "rope_parameters": YARN | {"mscale": 1.0, "mscale_all_dim": 1.0},
+}
+LLAMA4 = {"model_type": "llama4_text", **GROUPED, "num_local_experts": 3}
+LLAMA4 |= {"no_rope_layer_interval": 2}
+GEMMA4_EXPERTS = GEMMA4 | {"enable_moe_block": True, "num_experts": 5, "top_k_experts": 2}
 
 # Each family as its models are published.
 FAMILIES: dict[str, dict[str, Any]] = {
@@ -48,6 +85,18 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "mistral": {"model_type": "mistral", **GROUPED, "sliding_window": 7},
     "qwen2": {"model_type": "qwen2", **GROUPED, "tie_word_embeddings": True},
     "qwen3": {"model_type": "qwen3", **GROUPED},
+    "gemma": {"model_type": "gemma", **GROUPED, "hidden_act": "gelu"},
+    "gemma2": {"model_type": "gemma2", **GEMMA},
+    "gemma3_text": GEMMA3,
+    "gemma4_text": GEMMA4,
+    "olmo2": {"model_type": "olmo2", **GROUPED},
+    "phi3": {"model_type": "phi3", **GROUPED, **LONG, "partial_rotary_factor": 0.75},
+    "qwen3_moe": QWEN3_MOE | {"norm_topk_prob": True},
+    "mixtral": {"model_type": "mixtral", **FEW_EXPERTS},
+    "gpt_oss": GPT_OSS,
+    "deepseek_v3": DEEPSEEK,
+    "llama4_text": LLAMA4,
+    "gemma4_text-experts": GEMMA4_EXPERTS,
 }
 # Their other options, in the small size only.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -74,42 +123,172 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "attention_bias": True,
         "rope_parameters": YARN,
     },
+    "gemma2-tight": {
+        "model_type": "gemma2",
+        **GEMMA,
+        "attention_bias": True,
+        "attn_logit_softcapping": 2.0,
+        "final_logit_softcapping": 3.0,
+    },
+    "gemma4_text-values": GEMMA4 | {"attention_k_eq_v": False, "final_logit_softcapping": None},
+    "qwen3_moe-sparse": QWEN3_MOE | {"decoder_sparse_step": 2, "attention_bias": True} | WINDOWED,
+    "gpt_oss-tight": GPT_OSS | {"swiglu_limit": 1.0},
+    "deepseek_v3-direct": DEEPSEEK
+    | {"q_lora_rank": None, "rope_interleave": False, "attention_bias": True}
+    | {"n_group": 1, "topk_group": 1, "norm_topk_prob": False, "n_shared_experts": 2}
+    | {"rope_parameters": YARN | TUNED_YARN},
+    "llama4_text-interleaved": LLAMA4
+    | {"interleave_moe_layer_step": 2, "use_qk_norm": False, "num_experts_per_tok": 2},
+    "phi3-short": {"model_type": "phi3", **LONG, "original_max_position_embeddings": 64},
+    "phi3-windowed": {"model_type": "phi3", **GROUPED, "sliding_window": 7},
 }
 
+SIGLIP = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1}
+SIGLIP |= {"num_attention_heads": 1, "image_size": 2, "patch_size": 1}
+QWEN_TOWER = {"depth": 1, "num_heads": 1, "hidden_size": 4, "patch_size": 1}
+QWEN_TOWER |= {"spatial_merge_size": 1, "intermediate_size": 4, "out_hidden_size": 4}
+GEMMA4_TOWER = {"num_key_value_heads": 1, "head_dim": 4, "position_embedding_size": 2}
+LLAMA4_TOWER = {"vision_output_dim": 4, "projector_input_dim": 4, "projector_output_dim": 4}
+QWEN3_TOWER = QWEN_TOWER | {"num_position_embeddings": 4, "deepstack_visual_indexes": []}
+M_ROPE = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 1, 1]}
+QWEN_TEXT = {**GROUPED, "rope_parameters": M_ROPE}
 
-def configuration(fields: dict[str, Any], is_wide: bool) -> transformers.PretrainedConfig:
+
+def with_vision(
+    model_type: str, text: dict[str, Any], tower: dict[str, Any], **others: object
+) -> dict[str, Any]:
+    return {"model_type": model_type, "text_config": text, "vision_config": tower, **others}
+
+
+# These too are in the small size only.
+WITH_VISION = [
+    with_vision("gemma3", GEMMA3, SIGLIP, mm_tokens_per_image=1),
+    with_vision("gemma4", GEMMA4, SIGLIP | GEMMA4_TOWER),
+    with_vision("kimi_k25", DEEPSEEK, SIGLIP, projection_hidden_size=4, tie_word_embeddings=False),
+    with_vision("llama4", LLAMA4, SIGLIP | LLAMA4_TOWER),
+    with_vision("llava", {"model_type": "llama", **GROUPED}, SIGLIP),
+    with_vision("mistral3", FAMILIES["mistral"], SIGLIP, tie_word_embeddings=False),
+    with_vision("qwen2_vl", QWEN_TEXT, QWEN_TOWER | {"embed_dim": 4}, tie_word_embeddings=True),
+    with_vision("qwen2_5_vl", QWEN_TEXT, QWEN_TOWER),
+    with_vision("qwen3_vl", QWEN_TEXT | {"head_dim": 8}, QWEN3_TOWER),
+    with_vision(
+        "qwen3_vl_moe", QWEN_TEXT | {"num_experts": 5, "num_experts_per_tok": 2}, QWEN3_TOWER
+    ),
+]
+OPTIONS |= {fields["model_type"]: fields for fields in WITH_VISION}
+
+
+def with_sizes(fields: dict[str, Any], is_wide: bool) -> dict[str, Any]:
+    if "text_config" in fields:
+        return copy.deepcopy(fields) | {"text_config": with_sizes(fields["text_config"], is_wide)}
     width, heads, hidden, vocabulary = (4096, 32, 2048, 500) if is_wide else (32, 4, 20, 29)
-    family = fields["model_type"]
-    sizes = {
+    family = fields.get("model_type", "")
+    depth = 3 if is_wide else 2
+    sizes: dict[str, Any] = {
         "vocab_size": vocabulary,
         "max_position_embeddings": 128,
-        "num_hidden_layers": 3 if is_wide else 2,
+        "num_hidden_layers": depth,
         "hidden_size": width,
         "num_attention_heads": heads,
         {"gpt2": "n_inner", "opt": "ffn_dim"}.get(family, "intermediate_size"): hidden,
         "bos_token_id": 1,
         "eos_token_id": 2,
     }
-    if family == "qwen3":
+    if family.startswith(("gemma", "qwen3")):
         sizes["head_dim"] = 128 if is_wide else 6
-    copied = {name: dict(at) if isinstance(at, dict) else at for name, at in fields.items()}
-    return AutoConfig.for_model(**sizes, **copied)
+    if family in ["gemma2", "gemma3_text"]:
+        sizes["query_pre_attn_scalar"] = 168 if is_wide else 7
+    if family == "gemma4_text":
+        sizes["global_head_dim"] = 512 if is_wide else 16
+    if family in ["gpt_oss", "llama4_text"]:
+        sizes["head_dim"] = width // heads
+    if family == "llama4_text":
+        sizes["intermediate_size_mlp"] = hidden + 4
+    if fields.keys() & {"num_experts", "n_routed_experts"}:
+        sizes["moe_intermediate_size"] = 768 if is_wide else 8
+    if family == "deepseek_v3":
+        names = [
+            "q_lora_rank",
+            "kv_lora_rank",
+            "qk_nope_head_dim",
+            "qk_rope_head_dim",
+            "v_head_dim",
+        ]
+        sizes |= zip(
+            names, [1536, 512, 128, 64, 128] if is_wide else [12, 10, 6, 4, 5], strict=True
+        )
+        sizes["num_key_value_heads"] = heads
+    if family == "phi3":
+        sizes["pad_token_id"] = None
+    sizes |= copy.deepcopy(fields)
+    if "layer_types" in sizes:
+        del sizes["layer_types"][depth:]
+    if sizes.get("rope_parameters", {}).get("rope_type") == "longrope":
+        pairs = int(width // heads * sizes.get("partial_rotary_factor", 1)) // 2
+        for name, most in [("short_factor", 3), ("long_factor", 60)]:
+            sizes["rope_parameters"][name] = [most ** (at / pairs) + 0.1 for at in range(pairs)]
+    return sizes
+
+
+def model_class(config: transformers.PretrainedConfig) -> type[AutoModelForCausalLM]:
+    has_tower = hasattr(config, "vision_config")
+    return transformers.AutoModelForImageTextToText if has_tower else AutoModelForCausalLM
 
 
 def randomise(model: torch.nn.Module, is_wide: bool) -> None:
     """Gains and biases are far from 1 and 0, so that each one sways the logits."""
-    for name, tensor in model.named_parameters():
-        if tensor.dim() == 2:
+    scalars = [own for own in model.named_buffers() if own[0].endswith(("scalar", "bias"))]
+    for name, tensor in [*model.named_parameters(), *scalars]:
+        if tensor.dim() >= 2:
             tensor.normal_(std=0.02 if is_wide else 0.25)
+        elif name.endswith("correction_bias"):
+            tensor.normal_(mean=5, std=0.1)
         elif name.endswith("bias"):
             tensor.normal_(std=0.1 if is_wide else 0.5)
         else:
             tensor.uniform_(math.log(0.01 if is_wide else 0.3), math.log(2.5)).exp_()
+            tensor -= gain_offset(model)
+            if is_wide and name.endswith("k_norm.weight") and "gemma4" in model.config.model_type:
+                # Its scores are not divided, so this gain has to do that.
+                tensor /= 16
+
+
+def gain_offset(model: torch.nn.Module) -> int:
+    """Gemma stores a gain less 1, until its fourth generation."""
+    return int(model.config.model_type in ["gemma", "gemma2", "gemma3", "gemma3_text"])
+
+
+def plant_gemma_outliers(model: transformers.PreTrainedModel) -> None:
+    """A residual channel of 700,000 for some tokens and 30,000 for the rest, beside others near 30.
+
+    The norms that read the stream have gains that bring those others back, and almost none for
+    that channel. The norms that write to it have gains as large as the stream.
+    """
+    embedding, offset = model.get_input_embeddings().weight, gain_offset(model)
+    root = math.sqrt(model.config.hidden_size)
+    embedding *= 30 / (embedding.std() * root)
+    embedding[:, 3] = 3e4 / root
+    embedding[::8, 3] = 7e5 / root
+    writers = ("post_attention_layernorm.weight", "post_feedforward_layernorm.weight")
+    readers = ("pre_feedforward_layernorm_2.weight", "router.scale")
+    for name, tensor in model.named_parameters():
+        if not name.endswith(("norm.weight", *readers)) or "self_attn" in name:
+            continue
+        gain = tensor + offset
+        if name.endswith(writers) and model.config.model_type != "gemma":
+            gain *= 30
+        else:
+            gain *= 1000 / root
+            gain[3] = 2**-5
+        tensor.copy_(gain - offset)
 
 
 def plant_outliers(model: transformers.PreTrainedModel) -> None:
     """A residual channel of 10^5 for some tokens, and key biases of several hundred."""
-    model.get_input_embeddings().weight[::8, 3] = 1e5
+    if model.config.model_type.startswith("gemma"):
+        return plant_gemma_outliers(model)
+    # No norm stands between OLMo 2's stream and its MLP, so its outliers cannot be as large.
+    model.get_input_embeddings().weight[::8, 3] = 300 if model.config.model_type == "olmo2" else 1e5
     heads = model.config.num_attention_heads
     head_dim = model.config.hidden_size // heads
     for name, tensor in model.named_parameters():
@@ -133,23 +312,37 @@ def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[in
     if condition == "outliers":
         # Tied, the outlier would decide every token.
         fields = fields | {"tie_word_embeddings": False}
-    config = configuration(fields, condition == "wide")
+    config = AutoConfig.for_model(**with_sizes(fields, condition == "wide"))
     with transformers.initialization.no_init_weights():
-        model = AutoModelForCausalLM.from_config(config)
+        model = model_class(config).from_config(config)
     model.tie_weights()
     randomise(model, condition == "wide")
     if condition == "outliers":
         plant_outliers(model)
     model.to(torch.bfloat16).save_pretrained(folder)
     (folder / "generation_config.json").unlink()
-    ids: list[int] = torch.randint(config.vocab_size, [TOKENS - 1]).tolist()
+    ids: list[int] = torch.randint(config.get_text_config().vocab_size, [TOKENS - 1]).tolist()
     return [0, *ids]
 
 
-def float_logits(folder: Path, ids: list[int], every: int = 1) -> torch.Tensor:
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
-    kept = torch.arange(every - 1, len(ids), every)
-    return model(torch.tensor([ids]), use_cache=False, logits_to_keep=kept).logits[0]
+def float_logits(folder: Path, ids: list[int], every: int = 1) -> dict[str, torch.Tensor]:
+    """The logits, and for a mixture a 1 for each row in which a router was nearly tied."""
+    loader = model_class(AutoConfig.from_pretrained(folder))
+    model = loader.from_pretrained(folder, dtype=torch.float32).eval()
+    kept, leads, topk = torch.arange(every - 1, len(ids), every), [], torch.topk
+
+    def watched_topk(merits: torch.Tensor, k: int, **options: int) -> object:
+        if k < merits.shape[-1]:
+            are_shares = torch.allclose(merits.sum(-1), torch.tensor(1.0))
+            best = topk(merits.log() if are_shares else merits, k + 1).values
+            leads.append(best[:, -2] - best[:, -1])
+        return topk(merits, k, **options)
+
+    with mock.patch("torch.topk", watched_topk):
+        logits = model(torch.tensor([ids]), use_cache=False, logits_to_keep=kept).logits[0]
+    if not leads:
+        return {"logits": logits}
+    return {"logits": logits, "tied": (torch.stack(leads).amin(0)[kept] < NEAR_TIE).float()}
 
 
 def compare(name: str, folder: Path, ids: list[int]) -> bool:
@@ -160,11 +353,14 @@ def compare(name: str, folder: Path, ids: list[int]) -> bool:
     command += ["--", str(folder), str(every), *map(str, ids)]
     written = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     found = torch.frombuffer(bytearray(written), dtype=torch.float64).view(rows, -1)
-    wanted = float_logits(folder, ids, every).double()
-    found, wanted = found.log_softmax(-1), wanted.log_softmax(-1)
+    reference = float_logits(folder, ids, every)
+    is_clear = reference.get("tied", torch.zeros(rows)) == 0
+    wanted = reference["logits"][is_clear].double().log_softmax(-1)
+    found = found[is_clear].log_softmax(-1)
     kl = float((wanted.exp() * (wanted - found)).sum(-1).mean())
     agreed = int((found.argmax(-1) == wanted.argmax(-1)).sum())
-    print(f"{name:28} mean KL {kl:.1e}   same top token {agreed}/{rows}", flush=True)
+    line = f"{name:30} mean KL {kl:.1e}   same top token {agreed}/{len(found)}"
+    print(line + f"   nearly tied {rows - len(found)}" * ("tied" in reference), flush=True)
     return kl <= MOST_KL
 
 
@@ -176,11 +372,13 @@ def cases(conditions: list[str]) -> dict[str, tuple[dict[str, Any], str]]:
     }
 
 
-def write_fixtures() -> None:
-    shutil.rmtree(FIXTURES, ignore_errors=True)
+def write_fixtures(only: str) -> None:
     for name, (fields, condition) in cases(["small", "outliers"]).items():
+        if not name.startswith(only):
+            continue
+        shutil.rmtree(FIXTURES / name, ignore_errors=True)
         ids = save_random(fields, condition, FIXTURES / name)
-        reference = {"ids": torch.tensor(ids).float(), "logits": float_logits(FIXTURES / name, ids)}
+        reference = {"ids": torch.tensor(ids).float(), **float_logits(FIXTURES / name, ids)}
         save_file(reference, FIXTURES / name / "reference.safetensors")
 
 
@@ -214,7 +412,7 @@ def main() -> None:
     torch.set_grad_enabled(False)
     transformers.logging.disable_progress_bar()
     if options.write_fixtures:
-        return write_fixtures()
+        return write_fixtures(options.only)
     if options.model:
         passed = compare_published(options.model, options.text, options.tokens)
     else:

@@ -21,11 +21,6 @@ pub enum Error {
          was made from, in f32, f16 or bf16"
     )]
     Quantised,
-    #[error(
-        "this model is a mixture of experts (config.json has `{0}`), which is not supported; use \
-         a dense model"
-    )]
-    Experts(&'static str),
     #[error("a context of {asked} tokens does not suit this model; choose one from 2 to {most}")]
     Context { asked: usize, most: usize },
     #[error(transparent)]

@@ -4,8 +4,20 @@ use crate::tensors::Random;
 use crate::{Architecture, Model, Precision, Result};
 
 /// A name and its `config.json`.
-pub const SHAPES: [(&str, &str); 10] = [
+pub const SHAPES: [(&str, &str); 14] = [
+    (
+        "gemma-3-27b",
+        r#"{"model_type": "gemma3_text", "vocab_size": 262208, "max_position_embeddings": 131072,
+            "num_hidden_layers": 62, "hidden_size": 5376, "intermediate_size": 21504,
+            "num_attention_heads": 32, "num_key_value_heads": 16, "head_dim": 128,
+            "query_pre_attn_scalar": 168, "sliding_window": 1024,
+            "rope_scaling": {"rope_type": "linear", "factor": 8}}"#,
+    ),
     ("gpt2", r#"{"model_type": "gpt2"}"#),
+    (
+        "gpt-oss-20b",
+        r#"{"model_type": "gpt_oss", "num_hidden_layers": 24, "num_local_experts": 32}"#,
+    ),
     (
         "smollm2-135m",
         r#"{"model_type": "llama", "vocab_size": 49152, "max_position_embeddings": 8192,
@@ -43,6 +55,11 @@ pub const SHAPES: [(&str, &str); 10] = [
             "rope_scaling": {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1,
                 "high_freq_factor": 4, "original_max_position_embeddings": 8192}}"#,
     ),
+    (
+        "llama-4-maverick",
+        r#"{"model_type": "llama4_text", "num_local_experts": 128, "interleave_moe_layer_step": 2,
+            "use_qk_norm": false}"#,
+    ),
     ("opt-125m", r#"{"model_type": "opt"}"#),
     (
         "opt-1.3b",
@@ -61,6 +78,11 @@ pub const SHAPES: [(&str, &str); 10] = [
             "num_attention_heads": 40, "num_key_value_heads": 8, "rms_norm_eps": 1e-5,
             "rope_theta": 1000000}"#,
     ),
+    (
+        "qwen3-30b-a3b",
+        r#"{"model_type": "qwen3_moe", "max_position_embeddings": 40960, "num_hidden_layers": 48,
+            "head_dim": 128, "norm_topk_prob": true, "rope_theta": 1000000}"#,
+    ),
 ];
 
 /// No size is a power of two, so that every padding path runs.
@@ -73,8 +95,8 @@ pub const TINY_LLAMA: &str = r#"{"model_type": "llama", "vocab_size": 43,
     "intermediate_size": 28, "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6,
     "rope_theta": 100}"#;
 
-/// One for each of the other families. Windows are so short that the shortest texts pass them.
-pub const TINY_OTHERS: [&str; 5] = [
+/// One for each other form of program. Windows are so short that the shortest texts pass them.
+pub const TINY_OTHERS: [&str; 8] = [
     r#"{"model_type": "opt", "vocab_size": 37, "max_position_embeddings": 70,
         "num_hidden_layers": 2, "hidden_size": 18, "ffn_dim": 26, "num_attention_heads": 3}"#,
     r#"{"model_type": "gpt_neox", "vocab_size": 37, "max_position_embeddings": 70,
@@ -90,6 +112,36 @@ pub const TINY_OTHERS: [&str; 5] = [
     r#"{"model_type": "qwen3", "vocab_size": 43, "max_position_embeddings": 70,
         "num_hidden_layers": 2, "hidden_size": 20, "intermediate_size": 28,
         "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6}"#,
+    r#"{"model_type": "gemma2", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
+        "num_attention_heads": 3, "num_key_value_heads": 1, "head_dim": 6,
+        "query_pre_attn_scalar": 7, "attn_logit_softcapping": 3, "final_logit_softcapping": 9,
+        "sliding_window": 2, "layer_types": ["sliding_attention", "sliding_attention"]}"#,
+    r#"{"model_type": "gemma4_text", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
+        "num_attention_heads": 3, "num_key_value_heads": 3, "head_dim": 6, "sliding_window": 2,
+        "num_global_key_value_heads": 1, "global_head_dim": 10, "attention_k_eq_v": true,
+        "hidden_size_per_layer_input": 0}"#,
+    r#"{"model_type": "olmo2", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 10, "intermediate_size": 14,
+        "num_attention_heads": 6, "num_key_value_heads": 2, "head_dim": 6}"#,
+];
+
+/// Between them, each form of router, expert and attention that mixtures bring. Rows are multiples
+/// of 8 long, as the fast products need.
+pub const TINY_MIXTURES: [&str; 3] = [
+    r#"{"model_type": "gpt_oss", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 8, "intermediate_size": 16,
+        "num_attention_heads": 3, "num_key_value_heads": 1, "head_dim": 6, "sliding_window": 2,
+        "num_local_experts": 3, "num_experts_per_tok": 2, "swiglu_limit": 1}"#,
+    r#"{"model_type": "deepseek_v3", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 16, "moe_intermediate_size": 8,
+        "num_attention_heads": 3, "num_key_value_heads": 3, "q_lora_rank": 7, "kv_lora_rank": 5,
+        "qk_nope_head_dim": 3, "qk_rope_head_dim": 6, "v_head_dim": 5, "first_k_dense_replace": 0,
+        "n_routed_experts": 6, "n_group": 3, "topk_group": 2, "num_experts_per_tok": 3}"#,
+    r#"{"model_type": "llama4_text", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 3,
+        "num_key_value_heads": 1, "head_dim": 6, "num_local_experts": 3}"#,
 ];
 
 /// One of these configurations, with another number of blocks.

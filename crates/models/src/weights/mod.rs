@@ -94,6 +94,12 @@ impl Matrix {
         self.bias.is_some() || self.affine.as_ref().is_some_and(|affine| affine.bias.is_some())
     }
 
+    fn names(&mut self) -> Vec<&mut String> {
+        let Self { tensor, bias, affine, .. } = self;
+        let norm = affine.iter_mut().flat_map(|norm| norm.bias.iter_mut().chain([&mut norm.gain]));
+        norm.chain(bias).chain([tensor]).collect()
+    }
+
     fn tensors(&self) -> Vec<(String, Storage)> {
         let storage = match self.role {
             Role::Embedding { .. } => Storage::Embedding,
@@ -132,6 +138,17 @@ impl Recipe {
     pub fn settle(&mut self, tensors: &dyn Tensors) {
         if let Part::Stack(stack) = &mut self.part {
             stack.settle(tensors);
+        }
+    }
+
+    /// The same, to change.
+    pub fn names(&mut self) -> Vec<&mut String> {
+        match &mut self.part {
+            Part::Entries(matrix) | Part::Offsets(matrix) => matrix.names(),
+            Part::Gain(gain) => vec![&mut gain.tensor],
+            Part::Stack(Stack { forms, factors, .. }) => {
+                forms.iter_mut().flat_map(Matrix::names).chain(factors).collect()
+            }
         }
     }
 

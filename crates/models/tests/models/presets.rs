@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use sworn_models::presets::{self, SHAPES, TINY_GPT2, TINY_LLAMA, TINY_OTHERS};
+use sworn_models::presets::{self, SHAPES, TINY_GPT2, TINY_LLAMA, TINY_MIXTURES, TINY_OTHERS};
 use sworn_models::{Architecture, Precision};
 use sworn_program::interpreter;
 
 #[test]
 fn tiny_models_stay_in_range_and_answer_variously() {
-    let configs = [TINY_GPT2, TINY_LLAMA].into_iter().chain(TINY_OTHERS);
+    let configs = [TINY_GPT2, TINY_LLAMA].into_iter().chain(TINY_OTHERS).chain(TINY_MIXTURES);
     for (config, seed) in configs.flat_map(|at| [(at, 0), (at, 1)]) {
         let model = presets::tiny(config, seed);
         let graph = model.program().graph();
@@ -24,12 +24,18 @@ fn tiny_models_stay_in_range_and_answer_variously() {
 }
 
 #[test]
-fn real_shapes_have_one_kind_of_block_and_their_models_sizes() {
+fn real_shapes_have_one_kind_of_block_for_each_form_and_their_models_sizes() {
     // Millions, with the head counted apart from the embedding.
-    let sizes: [_; SHAPES.len()] = [163, 162, 6738, 13015, 8029, 70552, 163, 1418, 13110, 32763];
+    let sizes: [_; SHAPES.len()] =
+        [28418, 163, 20914, 162, 6738, 13015, 8029, 70552, 400711, 163, 1418, 13110, 32763, 30531];
     for ((name, config), millions) in SHAPES.into_iter().zip(sizes) {
         let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
-        assert_eq!(architecture.program().graph().kinds.len(), 3, "{name}");
+        let blocks = match name {
+            "gemma-3-27b" | "gpt-oss-20b" => 2,
+            "llama-4-maverick" => 3,
+            _ => 1,
+        };
+        assert_eq!(architecture.program().graph().kinds.len(), 2 + blocks, "{name}");
         assert_eq!(architecture.program().parameters() / 1_000_000, millions, "{name}");
         let cut =
             Architecture::compile(&presets::with_blocks(config, 3), None, Precision::STANDARD);

@@ -4,7 +4,9 @@ use sworn_backend::{Forward, Weight};
 use sworn_program::circuit::Lengths;
 use sworn_program::{Method, Rule};
 
-use super::support::{FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, try_generate};
+use super::support::{
+    FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, try_generate, with_mixtures,
+};
 use crate::forward::{Pass, Schedule, kept};
 
 /// The last is the tiny models' whole context.
@@ -12,7 +14,7 @@ const TEXT_LENGTHS: [usize; 5] = [2, 3, 17, 65, 70];
 
 #[test]
 fn cached_decoding_gives_the_interpreters_logits() {
-    for config in FAMILIES {
+    for config in with_mixtures() {
         let model = Model::tiny(config, 4);
         let mut prover = model.prover();
         for len in TEXT_LENGTHS {
@@ -32,7 +34,7 @@ fn cached_decoding_gives_the_interpreters_logits() {
 
 #[test]
 fn the_witness_has_the_interpreters_value_at_every_node() {
-    for config in FAMILIES {
+    for config in with_mixtures() {
         let model = Model::tiny(config, 5);
         let mut prover = model.prover();
         for len in TEXT_LENGTHS {

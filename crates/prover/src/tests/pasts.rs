@@ -4,7 +4,7 @@ use sworn_verifier::{Decoding, Layout, Rejection, Statement, Verified, verify_af
 
 use super::support::{
     Device, FAMILIES, Model, SEEDED, first_release, generate, layout, prove, sampling,
-    thrifty_layout,
+    thrifty_layout, with_mixtures,
 };
 use crate::{Blinding, Error, Prover, Randomness};
 
@@ -35,7 +35,7 @@ fn turn(
 
 #[test]
 fn a_chat_goes_on_and_branches_in_one_process_or_in_a_new_one_for_each_turn() {
-    for (number, config) in FAMILIES.into_iter().enumerate() {
+    for (number, config) in with_mixtures().enumerate() {
         let model = Model::tiny(config, 1);
         let key =
             model.key(if number % 3 == 0 { Blinding::Public } else { Blinding::Hiding(SEEDED) });
