@@ -20,7 +20,7 @@ from unittest import mock
 import torch
 import transformers
 from huggingface_hub import snapshot_download
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -306,6 +306,16 @@ def plant_outliers(model: transformers.PreTrainedModel) -> None:
         keys[::2, 0], keys[:, -1] = 300, -500
 
 
+def store_as_published(file: Path) -> None:
+    """transformers loads these names and this layout, and saves others."""
+    tensors = {}
+    for name, tensor in load_file(file).items():
+        is_joint = name.endswith(("experts.gate_up_proj", "experts.down_proj"))
+        own = name.replace("language_model.model.blocks.", "language_model.model.layers.")
+        tensors[own] = (tensor.mT if is_joint else tensor).contiguous().clone()
+    save_file(tensors, file, {"format": "pt"})
+
+
 def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[int]:
     """Returns a text for the checkpoint."""
     torch.manual_seed(0)
@@ -321,6 +331,8 @@ def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[in
         plant_outliers(model)
     model.to(torch.bfloat16).save_pretrained(folder)
     (folder / "generation_config.json").unlink()
+    if config.model_type in ["kimi_k25", "qwen3_vl_moe"]:
+        store_as_published(folder / "model.safetensors")
     ids: list[int] = torch.randint(config.get_text_config().vocab_size, [TOKENS - 1]).tolist()
     return [0, *ids]
 

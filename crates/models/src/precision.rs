@@ -51,6 +51,8 @@ pub struct Precision {
     pub reciprocal_significant_bits: u32,
     /// The index of the activation's table.
     pub gate: Format,
+    /// A gate that multiplies its table's value.
+    pub fine_gate: u32,
     pub activation: u32,
     /// The index of a soft cap's table.
     pub uncapped: Format,
@@ -84,6 +86,7 @@ impl Precision {
         exponential: 22,
         reciprocal_significant_bits: 13,
         gate: Format { whole: 10, fraction: 9 },
+        fine_gate: 14,
         activation: 16,
         uncapped: Format { whole: 11, fraction: 8 },
         capped: 12,

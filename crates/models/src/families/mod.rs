@@ -28,9 +28,9 @@ mod vision;
 
 use vision::WITH_VISION;
 
+use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::{Config, Reading};
-use crate::Result;
 
 struct Family {
     model_type: &'static str,

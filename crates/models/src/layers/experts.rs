@@ -92,7 +92,7 @@ impl Builder {
             self.look_up(&format!("{name} value"), function, &index)
         };
         let (mut gate, up) = match experts.gating {
-            Gating::Plain(kind) => (look_up("expert gate", Function::Activation(kind), &gate), up),
+            Gating::Plain(kind) => (self.activation("expert", kind, &gate, x), up),
             Gating::Limited { steepness, limit } => (
                 look_up("expert gate", Function::LimitedGate { steepness, limit }, &gate),
                 look_up("expert up", Function::LimitedUp { limit }, &up),

@@ -47,7 +47,7 @@ pub(crate) enum Function {
     Sigmoid,
     /// For the first recipe: exp(−x) of a score's gap.
     Decay,
-    /// For the first recipe: Φ(x) of a gate.
+    /// Φ(x) of a gate.
     Share(Activation),
 }
 

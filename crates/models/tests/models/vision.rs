@@ -62,7 +62,7 @@ fn nothing_of_the_tower_is_published_and_a_field_of_the_text_is_named_with_its_p
     assert!(!architecture.config().contains("vision"));
     let refusals = [
         ("gemma3-small", "final_logit_softcapping", json!(30)),
-        ("gemma4-small", "enable_moe_block", json!(true)),
+        ("gemma4-small", "num_kv_shared_layers", json!(1)),
         ("llava-small", "is_causal", json!(false)),
         ("llava-small", "sliding_window", json!(4)),
         ("mistral3-small", "model_type", json!("ministral3")),
