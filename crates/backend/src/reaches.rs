@@ -11,7 +11,7 @@ use sworn_math::{Axis, Dim, Shape};
 use crate::{Bits, Forward, Ids, Label, Output, Reduction, Result, Tensor};
 
 /// For a run of pairs that is not yet the last axis. No program has this number.
-const RUN: Axis = Axis(253);
+const RUN: Axis = Axis(251);
 
 /// The shape of a store of so many slices, each like one of these rows.
 pub fn store_shape(rows: &Shape, len: usize) -> Shape {

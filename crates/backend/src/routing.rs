@@ -1,6 +1,6 @@
 //! Mixtures of experts: each row meets only the slices of a weight that it has chosen.
 
-use sworn_math::{Interval, Scalar, Shape};
+use sworn_math::{Dim, Interval, Scalar, Shape};
 
 use crate::{Algebra, FieldTensor, Forward, Label, Output, Result, Tensor};
 
@@ -51,6 +51,62 @@ impl<B: Forward> Spread<'_, B> {
         Output { shape, bounds: Interval::new(-most, most), label }
     }
 
+    /// For each expert, the choices of it. `None` for a selector that has anything else.
+    pub fn routes(&self, backend: &B) -> Result<Option<Vec<Vec<usize>>>> {
+        let mut routes = vec![vec![]; self.experts()];
+        for (choice, run) in backend.download(self.selector)?.chunks(routes.len()).enumerate() {
+            let mut set = run.iter().enumerate().filter(|(_, entry)| **entry != 0);
+            let (Some((expert, 1)), None) = (set.next(), set.next()) else { return Ok(None) };
+            routes[expert].push(choice);
+        }
+        Ok(Some(routes))
+    }
+
+    /// [`Forward::routed`] for any weight, by one einsum for each expert that was chosen.
+    pub fn times_each_expert(
+        &self,
+        backend: &B,
+        weight: &Tensor<B>,
+        output: &Output,
+    ) -> Result<Tensor<B>> {
+        let Some(routes) = self.routes(backend)? else {
+            return self.densely_times(backend, weight, output);
+        };
+        let (&[row, choice, _], &[_, column, term]) =
+            (&self.selector.shape.dims[..], &weight.shape.dims[..])
+        else {
+            unreachable!("a selector and a weight of experts have three axes")
+        };
+        let shape = [row, choice, column].into_iter().collect();
+        let is_summed = !output.shape.has(choice.axis);
+        let each = if is_summed { self.each_choice(shape, output.label) } else { output.clone() };
+        let flat = |len, dim| -> Shape { [Dim { len, ..row }, dim].into_iter().collect() };
+        let x = Tensor { shape: flat(self.choices() / self.sharing(), term), ..self.x.clone() };
+
+        let (mut sorted, mut places) = (None, vec![0; self.choices()]);
+        for (expert, choices) in (0..).zip(&routes).filter(|(_, choices)| !choices.is_empty()) {
+            let rows: Vec<_> =
+                choices.iter().map(|choice| (choice / self.sharing()) as u32).collect();
+            let mut matrix = weight.slices(backend, &[expert])?;
+            matrix.shape.dims.remove(0);
+            let own = Output { shape: flat(rows.len(), column), ..each.clone() };
+            let own = backend.einsum(&x.slices(backend, &rows)?, &matrix, &own)?;
+            sorted = Some(match sorted {
+                Some(before) => backend.append(before, &own)?,
+                None => own,
+            });
+        }
+        (0..).zip(routes.iter().flatten()).for_each(|(place, choice)| places[*choice] = place);
+        let sorted = sorted.expect("a selector has a choice");
+        let each = Tensor { shape: each.shape, ..sorted.slices(backend, &places)? };
+        if !is_summed {
+            return Ok(each);
+        }
+        let shape = [choice].into_iter().collect();
+        let ones = Output { shape, bounds: Interval::point(1), label: Label::LAST };
+        backend.einsum(&each, &backend.upload(&vec![1; choice.len], &ones)?, output)
+    }
+
     fn stored(&self, backend: &B) -> Result<Tensor<B>> {
         let dims = self.selector.shape.dims.iter().chain(self.x.shape.dims.last());
         let bounds = self.x.bounds.times(self.selector.bounds.hull(Interval::point(0)));
@@ -59,7 +115,7 @@ impl<B: Forward> Spread<'_, B> {
     }
 
     /// [`Forward::routed`] by its definition, at the cost of all experts.
-    pub fn densely_times(
+    pub(crate) fn densely_times(
         &self,
         backend: &B,
         weight: &Tensor<B>,

@@ -73,7 +73,7 @@ impl Algebra for Cpu {
         weights: &[Scalar],
     ) -> Result<Vec<Fields>> {
         let contract = |spread: &Spread<Self>| {
-            let Some(routes) = self.routes(*spread) else {
+            let Some(routes) = spread.routes(self)? else {
                 return spread.densely_contracted(self, weights);
             };
             let shape = spread.contracted_shape();

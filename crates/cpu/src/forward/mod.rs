@@ -132,8 +132,7 @@ impl Forward for Cpu {
     }
 
     fn routed(&self, spread: Spread<Self>, weight: &Integers, output: &Output) -> Result<Integers> {
-        routed::with_weight(self, spread, weight, output)
-            .unwrap_or_else(|| spread.densely_times(self, weight, output))
+        routed::routed(self, spread, weight, output)
     }
 
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {

@@ -6,32 +6,31 @@ use super::matmul::{Matrix, by_groups};
 use crate::Cpu;
 use crate::tensor::{Entries, Integers, RUN, Word};
 
-impl Cpu {
-    /// For each expert, the choices of it. `None` for a selector that has anything else.
-    pub(crate) fn routes(&self, spread: Spread<Self>) -> Option<Vec<Vec<usize>>> {
-        let (view, experts) = (self.view(spread.selector), spread.experts());
-        let (mut routes, mut run) = (vec![vec![]; experts], vec![0i128; experts]);
-        for choice in 0..spread.choices() {
-            view.read(choice * experts, &mut run);
-            let mut set = run.iter().enumerate().filter(|(_, entry)| **entry != 0);
-            let (Some((expert, 1)), None) = (set.next(), set.next()) else { return None };
-            routes[expert].push(choice);
-        }
-        Some(routes)
-    }
+pub fn routed(
+    cpu: &Cpu,
+    spread: Spread<Cpu>,
+    weight: &Integers,
+    output: &Output,
+) -> Result<Integers> {
+    let fast =
+        spread.routes(cpu)?.and_then(|routes| with_scaled(cpu, spread, routes, weight, output));
+    fast.unwrap_or_else(|| spread.times_each_expert(cpu, weight, output))
 }
 
 /// `None` unless the weight is scaled row by row.
-pub fn with_weight(
+fn with_scaled(
     cpu: &Cpu,
     spread: Spread<Cpu>,
+    routes: Vec<Vec<usize>>,
     weight: &Integers,
     output: &Output,
 ) -> Option<Result<Integers>> {
     let Entries::Scaled { values, multipliers, row_len } = cpu.view(weight).entries else {
         return None;
     };
-    let routes = cpu.routes(spread).filter(|_| row_len == spread.terms())?;
+    if row_len != spread.terms() {
+        return None;
+    }
     let columns = weight.shape.dims[1];
     let matrices = values.chunks(columns.len * row_len).zip(multipliers.chunks(columns.len));
     let matrices = matrices.map(|(values, multipliers)| Matrix { values, multipliers, row_len });

@@ -25,6 +25,7 @@ impl SpreadWires {
         else {
             return None;
         };
+        // A batch's flat pairs look like rows, but there are always more of them.
         let forms: [[&[Dim]; 2]; 3] = [
             [&[row, term], &[row, choice, expert, term]],
             [&[row, choice, term], &[row, choice, expert, term]],

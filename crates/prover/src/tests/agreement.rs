@@ -2,11 +2,14 @@
 
 use sworn_backend::{Forward, Weight};
 use sworn_program::circuit::Lengths;
-use sworn_program::{Method, Rule};
+use sworn_program::{Method, Op, Program, Rule};
 
+use super::every_operation;
 use super::support::{
-    FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, try_generate, with_mixtures,
+    FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, prove, try_generate, verdict,
+    with_mixtures,
 };
+use crate::Error;
 use crate::forward::{Pass, Schedule, kept};
 
 /// The last is the tiny models' whole context.
@@ -77,4 +80,30 @@ fn a_value_out_of_range_stops_generation_and_proving_with_its_name() {
         assert!(error.to_string().starts_with("`value projection` in block 1 left its"), "{error}");
     }
     assert_eq!(model.interpret(&prompt(3), 1).unwrap_err().stage, second_block);
+}
+
+#[test]
+fn a_top_k_is_proved_over_its_whole_range_and_stops_generation_past_it() {
+    let with_scores = |values: Vec<i64>| {
+        let mut model = every_operation::with_experts();
+        let mut graph = model.program.graph().clone();
+        let nodes = &mut graph.kinds[1].nodes;
+        let top_k = nodes.iter().position(|node| matches!(node.op, Op::TopK { .. })).unwrap();
+        let Op::Einsum { axes, .. } = nodes[top_k - 2].op.clone() else { panic!("the router") };
+        nodes[top_k - 2].op = Op::Constant { axes: axes[1..].to_vec(), values };
+        nodes[top_k - 1].op = Op::Linear { terms: vec![(1, top_k - 2)], constant: 0, axes };
+        model.program = Program::load(graph).unwrap();
+        model
+    };
+    for scores in [[-32, -32, -32, -32, -32, -32, 31], [31, 31, 31, -32, -32, -32, -32]] {
+        let mut prover = with_scores(scores.into()).prover();
+        let statement = generate(&mut prover, 2, 1);
+        let proof = prove(&mut prover, &statement);
+        assert_eq!(verdict(&prover, &proof), Ok(statement));
+    }
+    for past in [32, -33] {
+        let model = with_scores(vec![past; 7]);
+        assert!(matches!(try_generate(&mut model.prover(), 2, 1), Err(Error::OutOfRange { .. })));
+        assert!(model.interpret(&prompt(2), 1).is_err());
+    }
 }

@@ -37,6 +37,13 @@ fn chain() -> (Commitment, [&'static [u8]; 2]) {
 }
 
 #[test]
+fn a_stored_proof_of_experts_verifies() {
+    let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/experts.commitment"));
+    let proof = include_bytes!("../../fixtures/2/experts.proof");
+    assert_eq!(verify(&commitment.unwrap(), proof).unwrap().prompt_len, 4);
+}
+
+#[test]
 fn a_stored_chain_verifies_link_by_link() {
     let (commitment, [first, second]) = chain();
     let first = verify_after(&commitment, first, None).unwrap();

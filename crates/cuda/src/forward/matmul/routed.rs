@@ -23,7 +23,7 @@ pub fn routed(
         && spread.x.buffer.storage != Storage::Scaled
         && Routes::can_hold(spread);
     if !is_fast {
-        return follow(cuda, spread.densely_times(cuda, weight, output)?, links);
+        return follow(cuda, spread.times_each_expert(cuda, weight, output)?, links);
     }
     let is_vector = spread.choices() <= FEW * spread.experts();
     let routes = Routes::find(cuda, spread, !is_vector)?;

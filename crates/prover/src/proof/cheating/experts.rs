@@ -87,6 +87,7 @@ fn a_repeated_expert_is_rejected() {
 fn the_best_experts_in_another_order_are_rejected() {
     let case = Case::new();
     assert_eq!(case.choosing(case.row_where(0, false), [1, 0, 2]), REJECTED);
+    assert_eq!(case.choosing(case.row_where(1, false), [0, 2, 1]), REJECTED);
 }
 
 #[test]
