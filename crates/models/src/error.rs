@@ -7,6 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 const MERGE_IN_PEFT: &str =
     "call peft's `merge_and_unload`, and commit what `save_pretrained` then writes";
+const UNQUANTISED: &str = "use the checkpoint that it was made from, in f32, f16 or bf16";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -17,10 +18,10 @@ pub enum Error {
     #[error("config.json sets `{field}` to {value}, which is not supported: {expected}")]
     UnsupportedValue { field: String, value: String, expected: String },
     #[error(
-        "this checkpoint is quantised (config.json has `quantization_config`); use the one that it \
-         was made from, in f32, f16 or bf16"
+        "this checkpoint is quantised in a way that is not supported: {file} {stated}, and \
+         {cause}; {UNQUANTISED}"
     )]
-    Quantised,
+    Quantisation { file: &'static str, stated: String, cause: String },
     #[error(
         "this model is a mixture of experts (config.json has `{0}`), which is not supported; use \
          a dense model"
@@ -57,8 +58,30 @@ pub enum Error {
     MissingTensor(String),
     #[error("the tensor `{name}` has the shape {found:?}, but config.json calls for {expected:?}")]
     TensorShape { name: String, found: Vec<usize>, expected: Vec<usize> },
-    #[error("the tensor `{name}` is stored as {found}; use a checkpoint in f32, f16 or bf16")]
+    #[error(
+        "the tensor `{name}` is stored as {found}, which config.json does not call for; use a \
+         checkpoint in f32, f16 or bf16"
+    )]
     TensorType { name: String, found: String },
+    #[error(
+        "the tensor `{name}` ({found}) is part of a quantised weight, but the checkpoint does not \
+         say how it is quantised; restore its hf_quant_config.json or the `quantization_config` of \
+         its config.json, or {UNQUANTISED}"
+    )]
+    Unexplained { name: String, found: String },
+    #[error(
+        "the quantised tensor `{name}` comes with `{part}`, which is not supported; {UNQUANTISED}"
+    )]
+    StrayPart { name: String, part: String },
+    #[error(
+        "the scales `{name}` have the shape {found:?}, which does not cut a tensor of {tensor:?} \
+         into groups of one size that the configuration states; check that it belongs to these weights"
+    )]
+    ScaleShape { name: String, found: Vec<usize>, tensor: Vec<usize> },
+    #[error(
+        "the tensor `{name}` puts a column in none of its {count} groups; use an intact checkpoint"
+    )]
+    NoSuchGroup { name: String, count: usize },
     #[error("the tensor `{0}` holds NaN, an infinity or a huge value; use an intact checkpoint")]
     NotFinite(String),
 

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Result;
 use crate::config::Config;
 use crate::tensors::{SHARD_INDEX, WHOLE_FILE};
-use crate::{Error, Result};
 
 /// Each puts other settings, other modules or a shared cache in place of the family's.
 const OVERRIDES: [&str; 8] = [
@@ -28,9 +28,8 @@ enum LayerType {
 }
 
 pub(super) fn refuse_other_sorts(config: &mut Config) -> Result<()> {
-    if config.peek("quantization_config").is_some() {
-        return Err(Error::Quantised);
-    }
+    // `Quantisation` reads it. The program is the same however its weights were stored.
+    config.ignore(&["quantization_config"]);
     // transformers goes by `model_type`, but a classifier's weights are no language model's.
     let classes: Vec<String> = config.unrecorded("architectures")?.unwrap_or_default();
     let has_other_head = |class: &String| {

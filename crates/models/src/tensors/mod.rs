@@ -1,9 +1,12 @@
 //! Sources of float tensors.
 
 mod checkpoint;
+mod quantised;
 mod random;
+mod stored;
 
-pub use checkpoint::{Checkpoint, SHARD_INDEX, WHOLE_FILE, shard_names};
+pub use checkpoint::{Checkpoint, PICKLED, SHARD_INDEX, WHOLE_FILE, shard_names};
+pub use quantised::{MODELOPT_CONFIG, Quantisation};
 pub use random::Random;
 
 use crate::Result;

@@ -140,7 +140,7 @@ fn a_field_that_transformers_reads_in_any_family_is_refused_by_name() {
 
 /// The published configurations in `../shared`, where that folder is.
 #[test]
-fn a_published_configuration_is_refused_only_for_its_family_or_its_quantisation() {
+fn a_published_configuration_is_refused_only_for_its_family() {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     for folder in ["configs", "checkpoint-forms"].map(|name| shared.join(name)) {
         if !folder.is_dir() {
@@ -152,7 +152,7 @@ fn a_published_configuration_is_refused_only_for_its_family_or_its_quantisation(
             let text = fs::read_to_string(folder.join(&name)).unwrap();
             match Architecture::compile(&text, None, PRECISION) {
                 Ok(architecture) => assert_compiles_again(&architecture),
-                Err(Error::Experts(_) | Error::Quantised) => {}
+                Err(Error::Experts(_)) => {}
                 Err(Error::UnsupportedValue { field, .. }) if field == "model_type" => {}
                 Err(other) => panic!("{name}: {other}"),
             }

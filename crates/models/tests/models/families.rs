@@ -85,7 +85,6 @@ fn what_a_family_does_not_do_is_refused_by_name() {
         ("llama-small", json!({"partial_rotary_factor": 0.5}), "`partial_rotary_factor`"),
         ("llama-small", json!({"rope_scaling": {"type": "linear"}}), "join the two into one"),
         ("qwen3-small", json!({"model_type": "qwen3_moe", "num_experts": 4}), "mixture of experts"),
-        ("qwen3-small", json!({"quantization_config": {"bits": 4}}), "is quantised"),
         ("gpt_neox-small", rope(json!({"partial_rotary_factor": 0.4})), "an even number"),
         ("gpt_neox-small", rope(json!({"partial_rotary_factor": 2})), "an even number"),
         ("gpt_neox-small", rope(json!({"rope_type": "yarn", "factor": 2})), "with YaRN"),

@@ -4,4 +4,5 @@ mod adapters;
 mod configurations;
 mod families;
 mod presets;
+mod quantised;
 mod support;
