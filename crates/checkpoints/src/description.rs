@@ -34,6 +34,12 @@ pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Descri
     })
 }
 
+/// With no file but the configuration's, at `path`.
+pub(super) fn of_config(path: &Path, config: String) -> Result<Description> {
+    let (compiler, end_tokens) = (sworn_models::COMPILER.into(), end_tokens::read(&[path])?);
+    Ok(Description { compiler, config, end_tokens, ..Description::default() })
+}
+
 /// Or else the first of all.
 fn first_that<'a>(
     sources: &[&'a Source],

@@ -4,6 +4,7 @@
 
 mod adapter;
 mod chat_template;
+mod configuration;
 mod description;
 mod end_tokens;
 mod error;
@@ -16,12 +17,12 @@ mod tokenizer_files;
 
 use std::path::Path;
 
-use serde_json::{Map, Value};
-use sworn_models::adapter::{Adapter, WEIGHTS};
-use sworn_models::{Architecture, Model, Precision};
+use sworn_models::adapter::{Adapter, Settings, WEIGHTS};
+use sworn_models::tensors::Quantisation;
+use sworn_models::{Architecture, Model};
 use sworn_verifier::Description;
 
-use crate::description::CONFIG;
+use crate::configuration::Configuration;
 use crate::error::refused;
 pub use crate::error::{Cause, Error, Result};
 pub use crate::shapes::Shape;
@@ -36,41 +37,71 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A folder, or else an id on the Hub. A LoRA adapter is merged into its base model.
     pub fn open(model: &Path, revision: Option<&str>, context: Option<usize>) -> Result<Self> {
-        let own = Source::open(model, revision)?;
-        let settings = adapter::settings(&own)?;
-        let base = settings.as_ref().map(|settings| adapter::base(model, &own, settings));
-        let base = base.transpose()?.flatten();
-        let base = base.as_ref().unwrap_or(&own);
-
+        let sources = Sources::open(model, revision)?;
         // What is not supported is refused before the base's weights are downloaded.
-        let architecture = compile(base, context)?;
-        let description = description::read(&own, base, architecture.config())?;
-        let weighted = match settings {
+        let Blueprint { architecture, description, quantisation } = sources.blueprint(context)?;
+        let Sources { own, adapter, base } = sources;
+        let weights = || {
+            Ok::<_, Error>(base.as_ref().unwrap_or(&own).weights()?.with_quantisation(quantisation))
+        };
+        let weighted = match adapter {
             Some(settings) => {
                 own.fetch(WEIGHTS)?;
                 let adapter = Adapter::open(own.folder(), settings).map_err(refused)?;
-                architecture.with_adapter(base.weights()?, adapter)
+                architecture.with_adapter(weights()?, adapter)
             }
-            None => architecture.with_tensors(base.weights()?),
+            None => architecture.with_tensors(weights()?),
         };
         Ok(Self { model: weighted.map_err(refused)?, description })
     }
 }
 
-fn compile(source: &Source, context: Option<usize>) -> Result<Architecture> {
-    source.fetch(CONFIG)?;
-    let path = source.folder().join(CONFIG);
-    let config = folder::text(&path, Description::CONFIG_BYTES)?;
-    // This error names the file's path, and the compiler's would not.
-    folder::parse::<Map<String, Value>>(&path, &config)?;
-    let architecture =
-        Architecture::compile(&config, context, Precision::STANDARD).map_err(refused)?;
-    if let ignored @ [_, ..] = architecture.ignored_fields() {
-        tracing::warn!(
-            "note: {CONFIG} has `{}`, which transformers does not read for this family without \
-             remote code, and Sworn ignores too",
-            ignored.join("`, `")
-        );
+/// All that is known of a checkpoint without its weights.
+pub struct Blueprint {
+    pub architecture: Architecture,
+    pub description: Description,
+    pub quantisation: Option<Quantisation>,
+}
+
+impl Blueprint {
+    /// As [`Checkpoint::open`], or from a configuration's file alone. No weight need be there.
+    pub fn open(model: &Path, revision: Option<&str>, context: Option<usize>) -> Result<Self> {
+        if model.exists() && !model.is_dir() && revision.is_none() {
+            let Configuration { architecture, quantisation } =
+                Configuration::of_file(model, context)?;
+            let description = description::of_config(model, architecture.config())?;
+            return Ok(Self { architecture, description, quantisation });
+        }
+        let sources = Sources::open(model, revision)?;
+        let blueprint = sources.blueprint(context)?;
+        sources.base().refuse_pickles()?;
+        Ok(blueprint)
     }
-    Ok(architecture)
+}
+
+/// The model that was named and, if it is an adapter of another, that one.
+struct Sources {
+    own: Source,
+    adapter: Option<Settings>,
+    base: Option<Source>,
+}
+
+impl Sources {
+    fn open(model: &Path, revision: Option<&str>) -> Result<Self> {
+        let own = Source::open(model, revision)?;
+        let adapter = adapter::settings(&own)?;
+        let base = adapter.as_ref().map(|settings| adapter::base(model, &own, settings));
+        Ok(Self { base: base.transpose()?.flatten(), own, adapter })
+    }
+
+    fn base(&self) -> &Source {
+        self.base.as_ref().unwrap_or(&self.own)
+    }
+
+    fn blueprint(&self, context: Option<usize>) -> Result<Blueprint> {
+        let Configuration { architecture, quantisation } =
+            Configuration::of_source(self.base(), context)?;
+        let description = description::read(&self.own, self.base(), architecture.config())?;
+        Ok(Blueprint { architecture, description, quantisation })
+    }
 }

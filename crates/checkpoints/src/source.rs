@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sworn_models::tensors::Checkpoint;
+use sworn_models::tensors::{Checkpoint, PICKLED, SHARD_INDEX, WHOLE_FILE};
 
 use crate::{Error, Result};
 
@@ -44,6 +44,34 @@ impl Source {
             #[cfg(feature = "hub")]
             Self::Hub(snapshot) => snapshot.fetch(name),
         }
+    }
+
+    /// The same, but a file that is not cached counts as absent while the Hub is out of reach.
+    pub fn fetch_unless_offline(&self, name: &str) -> Result<bool> {
+        Ok(self.has(name)? && self.fetch(name)?)
+    }
+
+    /// Downloads nothing. While the Hub is out of reach, it has only what is cached.
+    fn has(&self, name: &str) -> Result<bool> {
+        match self {
+            Self::Folder(_) => self.fetch(name),
+            #[cfg(feature = "hub")]
+            Self::Hub(snapshot) => snapshot.has(name),
+        }
+    }
+
+    /// Fails if it has weights, and only pickled ones. Downloads nothing.
+    pub fn refuse_pickles(&self) -> Result<()> {
+        let has_either =
+            |[first, second]: [&str; 2]| Ok::<_, Error>(self.has(first)? || self.has(second)?);
+        if !has_either(PICKLED)? || has_either([WHOLE_FILE, SHARD_INDEX])? {
+            return Ok(());
+        }
+        Err(match self {
+            Self::Folder(folder) => crate::refused(sworn_models::Error::Pickled(folder.clone())),
+            #[cfg(feature = "hub")]
+            Self::Hub(snapshot) => snapshot.lacks_safetensors(),
+        })
     }
 
     /// Whether it has any of the files. All that it has are then in the folder.

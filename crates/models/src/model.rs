@@ -8,7 +8,7 @@ use crate::adapter::{Adapter, Ends};
 use crate::builder::Options;
 use crate::config::{Config, Reading};
 use crate::tensors::{Checkpoint, Tensors};
-use crate::weights::Recipe;
+use crate::weights::{Part, Recipe};
 use crate::{Precision, Result, families};
 
 /// A model whose own context is longer gets this one, unless another is asked for.
@@ -47,6 +47,15 @@ impl Architecture {
 
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// How many row multipliers a weight has, unless an entry is too large for them. A wide one has
+    /// none.
+    pub fn multipliers(&self, stage: usize, slot: usize) -> Option<usize> {
+        match &self.recipes[stage][slot].part {
+            Part::Entries(matrix) => Some(matrix.rows.len),
+            Part::Offsets(_) | Part::Gain { .. } => None,
+        }
     }
 
     /// Fails at once if a tensor is missing or has the wrong shape or type.

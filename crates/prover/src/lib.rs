@@ -26,7 +26,7 @@ mod tests;
 pub use batch::{Parties, Progress};
 pub use error::{Error, Result};
 pub use generate::longest;
-pub use key::{Blinding, Key, KeyWriter};
+pub use key::{BlankCommitment, Blinding, Key, KeySize, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
 pub use past::Earlier;
 pub use planner::{Planner, Profile};

@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf, is_separator};
 
-use sworn_prover::{Blinding, Randomness};
+use sworn_program::Program;
+use sworn_prover::{BlankCommitment, Blinding, Randomness};
+use sworn_verifier::Description;
 
 use crate::{Commitment, Device, Error, Key, Model, Result};
 use sworn_engine::MemoryFile;
@@ -50,6 +52,7 @@ pub fn commit(
     options: &CommitOptions,
     device: &Device,
 ) -> Result<Commitment> {
+    blank_commitment(model.0.model.program(), &model.0.description)?;
     let write = key_writer(model, device);
     let commitment = write_files(name.as_ref(), options, write, Commitment::from_bytes)?;
     if !commitment.has_tokenizer() {
@@ -59,6 +62,24 @@ pub fn commit(
         );
     }
     Ok(commitment)
+}
+
+/// Fails if no verifier would read a commitment of its size.
+pub(crate) fn blank_commitment(
+    program: &Program,
+    description: &Description,
+) -> Result<BlankCommitment> {
+    let blank = BlankCommitment::new(program, description);
+    if blank.bytes() > Commitment::MAX_BYTES {
+        let (parameters, bytes, limit) =
+            (program.parameters(), blank.bytes(), Commitment::MAX_BYTES);
+        let cause = format!(
+            "with {parameters} parameters, this model's commitment would have {bytes} bytes, past \
+             the limit of {limit}; use a smaller model"
+        );
+        return Err(Error::Model(cause.into()));
+    }
+    Ok(blank)
 }
 
 impl Key {

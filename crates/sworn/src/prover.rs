@@ -12,7 +12,7 @@ use crate::{Answer, Commitment, Device, Error, Expected, Key, Proof, Request, Re
 use sworn_engine::Engine;
 
 /// What a process holds beside the weights and the proof: code, tokenizer, tables and generators.
-const OVERHEAD_BYTES: u64 = 160 << 20;
+pub(crate) const OVERHEAD_BYTES: u64 = 160 << 20;
 
 /// A key's weights on a device.
 pub struct Prover {

@@ -100,10 +100,35 @@ impl Snapshot {
         } else {
             self.download(name)
         };
-        outcome.map_err(|failure| match failure {
+        outcome.map_err(|failure| self.explain(name, failure))
+    }
+
+    /// Whether the file is cached or, if the Hub is in reach, there.
+    pub fn has(&self, name: &str) -> Result<bool> {
+        let is_cached = self.folder.join(name).exists();
+        match &self.client {
+            Ok(client) if !is_cached && !self.repository.is_known_absent(&self.commit, name) => {
+                let found =
+                    self.look_up(client, name).map_err(|failure| self.explain(name, failure));
+                Ok(found?.is_some())
+            }
+            _ => Ok(is_cached),
+        }
+    }
+
+    fn look_up(&self, client: &Client, name: &str) -> retry::Outcome<Option<Remote>> {
+        let remote = client.look_up(&self.commit, name)?.file;
+        if remote.is_none() {
+            self.repository.note_absent(&self.commit, name);
+        }
+        Ok(remote)
+    }
+
+    fn explain(&self, name: &str, failure: Failure) -> Error {
+        match failure {
             Failure::Local(error) => error,
             cause => failed(&self.id, format!("{name}: {cause}")),
-        })
+        }
     }
 
     pub fn fetch_weights(&self) -> Result<()> {
@@ -111,7 +136,7 @@ impl Snapshot {
             return Ok(());
         }
         if !self.fetch(SHARD_INDEX)? {
-            return Err(self.lacks(WHOLE_FILE, NO_SAFETENSORS));
+            return Err(self.lacks_safetensors());
         }
         for name in shard_names(&self.folder.join(SHARD_INDEX)).map_err(refused)? {
             if !self.fetch(&name)? {
@@ -119,6 +144,10 @@ impl Snapshot {
             }
         }
         Ok(())
+    }
+
+    pub fn lacks_safetensors(&self) -> Error {
+        self.lacks(WHOLE_FILE, NO_SAFETENSORS)
     }
 
     fn lacks(&self, name: &str, way_out: &str) -> Error {
@@ -137,10 +166,7 @@ impl Snapshot {
                 format!("{name} is not in the cache, and {cause}; {advice}"),
             ))
         })?;
-        let Some(remote) = client.look_up(&self.commit, name)?.file else {
-            self.repository.note_absent(&self.commit, name);
-            return Ok(false);
-        };
+        let Some(remote) = self.look_up(client, name)? else { return Ok(false) };
         let blob = match &remote.digest {
             Some(digest) => digest.to_string(),
             None => {

@@ -9,10 +9,12 @@
 mod admission;
 mod reader;
 mod secrets;
+mod sizes;
 mod watch;
 mod writer;
 
 use bytes::Bytes;
+pub use sizes::{BlankCommitment, KeySize};
 use sworn_backend::Weight;
 use sworn_math::Shape;
 use sworn_verifier::Commitment;

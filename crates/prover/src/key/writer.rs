@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use sworn_backend::{Algebra, Label, Output, Weight};
-use sworn_math::{Encoding, Shape, Tiling, variables_for};
+use sworn_math::{Encoding, Shape, Tiling};
 use sworn_program::{Program, Range, SECRET_BITS};
 use sworn_verifier::format::push_section;
 use sworn_verifier::{Commitment, Description};
 use zeroize::Zeroizing;
 
 use super::secrets::Secrets;
-use super::{ALIGNMENT, Key, fits};
+use super::{ALIGNMENT, Key, fits, sizes};
 use crate::prover::prepare_generators;
 use crate::{Error, Interrupt, Randomness, Result};
 
@@ -36,8 +36,7 @@ pub struct KeyWriter<'a, B: Algebra, W> {
 
 impl<'a, B: Algebra, W: Write> KeyWriter<'a, B, W> {
     pub fn new(backend: &'a B, program: &'a Program, blinding: Blinding, file: W) -> Result<Self> {
-        // Near the square root, where the commitment's size and the opening's cost balance.
-        let row_bits = (variables_for(program.parameters() as usize).div_ceil(2) + 1).clamp(4, 17);
+        let row_bits = sizes::row_bits(program);
         let (randomness, is_hiding) = match blinding {
             Blinding::Hiding(randomness) => (randomness, true),
             Blinding::Public => (Randomness::System, false),

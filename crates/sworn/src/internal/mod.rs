@@ -4,12 +4,14 @@
 
 pub mod batch;
 mod chain;
+mod dry_run;
 mod inspect;
 pub mod parts;
 
 use std::path::Path;
 
 pub use chain::*;
+pub use dry_run::*;
 pub use inspect::*;
 #[cfg(feature = "cuda")]
 pub use sworn_cuda::Survey;

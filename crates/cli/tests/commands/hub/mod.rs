@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use mock::{Hub, PROPOSED, TOKEN};
+use mock::{COMMIT, Hub, PROPOSED, Reply, TOKEN};
 
 use crate::adapters::{ADAPTER, merged_in_one_folder};
-use crate::support::{Folder, Run};
+use crate::quantised::MODELOPT;
+use crate::support::{Folder, Run, fixture};
 
 const MODEL: &str = "llama-sharded-bf16";
 
@@ -77,6 +78,56 @@ fn a_downloaded_model_is_the_folders_and_is_then_found_offline() {
         assert!(!session.gives_the_model(&id).contains("note:"));
         assert!(session.folder.read("m.commitment") == session.committed(session.offline(&id)));
     }
+}
+
+#[test]
+fn a_dry_run_asks_for_no_weight_and_gives_the_folders_sizes() {
+    let session = Session::of(Hub::honest());
+    let foretold = session.commit(&format!("whole/{MODEL} --dry-run --json")).json();
+    assert!(session.hub.requests().iter().all(|request| !request.path.contains("safetensors")));
+    assert!(session.folder.files().is_empty());
+    assert_eq!(
+        foretold,
+        Folder::with_checkpoint(MODEL).run("commit model --dry-run --json").json()
+    );
+    assert_eq!(foretold, session.offline(&format!("whole/{MODEL} --dry-run --json")).json());
+}
+
+#[test]
+fn a_dry_run_refuses_a_model_whose_only_weights_are_pickles() {
+    let session = Session::of(Hub::new(|request, reply| {
+        if request.path.ends_with("pytorch_model.bin") {
+            *reply = Reply::of(b"pickle").with("x-repo-commit", COMMIT);
+        }
+    }));
+    session.commit(&format!("pickled/{MODEL} --dry-run")).fails("has no model.safetensors");
+    session.commit(&format!("whole/{MODEL} --dry-run")).succeeds();
+    let is_for_weights = |path: &str| path.contains("safetensors") || path.ends_with(".bin");
+    assert!(
+        session.hub.requests().iter().all(|at| at.method == "HEAD" || !is_for_weights(&at.path))
+    );
+}
+
+#[test]
+fn modelopts_file_is_downloaded_and_offline_is_missed_only_by_quantised_weights() {
+    let session = Session::of(Hub::new(|request, reply| {
+        let name = request.path.rsplit('/').next().unwrap();
+        if request.path.contains("/modelopt/")
+            && let Ok(body) = fs::read(fixture(MODELOPT).join(name))
+        {
+            *reply = Reply::of(&body).with("x-repo-commit", COMMIT);
+        }
+    }));
+    let local = public_commitment(Folder::with_checkpoint(MODELOPT));
+    assert!(session.committed(session.commit("whole/modelopt")) == local);
+    let file = format!("{COMMIT}/hf_quant_config.json");
+    fs::remove_file(session.cached("whole/modelopt", &format!("snapshots/{file}"))).unwrap();
+    session.offline("whole/modelopt").fails("restore its hf_quant_config.json");
+
+    let id = format!("whole/{MODEL}");
+    session.gives_the_model(&id);
+    fs::remove_file(session.cached(&id, &format!(".no_exist/{file}"))).unwrap();
+    session.offline(&id).succeeds();
 }
 
 #[test]
