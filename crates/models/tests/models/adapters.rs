@@ -10,7 +10,7 @@ use sworn_models::adapter::{Adapter, CONFIG, Settings, WEIGHTS};
 use sworn_models::tensors::{Checkpoint, WHOLE_FILE};
 use sworn_models::{Architecture, Model, Result};
 
-use crate::support::{MOST_KL, PRECISION, changed, fixture, mean_kl, names_in};
+use crate::support::{MOST_KL, PRECISION, changed, config, fixture, load, mean_kl, names_in};
 
 type Tensors<'a> = Vec<(String, TensorView<'a>)>;
 
@@ -163,4 +163,16 @@ fn a_factor_that_is_not_finite_is_named() {
     });
     let refusal = merge(folder.path(), &settings("llama-plain", json!({})));
     assert!(refusal.err().unwrap().to_string().contains("lora_B.weight` holds NaN"));
+}
+
+#[test]
+fn an_adapter_of_attention_leaves_a_mixtures_experts_as_they_are() {
+    // The first has a tensor for each expert, and the second one for all.
+    for base in ["mixtral-small", "llama4_text-small"] {
+        let (folder, settings) = (adapter("llama-plain"), settings("llama-plain", json!({})));
+        let adapted = merge_into(&fixture(base), &folder, &settings).unwrap().entries().unwrap();
+        let bare = load(&config(base), &fixture(base)).entries().unwrap();
+        let (adapted, bare) = (adapted.concat(), bare.concat());
+        assert_eq!(adapted.iter().zip(&bare).filter(|(own, bare)| own != bare).count(), 2 * 2);
+    }
 }

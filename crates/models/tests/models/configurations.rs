@@ -9,8 +9,6 @@ use sworn_models::{Architecture, Error};
 
 use crate::support::{PRECISION, changed, config, fixture, load, names_in};
 
-const OTHER_FAMILIES: [&str; 1] = ["model_type"];
-
 fn compile(config: &str) -> Architecture {
     Architecture::compile(config, None, PRECISION).unwrap()
 }
@@ -142,7 +140,7 @@ fn a_field_that_transformers_reads_in_any_family_is_refused_by_name() {
 
 /// The published configurations in `../shared`, where that folder is.
 #[test]
-fn a_published_configuration_is_refused_only_for_its_family_or_its_quantisation() {
+fn a_published_configuration_is_refused_only_for_its_family() {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     for folder in ["configs", "checkpoint-forms"].map(|name| shared.join(name)) {
         if !folder.is_dir() {
@@ -153,13 +151,8 @@ fn a_published_configuration_is_refused_only_for_its_family_or_its_quantisation(
         for name in names_in(&folder).into_iter().filter(is_config) {
             let text = fs::read_to_string(folder.join(&name)).unwrap();
             match Architecture::compile(&text, None, PRECISION) {
-                Ok(architecture) => {
-                    println!("{name} compiles, and ignores {:?}", architecture.ignored_fields());
-                    assert_compiles_again(&architecture);
-                }
-                Err(Error::Quantised) => {}
-                Err(Error::UnsupportedValue { field, .. }) if OTHER_FAMILIES.contains(&&*field) => {
-                }
+                Ok(architecture) => assert_compiles_again(&architecture),
+                Err(Error::UnsupportedValue { field, .. }) if field == "model_type" => {}
                 Err(other) => panic!("{name}: {other}"),
             }
         }

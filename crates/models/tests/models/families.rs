@@ -119,7 +119,6 @@ fn what_a_family_does_not_do_is_refused_by_name() {
         ("deepseek_v3-small", json!({"scoring_func": "softmax"}), "`scoring_func`"),
         ("deepseek_v3-small", json!({"num_key_value_heads": 2}), "only 4"),
         ("llama4_text-small", json!({"no_rope_layers": [1]}), "`no_rope_layers` lists 1"),
-        ("qwen3-small", json!({"quantization_config": {"bits": 4}}), "is quantised"),
         ("gpt_neox-small", rope(json!({"partial_rotary_factor": 0.4})), "an even number"),
         ("gpt_neox-small", rope(json!({"partial_rotary_factor": 2})), "an even number"),
         ("gpt_neox-small", rope(json!({"rope_type": "yarn", "factor": 2})), "with YaRN"),

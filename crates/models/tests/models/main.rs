@@ -4,6 +4,7 @@ mod adapters;
 mod configurations;
 mod families;
 mod presets;
+mod quantised;
 mod spellings;
 mod support;
 mod vision;
