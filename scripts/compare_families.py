@@ -177,8 +177,10 @@ def with_sizes(fields: dict[str, Any], is_wide: bool) -> dict[str, Any]:
 
 
 def model_class(config: transformers.PretrainedConfig) -> type[AutoModelForCausalLM]:
-    has_tower = hasattr(config, "vision_config")
-    return transformers.AutoModelForImageTextToText if has_tower else AutoModelForCausalLM
+    loader: type[AutoModelForCausalLM] = AutoModelForCausalLM
+    if hasattr(config, "vision_config"):
+        loader = transformers.AutoModelForImageTextToText
+    return loader
 
 
 def randomise(model: torch.nn.Module, is_wide: bool) -> None:
@@ -195,6 +197,10 @@ def randomise(model: torch.nn.Module, is_wide: bool) -> None:
             if is_wide and name.endswith("k_norm.weight") and "gemma4" in model.config.model_type:
                 # Its scores are not divided, so this gain has to do that.
                 tensor /= 16
+        is_faint = "embed_tokens" in name or "post_attention_layernorm" in name
+        if is_faint and not is_wide and model.config.model_type == "olmo2":
+            # Its matrices read the stream with no norm, and a norm magnifies what they round.
+            tensor /= 64
 
 
 def gain_offset(model: torch.nn.Module) -> int:
@@ -252,8 +258,8 @@ def plant_outliers(model: transformers.PreTrainedModel) -> None:
 def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[int]:
     """Returns a text for the checkpoint."""
     torch.manual_seed(0)
-    if condition == "outliers":
-        # Tied, the outlier would decide every token.
+    if condition == "outliers" or (condition == "wide" and "gemma" in fields["model_type"]):
+        # Tied, the outlier or Gemma's scaled embedding would decide every token.
         fields = fields | {"tie_word_embeddings": False}
     config = AutoConfig.for_model(**with_sizes(fields, condition == "wide"))
     with transformers.initialization.no_init_weights():

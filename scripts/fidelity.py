@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoTokenizer
 
 PERPLEXITY_CHANGE = 0.0005
 SAME_TOP_TOKEN = 0.995
@@ -66,8 +66,12 @@ def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]
     # Here, so that `ranges` runs without it.
     import torch
 
+    from compare_families import model_class
+
     torch.set_grad_enabled(False)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+    config = AutoConfig.from_pretrained(name)
+    model = model_class(config).from_pretrained(name, dtype=torch.float32).eval()
+    cap = getattr(config.get_text_config(), "final_logit_softcapping", None)
     surprise, best = 0.0, []
     for tokens in torch.tensor(ids).split(window):
         if len(tokens) < 2:
@@ -75,6 +79,8 @@ def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]
         states = model.base_model(tokens[None, :-1], use_cache=False).last_hidden_state[0]
         for rows, actual in zip(states.split(HEAD_ROWS), tokens[1:].split(HEAD_ROWS), strict=True):
             logits = model.get_output_embeddings()(rows)
+            if cap is not None:
+                logits = cap * torch.tanh(logits / cap)
             losses = torch.nn.functional.cross_entropy(logits, actual, reduction="none")
             surprise += float(losses.double().sum())
             best += logits.argmax(-1).tolist()

@@ -5,7 +5,7 @@
 //! weight at a time. Both steps give the same bytes on every platform: they use `libm`, and add
 //! floats in a fixed order.
 //!
-//! A family is one file in `families`, made of calls to the builders in `layers`.
+//! A family is one file in `families`, which describes its blocks or calls the builders in `layers`.
 
 pub mod adapter;
 mod builder;

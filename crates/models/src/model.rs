@@ -12,7 +12,7 @@ use crate::tensors::{Checkpoint, Tensors};
 use crate::weights::Recipe;
 use crate::{Precision, Result, families};
 
-/// A model whose own context is longer gets this one, unless another is asked for.
+/// A model whose own context is longer gets at most this one, unless another is asked for.
 pub const DEFAULT_CONTEXT: usize = 8192;
 
 /// All that follows from a configuration.

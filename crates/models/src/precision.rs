@@ -34,7 +34,7 @@ pub struct Precision {
     pub inverse_root: u32,
     /// A norm's result, which cannot pass the root of its width.
     pub normed: u32,
-    /// What a matrix reads that has no gain folded in: a norm's result with its gain, or the stream.
+    /// A norm's result with its gain.
     pub unfolded: Format,
     /// The result of attention or an MLP, where a norm follows.
     pub output: Format,
@@ -44,6 +44,8 @@ pub struct Precision {
     pub key: Format,
     /// Values, and their weighted means.
     pub value: Format,
+    /// The same, and gates, where they are made of the stream with no norm.
+    pub raw: Format,
     /// The index of the exponential's table: how far a score is below its row's largest.
     pub score_gap: Format,
     pub exponential: u32,
@@ -74,6 +76,7 @@ impl Precision {
         query: Format { whole: 11, fraction: 12 },
         key: Format { whole: 11, fraction: 10 },
         value: Format { whole: 11, fraction: 12 },
+        raw: Format { whole: 10, fraction: 17 },
         score_gap: Format { whole: 14, fraction: 8 },
         exponential: 22,
         reciprocal_significant_bits: 13,

@@ -167,6 +167,7 @@ mod tests {
             let scores = model.prover().score(&windows).unwrap();
 
             let mut expected = Scores::default();
+            let fraction = model.program.graph().logit_fraction_bits as i32;
             for window in &windows[..2] {
                 let rows = window.len() - 1;
                 let stages = model.interpret(&window[..rows], rows).unwrap();
@@ -181,7 +182,7 @@ mod tests {
                 }
                 let logits = &stages.last().unwrap().last().unwrap().entries;
                 for (row, actual) in logits.chunks(logits.len() / rows).zip(&window[1..]) {
-                    let weight = |logit: &i128| (*logit as f64 / 2_f64.powi(32)).exp();
+                    let weight = |logit: &i128| (*logit as f64 / 2_f64.powi(fraction)).exp();
                     let total: f64 = row.iter().map(weight).sum();
                     expected.surprise -= (weight(&row[*actual as usize]) / total).ln();
                     expected.best_ids.push(greedy(row));

@@ -104,7 +104,7 @@ fn add_part(
 ) -> Fixed {
     let input = match before {
         Some(norm) => model.normalise(&format!("{name} norm"), &norm, stream),
-        None => model.without_norm(&format!("{name} input"), stream),
+        None => Normed::raw(stream),
     };
     let mut terms = terms(model, &input);
     if let Some(norm) = after {

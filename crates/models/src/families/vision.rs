@@ -84,6 +84,7 @@ impl WithVision {
             let family = text.or("model_type", self.family.to_owned())?;
             self.build_text(&family, text, options)
         })?;
+        common::refuse_overrides(config)?;
         // The rest is the tower's, or repeats the text model's.
         config.ignore_rest();
         Ok(built.expect("the field is there"))

@@ -151,7 +151,8 @@ impl Builder {
         if attention.normalises_values {
             value = self.over_root_mean_square("value norm", &value, &[heads.shared]);
         }
-        let value = self.round("value", &value, precision.value);
+        let value_format = if x.is_raw { precision.raw } else { precision.value };
+        let value = self.round("value", &value, value_format);
 
         let keys = self.earlier("earlier keys", &key);
         let pairs = [&heads.queries[..], &[Axis::TOKEN, Axis::EARLIER]].concat();
@@ -173,7 +174,7 @@ impl Builder {
         let sum = self.einsum("weighted sum of values", &weights, &values, &axes);
         let reciprocal = self.reciprocal_of_total(&weights, &rows(&heads.queries));
         let mean = self.multiply("weighted mean of values", &sum, &reciprocal);
-        self.round("attention output", &mean, precision.value)
+        self.round("attention output", &mean, value_format)
     }
 
     pub(super) fn earlier(&mut self, name: &str, x: &Fixed) -> Fixed {

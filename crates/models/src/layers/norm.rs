@@ -45,9 +45,16 @@ impl Norm {
 pub(crate) struct Normed {
     pub value: Fixed,
     pub affine: Option<Affine>,
+    /// Whether it is the stream with no norm. What is made of that can be so small that the usual
+    /// steps lose it.
+    pub is_raw: bool,
 }
 
 impl Normed {
+    pub fn raw(stream: &Fixed) -> Self {
+        Self { value: stream.clone(), affine: None, is_raw: true }
+    }
+
     /// Another norm of the same stream, which differs only in what its readers apply.
     pub fn with_gains_of(self, module: &str) -> Self {
         Self { affine: self.affine.map(|own| Affine::of(module, own.bias.is_some())), ..self }
@@ -58,19 +65,15 @@ impl Builder {
     /// `module` is the norm's name in the checkpoint.
     pub fn normalise(&mut self, name: &str, module: &str, stream: &Fixed) -> Normed {
         if let Norm::Unfolded { .. } = self.norm {
-            let exact = self.normalise_exactly(&format!("exact {name}"), module, 1.0, stream, &[]);
-            return self.without_norm(name, &exact);
+            let exact = self.normalise_exactly(name, module, 1.0, stream, &[]);
+            let value = self.round(&format!("{name} with gain"), &exact, self.precision.unfolded);
+            return Normed { value, affine: None, is_raw: false };
         }
         let product = self.over_root_mean_square(name, stream, &[]);
         // No entry passes the root of the width.
         let whole = variables_for(self.span(&stream.axes).isqrt() + 1) as u32;
         let value = self.round(name, &product, Format { whole, fraction: self.precision.normed });
-        Normed { value, affine: Some(Affine::of(module, self.norm.is_centred())) }
-    }
-
-    /// x itself, rounded for the matrices that read it.
-    pub fn without_norm(&mut self, name: &str, x: &Fixed) -> Normed {
-        Normed { value: self.round(name, x, self.precision.unfolded), affine: None }
+        Normed { value, affine: Some(Affine::of(module, self.norm.is_centred())), is_raw: false }
     }
 
     /// The RMSNorm of the sum of a part's terms, with the module's gain.

@@ -4,25 +4,11 @@
 use sworn_math::{Axis, variables_for};
 use sworn_program::{Op, Range, RowId};
 
-use super::{Activation, Function, Window};
+use super::{Function, Window};
 use crate::builder::{Builder, Fixed, rows};
 use crate::precision::Format;
 
 impl Builder {
-    /// g·Φ[g], with g exact and only the table's index rounded.
-    pub(super) fn share_of_gate(&mut self, kind: Activation, gate: &Fixed) -> Fixed {
-        let format = self.precision.gate;
-        let op = Op::Shift {
-            x: gate.node,
-            bits: gate.fraction - format.fraction,
-            nearest: kind != Activation::Relu,
-            result: format.signed(),
-        };
-        let index = self.push("MLP gate", op, &gate.axes, format.fraction);
-        let share = self.look_up("MLP gate share", Function::Share(kind), &index);
-        self.multiply("MLP activation", gate, &share)
-    }
-
     /// exp(score − max), up to a common factor. With max − score = step·index + rest, it is
     /// table[index]·(1 + step/2 − rest): the tangent at the middle of the step.
     pub(super) fn tangents(&mut self, scores: &Fixed) -> Fixed {

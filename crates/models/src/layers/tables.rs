@@ -41,7 +41,7 @@ pub(crate) enum Function {
     SoftCap(f64),
     /// For the first recipe: exp(−x) of a score's gap.
     Decay,
-    /// For the first recipe: Φ(x) of a gate.
+    /// Φ(x) of a gate.
     Share(Activation),
 }
 

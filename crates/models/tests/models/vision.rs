@@ -73,3 +73,16 @@ fn nothing_of_the_tower_is_published_and_a_field_of_the_text_is_named_with_its_p
         assert!(message.contains(&format!("`text_config.{field}` to")), "{message}");
     }
 }
+
+#[test]
+fn what_stands_beside_the_text_model_can_refuse_it() {
+    let refusals = [
+        ("architectures", json!(["Gemma3ForSequenceClassification"])),
+        ("configuration_files", json!(["config.5.0.0.json"])),
+    ];
+    for (field, value) in refusals {
+        let config = changed(&config("gemma3-small"), json!({field: value}));
+        let message = Architecture::compile(&config, None, PRECISION).err().unwrap().to_string();
+        assert!(message.contains(&format!("`{field}` to")), "{message}");
+    }
+}

@@ -70,6 +70,8 @@ fn real_shapes_use_at_most_two_thirds_of_the_least_budget() {
         (shape("llama-3.1-8b"), [256, 32513, 1], sampled, 4),
         (shape("llama-3.1-8b"), [0, 8000, 100], Decoding::Greedy, usize::MAX),
         (shape("smollm2-135m"), [0, 1, 1000], sampled, 1),
+        (shape("gemma-3-27b"), [0, 8000, 100], sampled, 1),
+        (r#"{"model_type": "gemma2", "num_hidden_layers": 46}"#, [0, 1, 1], sampled, 1),
         (QWEN_HALF_B, [0, 1, 4000], sampled, usize::MAX),
     ];
     for (config, tokens, decoding, stages_a_segment) in cases {

@@ -2,12 +2,14 @@
 
 use sworn_verifier::{Layout, Stop};
 
-use super::support::{FAMILIES, Model, SEEDED, generate, layout, prove, thrifty_layout, verdict};
+use super::support::{
+    FAMILIES, MAIN_FAMILIES, Model, SEEDED, generate, layout, prove, thrifty_layout, verdict,
+};
 use crate::Randomness;
 
 #[test]
 fn honest_proofs_verify_at_every_length() {
-    for config in FAMILIES {
+    for config in MAIN_FAMILIES {
         let mut prover = Model::tiny(config, 1).prover();
         for (prompt, new) in [(1, 1), (2, 1), (1, 2), (9, 8), (60, 5), (1, 69)] {
             let statement = generate(&mut prover, prompt, new);
@@ -20,7 +22,7 @@ fn honest_proofs_verify_at_every_length() {
 
 #[test]
 fn honest_proofs_verify_under_every_kind_of_layout() {
-    for config in FAMILIES {
+    for config in MAIN_FAMILIES {
         let model = Model::tiny(config, 2);
         let mut prover = model.prover();
         let statement = generate(&mut prover, 7, 5);

@@ -5,7 +5,7 @@ use sworn_backend::plain::Plain;
 use sworn_cpu::Cpu;
 use sworn_verifier::{Layout, Statement};
 
-use super::support::{FAMILIES, Model, SEEDED, generate, thrifty_layout};
+use super::support::{MAIN_FAMILIES, Model, SEEDED, generate, thrifty_layout};
 use crate::{Blinding, Prover};
 
 fn proof(backend: impl Algebra, model: &Model, statement: &Statement) -> Vec<u8> {
@@ -18,7 +18,7 @@ fn proof(backend: impl Algebra, model: &Model, statement: &Statement) -> Vec<u8>
 
 #[test]
 fn one_seed_and_one_layout_give_one_proof() {
-    for config in FAMILIES {
+    for config in MAIN_FAMILIES {
         let model = Model::tiny(config, 1);
         let statement = generate(&mut model.prover(), 4, 2);
         let plain = proof(Plain::default(), &model, &statement);

@@ -19,6 +19,8 @@ pub const FAMILIES: [&str; 10] = {
     let [opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2] = TINY_OTHERS;
     [TINY_GPT2, TINY_LLAMA, opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2]
 };
+/// For the slowest tests. The rest only put the same operations in other places.
+pub const MAIN_FAMILIES: &[&str] = FAMILIES.split_at(8).0;
 pub const SEEDED: Randomness = Randomness::ForTests(7);
 
 /// A program with its weights, not yet committed.

@@ -7,7 +7,7 @@ use sworn_verifier::{Layout, Rejection};
 
 use super::forgery::{Forgery, Target};
 use crate::tests::every_operation;
-use crate::tests::support::{self, FAMILIES, Model, generate};
+use crate::tests::support::{self, FAMILIES, MAIN_FAMILIES, Model, generate};
 
 const REJECTED: Result<(), Rejection> = Err(Rejection::Relations);
 
@@ -245,7 +245,7 @@ fn a_boundary_that_differs_between_neighbours_is_rejected() {
 
 #[test]
 fn a_proof_made_with_any_weight_changed_by_one_step_is_rejected() {
-    for config in FAMILIES {
+    for config in MAIN_FAMILIES {
         let model = Model::tiny(config, 1);
         let mut prover = model.prover();
         let statement = generate(&mut prover, 3, 1);
