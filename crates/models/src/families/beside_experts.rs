@@ -31,7 +31,7 @@ impl BesideExperts {
         let scale = 1.0 / libm::sqrt(model.span(&stream.axes) as f64);
         let exact =
             model.normalise_with_gain("router norm", own("router.scale"), scale, stream, &[]);
-        let x = model.without_norm("router input", &exact);
+        let x = model.with_gain("router norm", &exact);
         let routes = model.route(self.mixture.router, &own("router.proj"), false, &x);
         let x = model.normalise("experts' norm", &own("pre_feedforward_layernorm_2"), stream);
         let names =

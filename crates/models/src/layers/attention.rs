@@ -158,7 +158,8 @@ impl Builder {
         if attention.normalises_values {
             value = self.over_root_mean_square("value norm", &value, &[heads.shared]);
         }
-        let value = self.round("value", &value, precision.value);
+        let value_format = if x.is_raw { precision.raw } else { precision.value };
+        let value = self.round("value", &value, value_format);
 
         let keys = self.earlier("earlier keys", &key);
         let pairs = [&heads.queries[..], &[Axis::TOKEN, Axis::EARLIER]].concat();
@@ -174,7 +175,7 @@ impl Builder {
             }
             window => self.open_stage.window = window.map(|window| window.len),
         }
-        self.weigh_values(&scores, &value, attention.sinks.as_deref())
+        self.weigh_values(&scores, &value, value_format, attention.sinks.as_deref())
     }
 
     /// RoPE's matrices for each row.

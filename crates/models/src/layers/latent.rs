@@ -87,7 +87,7 @@ impl Builder {
             )
         });
         let scores = self.add("attention score", &[&still, &turning]);
-        self.weigh_values(&scores, &value, None)
+        self.weigh_values(&scores, &value, precision.value, None)
     }
 
     fn latent(&mut self, name: &str, down: &Dense, norm: &str, rank: usize, x: &Normed) -> Normed {

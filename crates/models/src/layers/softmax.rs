@@ -14,6 +14,7 @@ impl Builder {
         &mut self,
         scores: &Fixed,
         value: &Fixed,
+        format: Format,
         sinks: Option<&str>,
     ) -> Fixed {
         let heads = &scores.axes[..scores.axes.len() - 2];
@@ -35,7 +36,7 @@ impl Builder {
             None => self.reciprocal_of_total("softmax reciprocal", &total),
         };
         let mean = self.multiply("weighted mean of values", &sum, &reciprocal);
-        self.round("attention output", &mean, self.precision.value)
+        self.round("attention output", &mean, format)
     }
 
     /// exp(score − max) along the last axis, up to a common factor that the softmax cancels.

@@ -6,17 +6,33 @@ use sworn_program::{Decoding, Occasion, Softmax, Version};
 use sworn_verifier::Statement;
 
 use crate::generate::Circumstances;
-use crate::{Prover, Result};
+use crate::{Key, Prover, Result};
+
+/// Does `work` on this thread, and meanwhile finds each text's circumstances. A constraint's new state
+/// takes a walk of the vocabulary, which is as long as a small model's step.
+pub(super) fn circumstances_during<T>(
+    key: &Key,
+    texts: &[&Statement],
+    work: impl FnOnce() -> T,
+) -> (Vec<Result<Circumstances>>, T) {
+    let mut all = Vec::new();
+    let done = rayon::in_place_scope(|scope| {
+        let of_text = |text: &&Statement| key.circumstances(text.rule(), &text.tokens);
+        let all = &mut all;
+        scope.spawn(move |_| all.par_extend(texts.par_iter().map(of_text)));
+        work()
+    });
+    (all, done)
+}
 
 /// Row i of the logits follows text i.
 pub(super) fn tokens<B: Algebra>(
     prover: &Prover<B>,
     texts: &[&Statement],
+    circumstances: Vec<Result<Circumstances>>,
     logits: &Tensor<B>,
 ) -> Result<Vec<Result<u32>>> {
     let (key, backend, program) = (&*prover.key, prover.backend(), prover.program());
-    let circumstances: Vec<_> =
-        texts.par_iter().map(|text| key.circumstances(text.rule(), &text.tokens)).collect();
     let chosen = match B::HAS_OWN_MEMORY {
         true => on_device(prover, texts, &circumstances, logits)?,
         false => None,

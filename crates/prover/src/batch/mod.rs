@@ -141,11 +141,13 @@ impl<B: Algebra> Batch<B> {
             }
         };
         let parts: Vec<_> = turns.iter().map(part).collect();
-        let logits = self.resident.logits(prover, &parts, self.pages.slots())?;
         let ending = turns.iter().zip(&parts).filter(|(_, part)| part.is_last);
         let places: Vec<_> = ending.map(|((place, _), _)| *place).collect();
         let texts: Vec<_> = places.iter().map(|place| &self.running[*place].statement).collect();
-        let tokens = logits.map(|logits| choice::tokens(prover, &texts, &logits)).transpose()?;
+        let pass = || self.resident.logits(prover, &parts, self.pages.slots());
+        let (circumstances, logits) = choice::circumstances_during(&prover.key, &texts, pass);
+        let choose = |logits| choice::tokens(prover, &texts, circumstances, &logits);
+        let tokens = logits?.map(choose).transpose()?;
         prover.check_ranges()?;
         turns.iter().for_each(|(place, rows)| self.running[*place].stored += rows);
         Ok(places.into_iter().zip(tokens.unwrap_or_default()).collect())

@@ -19,6 +19,9 @@ pub const FAMILIES: [&str; 10] = {
     let [opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2] = TINY_OTHERS;
     [TINY_GPT2, TINY_LLAMA, opt, gpt_neox, mistral, qwen2, qwen3, gemma2, gemma4, olmo2]
 };
+/// For the slowest tests. The rest only put the same operations in other places.
+pub const MAIN_FAMILIES: &[&str] = FAMILIES.split_at(8).0;
+
 /// For the tests that a choice of experts bears on.
 pub fn with_mixtures() -> impl Iterator<Item = &'static str> {
     FAMILIES.into_iter().chain(presets::TINY_MIXTURES)
