@@ -1,7 +1,7 @@
 """Records what transformers makes of random mixes of tokenizer files.
 
 pip install transformers==5.27.1
-python scripts/make_tokenizer_fixtures.py [COUNT]
+python scripts/make_tokenizer_fixtures.py [ROUNDS]
 """
 
 import json
@@ -30,6 +30,22 @@ KINDS = [
     ("llama", "CodeLlamaTokenizer", True),
     ("llama", None, True),
     ("mistral", "LlamaTokenizer", True),
+]
+# These differ from one above in little but the choice of a class, so each gets fewer records.
+MORE_KINDS = [
+    ("gemma2", None, True),
+    ("gemma3", "GemmaTokenizerFast", True),
+    ("gemma4", "GemmaTokenizer", True),
+    ("phi3", "LlamaTokenizer", True),
+    ("phi3", "GPT2Tokenizer", False),
+    ("olmo2", "GPT2Tokenizer", False),
+    ("mixtral", "LlamaTokenizer", True),
+    ("mistral3", "LlamaTokenizerFast", True),
+    ("qwen3_moe", None, False),
+    ("qwen2_5_vl", None, False),
+    ("deepseek_v3", "LlamaTokenizerFast", False),
+    ("gpt_oss", None, False),
+    ("llama4", "PreTrainedTokenizer", False),
 ]
 TOKENS = ["<s>", "</s>", "<A>", "<B>", "<C>", "<D>", "<E>", "ab"]
 DEFAULT_TOKENS = ["<|endoftext|>", "<|padding|>", "<unk>", "\u2581<PRE>", "\u2581<EOT>"]
@@ -104,7 +120,7 @@ def files(family: str, name: str | None, has_pieces: bool) -> dict[str, str]:
         tokens = listed(len(words) + random.randrange(3)).items()
         contents["added_tokens.json"] = {token["content"]: at for at, token in reversed(tokens)}
     texts = {}
-    if family not in ("llama", "mistral") and random.random() < 0.4:
+    if family.startswith(("gpt2", "gpt_neox", "opt", "qwen")) and random.random() < 0.4:
         contents["vocab.json"] = vocabulary
         texts["merges.txt"] = "\n".join(["#version: 0.2", *merges])
     else:
@@ -127,8 +143,8 @@ def record(texts: dict[str, str]) -> Json:
 
 def main() -> None:
     random.seed(0)
-    count = int(sys.argv[1]) if sys.argv[1:] else 8 * len(KINDS)
-    records = [record(files(*KINDS[at % len(KINDS)])) for at in range(count)]
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 2
+    records = [record(files(*kind)) for kind in KINDS * 4 * rounds + MORE_KINDS * rounds]
     lines = [json.dumps(one, separators=(",", ":"), ensure_ascii=False) + "\n" for one in records]
     RECORDS.write_text("".join(lines), encoding="utf-8")
 

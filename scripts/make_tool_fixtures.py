@@ -53,6 +53,22 @@ TEMPLATES: list[Any] = [
         " {{ say([tools, messages[1]]) }}"
         f"{PLAIN}\n ",
     },
+    # As Gemma 4's does, it sorts keys, writes values by their kinds, and captures a block.
+    "{% macro own(x) %}{% if x is mapping %}{% for k, v in x | dictsort %}{{ k }}:{{ own(v) }}"
+    "{{ ',' if not loop.last }}{% endfor %}{% elif x is string %}<{{ x | upper | lower }}>"
+    "{% elif x is boolean %}{{ 'yes' if x else 'no' }}{% elif x is sequence %}"
+    "{% for item in x %}{{ own(item) }}{% endfor %}{% endif %}{% endmacro %}"
+    f"{{% set all %}} {PLAIN} {{% endset %}}{{{{ all | trim }}}}{{{{ own(tools) }}}}"
+    "{{ {'b': 1, 'A': 2, 'B': 3, '_': 4, 'a': 5, '\u00c9': 6} | dictsort }}"
+    "{% for i in range(1, messages | length) %}{{ own(messages[i].get('tool_calls')) }}"
+    "{% endfor %}{{ '%s and %s' | format([true], messages[0].nothing | upper) }}",
+    # As gpt-oss's does, it looks ahead from a loop, and has defaults for its variables.
+    "{% macro effort() %}{% if style is not defined %}{% set style = 'some' %}{% endif %}"
+    "{{ style }}{% endmacro %}{{ effort() }}{% for t in tools or [] %}{% set t = t.function %}"
+    "{{ t.name }}{{ t.parameters.properties.zone['items'].type }}{% endfor %}"
+    "{% for m in messages %}{% set later = namespace(n=0) %}{% for _ in messages[loop.index:] %}"
+    "{% set later.n = later.n + 1 %}{% endfor %}{{ later.n }}{{ m.thinking if 'thinking' in m }}"
+    "{{ m.content | tojson }}{{ m.tool_calls[0].function.name if 'tool_calls' in m }}{% endfor %}",
 ]
 
 

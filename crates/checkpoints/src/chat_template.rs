@@ -5,13 +5,16 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::description::CHAT_TEMPLATE;
+use super::description::{CHAT_TEMPLATE, CONFIG};
+use super::source::Source;
 use super::{folder, tokenizer_files};
 use crate::Result;
 use sworn_text::chat::DEVELOPER;
 
 /// Where older checkpoints name their special tokens.
 pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
+/// Where the processor of a model with a vision tower has a template. It takes the first.
+const PROCESSOR_FILES: [&str; 2] = ["processor_config.json", "chat_template.json"];
 
 #[derive(Default, Deserialize)]
 struct Settings {
@@ -31,18 +34,11 @@ struct NamedTemplate {
     template: String,
 }
 
-pub(super) fn read(folder: &Path) -> Result<Option<String>> {
-    let settings = folder::optional_json(&folder.join(tokenizer_files::SETTINGS))?;
-    let Settings { chat_template } = settings.unwrap_or_default();
-    let inline = chat_template.and_then(|templates| match templates {
-        Templates::One(template) => Some(template),
-        Templates::Named(all) => {
-            let named = |name| all.iter().find(|one| one.name == name).map(|one| &one.template);
-            let default = named("default")?;
-            Some(named("tool_use").map_or_else(|| default.clone(), |own| either(own, default)))
-        }
-    });
-    let Some(template) = folder::optional_text(&folder.join(CHAT_TEMPLATE))?.or(inline) else {
+pub(super) fn read(source: &Source) -> Result<Option<String>> {
+    let folder = source.folder();
+    let inline = within(&folder.join(tokenizer_files::SETTINGS))?;
+    let own = folder::optional_text(&folder.join(CHAT_TEMPLATE))?.or(inline);
+    let Some(template) = own.map_or_else(|| of_processor(source), |own| Ok(Some(own)))? else {
         return Ok(None);
     };
     let template = template.replace("\r\n", "\n");
@@ -50,6 +46,34 @@ pub(super) fn read(folder: &Path) -> Result<Option<String>> {
     // Jinja drops the line break after a tag. With none, an error's line is the file's own.
     let needs_break = !start.is_empty() && template.starts_with(char::is_whitespace);
     Ok(Some([&*start, if needs_break { "\n" } else { "" }, &template].concat()))
+}
+
+/// The one in a JSON file's `chat_template`.
+fn within(path: &Path) -> Result<Option<String>> {
+    let Settings { chat_template } = folder::optional_json(path)?.unwrap_or_default();
+    Ok(chat_template.and_then(|templates| match templates {
+        Templates::One(template) => Some(template),
+        Templates::Named(all) => {
+            let named = |name| all.iter().find(|one| one.name == name).map(|one| &one.template);
+            let default = named("default")?;
+            Some(named("tool_use").map_or_else(|| default.clone(), |own| either(own, default)))
+        }
+    }))
+}
+
+/// Other models have no processor, so a cache does not know that they lack its files.
+fn of_processor(source: &Source) -> Result<Option<String>> {
+    let config: Option<Value> = folder::optional_json(&source.folder().join(CONFIG))?;
+    if config.is_none_or(|config| config["vision_config"].is_null()) {
+        return Ok(None);
+    }
+    for name in PROCESSOR_FILES {
+        source.fetch(name)?;
+        if let Some(template) = within(&source.folder().join(name))? {
+            return Ok(Some(template));
+        }
+    }
+    Ok(None)
 }
 
 /// One template for two: transformers takes the first where there are tools.
@@ -81,4 +105,29 @@ fn unknown_developer(template: &str) -> String {
         "{{% for m in messages if m.role == '{DEVELOPER}' %}}\
          {{{{ raise_exception('give a {DEVELOPER} the role system') }}}}{{% endfor %}}"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_processors_template_serves_where_a_model_with_a_vision_tower_has_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = Source::Folder(folder.path().into());
+        let after = |name: &str, json: Value| {
+            std::fs::write(folder.path().join(name), json.to_string()).unwrap();
+            read(&source).unwrap().map(|template| template.chars().last().unwrap())
+        };
+        assert_eq!(after("chat_template.json", json!({"chat_template": "a"})), None);
+        assert_eq!(
+            after(CONFIG, json!({"model_type": "mistral3", "vision_config": {}})),
+            Some('a')
+        );
+        assert_eq!(after("processor_config.json", json!({"chat_template": null})), Some('a'));
+        assert_eq!(after("processor_config.json", json!({"chat_template": "b"})), Some('b'));
+        assert_eq!(after(tokenizer_files::SETTINGS, json!({"chat_template": "c"})), Some('c'));
+    }
 }

@@ -10,7 +10,7 @@ use super::tokenizer_files::{OLDER_FILES, SETTINGS, TOKENIZER};
 use super::{chat_template, end_tokens, tokenizer_files};
 use crate::Result;
 use sworn_text::tokenizer::{Definition, Tokenizer};
-use sworn_text::{Error, Message, chat};
+use sworn_text::{Error, Message, chat, reply};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
@@ -19,9 +19,10 @@ pub(super) const CHAT_TEMPLATE: &str = "chat_template.jinja";
 /// `own` is `base`, or an adapter of it. An adapter's own tokenizer and end tokens come first.
 pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Description> {
     let sources = if std::ptr::eq(own, base) { &[own][..] } else { &[own, base] };
-    let text = first_that(sources, fetch_text_files)?.folder();
+    let text = first_that(sources, fetch_text_files)?;
+    let (template, text) = (chat_template::read(text)?, text.folder());
     let generation = first_that(sources, |source| source.fetch(GENERATION_CONFIG))?.folder();
-    let (tokenizer, built) = tokenizer(text)?.unzip();
+    let (tokenizer, built) = tokenizer(text, template.as_deref())?.unzip();
     let end_tokens =
         end_tokens::read(&[&generation.join(GENERATION_CONFIG), &base.folder().join(CONFIG)])?;
     built.map_or(Ok(()), |built| end_tokens::compare(text, &built, &end_tokens))?;
@@ -29,7 +30,7 @@ pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Descri
         compiler: sworn_models::COMPILER.into(),
         config,
         tokenizer: tokenizer.unwrap_or_default(),
-        chat_template: chat_template::read(text)?.inspect(|template| try_out(template)),
+        chat_template: template.inspect(|template| try_out(template)),
         end_tokens,
     })
 }
@@ -55,8 +56,9 @@ fn fetch_text_files(source: &Source) -> Result<bool> {
 }
 
 /// It is checked here as a verifier will, before any weight is read.
-fn tokenizer(folder: &Path) -> Result<Option<(String, Tokenizer)>> {
-    let Some(definition) = tokenizer_files::read(folder)? else { return Ok(None) };
+fn tokenizer(folder: &Path, template: Option<&str>) -> Result<Option<(String, Tokenizer)>> {
+    let Some(mut definition) = tokenizer_files::read(folder)? else { return Ok(None) };
+    definition.spell(&reply::markers(template.unwrap_or_default()));
     let json = to_json(&definition);
     let built = Tokenizer::new(Definition::parse(&json)?)?;
     Ok(Some((json, built)))

@@ -13,6 +13,14 @@ use sworn_text::{PROMPT_BYTES, Tokenizer};
 #[derive(Deserialize)]
 struct Generation {
     eos_token_id: Option<Ids>,
+    /// Beside a vision tower.
+    text_config: Option<Box<Self>>,
+}
+
+impl Generation {
+    fn ids(self) -> Option<Ids> {
+        self.eos_token_id.or_else(|| self.text_config?.ids())
+    }
 }
 
 #[derive(Deserialize)]
@@ -26,7 +34,7 @@ enum Ids {
 pub(super) fn read(paths: &[&Path]) -> Result<Vec<u32>> {
     for &path in paths {
         let generation: Option<Generation> = folder::optional_json(path)?;
-        match generation.and_then(|generation| generation.eos_token_id) {
+        match generation.and_then(Generation::ids) {
             Some(Ids::One(id)) => return Ok(vec![id]),
             Some(Ids::Several(ids)) if ids.len() > Description::END_TOKENS => {
                 let cause = format!("`eos_token_id` has over {} ids", Description::END_TOKENS);
@@ -54,4 +62,19 @@ pub(super) fn compare(folder: &Path, tokenizer: &Tokenizer, end_tokens: &[u32]) 
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_models_own_end_tokens_count_where_none_stand_beside_them() {
+        for (outer, ids) in [("null", vec![5, 6]), ("7", vec![7])] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            let inner = r#""text_config": {"eos_token_id": [5, 6]}"#;
+            std::fs::write(&file, format!(r#"{{"eos_token_id": {outer}, {inner}}}"#)).unwrap();
+            assert_eq!(read(&[file.path()]).unwrap(), ids);
+        }
+    }
 }

@@ -101,6 +101,9 @@ impl fmt::Debug for Answer {
 
 impl Answer {
     pub(crate) fn new(commitment: &Commitment, statement: Statement) -> Result<Self> {
+        if statement.constraint.is_some() || !statement.stop_strings.is_empty() {
+            commitment.check_tokenizer()?;
+        }
         statement.check(commitment.inner()).map_err(Error::invalid)?;
         let stop =
             match statement.stop(commitment.inner()).expect("a checked statement has stopped") {

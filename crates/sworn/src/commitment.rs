@@ -16,6 +16,8 @@ const COMPILER_BYTES: usize = 256;
 pub struct Commitment {
     inner: Arc<sworn_verifier::Commitment>,
     tokenizer: Option<Arc<Tokenizer>>,
+    /// Why it has none, if its file has one that cannot be read. Ids need none.
+    tokenizer_problem: Option<Arc<str>>,
 }
 
 debug_by_name!(Commitment);
@@ -29,7 +31,7 @@ impl Commitment {
         Self::from_bytes(&crate::screened::commitment(sworn_files::Source::open(path.as_ref())?)?)
     }
 
-    /// Checks a commitment's bytes.
+    /// Checks a commitment's bytes. If its tokenizer cannot be read, only what needs text fails.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let inner = sworn_verifier::Commitment::from_bytes(bytes);
         let inner = inner.map_err(|cause| Error::Commitment(cause.into()))?;
@@ -47,8 +49,12 @@ impl Commitment {
             return Err(Error::Commitment(problem.into()));
         }
         let definition = (!tokenizer.is_empty()).then(|| Definition::parse(tokenizer));
-        let tokenizer = definition.map(|parsed| Tokenizer::new(parsed?)).transpose()?;
-        let commitment = Self { inner: Arc::new(inner), tokenizer: tokenizer.map(Arc::new) };
+        let (tokenizer, tokenizer_problem) =
+            match definition.map(|parsed| Tokenizer::new(parsed?)).transpose() {
+                Err(sworn_text::Error::Tokenizer(problem)) => (None, Some(problem.into())),
+                read => (read?.map(Arc::new), None),
+            };
+        let commitment = Self { inner: Arc::new(inner), tokenizer, tokenizer_problem };
         commitment.lend_spelling(&commitment.inner);
         Ok(commitment)
     }
@@ -126,7 +132,7 @@ impl Commitment {
         if !prompt.is_chat() {
             guidance.require_no_chat()?;
         }
-        let tokenizer = || self.tokenizer().ok_or(Error::NoTokenizer);
+        let tokenizer = || self.require_tokenizer();
         Ok(match prompt {
             Prompt::Text(text) => tokenizer()?.encode_prompt(text)?,
             Prompt::Ids(ids) => ids.clone(),
@@ -144,5 +150,15 @@ impl Commitment {
 
     pub(crate) fn tokenizer(&self) -> Option<&Arc<Tokenizer>> {
         self.tokenizer.as_ref()
+    }
+
+    pub(crate) fn require_tokenizer(&self) -> Result<&Arc<Tokenizer>> {
+        self.check_tokenizer()?;
+        self.tokenizer().ok_or(Error::NoTokenizer)
+    }
+
+    /// Fails if its ids have a text that cannot be read. With no tokenizer they have none.
+    pub(crate) fn check_tokenizer(&self) -> Result<()> {
+        self.tokenizer_problem.as_deref().map_or(Ok(()), |own| Err(Error::Tokenizer(own.into())))
     }
 }

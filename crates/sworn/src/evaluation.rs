@@ -45,7 +45,7 @@ pub(crate) fn tokenize(
     if !(2..=context).contains(&window) {
         return Err(Error::Window { window, context });
     }
-    let ids = commitment.tokenizer().ok_or(Error::NoTokenizer)?.encode(text, "text", TEXT_BYTES)?;
+    let ids = commitment.require_tokenizer()?.encode(text, "text", TEXT_BYTES)?;
     if let Some(&id) = ids.iter().find(|&&id| id as usize >= vocabulary) {
         return Err(Error::UnknownToken { id, vocabulary });
     }

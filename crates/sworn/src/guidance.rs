@@ -4,13 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use sworn_text::chat::{self, Variables};
 use sworn_text::grammar::{Calls, Grammar, Text};
-use sworn_text::json::Json;
+use sworn_text::json::{Json, excerpt};
 use sworn_text::reply::{Dialect, Reader, Thinking, Tools};
 use sworn_verifier::Constraint;
 
 use crate::{Commitment, Error, Message, Result};
 
-/// Enough to spell `</think>` and some white space, a byte at a time.
+/// Enough to spell `<|start|>assistant`, or a tag of reasoning and some white space, a byte at a time.
 const END_TOKENS: usize = 32;
 /// That of a server's request.
 const JSON_BYTES: usize = 1 << 20;
@@ -104,15 +104,29 @@ impl Guidance {
         let (_, end) = tokenizer.decode_split(&ids[ids.len().saturating_sub(END_TOKENS)..], 0)?;
         let mut reader = Reader { thinking: Thinking::of(template, &end), tools: None };
         if !self.rules.callable.is_empty() {
-            let unknown = "this model's chat template writes calls in a form that Sworn cannot read; \
-                           it reads those of Qwen and Hermes, Llama 3 and Mistral";
             reader.tools = Some(Tools {
-                dialect: Dialect::of(template).ok_or_else(|| Error::Tools(unknown.into()))?,
+                dialect: self.dialect(template, reader.thinking)?,
                 names: self.rules.callable.iter().map(|(name, _)| name.clone()).collect(),
                 is_parallel: !self.rules.is_one_call,
             });
         }
         Ok(reader)
+    }
+
+    fn dialect(&self, template: &str, thinking: Thinking) -> Result<Dialect> {
+        let unknown = "this model's chat template writes calls in a form that Sworn cannot read; it \
+                       reads those of Qwen and Hermes, Llama 3 and 4, Mistral, gpt-oss, DeepSeek-V3, \
+                       Gemma 4 and Phi-4-mini";
+        let fits = |own: &Dialect| (*own == Dialect::Harmony) == (thinking == Thinking::Channels);
+        let dialect =
+            Dialect::of(template).filter(fits).ok_or_else(|| Error::Tools(unknown.into()))?;
+        match self.rules.callable.iter().find(|(name, _)| !dialect.can_name(name)) {
+            Some((name, _)) => Err(Error::Tools(format!(
+                "this model's calls cannot name {:?}; use only ASCII letters, digits and `_-.:/`",
+                excerpt(name)
+            ))),
+            None => Ok(dialect),
+        }
     }
 
     /// None if every reply is allowed.

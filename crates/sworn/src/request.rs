@@ -87,6 +87,9 @@ impl Request {
             return Err(Error::TooManyBytes { part: "nonce", bytes, limit });
         }
         stop_strings::check(&self.stop_strings).map_err(Error::StopStrings)?;
+        if !self.stop_strings.is_empty() || self.guidance.has_schema() {
+            commitment.check_tokenizer()?;
+        }
         if !self.stop_strings.is_empty() && !commitment.has_tokenizer() {
             let problem = "this model was committed with no tokenizer, so it has no text";
             return Err(Error::StopStrings(problem.into()));

@@ -115,6 +115,7 @@ impl Expected {
             self.guidance.require_no_chat()?;
         }
         if let Some(text) = &self.completion {
+            commitment.check_tokenizer()?;
             let both = answer.completion().zip(answer.reply());
             let (completion, reply) = both.ok_or(Error::NoTokenizer)?;
             let has_end_token = text != reply && text.starts_with(completion);

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use super::Settings;
 use super::tokens::Tokens;
-use sworn_text::tokenizer::{Bpe, Definition, QWEN2_PATTERN};
+use sworn_text::tokenizer::{Bpe, Definition, QWEN2_PATTERN, TEKKEN_PATTERN};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Class {
     /// Takes `tokenizer.json` as it is.
     Generic,
     CodeLlama,
+    Gemma,
     Gpt2,
     GptNeoX,
     Llama,
@@ -23,9 +24,21 @@ impl Class {
     /// `json` is the text of `tokenizer.json`.
     pub fn of(family: &str, name: Option<&str>, json: Option<&str>) -> Self {
         let has_bytes = || json.is_some_and(|json| json.contains(r#""ByteLevel""#));
-        match (family, name.map(|name| name.trim_end_matches("Fast"))) {
-            ("mistral", _) if json.is_some() => Self::Generic,
-            ("qwen2", _) | ("qwen3", None) | (_, Some("Qwen2Tokenizer")) => Self::Qwen2,
+        let name = name.map(|name| name.trim_end_matches("Fast"));
+        match (family, name) {
+            // transformers distrusts the class that these families' files name.
+            (
+                "ministral" | "ministral3" | "mistral" | "mistral3" | "mixtral" | "olmo2" | "phi3",
+                _,
+            ) if json.is_some() => Self::Generic,
+            ("qwen2", _) | (_, Some("Qwen2Tokenizer")) => Self::Qwen2,
+            (
+                "qwen2_5_vl" | "qwen2_vl" | "qwen3" | "qwen3_moe" | "qwen3_vl" | "qwen3_vl_moe",
+                None,
+            ) => Self::Qwen2,
+            ("gemma2" | "gemma3" | "gemma3_text", None) | (_, Some("GemmaTokenizer")) => {
+                Self::Gemma
+            }
             ("gpt_neox", None) | (_, Some("GPTNeoXTokenizer")) => Self::GptNeoX,
             ("gpt2" | "opt", None) | (_, Some("GPT2Tokenizer")) => Self::Gpt2,
             (_, None) if json.is_none() => Self::Gpt2,
@@ -54,6 +67,13 @@ impl Class {
         match self {
             Self::Generic => vec![],
             Self::CodeLlama => [&llama[..], &infilling].concat(),
+            Self::Gemma => vec![
+                ("bos_token", "<bos>"),
+                ("eos_token", "<eos>"),
+                ("unk_token", "<unk>"),
+                ("pad_token", "<pad>"),
+                ("mask_token", "<mask>"),
+            ],
             Self::Gpt2 => gpt2.into(),
             Self::GptNeoX => [&gpt2[..], &[("pad_token", "<|padding|>")]].concat(),
             Self::Llama => llama.into(),
@@ -62,25 +82,24 @@ impl Class {
     }
 
     pub fn set_steps(self, settings: &Settings, tokens: &Tokens, definition: &mut Definition) {
-        let adds_space = settings.add_prefix_space.unwrap_or(!self.is_byte_level());
+        let adds_space =
+            self != Self::Gemma && settings.add_prefix_space.unwrap_or(!self.is_byte_level());
         let composed = json!({ "type": "NFC" });
-        let mut bytes = byte_level(adds_space);
+        let bytes = byte_level(adds_space);
         let spaces = |scheme| {
             let scheme = if adds_space { scheme } else { "never" };
             json!({ "type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme, "split": false })
         };
         (definition.normalizer.0, definition.pre_tokenizer.0) = match self {
             Self::Generic => return,
+            // Its class also splits at spaces, of which none is left.
+            Self::Gemma => (
+                json!({ "type": "Replace", "pattern": { "String": " " }, "content": "▁" }),
+                Value::Null,
+            ),
             Self::Gpt2 => (Value::Null, bytes),
             Self::GptNeoX => (composed, bytes),
-            Self::Qwen2 => {
-                bytes["use_regex"] = false.into();
-                let words = json!({
-                    "type": "Split", "pattern": { "Regex": QWEN2_PATTERN }, "behavior": "Isolated",
-                    "invert": false
-                });
-                (composed, json!({ "type": "Sequence", "pretokenizers": [words, bytes] }))
-            }
+            Self::Qwen2 => (composed, sequence(words(QWEN2_PATTERN), bytes_of_words(adds_space))),
             Self::Llama if settings.legacy == Some(true) => (Value::Null, spaces("always")),
             Self::Llama | Self::CodeLlama => (Value::Null, spaces("first")),
         };
@@ -90,7 +109,8 @@ impl Class {
         } else {
             byte_level(true)
         };
-        let unknown = tokens.text_of("unk_token").filter(|_| self == Self::CodeLlama);
+        let unknown =
+            tokens.text_of("unk_token").filter(|_| matches!(self, Self::CodeLlama | Self::Gemma));
         let Bpe { vocab, merges, .. } = std::mem::take(&mut definition.model);
         definition.model = Bpe {
             vocab,
@@ -101,6 +121,33 @@ impl Class {
             ..Bpe::default()
         };
     }
+}
+
+/// What `fix_mistral_regex` asks for: Mistral's own pattern as the first step.
+pub(super) fn mend_pattern(steps: &mut Value) {
+    let first = words(TEKKEN_PATTERN);
+    match steps["type"].as_str() {
+        Some("Sequence") => {
+            steps.pointer_mut("/pretokenizers/0").into_iter().for_each(|old| *old = first.clone());
+        }
+        Some("Metaspace") => *steps = sequence(first, bytes_of_words(false)),
+        Some(_) => *steps = sequence(first, steps.take()),
+        None => {}
+    }
+}
+
+fn sequence(first: Value, second: Value) -> Value {
+    json!({ "type": "Sequence", "pretokenizers": [first, second] })
+}
+
+fn words(pattern: &str) -> Value {
+    json!({ "type": "Split", "pattern": { "Regex": pattern }, "behavior": "Isolated", "invert": false })
+}
+
+fn bytes_of_words(add_prefix_space: bool) -> Value {
+    let mut step = byte_level(add_prefix_space);
+    step["use_regex"] = false.into();
+    step
 }
 
 fn byte_level(add_prefix_space: bool) -> Value {

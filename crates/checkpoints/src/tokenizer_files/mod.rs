@@ -20,6 +20,9 @@ pub(super) const SETTINGS: &str = "tokenizer_config.json";
 /// What GPT-2's older tokenizer saves in place of `tokenizer.json`.
 pub(super) const OLDER_FILES: [&str; 2] = ["vocab.json", "merges.txt"];
 
+/// transformers mends the pattern only of a tokenizer with more tokens.
+const MENDED_TOKENS: usize = 100_000;
+
 /// The fields of `tokenizer_config.json` that change how a text is split.
 #[derive(Default, Deserialize)]
 struct Settings {
@@ -28,6 +31,7 @@ struct Settings {
     add_bos_token: Option<bool>,
     add_eos_token: Option<bool>,
     legacy: Option<bool>,
+    fix_mistral_regex: Option<bool>,
 }
 
 struct Files {
@@ -58,6 +62,9 @@ pub(super) fn read(folder: &Path) -> Result<Option<Definition>> {
     };
     class.set_steps(&settings, &tokens, &mut definition);
     tokens.add_to(&mut definition, class);
+    if settings.fix_mistral_regex == Some(true) && definition.model.vocab.len() > MENDED_TOKENS {
+        class::mend_pattern(&mut definition.pre_tokenizer.0);
+    }
 
     // With a `tokenizer.json`, the settings have no say in the tokens around a text.
     let [first, last] = match (&json, class) {
@@ -87,17 +94,27 @@ impl Files {
         #[derive(Default, Deserialize)]
         struct Config {
             model_type: String,
+            transformers_version: Option<Value>,
             tokenizer_class: Option<String>,
         }
         let config: Config = folder::optional_json(&folder.join(CONFIG))?.unwrap_or_default();
         let mut settings: Settings =
             folder::optional_json(&folder.join(SETTINGS))?.unwrap_or_default();
         settings.tokenizer_class = settings.tokenizer_class.or(config.tokenizer_class);
+        let version = config.transformers_version.as_ref().and_then(Value::as_str);
+        let may_be_flawed = ["ministral", "mistral", "mistral3"].contains(&&*config.model_type)
+            && version.is_none_or(is_before_5);
+        settings.fix_mistral_regex.take_if(|_| !may_be_flawed);
         let json = folder::optional_text(&folder.join(TOKENIZER))?;
         let class =
             Class::of(&config.model_type, settings.tokenizer_class.as_deref(), json.as_deref());
         Ok(Self { json, settings, class, tokens: Tokens::read(folder, class)? })
     }
+}
+
+fn is_before_5(version: &str) -> bool {
+    let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+    major < Some(5) || ["5.0.0.dev", "5.0.0rc"].iter().any(|early| version.starts_with(early))
 }
 
 fn read_older(folder: &Path) -> Result<Option<Definition>> {
@@ -127,6 +144,29 @@ mod tests {
 
     use super::*;
     use sworn_text::tokenizer::Tokenizer;
+
+    #[test]
+    fn mistrals_pattern_is_mended_only_where_transformers_mends_it() {
+        let vocab: Value = (0..=MENDED_TOKENS).map(|id| (id.to_string(), id)).collect();
+        let steps = json!({"type": "Sequence", "pretokenizers": [{"type": "Punctuation"}]});
+        let json = json!({"model": {"vocab": vocab, "merges": []}, "pre_tokenizer": steps});
+        let folder = tempfile::tempdir().unwrap();
+        let write =
+            |name, json: Value| fs::write(folder.path().join(name), json.to_string()).unwrap();
+        write(TOKENIZER, json);
+        for (family, version, is_asked, first) in [
+            ("mistral3", "4.50.0.dev0", true, "Split"),
+            ("mistral3", "5.0.0.dev0", true, "Split"),
+            ("mistral3", "4.50.0", false, "Punctuation"),
+            ("mistral3", "5.0.0", true, "Punctuation"),
+            ("llama", "4.50.0", true, "Punctuation"),
+        ] {
+            write(CONFIG, json!({"model_type": family, "transformers_version": version}));
+            write(SETTINGS, json!({ "fix_mistral_regex": is_asked }));
+            let steps = read(folder.path()).unwrap().unwrap().pre_tokenizer.0;
+            assert_eq!(steps["pretokenizers"][0]["type"], first, "{family} {version}");
+        }
+    }
 
     /// `scripts/make_tokenizer_fixtures.py` records them.
     #[test]

@@ -41,6 +41,8 @@ fn commitment(commitment: &Commitment, lines: Lines) -> (Value, Lines) {
     let matches = commitment.program_matches_config();
     let verdict = if matches { "is" } else { "is NOT" };
     let end_tokens = id_list(commitment.end_tokens());
+    let tokenizer = if commitment.has_tokenizer() { "included" } else { "none" };
+    let problem = internal::check_tokenizer(commitment).err().map(|error| error.to_string());
     let lines = lines
         .field("model", commitment.id())
         .field("parameters", format_args!("{}, counted from the program", HumanCount(parameters)))
@@ -48,7 +50,7 @@ fn commitment(commitment: &Commitment, lines: Lines) -> (Value, Lines) {
         .field("context", format_args!("{} tokens", commitment.context()))
         .field("vocabulary", format_args!("{} tokens", commitment.vocabulary()))
         .field("end tokens", if end_tokens.is_empty() { "none" } else { &end_tokens })
-        .field("tokenizer", if commitment.has_tokenizer() { "included" } else { "none" })
+        .field("tokenizer", problem.as_deref().unwrap_or(tokenizer))
         .field(
             "chat",
             if commitment.has_chat_template() { "has a template" } else { "no template" },

@@ -1,6 +1,8 @@
 //! A commitment's tokenizer and configuration, as a hostile owner might write them.
 
 use serde_json::{Value, json};
+use sworn::internal::parts;
+use sworn_checkpoints::Checkpoint;
 use sworn_verifier::{Commitment, Proof};
 
 use crate::support::{Folder, Run};
@@ -71,11 +73,43 @@ fn steps_that_could_blow_up_hang_or_panic_are_refused() {
         ("/added_tokens", json!(many_added), "bytes of added tokens"),
         ("/added_tokens", json!([{"content": " ", "lstrip": true, "rstrip": true}]), "white space"),
     ];
-    let folder = Folder::committed();
+    let (folder, _) = Folder::proved();
     for (pointer, value, cause) in forgeries {
         forge_tokenizer(&folder, &[(pointer, value)]);
-        inspect(&folder).fails(cause);
+        verify(&folder, "--prompt a").fails(cause);
     }
+}
+
+#[test]
+fn a_tokenizer_that_cannot_be_read_stops_only_what_needs_text() {
+    const CAUSE: &str = "its model is Unigram";
+    let folder = Folder::with_checkpoint("scripted");
+    let mut checkpoint = Checkpoint::open(&folder.path("model"), None, None).unwrap();
+    checkpoint.description.tokenizer = r#"{"model": {"type": "Unigram"}}"#.into();
+    let (model, device) = (parts::model(checkpoint), sworn::Device::cpu());
+    sworn::commit(&model, folder.path("m"), &Default::default(), &device).unwrap();
+    folder.run("prove m.key --prompt-ids 1,2 -o a.proof").succeeds();
+    folder.run("generate m.key --prompt-ids 1,2 --stop a").fails(CAUSE);
+
+    let verify = |options: &str| folder.run(&format!("verify m.commitment a.proof {options}"));
+    let verdict = verify("--prompt-ids 1,2 --completion-ids 256 --json").json();
+    assert!(verdict["completion"].is_null());
+    verify("--prompt-ids 1,3").rejects("prompt is not the expected one");
+    folder.write("request", json!({"prompt": [1, 2]}).to_string());
+    verify("--request request").succeeds();
+
+    let choice = json!({"index": 0, "text": "", "finish_reason": "stop"});
+    folder.write("response", json!({"object": "text_completion", "choices": [choice]}).to_string());
+    folder.write("empty", "");
+    for options in ["--prompt a", "--completion-file empty", "--response response"] {
+        verify(options).fails(CAUSE);
+    }
+    // Without the tokens' bytes, nothing shows that a proof with a stop string is false.
+    let honest = folder.read("a.proof");
+    let mut proof = Proof::from_bytes(&honest).unwrap();
+    proof.header.statement.stop_strings = vec!["a".into()];
+    folder.write("a.proof", proof.to_bytes());
+    verify("--prompt-ids 1,2").fails(CAUSE);
 }
 
 #[test]
@@ -90,7 +124,7 @@ fn json_that_is_deep_or_wide_is_refused() {
     let folder = Folder::committed();
     for (tokenizer, cause) in forgeries {
         folder.forge_commitment(|description, _| description.tokenizer = tokenizer);
-        inspect(&folder).fails(cause);
+        assert!(inspect(&folder).succeeds().contains(cause));
     }
     folder.forge_commitment(|description, _| description.config = wide);
     inspect(&folder).fails("its configuration passes");
@@ -138,6 +172,17 @@ fn the_costliest_allowed_steps_stay_within_the_caps() {
     ];
     forge_tokenizer(&folder, &parts);
     folder.write("prompt.txt", " ".repeat(100_000));
+    verify(&folder, "--prompt-file prompt.txt").rejects("prompt is not the expected one");
+}
+
+#[test]
+fn the_most_patterns_with_the_most_states_stay_within_the_limits() {
+    let (folder, _) = Folder::proved();
+    let split = json!({"type": "Split", "pattern": {"Regex": ".*b|.{1,124}?"},
+        "behavior": "Contiguous", "invert": false});
+    let steps = json!({"type": "Sequence", "pretokenizers": vec![split; 8]});
+    forge_tokenizer(&folder, &[("/pre_tokenizer", steps)]);
+    folder.write("prompt.txt", "a".repeat(100_000));
     verify(&folder, "--prompt-file prompt.txt").rejects("prompt is not the expected one");
 }
 

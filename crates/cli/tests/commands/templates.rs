@@ -62,6 +62,8 @@ fn a_template_that_makes_too_much_is_refused() {
         ("{{ ('a' * 999999).replace('a', 'a' * 999999) }}".into(), WORK),
         ("{{ range(9999) | join('a' * 999999) }}".into(), WORK),
         ("{{ [1] | tojson(indent=9999999999) }}".into(), "invalid operation"),
+        ("{{ '%9999999999s' | format(1) }}".into(), "invalid operation"),
+        ("{{ {1: 0, 'a': 0} | dictsort }}".into(), "invalid operation"),
         ("{{ '{:9999999999}'.format(1) }}".into(), "unknown method"),
         ("{{ [1] | batch(9999999999, 0) }}".into(), "unknown filter"),
         (looped(&"a".repeat(99_999)), WORK),

@@ -58,6 +58,19 @@ fn a_tool_or_a_call_that_the_model_would_not_see_or_could_not_make_is_refused() 
 }
 
 #[test]
+fn a_name_that_a_call_could_not_spell_and_channels_that_the_prompt_does_not_open_are_refused() {
+    let tools = json!([{"type": "function", "function": {"name": "a b"}}]);
+    let request = json!({"messages": [{"role": "user", "content": "f"}], "tools": tools});
+    for (markers, cause) in
+        [("<|tool_call>", "cannot name \"a b\""), ("<|channel|><|message|>", "cannot read")]
+    {
+        let commitment = committed(&format!("{{{{ [messages, tools] }}}}{markers}").into());
+        let error = prompt(&commitment, &request.to_string()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_request_cannot_set_what_sworn_or_the_commitment_gives_a_template() {
     let folder = Folder::scripted();
     let run = |kwargs| {

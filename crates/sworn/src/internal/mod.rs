@@ -55,6 +55,11 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     Ok(sworn_files::read_text(path, "text", limit)?)
 }
 
+/// Fails with the cause if the commitment has a tokenizer that cannot be read.
+pub fn check_tokenizer(commitment: &Commitment) -> Result<()> {
+    commitment.check_tokenizer()
+}
+
 /// Whether a prompt's text, tokenised again, gives its ids. With no tokenizer the ids are shown.
 pub fn has_usual_prompt_ids(commitment: &Commitment, answer: &Answer) -> bool {
     commitment.tokenizer().is_none_or(|tokenizer| tokenizer.is_usual(answer.prompt_ids()))

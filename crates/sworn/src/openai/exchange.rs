@@ -36,6 +36,7 @@ impl<'a> Proven<'a> {
         body: Option<&'a RequestBody>,
         response: &ResponseBody,
     ) -> Result<Self> {
+        commitment.check_tokenizer()?;
         let guidance =
             body.map_or_else(Guidance::default, |body| body.requests[0].guidance.clone());
         let chat = (response.endpoint()? != Endpoint::Completion).then(|| answer.prompt_ids());

@@ -1,7 +1,7 @@
 //! What a response says of its answer. The server writes these, and the verifier compares them.
 
 use serde_json::{Value, json};
-use sworn_text::reply::{Call, END_THINK, Parts, Reader};
+use sworn_text::reply::{Call, Parts, Reader};
 
 use crate::stream::{self, TextStream};
 use crate::{Answer, Commitment, Stop};
@@ -38,11 +38,8 @@ impl Report {
             },
             prompt_tokens: answer.prompt_ids().len(),
             completion_tokens: answer.completion_ids().len(),
-            reasoning_tokens: if reasoning.is_empty() {
-                0
-            } else {
-                reasoning_tokens(commitment, answer)
-            },
+            reasoning_tokens: (reader.thinking.close().filter(|_| !reasoning.is_empty()))
+                .map_or(0, |close| reasoning_tokens(commitment, answer, close)),
             texts: [reasoning, text],
             calls: (0..).zip(calls).map(id).collect(),
             statement: statement(answer),
@@ -141,14 +138,14 @@ fn call_id(answer: &Answer, index: u32) -> String {
 }
 
 /// Those up to the one that ends the reasoning.
-fn reasoning_tokens(commitment: &Commitment, answer: &Answer) -> usize {
+fn reasoning_tokens(commitment: &Commitment, answer: &Answer, close: &str) -> usize {
     let Some(tokenizer) = commitment.tokenizer() else { return 0 };
     let (mut stream, mut text) =
         (TextStream::new(&**tokenizer, answer.prompt_ids(), &[]), String::new());
     let ends = |token: &u32| {
-        let searched = text.len().saturating_sub(END_THINK.len());
+        let searched = text.len().saturating_sub(close.len());
         text.extend(stream.push(*token));
-        text.as_bytes()[searched..].windows(END_THINK.len()).any(|own| own == END_THINK.as_bytes())
+        text.as_bytes()[searched..].windows(close.len()).any(|own| own == close.as_bytes())
     };
     let all = answer.completion_ids();
     all.iter().position(ends).map_or(all.len(), |last| last + 1)

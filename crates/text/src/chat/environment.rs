@@ -1,7 +1,7 @@
 //! The Jinja that transformers gives a chat template, less what has no bounded cost.
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::ValueKind;
+use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::{json, portable, source};
@@ -12,8 +12,7 @@ const RECURSION: usize = 100;
 const REASON_CHARACTERS: usize = 300;
 
 /// They sort, or are quadratic, or a number sets their result's size, or Jinja does not have them.
-const REMOVED_FILTERS: &str =
-    "batch chain dictsort format groupby max min pprint round slice sort sum unique zip";
+const REMOVED_FILTERS: &str = "batch chain groupby max min pprint round slice sort sum unique zip";
 
 /// What a template says through `raise_exception`.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +32,8 @@ pub(super) fn new<'source>() -> Environment<'source> {
 
     environment.add_function("raise_exception", raise_exception);
     environment.add_function("strftime_now", strftime_now);
+    environment.add_filter("dictsort", dictsort);
+    environment.add_filter("format", format);
     environment.add_filter("tojson", json::tojson);
     environment.add_filter("trim", |value: Value, characters: Option<&str>| {
         let is_stripped = |next| characters.map_or(is_space(next), |all| all.contains(next));
@@ -54,6 +55,32 @@ fn method(state: &mut State, value: &Value, name: &str, args: &[Value]) -> Resul
         (Some(text), "rstrip", []) => Ok(text.trim_end_matches(is_space).into()),
         _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, name, &args),
     }
+}
+
+/// Jinja's, with no argument and only texts as keys. It ignores case, and keeps the order of ties.
+fn dictsort(state: &State, dictionary: &Value) -> Result<Vec<Value>, Error> {
+    let object = dictionary.as_object().filter(|_| portable::is_dict(dictionary));
+    let pairs = object.and_then(|object| object.try_iter_pairs());
+    let keyed = pairs.ok_or(ErrorKind::InvalidOperation)?.map(|(key, item)| {
+        // A pair is three values, and takes part in up to 15 comparisons.
+        state.consume_fuel(4)?;
+        portable::check_letters(&mut [key.clone()])?;
+        let lowercase = key.as_str().ok_or(ErrorKind::InvalidOperation)?.to_lowercase();
+        Ok((lowercase, Value::from((key, item))))
+    });
+    let mut keyed = keyed.collect::<Result<Vec<_>, Error>>()?;
+    keyed.sort_by(|left, right| left.0.cmp(&right.0));
+    Ok(keyed.into_iter().map(|(_, pair)| pair).collect())
+}
+
+/// With `%s` alone, since a width would set the result's size.
+fn format(form: &str, values: Rest<Value>) -> Result<String, Error> {
+    let parts: Vec<_> = form.split("%s").collect();
+    if parts.len() != values.len() + 1 || parts.iter().any(|part| part.contains('%')) {
+        return Err(ErrorKind::InvalidOperation.into());
+    }
+    let values = values.iter().map(Value::to_string).chain([String::new()]);
+    Ok(parts.into_iter().zip(values).map(|(part, value)| part.to_owned() + &value).collect())
 }
 
 /// Python counts ASCII's four separators too.

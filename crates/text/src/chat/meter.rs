@@ -22,8 +22,18 @@ const OPERANDS_WEIGHT: u64 = 4 << 20;
 const DEPTH: usize = 32;
 
 /// Filters and methods that are known to read each argument once.
-const LINEAR: [&str; 9] =
-    ["default", "endswith", "find", "get", "indent", "replace", "split", "startswith", "tojson"];
+const LINEAR: [&str; 10] = [
+    "default",
+    "endswith",
+    "find",
+    "format",
+    "get",
+    "indent",
+    "replace",
+    "split",
+    "startswith",
+    "tojson",
+];
 /// Tests that look at no byte and no item.
 const KIND_TESTS: [&str; 7] =
     ["defined", "iterable", "mapping", "none", "sequence", "string", "undefined"];

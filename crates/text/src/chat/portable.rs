@@ -117,7 +117,7 @@ fn guarded(
     }
 }
 
-fn check_letters(args: &mut [Value]) -> Result<(), Error> {
+pub(super) fn check_letters(args: &mut [Value]) -> Result<(), Error> {
     let is_settled = args.iter().all(|text| unicode::is_settled(&text.to_string()));
     require(is_settled, "the case or class of a character that is new or changed since Unicode 16")
 }

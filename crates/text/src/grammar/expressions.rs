@@ -7,8 +7,8 @@ use derivre::{AlphabetInfo, ExprRef, JsonQuoteOptions, RegexAst, RegexBuilder};
 use indexmap::IndexSet;
 use sworn_verifier::{Constraint, State};
 
+use super::notation::Notation;
 use super::{minimal, refused};
-use crate::json::Json;
 use crate::{Error, Result};
 
 /// The schemas that are read, each time that one is referred to.
@@ -26,11 +26,17 @@ pub(super) struct Expressions {
     builder: RefCell<RegexBuilder>,
     visits: Cell<usize>,
     bytes_read: Cell<usize>,
+    pub notation: Cell<Notation>,
 }
 
 impl Default for Expressions {
     fn default() -> Self {
-        Self { builder: RegexBuilder::new().into(), visits: Cell::new(0), bytes_read: Cell::new(0) }
+        Self {
+            builder: RegexBuilder::new().into(),
+            visits: Cell::new(0),
+            bytes_read: Cell::new(0),
+            notation: Cell::new(Notation::Json),
+        }
     }
 }
 
@@ -124,40 +130,9 @@ impl Expressions {
 
     /// The same texts within a JSON string, each in just one spelling, so that a complement of them
     /// is exact. That leaves out the control characters with no short escape.
-    pub fn escaped(&self, texts: ExprRef) -> ExprRef {
+    pub fn escaped_for_json(&self, texts: ExprRef) -> ExprRef {
         let options = JsonQuoteOptions::no_unicode_raw();
         self.make(RegexAst::JsonQuote(RegexAst::ExprRef(texts).into(), options))
-    }
-
-    pub fn comma(&self) -> ExprRef {
-        self.fixed(", ?")
-    }
-
-    pub fn pair(&self, key: ExprRef, value: ExprRef) -> ExprRef {
-        self.concat(&[key, self.fixed(": ?"), value])
-    }
-
-    pub fn member(&self, name: &str, value: ExprRef) -> ExprRef {
-        self.pair(self.json(&name.into()), value)
-    }
-
-    /// Just this value.
-    pub fn json(&self, value: &Json) -> ExprRef {
-        let joined = |parts: Vec<ExprRef>| {
-            let separated = parts.into_iter().flat_map(|part| [self.comma(), part]);
-            self.concat(&separated.skip(1).collect::<Vec<_>>())
-        };
-        match value {
-            Json::Array(items) => {
-                self.between("[", joined(items.iter().map(|item| self.json(item)).collect()), "]")
-            }
-            Json::Object(entries) => {
-                let members = entries.iter().map(|(name, item)| self.member(name, self.json(item)));
-                self.between("{", joined(members.collect()), "}")
-            }
-            Json::Number(number) => self.literal(&decimal(number)),
-            scalar => self.literal(&scalar.to_string()),
-        }
     }
 
     /// None if the expression matches nothing. A state is a derivative (Brzozowski 1964).

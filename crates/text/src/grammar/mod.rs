@@ -5,19 +5,25 @@
 //! here as a regular expression, derivre makes an automaton of that, and `minimal` gives the one
 //! automaton that depends on the language alone.
 
+mod calls;
 mod expressions;
+#[cfg(test)]
+mod family_tests;
 mod minimal;
+mod notation;
 mod schema;
 #[cfg(test)]
 mod tests;
 
+pub use calls::Calls;
 use derivre::ExprRef;
 use expressions::Expressions;
 use serde::{Deserialize, Serialize};
 use sworn_verifier::Constraint;
 
-use crate::json::{Json, excerpt};
-use crate::reply::{Dialect, END_THINK, HERMES, THINK, Thinking};
+use crate::json::Json;
+use crate::reply::channels::{CHANNEL, END, ENDS, MESSAGE, START};
+use crate::reply::{Dialect, Tags, Thinking};
 use crate::{Error, Result};
 
 /// A server stores it with each job, so its JSON keeps its meaning.
@@ -36,78 +42,59 @@ pub enum Text {
     Schema(Json),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Calls {
-    pub dialect: Dialect,
-    /// Each name, with the schema of its arguments.
-    pub tools: Vec<(String, Json)>,
-    pub is_parallel: bool,
-}
-
 impl Grammar {
     pub fn compile(&self) -> Result<Constraint> {
         let all = &Expressions::default();
         let calls = self.calls.as_ref().map(|calls| calls.expression(all)).transpose()?;
         let calls = calls.unwrap_or(ExprRef::NO_MATCH);
-        let mut body = match &self.text {
-            Text::Nothing => calls,
-            Text::Schema(schema) => all.or(&[schema::of_value(all, schema)?, calls]),
-            Text::Free => self.free_text_or(all, calls),
+        let (text, before_calls) = match &self.text {
+            Text::Nothing => (ExprRef::NO_MATCH, ExprRef::EMPTY_STRING),
+            Text::Schema(schema) => (schema::of_value(all, schema)?, ExprRef::EMPTY_STRING),
+            Text::Free => self.free_text(all),
         };
-        if self.thinking != Thinking::Never {
-            let thought = all.and(&[all.any_text(), all.not(all.containing(END_THINK))]);
-            let after = all.concat(&[thought, all.literal(END_THINK), all.fixed("\n{0,2}"), body]);
-            let without = all.and(&[body, all.not(all.starting(THINK))]);
-            body = match self.thinking {
-                Thinking::Begun => after,
-                _ => all.or(&[all.concat(&[all.literal(THINK), after]), without]),
-            };
-        }
-        all.automaton(body)?.ok_or_else(|| refused("no JSON value can be written for it"))
+        let body = all.or(&[text, all.concat(&[before_calls, calls])]);
+        let whole = match self.thinking {
+            Thinking::Never => body,
+            Thinking::Begun(tags) => after_thought(all, tags, body),
+            Thinking::Optional(tags) => all.or(&[
+                all.between(tags.open(), after_thought(all, tags, body), ""),
+                all.and(&[body, all.not(all.starting(tags.open()))]),
+            ]),
+            Thinking::Channels => on_channels(all, text, calls),
+        };
+        all.automaton(whole)?.ok_or_else(|| refused("no JSON value can be written for it"))
     }
 
-    /// Free text has nothing that would be read as a call.
-    fn free_text_or(&self, all: &Expressions, calls: ExprRef) -> ExprRef {
+    /// A text with nothing that would be read as a call, and what of it may come before calls.
+    fn free_text(&self, all: &Expressions) -> (ExprRef, ExprRef) {
+        if self.thinking == Thinking::Channels {
+            return (without(all, &ENDS), ExprRef::EMPTY_STRING);
+        }
         let dialect = self.calls.as_ref().map(|calls| calls.dialect);
         let (anywhere, first) = dialect.map(Dialect::markers).unwrap_or_default();
-        let marked = first.iter().map(|marker| all.starting(marker));
-        let marked: Vec<_> = marked.chain(anywhere.map(|marker| all.containing(marker))).collect();
-        let text = all.and(&[all.any_text(), all.not(all.or(&marked))]);
-        let before_calls =
-            if dialect == Some(Dialect::Hermes) { text } else { ExprRef::EMPTY_STRING };
-        all.or(&[text, all.concat(&[before_calls, calls])])
+        let marked: Vec<_> = first.iter().map(|marker| all.starting(marker)).collect();
+        let text = all.and(&[without(all, anywhere.as_slice()), all.not(all.or(&marked))]);
+        (text, if first.is_empty() { text } else { ExprRef::EMPTY_STRING })
     }
 }
 
-impl Calls {
-    fn expression(&self, all: &Expressions) -> Result<ExprRef> {
-        let key = if self.dialect == Dialect::Llama3 { "parameters" } else { "arguments" };
-        let call = |(name, schema): &(String, Json)| {
-            let arguments = schema::of_object(all, schema).map_err(|error| match error {
-                Error::Schema(problem) => {
-                    refused(format!("for the tool {:?}, {problem}", excerpt(name)))
-                }
-                other => other,
-            })?;
-            let members =
-                [all.member("name", all.json(&name.as_str().into())), all.member(key, arguments)];
-            Ok(all.between("{", all.concat(&[members[0], all.comma(), members[1]]), "}"))
-        };
-        let call = all.or(&self.tools.iter().map(call).collect::<Result<Vec<_>>>()?);
-        let most = if self.is_parallel { u32::MAX } else { 1 };
-        let (space, line_break) = (all.fixed(" ?"), all.literal("\n"));
-        Ok(match self.dialect {
-            Dialect::Hermes => {
-                let call = all.between(HERMES[0], all.between("\n", call, "\n"), HERMES[1]);
-                all.concat(&[space, all.list(call, line_break, 1, most)])
-            }
-            // Its template takes only one call back.
-            Dialect::Llama3 => all.concat(&[space, call]),
-            Dialect::Mistral => {
-                all.concat(&[space, all.between("[", all.list(call, all.comma(), 1, most), "]")])
-            }
-        })
-    }
+/// The texts that have none of these markers.
+fn without(all: &Expressions, markers: &[&str]) -> ExprRef {
+    let marked: Vec<_> = markers.iter().map(|marker| all.containing(marker)).collect();
+    all.and(&[all.any_text(), all.not(all.or(&marked))])
+}
+
+fn after_thought(all: &Expressions, tags: Tags, body: ExprRef) -> ExprRef {
+    let close = tags.close();
+    all.concat(&[without(all, &[close]), all.literal(close), all.fixed("\n{0,2}"), body])
+}
+
+/// Any messages of reasoning, and then one with the text or a call.
+fn on_channels(all: &Expressions, text: ExprRef, call: ExprRef) -> ExprRef {
+    let channel = all.between(CHANNEL, all.fixed("analysis|commentary"), MESSAGE);
+    let thought = all.concat(&[channel, without(all, &ENDS), all.literal(END), all.literal(START)]);
+    let header = all.between(&format!("{CHANNEL}final"), calls::json_type(all), MESSAGE);
+    all.concat(&[all.repeat(thought, 0, u32::MAX), all.or(&[all.concat(&[header, text]), call])])
 }
 
 fn refused(problem: impl Into<String>) -> Error {

@@ -11,7 +11,7 @@ fn compile(schema: impl ToString) -> Result<Constraint> {
     Grammar { thinking: Thinking::Never, text, calls: None }.compile()
 }
 
-fn accepts(constraint: &Constraint, text: &str) -> bool {
+pub(super) fn accepts(constraint: &Constraint, text: &str) -> bool {
     let end = text.bytes().try_fold(0, |state, byte| constraint.next(state, byte));
     end.is_some_and(|state| constraint.states()[state as usize].accepts)
 }
@@ -166,7 +166,9 @@ fn with_tools() -> impl Iterator<Item = Grammar> {
     let tools = Vec::from(["f", "g"].map(|name| (name.into(), schema(name).parse().unwrap())));
     let mut all = Vec::new();
     for dialect in [Dialect::Hermes, Dialect::Llama3, Dialect::Mistral] {
-        for thinking in [Thinking::Never, Thinking::Optional, Thinking::Begun] {
+        for thinking in
+            [Thinking::Never, Thinking::Optional(Tags::Think), Thinking::Begun(Tags::Think)]
+        {
             let texts = [Text::Nothing, Text::Free, Text::Schema(schema("t").parse().unwrap())];
             all.extend(texts.into_iter().zip([true, true, false]).map(|(text, is_parallel)| {
                 Grammar {
@@ -190,7 +192,7 @@ fn each_reply_that_a_grammar_allows_is_read_as_what_it_asks_for() {
         let constraint = grammar.compile().unwrap();
         let unthinking = Grammar { thinking: Thinking::Never, ..grammar }.compile().unwrap();
         for mut reply in (0..10).map(|_| sample(&unthinking, &mut random)) {
-            assert_eq!(accepts(&constraint, &reply), thinking != Thinking::Begun);
+            assert_eq!(accepts(&constraint, &reply), thinking != Thinking::Begun(Tags::Think));
             if thinking != Thinking::Never {
                 reply = format!("<think>é<tool_call></think>\n\n{reply}");
                 assert!(accepts(&constraint, &reply), "{reply}");
@@ -220,9 +222,10 @@ fn free_text_beside_strict_tools_has_no_call_that_breaks_its_schema() {
         (Dialect::Llama3, r#"{"name": "f", "parameters": {"f": N}}"#),
         (Dialect::Mistral, r#"[{"name": "f", "arguments": {"f": N}}]"#),
     ] {
-        let constraint = Grammar { thinking: Thinking::Optional, ..with(dialect, &Text::Free) }
-            .compile()
-            .unwrap();
+        let constraint =
+            Grammar { thinking: Thinking::Optional(Tags::Think), ..with(dialect, &Text::Free) }
+                .compile()
+                .unwrap();
         for start in ["", "<think>a</think>\n"] {
             assert!(accepts(&constraint, &format!("{start}Any {{text}}.")));
             assert!(accepts(&constraint, &format!("{start}{}", call.replace('N', "1"))));

@@ -3,40 +3,22 @@
 //! It is a function of the proven text, so the verifier repeats it. `docs/tools.md` has the rules.
 
 mod calls;
+pub(crate) mod channels;
+pub(crate) mod dialect;
+pub(crate) mod literals;
 #[cfg(test)]
 mod tests;
+mod thinking;
 
-pub(crate) use calls::HERMES;
-pub use calls::{Call, Dialect, Tools};
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
-pub(crate) const THINK: &str = "<think>";
-pub const END_THINK: &str = "</think>";
+pub use calls::{Call, Tools};
+pub use dialect::Dialect;
+use serde::Deserialize;
+pub use thinking::{Tags, Thinking};
+
 /// White space as JSON has it, which no version of Unicode changes.
 const SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
-
-/// Whether a reply starts with reasoning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Thinking {
-    #[default]
-    Never,
-    /// If it starts with `<think>`.
-    Optional,
-    /// The prompt ends with that.
-    Begun,
-}
-
-impl Thinking {
-    /// Of a chat with this template, whose prompt ends in this text.
-    pub fn of(template: &str, end_of_prompt: &str) -> Self {
-        match end_of_prompt.trim_end_matches(SPACE) {
-            _ if !template.contains(THINK) && !template.contains(END_THINK) => Self::Never,
-            end if end.ends_with(THINK) => Self::Begun,
-            end if end.ends_with(END_THINK) => Self::Never,
-            _ => Self::Optional,
-        }
-    }
-}
 
 /// By default, all of a reply is its text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,34 +36,51 @@ pub struct Parts {
 
 impl Reader {
     pub fn read(&self, reply: &str) -> Parts {
-        let (reasoning, rest) = self.split(reply, true);
+        if self.thinking == Thinking::Channels {
+            return channels::read(reply, self.tools.as_ref(), true);
+        }
+        let (reasoning, rest) = self.thinking.split(reply, true);
         let found = self.tools.as_ref().and_then(|tools| tools.find(rest));
         let (text, calls) = found.unwrap_or_else(|| (rest.into(), vec![]));
         Parts { reasoning: reasoning.into(), text, calls }
     }
 
     /// How the reasoning and the text start in every reply that starts so.
-    pub fn settled<'a>(&self, start: &'a str) -> [&'a str; 2] {
-        let (reasoning, rest) = self.split(start, false);
-        [reasoning, self.tools.as_ref().map_or(rest, |tools| tools.before_any(rest))]
-    }
-
-    /// The reasoning, and what follows it.
-    fn split<'a>(&self, reply: &'a str, is_whole: bool) -> (&'a str, &'a str) {
-        let start = reply.trim_start_matches(SPACE);
-        let thought = match (self.thinking, start.strip_prefix(THINK)) {
-            (Thinking::Begun, _) => start,
-            (Thinking::Optional, Some(thought)) => thought,
-            (Thinking::Optional, None) if !is_whole && THINK.starts_with(start) => return ("", ""),
-            _ => return ("", reply),
-        };
-        let unended = || (if is_whole { thought } else { before_start_of(END_THINK, thought) }, "");
-        let (reasoning, rest) = thought.split_once(END_THINK).unwrap_or_else(unended);
-        (reasoning.trim_matches(SPACE), rest.trim_start_matches(SPACE))
+    pub fn settled<'a>(&self, start: &'a str) -> [Cow<'a, str>; 2] {
+        if self.thinking == Thinking::Channels {
+            let Parts { reasoning, text, .. } = channels::read(start, self.tools.as_ref(), false);
+            return [reasoning, text].map(Cow::Owned);
+        }
+        let (reasoning, rest) = self.thinking.split(start, false);
+        [reasoning, self.tools.as_ref().map_or(rest, |tools| tools.before_any(rest))].map(Cow::from)
     }
 }
 
-/// The text without an end that may become this ASCII marker.
+/// The tokens that a constraint writes around the parts of a reply to this template.
+pub fn markers(template: &str) -> Vec<&'static str> {
+    let reasoning = match channels::is_used_by(template) {
+        true => channels::TOKENS.into(),
+        false => Tags::of(template).map_or(vec![], |tags| tags.tokens().into()),
+    };
+    [&reasoning[..], Dialect::of(template).map_or(&[][..], Dialect::tokens)].concat()
+}
+
+/// The text without an end that may become this marker.
 fn before_start_of<'a>(marker: &str, text: &'a str) -> &'a str {
-    (1..marker.len()).rev().find_map(|len| text.strip_suffix(&marker[..len])).unwrap_or(text)
+    (1..marker.len()).rev().find_map(|len| text.strip_suffix(marker.get(..len)?)).unwrap_or(text)
+}
+
+fn after<'a>(marker: &str, text: &'a str) -> Option<&'a str> {
+    text.trim_start_matches(SPACE).strip_prefix(marker)
+}
+
+/// The text after a marker that may be left out.
+fn past<'a>(marker: &str, text: &'a str) -> &'a str {
+    after(marker, text).unwrap_or(text)
+}
+
+/// The value that a text starts with, and the rest.
+fn json<'a, T: Deserialize<'a>>(text: &'a str) -> Option<(T, &'a str)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    Some((values.next()?.ok()?, &text[values.byte_offset()..]))
 }

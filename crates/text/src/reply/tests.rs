@@ -56,6 +56,17 @@ fn what_is_no_whole_call_of_a_given_tool_stays_text() {
         (Hermes, r#"<tool_call>{"name": "f", "name": "g", "arguments": {}}</tool_call>"#),
         (Llama3, r#"Try {"name": "f", "parameters": {}}"#),
         (Llama3, r#"{"name": "f", "age": 3}"#),
+        (
+            DeepSeek3,
+            "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>f\n```json\n{}",
+        ),
+        (Gemma4, "<|tool_call>call:f{a:<|\"|>b}<tool_call|>"),
+        (Gemma4, "<|tool_call>call:f{a:b}<tool_call|>"),
+        (Gemma4, &format!("<|tool_call>call:f{{a:{}", "[".repeat(100_000))),
+        (Python, "[f(1)]"),
+        (Python, "[f(a=1 b=2)]"),
+        (Python, "[f(a=g())]"),
+        (Python, r"[f(a='\101')]"),
         (Mistral, "[]"),
         (Mistral, "[1] f{}"),
     ] {
@@ -67,12 +78,16 @@ fn what_is_no_whole_call_of_a_given_tool_stays_text() {
 fn reasoning_is_read_only_where_the_template_and_the_prompt_allow_it() {
     let call = r#"<tool_call>{"name":"f","arguments":{}}</tool_call>"#;
     for (template, end, reply, expected) in [
-        (END_THINK, "a\n", "\n<think>\nx\n</think>\n\ny </think>", "x|y </think>"),
-        (END_THINK, "a\n", "y<think>x</think>", "|y<think>x</think>"),
-        (END_THINK, "a\n", "<think>x</th", "x</th|"),
-        (THINK, "<think>\n", "x</think>y", "x|y"),
-        (THINK, "<think>\n", call, &format!("{call}|")),
-        (THINK, "</think>\n\n", "<think>x", "|<think>x"),
+        ("</think>", "a\n", "\n<think>\nx\n</think>\n\ny </think>", "x|y </think>"),
+        ("</think>", "a\n", "y<think>x</think>", "|y<think>x</think>"),
+        ("</think>", "a\n", "<think>x</th", "x</th|"),
+        ("<think>", "<think>\n", "x</think>y", "x|y"),
+        ("<think>", "<think>\n", call, &format!("{call}|")),
+        ("<think>", "</think>\n\n", "<think>x", "|<think>x"),
+        ("<channel|>", "model\n", "<|channel>thought\nx\n<channel|>y", "x|y"),
+        ("<channel|>", "<|channel>thought\n", "x<channel|>y", "x|y"),
+        ("<channel|>", "<|channel>thought\n<channel|>", "x<channel|>y", "|x<channel|>y"),
+        ("[THINK]", "[/INST]", "[THINK]x[/THINK]y", "x|y"),
         ("", "<think>", "<think>x</think>", "|<think>x</think>"),
     ] {
         assert_eq!(shown(&reader(Thinking::of(template, end), Hermes), reply), expected);
@@ -80,27 +95,144 @@ fn reasoning_is_read_only_where_the_template_and_the_prompt_allow_it() {
 }
 
 #[test]
+fn later_families_give_their_calls_as_json() {
+    let arguments = r#"{"a": [1.50, true, null], "b c": {"d": "x\"\n<|end|>"}}"#;
+    let (f, g) = (
+        format!(r#"{{"name": "f", "arguments": {arguments}}}"#),
+        r#"{"name":"g","parameters":{}}"#,
+    );
+    let deepseek = |f: String, g: &str| {
+        let call = |own| format!("<｜tool▁call▁begin｜>{own}<｜tool▁call▁end｜>");
+        format!("So.<｜tool▁calls▁begin｜>{}\n{}<｜tool▁calls▁end｜>", call(&*f), call(g))
+    };
+    let fenced = |name, own| format!("function<｜tool▁sep｜>{name}\n```json\n{own}\n```");
+    let gemma = "So.<|tool_call>call:f{a:[1.50,true,null],b c:{<|\"|>d<|\"|>:<|\"|>x\"\n<|end|><|\"|>}}\
+                 <tool_call|><|tool_call>call:g{}<tool_call|>";
+    for (dialect, reply, text) in [
+        (DeepSeek3, deepseek(fenced("f", arguments), &fenced("g", "{}")), "So."),
+        (DeepSeek31, deepseek(format!("f<｜tool▁sep｜>{arguments}"), "g<｜tool▁sep｜>{}"), "So."),
+        (Functools, format!("So. functools[{f}, {g}]"), "So."),
+        (Gemma4, gemma.into(), "So."),
+        (Llama4, format!("<|python_start|>{f}{g}<|python_end|>"), ""),
+        (Llama4, format!("<|python_start|><|python_end|>{f}; {g}"), ""),
+        (Phi4, format!("So.<|tool_call|>[{f}, {g}]<|/tool_call|>"), "So."),
+        (Phi4, format!("<|tool_call|>{f}<|/tool_call|><|tool_call|>{g}"), ""),
+    ] {
+        assert_eq!(
+            shown(&reader(Thinking::Never, dialect), &reply),
+            format!("|{text}|f{arguments}|g{{}}")
+        );
+    }
+    let python = r#"[f(a=[-1e3, True, None,], é={'k': "it's\t\x41\u00e9\d\\"}), g()]"#;
+    let expected = r#"||f{"a": [-1e3, true, null], "é": {"k": "it's\tAé\\d\\"}}|g{}"#;
+    assert_eq!(shown(&reader(Thinking::Never, Python), python), expected);
+}
+
+#[test]
+fn a_template_shows_its_family() {
+    for (template, dialect, marker) in [
+        ("<|channel|> <|message|>", Harmony, "<|end|>"),
+        ("<｜tool▁call▁begin｜> ```json", DeepSeek3, "<｜tool▁sep｜>"),
+        ("<｜tool▁call▁begin｜> </think>", DeepSeek31, "<think>"),
+        ("<|tool_call> <channel|>", Gemma4, "<|channel>"),
+        ("<|tool_call|>", Phi4, "<|/tool_call|>"),
+        ("functools[ [THINK]", Functools, "[/THINK]"),
+        ("ipython <|header_start|> \"parameters\": ", Llama4, ""),
+        ("ipython [func_name1( \"parameters\": ", Python, ""),
+    ] {
+        assert_eq!(Dialect::of(template), Some(dialect));
+        assert!(markers(template).contains(&marker) || markers(template).concat() == marker);
+    }
+    assert!(markers("<|user|>{{ text }}<|end|>").is_empty());
+}
+
+/// With a letter for each of Harmony's markers.
+fn harmony(short: &str) -> String {
+    let markers =
+        [("C", "<|channel|>"), ("M", "<|message|>"), ("E", "<|end|>"), ("S", "<|start|>assistant")];
+    let replace = |text: String, (letter, marker)| text.replace(letter, marker);
+    markers.into_iter().fold(short.into(), replace)
+}
+
+#[test]
+fn channels_give_the_reasoning_the_text_and_the_calls() {
+    let thinking = Thinking::of(&harmony("CM"), &harmony("hiES"));
+    let mut reader = reader(thinking, Harmony);
+    let two = "Ccommentary to=functions.fM{}<|call|>SCanalysis to=functions.gM{}";
+    for (reply, expected) in [
+        ("CanalysisM a\nESCfinalMb \"", "a|b \""),
+        ("Cfinal <|constrain|>jsonM[\"\\\"E\"]E", "|[\"\\\"E\"]"),
+        (
+            "CanalysisM\"aESCcommentaryMbESCcommentary to=functions.f <|constrain|>jsonM{\"k\": \"E\"}",
+            "\"a\nb||f{\"k\": \"E\"}",
+        ),
+        (" to=functions.gCcommentary jsonM{}", "||g{}"),
+        (two, "||f{}|g{}"),
+        // What is cut, or is no call of a given tool.
+        ("CanalysisMa <|en", "a <|en|"),
+        ("CanalysisMaE<|start|>", "a|"),
+        ("CanalysisMaESCfin", "a|"),
+        ("Ccommentary to=functions.fM{\"k\"", "|Ccommentary to=functions.fM{\"k\""),
+        ("Ccommentary to=functions.hM{}", "|Ccommentary to=functions.hM{}"),
+        ("Canalysis to=pythonM{}", "|Canalysis to=pythonM{}"),
+        ("Cfinal it has no body", "|Cfinal it has no body"),
+        ("no header", "|no header"),
+        ("CanalysisMaEb", "a|b"),
+    ] {
+        assert_eq!(shown(&reader, &harmony(reply)), harmony(expected));
+    }
+    assert_eq!(reader.settled(&harmony("CanalysisMaESCfinalMb<|e")), ["a", "b"]);
+    reader.tools.as_mut().unwrap().is_parallel = false;
+    assert_eq!(shown(&reader, &harmony(two)), "||f{}");
+    assert_eq!(Thinking::of(&harmony("CM"), &harmony("SCfinalM")), Thinking::Never);
+}
+
+#[test]
 fn a_stream_never_sends_what_the_whole_reply_lacks() {
+    let tagged = |tags| [Thinking::Never, Thinking::Optional(tags), Thinking::Begun(tags)];
     let call = r#"{"name":"f","arguments":{}}"#;
-    let words = "<think> </think> <tool_call> </tool_call> <|python_tag|> [TOOL_CALLS] [ ] < f{} é";
-    let words: Vec<_> = words.split(' ').chain([call, call, " ", "\n"]).collect();
+    let families: [(&[_], &[_], String); 4] = [
+        (
+            &tagged(Tags::Think),
+            &[Hermes, Llama3, Mistral],
+            format!("<think>~</think>~<tool_call>~</tool_call>~<|python_tag|>~[TOOL_CALLS]~[~]~f{{}}~{call}~{call}"),
+        ),
+        (
+            &tagged(Tags::Mistral),
+            &[Functools, Llama4, Phi4],
+            format!("[THINK]~[/THINK]~functools~<|tool_call|>~<|python_start|>~[f()]~[{call}]~{call}"),
+        ),
+        (
+            &tagged(Tags::Gemma4),
+            &[DeepSeek31, Gemma4],
+            "<|channel>thought~<channel|>~<|tool_call>call:f{}~<tool_call|>~<｜tool▁calls▁begin｜>~\
+             <｜tool▁call▁begin｜>f<｜tool▁sep｜>{}"
+                .into(),
+        ),
+        (
+            &[Thinking::Channels],
+            &[Harmony],
+            harmony("CanalysisM~CfinalM~ to=functions.fM~C~M~E~ES~ES~S~<|call|>~{}~\"~\\~a b c d"),
+        ),
+    ];
     let mut random = StdRng::seed_from_u64(1);
-    for _ in 0..20_000 {
-        let thinking = [Thinking::Never, Thinking::Optional, Thinking::Begun].choose(&mut random);
+    for (thinkings, dialects, words) in families.iter().cycle().take(60_000) {
+        let words: Vec<_> = words.split('~').chain(["<", "é", " ", "\n"]).collect();
         let reader =
-            reader(*thinking.unwrap(), *[Hermes, Llama3, Mistral].choose(&mut random).unwrap());
-        let len = random.random_range(1..7);
+            reader(*thinkings.choose(&mut random).unwrap(), *dialects.choose(&mut random).unwrap());
+        let len = random.random_range(1..8);
         let reply: String = (0..len).map(|_| *words.choose(&mut random).unwrap()).collect();
         let whole = reader.read(&reply);
-        let mut later = [whole.reasoning.as_str(), &whole.text];
+        let mut later = [whole.reasoning, whole.text].map(Cow::from);
         for start in (0..=reply.len()).rev().filter_map(|end| reply.get(..end)) {
             let settled = reader.settled(start);
             assert!(
-                later[0].starts_with(settled[0]) && later[1].starts_with(settled[1]),
-                "{reply}"
+                [0, 1].iter().all(|part| later[*part].starts_with(&*settled[*part])),
+                "{reply:?} {start:?}"
             );
             later = settled;
         }
     }
-    assert_eq!(reader(Thinking::Optional, Hermes).settled("<think>a</think> b <tool"), ["a", "b"]);
+    let reader = reader(Thinking::Optional(Tags::Think), Hermes);
+    assert_eq!(reader.settled("<think>a</think> b <tool"), ["a", "b"]);
 }

@@ -8,7 +8,7 @@ use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::{DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, TokenizerImpl};
 
 use super::splitter::Splitter;
-use super::steps::{DECODER, NORMALIZER, PRE_TOKENIZER, Steps};
+use super::steps::{DECODER, NORMALIZER, Steps};
 use super::{at_most, guarded, refused, require, shown};
 use crate::Result;
 
@@ -111,10 +111,17 @@ impl Definition {
         }
     }
 
+    /// Gives these added tokens their bytes, so that a constraint can allow them. No id changes.
+    pub fn spell(&mut self, tokens: &[&str]) {
+        for token in &mut self.added_tokens {
+            token.special &= !tokens.contains(&token.content.as_str());
+        }
+    }
+
     /// All but the post-processor.
     pub(super) fn build(self) -> Result<Pipeline> {
         let normalizer: Option<NormalizerWrapper> = self.normalizer.build(&NORMALIZER)?;
-        let splitter = self.pre_tokenizer.build(&PRE_TOKENIZER)?.map(Splitter::new);
+        let splitter = Splitter::new(&self.pre_tokenizer)?;
         let decoder: Option<DecoderWrapper> = self.decoder.build(&DECODER)?;
         let added_bytes = self.added_tokens.iter().map(|token| token.content.len()).sum();
         at_most("bytes of added tokens", added_bytes, ADDED_BYTES)?;
@@ -125,7 +132,7 @@ impl Definition {
         guarded("its added tokens clash", || {
             tokenizer
                 .with_normalizer(normalizer)?
-                .with_pre_tokenizer(splitter)
+                .with_pre_tokenizer(Some(splitter))
                 .with_decoder(decoder);
             tokenizer.add_tokens(added)
         })?;

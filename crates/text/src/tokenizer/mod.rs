@@ -5,6 +5,7 @@
 //! No error quotes free text from the file.
 
 mod definition;
+mod pattern;
 mod spelling;
 mod splitter;
 mod steps;
@@ -19,7 +20,7 @@ use std::sync::OnceLock;
 pub use definition::Definition;
 use definition::Pipeline;
 pub use definition::{AddedToken, Bpe, Merge};
-pub use splitter::QWEN2_PATTERN;
+pub use splitter::{QWEN2_PATTERN, TEKKEN_PATTERN};
 use template::Template;
 
 use crate::{Error, PROMPT_BYTES, Result};

@@ -1,12 +1,11 @@
 //! The steps around a tokenizer's model. Each allowed step takes linear time and grows a text by a
-//! small factor, and may appear only once in its stage: a `Split` once for each pattern.
+//! small factor, and may appear only once in its stage, but for `Split`.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::splitter::PATTERNS;
 use super::{refused, shown};
 use crate::Result;
 
@@ -36,10 +35,8 @@ pub(super) const NORMALIZER: Stage = Stage {
 pub(super) const PRE_TOKENIZER: Stage = Stage {
     name: "pre_tokenizer",
     list: "pretokenizers",
-    allows: |kind, step| match kind {
-        "ByteLevel" | "Digits" | "Metaspace" | "Punctuation" => true,
-        "Split" => PATTERNS.iter().any(|known| step["pattern"] == json!({ "Regex": known })),
-        _ => false,
+    allows: |kind, _| {
+        matches!(kind, "ByteLevel" | "Digits" | "Metaspace" | "Punctuation" | "Split")
     },
 };
 
@@ -86,10 +83,8 @@ impl Steps {
         };
         for (index, step) in steps.iter().enumerate() {
             let kind = step["type"].as_str().ok_or_else(|| malformed(stage))?;
-            let is_repeated = steps[..index].iter().any(|earlier| {
-                earlier["type"] == kind
-                    && (kind != "Split" || earlier["pattern"] == step["pattern"])
-            });
+            let is_repeated =
+                kind != "Split" && steps[..index].iter().any(|earlier| earlier["type"] == kind);
             if is_repeated || !(stage.allows)(kind, step) {
                 let (stage, kind) = (stage.name, shown(kind));
                 return Err(refused(format!(

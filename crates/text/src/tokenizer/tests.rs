@@ -8,9 +8,22 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use sworn_verifier::Spelling;
 
-use super::splitter::PATTERNS;
+use super::splitter::{GPT2_PATTERN, QWEN2_PATTERN, TEKKEN_PATTERN};
 use super::{Definition, Tokenizer};
 use crate::Result;
+
+/// Those of GPT-2, Llama 3, Qwen 2, Mistral, gpt-oss and DeepSeek-V3, and Llama 3's as two steps.
+const PATTERNS: [&str; 9] = [
+    GPT2_PATTERN,
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    QWEN2_PATTERN,
+    TEKKEN_PATTERN,
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    "[一-龥぀-ゟ゠-ヿ]+",
+    r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"##,
+    r"\p{N}{1,3}",
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}+| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+];
 
 /// Many of them normalise alike, or start alike.
 const WORDS: [&str; 14] =
@@ -66,13 +79,18 @@ fn tokenizer(random: &mut StdRng) -> Value {
         "trim_offsets": true, "use_regex": random.random::<bool>()});
     let spaces = json!({"type": "Metaspace", "replacement": "▁", "split": random.random::<bool>(),
         "prepend_scheme": (["first", "always", "never"].choose(random))});
-    let split = json!({"type": "Split", "pattern": {"Regex": PATTERNS.choose(random)},
-        "behavior": behaviors[..*[1, 5].choose(random).unwrap()].choose(random),
-        "invert": random.random_bool(0.2)});
+    let [split, second] = [(); 2].map(|()| {
+        let regex = json!({"Regex": PATTERNS.choose(random)});
+        let text = json!({"String": ([" ", "!?", "."].choose(random))});
+        json!({"type": "Split", "pattern": if random.random_bool(0.8) { regex } else { text },
+            "behavior": behaviors[..*[1, 5].choose(random).unwrap()].choose(random),
+            "invert": random.random_bool(0.2)})
+    });
     let digits = json!({"type": "Digits", "individual_digits": random.random::<bool>()});
     let prepend = json!({"type": "Prepend", "prepend": "▁"});
     let normalizers = vec![of_type("Lowercase"), of_type("NFC"), replace(" ", "▁"), prepend];
-    let splitters = vec![bytes.clone(), spaces.clone(), split, digits, of_type("Punctuation")];
+    let splitters =
+        vec![bytes.clone(), spaces.clone(), split, second, digits, of_type("Punctuation")];
     let decoders = vec![bytes, spaces, of_type("Fuse"), of_type("ByteFallback"), replace("▁", " ")];
 
     let added: Vec<_> = (0..random.random_range(0..7))
@@ -196,16 +214,16 @@ fn neither_the_compilers_unicode_nor_its_word_size_changes_the_ids() {
 #[test]
 fn words_are_still_split_after_a_million_spaces() {
     let text = " ".repeat(1_040_000) + "a111";
-    let ids =
-        load(&splits(&[super::splitter::QWEN2_PATTERN])).unwrap().encode_prompt(&text).unwrap();
+    let ids = load(&splits(&[QWEN2_PATTERN])).unwrap().encode_prompt(&text).unwrap();
     assert_eq!(ids[ids.len() - 5..], [4, 5, 2, 2, 2]);
 }
 
 #[test]
-fn each_pattern_may_split_once() {
-    let ids = load(&splits(&PATTERNS[4..])).unwrap().encode_prompt("11111 a").unwrap();
+fn up_to_eight_patterns_split_in_turn() {
+    let ids = load(&splits(&PATTERNS[7..])).unwrap().encode_prompt("11111 a").unwrap();
     assert_eq!(ids, [3, 2, 3, 5]);
-    assert_refused(load(&splits(&[PATTERNS[4]; 2])), "Split");
+    load(&splits(&PATTERNS[1..])).unwrap();
+    assert_refused(load(&splits(&PATTERNS)), "9 Split steps");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod bodies;
+mod channels;
 #[path = "../../../../server/src/store/tests/cluster.rs"]
 mod cluster;
 mod faults;

@@ -3,10 +3,11 @@
 use derivre::ExprRef;
 use indexmap::IndexSet;
 
+use super::Compiler;
 use super::keywords::{Schemas, not};
-use super::{Compiler, strings};
 use crate::Result;
 use crate::grammar::expressions::fewer;
+use crate::grammar::refused;
 use crate::json::Json;
 
 impl<'a> Compiler<'a> {
@@ -42,6 +43,13 @@ impl<'a> Compiler<'a> {
         }
         names.extend(&required);
         let of_names: Vec<_> = schemas.each("propertyNames").collect();
+        if !all.is_json() {
+            if !of_names.is_empty() {
+                return Err(refused("`propertyNames` cannot be enforced in this model's calls"));
+            }
+            // Gemma's template sorts them, so that is the order in which the model writes them.
+            names.sort_by_cached_key(|name| name.to_ascii_lowercase());
+        }
         let key_rule = (!of_names.is_empty()).then(|| self.value(&of_names)).transpose()?;
         let key = |texts| all.and(&Vec::from_iter([texts].into_iter().chain(key_rule)));
 
@@ -49,16 +57,15 @@ impl<'a> Compiler<'a> {
         let of_others: Vec<_> = schemas.each("additionalProperties").collect();
         let mut other = ExprRef::NO_MATCH;
         if !of_others.is_empty() || schemas.each("properties").next().is_none() {
-            let taken: Vec<_> = names.iter().map(|name| all.json(&(*name).into())).collect();
-            let unnamed = all.and(&[strings::any_key(all), all.not(all.or(&taken))]);
+            let taken: Vec<_> = names.iter().map(|name| all.key(name)).collect();
+            let unnamed = all.and(&[all.any_key(), all.not(all.or(&taken))]);
             other = all.pair(key(unnamed), self.value(&of_others)?);
         }
         // The members from here on, at the object's start and after another.
         let mut at_start = all.list(other, all.comma(), 0, u32::MAX);
         let mut later = all.repeat(all.concat(&[all.comma(), other]), 0, u32::MAX);
         for name in names.into_iter().rev() {
-            let member =
-                all.pair(key(all.json(&name.into())), self.value(&schemas.of_property(name))?);
+            let member = all.pair(key(all.key(name)), self.value(&schemas.of_property(name))?);
             let (with, after_comma) =
                 (all.concat(&[member, later]), all.concat(&[all.comma(), member]));
             (at_start, later) = match required.contains(name) {

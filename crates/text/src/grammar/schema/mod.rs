@@ -58,7 +58,7 @@ impl<'a> Compiler<'a> {
         let scalar = all.or(&[strings::any(all), numbers::any(all), all.fixed("true|false|null")]);
         let nest = |inner, _| {
             let list = |item| all.list(item, all.comma(), 0, u32::MAX);
-            let members = list(all.pair(strings::any_key(all), inner));
+            let members = list(all.pair(all.any_key(), inner));
             all.or(&[scalar, all.between("[", list(inner), "]"), all.between("{", members, "}")])
         };
         Ok(Self {

@@ -23,14 +23,12 @@ const OCTET: &str = "(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])";
 
 /// With every escape. Half of a surrogate pair never stands alone.
 pub(super) fn any(all: &Expressions) -> ExprRef {
+    if !all.is_json() {
+        return all.quoted(all.any_text());
+    }
     let pair = r"[dD][89abAB]H{2}\\u[dD][c-fC-F]H{2}";
     let escape = format!(r#"["\\/bfnrt]|u([0-9a-cefA-CEF]H{{3}}|[dD][0-7]H{{2}}|{pair})"#);
     all.fixed(&format!(r#""([^"\\\x00-\x1F]|\\({escape}))*""#).replace('H', "[0-9a-fA-F]"))
-}
-
-/// A key has one spelling, so that it cannot be another's in disguise.
-pub(super) fn any_key(all: &Expressions) -> ExprRef {
-    all.between("\"", all.escaped(all.any_text()), "\"")
 }
 
 pub(super) fn of(all: &Expressions, schemas: &Schemas) -> Result<ExprRef> {
@@ -51,7 +49,7 @@ pub(super) fn of(all: &Expressions, schemas: &Schemas) -> Result<ExprRef> {
         return Ok(any(all));
     }
     rules.push(all.repeat(all.escaped(all.fixed("(?s:.)")), least, most));
-    Ok(all.between("\"", all.and(&rules), "\""))
+    Ok(all.quoted(all.and(&rules)))
 }
 
 /// The usual texts of a format, unless it allows all.
