@@ -19,14 +19,21 @@ impl Builder {
 
     /// For a gate that was made of x. The families that fold no gain into x normalise the MLP's
     /// result, which magnifies the error of small gates.
-    pub(super) fn activation(&mut self, part: &str, kind: Activation, gate: &Fixed, x: &Normed) -> Fixed {
+    pub(super) fn activation(
+        &mut self,
+        part: &str,
+        kind: Activation,
+        gate: &Fixed,
+        x: &Normed,
+    ) -> Fixed {
         let precision = self.precision;
         if x.affine.is_some() {
             let index = self.round(&format!("{part} gate"), gate, precision.gate);
             return self.look_up(&format!("{part} activation"), Function::Activation(kind), &index);
         }
         let fraction = if x.is_raw { precision.raw.fraction } else { precision.fine_gate };
-        let gate = self.round(&format!("fine {part} gate"), gate, Format { fraction, ..precision.gate });
+        let gate =
+            self.round(&format!("fine {part} gate"), gate, Format { fraction, ..precision.gate });
         self.share_of_gate(part, kind, &gate)
     }
 
