@@ -343,10 +343,15 @@ def save_random(fields: dict[str, Any], condition: str, folder: Path) -> list[in
     return [0, *ids]
 
 
-def float_logits(folder: Path, ids: list[int], every: int = 1) -> dict[str, torch.Tensor]:
-    """The logits, and for a mixture a 1 for each row in which a router was nearly tied."""
+def load_floats(folder: Path) -> transformers.PreTrainedModel:
     loader = model_class(AutoConfig.from_pretrained(folder))
-    model = loader.from_pretrained(folder, dtype=torch.float32).eval()
+    return loader.from_pretrained(folder, dtype=torch.float32).eval()
+
+
+def float_logits(
+    model: transformers.PreTrainedModel, ids: list[int], every: int = 1
+) -> dict[str, torch.Tensor]:
+    """The logits, and for a mixture a 1 for each row in which a router was nearly tied."""
     kept, leads, topk = torch.arange(every - 1, len(ids), every), [], torch.topk
 
     def watched_topk(merits: torch.Tensor, k: int, **options: int) -> object:
@@ -363,6 +368,14 @@ def float_logits(folder: Path, ids: list[int], every: int = 1) -> dict[str, torc
     return {"logits": logits, "tied": (torch.stack(leads).amin(0)[kept] < NEAR_TIE).float()}
 
 
+def without_near_ties(folder: Path, ids: list[int]) -> list[int]:
+    """The text, with each token drawn again until no router is nearly tied in its row."""
+    model, ids = load_floats(folder), ids.copy()
+    while len(tied := float_logits(model, ids).get("tied", torch.zeros(1)).nonzero()):
+        ids[int(tied[0])] = int(torch.randint(model.config.get_text_config().vocab_size, []))
+    return ids
+
+
 def compare(name: str, folder: Path, ids: list[int]) -> bool:
     """Prints one row, and returns whether the divergence is within bounds."""
     every = -(-len(ids) // MOST_ROWS)
@@ -371,7 +384,7 @@ def compare(name: str, folder: Path, ids: list[int]) -> bool:
     command += ["--", str(folder), str(every), *map(str, ids)]
     written = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     found = torch.frombuffer(bytearray(written), dtype=torch.float64).view(rows, -1)
-    reference = float_logits(folder, ids, every)
+    reference = float_logits(load_floats(folder), ids, every)
     is_clear = reference.get("tied", torch.zeros(rows)) == 0
     wanted = reference["logits"][is_clear].double().log_softmax(-1)
     found = found[is_clear].log_softmax(-1)
@@ -380,6 +393,13 @@ def compare(name: str, folder: Path, ids: list[int]) -> bool:
     line = f"{name:30} mean KL {kl:.1e}   same top token {agreed}/{len(found)}"
     print(line + f"   nearly tied {rows - len(found)}" * ("tied" in reference), flush=True)
     return kl <= MOST_KL
+
+
+def compare_untied(name: str, folder: Path, ids: list[int]) -> bool:
+    """A nearly tied row may take other experts, and attention carries that to all later rows."""
+    untied = without_near_ties(folder, ids)
+    redrawn = sum(old != new for old, new in zip(ids, untied, strict=True))
+    return redrawn > 0 and compare(f"{name}, {redrawn} redrawn", folder, untied)
 
 
 def cases(conditions: list[str]) -> dict[str, tuple[dict[str, Any], str]]:
@@ -396,7 +416,8 @@ def write_fixtures(only: str) -> None:
             continue
         shutil.rmtree(FIXTURES / name, ignore_errors=True)
         ids = save_random(fields, condition, FIXTURES / name)
-        reference = {"ids": torch.tensor(ids).float(), **float_logits(FIXTURES / name, ids)}
+        reference = float_logits(load_floats(FIXTURES / name), ids)
+        reference["ids"] = torch.tensor(ids).float()
         save_file(reference, FIXTURES / name / "reference.safetensors")
 
 
@@ -405,7 +426,10 @@ def compare_random(conditions: list[str], only: str) -> bool:
     for name, (fields, condition) in cases(conditions).items():
         if name.startswith(only):
             with tempfile.TemporaryDirectory() as folder:
-                passed &= compare(name, Path(folder), save_random(fields, condition, Path(folder)))
+                ids = save_random(fields, condition, Path(folder))
+                passed &= compare(name, Path(folder), ids) or compare_untied(
+                    name, Path(folder), ids
+                )
     return passed
 
 
