@@ -96,6 +96,23 @@ impl Drop for Shared {
     }
 }
 
+fn parse_all(requests: &[String]) -> PyResult<Vec<sworn::Request>> {
+    requests.iter().map(|request| Ok(Options::parse(request)?.request()?)).collect()
+}
+
+/// A failure becomes an exception that is not raised.
+fn values_or_errors<'py, T, U: IntoPyObject<'py>>(
+    py: Python<'py>,
+    outcomes: Vec<sworn::Result<T>>,
+    convert: impl Fn(T) -> U,
+) -> PyResult<Vec<Py<PyAny>>> {
+    let converted = |outcome| match outcome {
+        Ok(value) => convert(value).into_py_any(py),
+        Err(error) => PyErr::from(Failure::from(error)).into_py_any(py),
+    };
+    outcomes.into_iter().map(converted).collect()
+}
+
 #[pymethods]
 impl Key {
     #[staticmethod]
@@ -132,17 +149,25 @@ impl Key {
     }
 
     fn generate_all(&self, py: Python, requests: Vec<String>) -> PyResult<Vec<Py<PyAny>>> {
-        let read = |request: &String| Ok(Options::parse(request)?.request()?);
-        let (shared, requests) =
-            (Arc::clone(&self.0), requests.iter().map(read).collect::<PyResult<Vec<_>>>()?);
+        let (shared, requests) = (Arc::clone(&self.0), parse_all(&requests)?);
         let answers = background::run(py, shared.hardware.threads, move || {
             shared.with_prover(|prover, _| Ok(prover.generate_all(&requests)))
         })?;
-        let converted = |answer: sworn::Result<sworn::Answer>| match answer {
-            Ok(answer) => Fields::of(&answer).into_py_any(py),
-            Err(error) => PyErr::from(Failure::from(error)).into_py_any(py),
-        };
-        answers.into_iter().map(converted).collect()
+        values_or_errors(py, answers, |answer| Fields::of(&answer))
+    }
+
+    fn prove_all(&self, py: Python, requests: Vec<String>) -> PyResult<Vec<Py<PyAny>>> {
+        let (shared, requests) = (Arc::clone(&self.0), parse_all(&requests)?);
+        let proofs = background::run(py, shared.hardware.threads, move || {
+            shared.with_prover(|prover, _| {
+                let outcomes = prover.generate_all(&requests);
+                let answers = Vec::from_iter(outcomes.iter().flatten().cloned());
+                let mut proofs = prover.prove_all(&answers).into_iter();
+                let mut next = || proofs.next().expect("each answer has an outcome");
+                Ok(Vec::from_iter(outcomes.into_iter().map(|answer| answer.and_then(|_| next()))))
+            })
+        })?;
+        values_or_errors(py, proofs, |proof| proof.as_bytes().to_vec())
     }
 
     fn prove(

@@ -84,9 +84,7 @@ class Key:
         self, prompts: Iterable[Prompt], **options: Unpack[Options]
     ) -> list[Answer | Error]:
         """What `generate` gives or raises for each prompt, far faster than one by one."""
-        if isinstance(prompts, str | bytes):
-            raise RequestError("generate_all takes a list of prompts; for one, use generate")
-        outcomes = self._native.generate_all([_request.encode(own, options) for own in prompts])
+        outcomes = self._native.generate_all(_encode_all("generate", prompts, options))
         return [Answer(**own) if isinstance(own, dict) else own for own in outcomes]
 
     def prove(
@@ -105,8 +103,22 @@ class Key:
         request = _request.encode(prompt, options)
         return Proof(self._native.prove(request, _read_earlier(after), on_text))
 
+    def prove_all(
+        self, prompts: Iterable[Prompt], **options: Unpack[Options]
+    ) -> list[Proof | Error]:
+        """What `prove` gives or raises for each prompt. They are generated together, and a GPU
+        works on several short proofs at once."""
+        outcomes = self._native.prove_all(_encode_all("prove", prompts, options))
+        return [Proof(own) if isinstance(own, bytes) else own for own in outcomes]
+
     def __repr__(self) -> str:
         return f"<sworn.Key of model {self.commitment.model_id}>"
+
+
+def _encode_all(method: str, prompts: Iterable[Prompt], options: Options) -> list[str]:
+    if isinstance(prompts, str | bytes):
+        raise RequestError(f"{method}_all takes a list of prompts; for one, use {method}")
+    return [_request.encode(own, options) for own in prompts]
 
 
 def _read_earlier(after: Link | None) -> bytes | None:

@@ -213,3 +213,9 @@ def test_a_batch_gives_each_prompt_its_own_answer_or_error(key):
     assert key.generate_all([]) == []
     with pytest.raises(sworn.RequestError, match="list of prompts"):
         key.generate_all(PROMPT)
+
+
+def test_a_batch_gives_each_prompt_its_own_proof_or_error(key):
+    first, refused, last = key.prove_all(["a", [10**6], "b"], max_new_tokens=1)
+    assert [sworn.verify(key.commitment, proof).prompt for proof in [first, last]] == ["a", "b"]
+    assert isinstance(refused, sworn.RequestError)

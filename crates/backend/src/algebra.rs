@@ -1,5 +1,7 @@
 //! The proof's heavy work: commitments, partial evaluations, fraction trees and sumcheck rounds.
 
+use rayon::prelude::*;
+use sworn_math::field::ZERO;
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::{Forward, Result, Spread, Tensor};
@@ -66,6 +68,29 @@ impl Regrouping<'_> {
     pub const NO_TILE: u32 = u32::MAX;
 }
 
+/// Generator x of run r has the scalar `values[r ^ 1]·multiples[x]`, or zero if there is no such value.
+#[derive(Clone, Copy)]
+pub struct Halves<'a> {
+    pub values: &'a [Scalar],
+    /// A run has one generator for each.
+    pub multiples: &'a [Scalar],
+    /// The generators of all runs. The last run may be short.
+    pub len: usize,
+}
+
+impl Halves<'_> {
+    /// With zeros in the other runs.
+    fn scalars(self, parity: usize) -> Vec<Scalar> {
+        let Self { values, multiples, len } = self;
+        let scalar = |generator: usize| {
+            let (run, within) = (generator / multiples.len(), generator % multiples.len());
+            let partner = values.get(run ^ 1).filter(|_| run % 2 == parity);
+            partner.map_or(ZERO, |value| *value * multiples[within])
+        };
+        (0..len).into_par_iter().with_min_len(1024).map(scalar).collect()
+    }
+}
+
 /// Sumcheck runs on *tables*: columns A_1, B_1, A_2, B_2, … made of tiles of one power-of-two
 /// length, with a weight for each tile. The summand is Σ_k A_k·B_k. A round's variable is the top
 /// bit of the position within a tile, so folding joins each tile's lower and upper half. What is
@@ -94,6 +119,17 @@ pub trait Algebra: Forward {
         generators: &Self::Generators,
         vectors: &[(&[Scalar], Scalar)],
     ) -> Result<Vec<Encoding>>;
+
+    /// The two sums of a halving round, with no blinder: that over the odd runs of generators, and
+    /// that over the even ones.
+    fn commit_halves(
+        &self,
+        generators: &Self::Generators,
+        halves: Halves,
+    ) -> Result<Vec<Encoding>> {
+        let [odd, even] = [1, 0].map(|parity| halves.scalars(parity));
+        self.commit_vectors(generators, &[(&odd, ZERO), (&even, ZERO)])
+    }
 
     fn upload_fields(&self, values: &[Scalar], shape: &Shape) -> Result<FieldTensor<Self>>;
 

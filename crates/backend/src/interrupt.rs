@@ -28,6 +28,11 @@ impl Interrupt {
         WATCHED.set(self);
     }
 
+    /// The one that this thread watches, for a thread that takes over some of its work.
+    pub fn watched() -> Self {
+        WATCHED.with_borrow(Self::clone)
+    }
+
     /// Calls `meanwhile` wherever the work could be stopped. The flag does not stop what that does.
     pub fn interleave<T>(meanwhile: impl FnMut() + 'static, work: impl FnOnce() -> T) -> T {
         MEANWHILE.set(Some(Box::new(meanwhile)));

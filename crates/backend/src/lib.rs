@@ -19,8 +19,9 @@ mod tensor;
 mod thresholds;
 
 pub use algebra::{
-    Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, LEAST_BYTES_A_GENERATOR,
-    LeafColumn, MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums, SHORT_TILE_BITS,
+    Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, Halves,
+    LEAST_BYTES_A_GENERATOR, LeafColumn, MOST_GENERATORS_BYTES, Operand, Regrouping, RoundSums,
+    SHORT_TILE_BITS,
 };
 pub use chain::{Action, Link, Start};
 pub use choice::{Choice, Chosen, Draw};

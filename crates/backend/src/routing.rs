@@ -40,6 +40,14 @@ impl<B: Forward> Spread<'_, B> {
         if self.x.shape.rank() == 2 { self.selector.shape.dims[1].len } else { 1 }
     }
 
+    /// The row, the choice, the column and the term of a product with this weight.
+    pub fn dims(&self, weight: &Tensor<B>) -> [Dim; 4] {
+        match (&self.selector.shape.dims[..], &weight.shape.dims[..]) {
+            (&[row, choice, _], &[_, column, term]) => [row, choice, column, term],
+            _ => unreachable!("a selector and a weight of experts have three axes"),
+        }
+    }
+
     /// `[expert, term]`
     pub fn contracted_shape(&self) -> Shape {
         [self.selector, self.x].iter().filter_map(|own| own.shape.dims.last().copied()).collect()
@@ -62,21 +70,16 @@ impl<B: Forward> Spread<'_, B> {
         Ok(Some(routes))
     }
 
-    /// [`Forward::routed`] for any weight, by one einsum for each expert that was chosen.
+    /// [`Forward::routed`] for any weight, by one einsum for each expert that its [`routes`](Self::routes) have.
     pub fn times_each_expert(
         &self,
         backend: &B,
+        routes: Option<&[Vec<usize>]>,
         weight: &Tensor<B>,
         output: &Output,
     ) -> Result<Tensor<B>> {
-        let Some(routes) = self.routes(backend)? else {
-            return self.densely_times(backend, weight, output);
-        };
-        let (&[row, choice, _], &[_, column, term]) =
-            (&self.selector.shape.dims[..], &weight.shape.dims[..])
-        else {
-            unreachable!("a selector and a weight of experts have three axes")
-        };
+        let Some(routes) = routes else { return self.densely_times(backend, weight, output) };
+        let [row, choice, column, term] = self.dims(weight);
         let shape = [row, choice, column].into_iter().collect();
         let is_summed = !output.shape.has(choice.axis);
         let each = if is_summed { self.each_choice(shape, output.label) } else { output.clone() };
@@ -84,7 +87,7 @@ impl<B: Forward> Spread<'_, B> {
         let x = Tensor { shape: flat(self.choices() / self.sharing(), term), ..self.x.clone() };
 
         let (mut sorted, mut places) = (None, vec![0; self.choices()]);
-        for (expert, choices) in (0..).zip(&routes).filter(|(_, choices)| !choices.is_empty()) {
+        for (expert, choices) in (0..).zip(routes).filter(|(_, choices)| !choices.is_empty()) {
             let rows: Vec<_> =
                 choices.iter().map(|choice| (choice / self.sharing()) as u32).collect();
             let mut matrix = weight.slices(backend, &[expert])?;

@@ -12,7 +12,7 @@ mod forward;
 mod inputs;
 mod shapes;
 
-pub use algebra::commit::{commit_tiles, commit_vectors};
+pub use algebra::commit::{commit_halves, commit_tiles, commit_vectors};
 pub use algebra::evaluate::{contract, download_sum, outer_product, running_sums, sum_tiles};
 pub use algebra::sumcheck::{fraction_tree, fraction_tree_of_keys, product_tables};
 pub use forward::chain::chain;
@@ -66,6 +66,7 @@ macro_rules! algebra_tests {
         $crate::tests! { $backend;
             commit_tiles_matches_plain: commit_tiles,
             commit_vectors_matches_plain: commit_vectors,
+            commit_halves_matches_plain: commit_halves,
             download_sum_matches_plain: download_sum,
             contract_matches_plain: contract,
             contract_spreads_matches_plain: contract_spreads,

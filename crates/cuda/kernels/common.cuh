@@ -25,13 +25,23 @@ constexpr u32 ALL_LANES = 0xffffffffu;
 DEVICE u64 global_thread() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 // From Hopper on, a kernel that the host marks as overlapping may start before earlier ones end,
-// which hides the gap between short kernels. Each of its threads calls this before it reads or
-// writes global memory, and before it returns.
-DEVICE void await_earlier_kernels() {
+// which hides the gap between short kernels.
+DEVICE void let_later_kernels_start() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+DEVICE void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+}
+
+// Each thread of such a kernel calls this before it touches memory that a kernel may write, and before it returns.
+DEVICE void await_earlier_kernels() {
+    let_later_kernels_start();
+    wait_for_earlier_kernels();
 }
 
 // The block's dynamic shared memory.

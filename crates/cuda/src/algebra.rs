@@ -1,7 +1,8 @@
 //! The proof's field and group work, handed to the modules that do it.
 
 use sworn_backend::{
-    Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread, Tensor,
+    Algebra, FieldTensor, Halves, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread,
+    Tensor,
 };
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
@@ -37,6 +38,10 @@ impl Algebra for Cuda {
         vectors: &[(&[Scalar], Scalar)],
     ) -> Result<Vec<Encoding>> {
         generators.commit_vectors(self, vectors)
+    }
+
+    fn commit_halves(&self, generators: &Generators, halves: Halves) -> Result<Vec<Encoding>> {
+        generators.commit_halves(self, halves)
     }
 
     fn upload_fields(&self, values: &[Scalar], shape: &Shape) -> Result<Fields> {

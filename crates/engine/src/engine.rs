@@ -4,7 +4,7 @@ use std::any::Any;
 
 use sworn_prover::crew::Worker;
 use sworn_prover::{
-    Earlier, Parties, Planner, Profile, Progress, Prover, Randomness, Result, Scores,
+    Earlier, Parties, Planner, Profile, Progress, Prover, Randomness, Result, Scores, Text,
 };
 use sworn_verifier::{Layout, Statement, TensorStatement, Verified};
 
@@ -41,6 +41,7 @@ pub trait Engine: Any + Send {
         earlier: Option<&Earlier>,
         layout: &Layout,
     ) -> Result<Vec<u8>>;
+    fn prove_all(&mut self, texts: &[Text]) -> Vec<Result<Vec<u8>>>;
     fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified>;
     /// Fills in the outputs, and proves them.
     fn prove_tensors(
@@ -124,6 +125,12 @@ impl<B: Profiled> Engine for Prover<B> {
 
     fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {
         Prover::vouch_for(self, earlier, statement)
+    }
+
+    fn prove_all(&mut self, texts: &[Text]) -> Vec<Result<Vec<u8>>> {
+        let proofs = Prover::prove_all(self, texts, Randomness::System);
+        self.backend().log_profile();
+        proofs
     }
 
     fn into_worker(self: Box<Self>) -> Obey {

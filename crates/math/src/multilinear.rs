@@ -15,15 +15,15 @@ pub fn eq_table(point: &[Scalar], len: usize) -> Vec<Scalar> {
         table.truncate(len);
         return table;
     }
-    let mut table = vec![ONE];
+    let mut table = Vec::with_capacity(len + 1);
+    table.push(ONE);
     for (bit, coordinate) in point.iter().enumerate().rev() {
-        table = table
-            .iter()
-            .flat_map(|weight| {
-                let set = *weight * coordinate;
-                [*weight - set, set]
-            })
-            .collect();
+        let parents = table.len();
+        table.resize(2 * parents, ZERO);
+        for parent in (0..parents).rev() {
+            let set = table[parent] * coordinate;
+            (table[2 * parent], table[2 * parent + 1]) = (table[parent] - set, set);
+        }
         table.truncate(len.div_ceil(1 << bit));
     }
     table.truncate(len);

@@ -30,6 +30,7 @@ pub use key::{BlankCommitment, Blinding, Key, KeySize, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
 pub use past::Earlier;
 pub use planner::{Planner, Profile};
+pub use proof::Text;
 pub use prover::Prover;
 pub use randomness::Randomness;
 pub use scores::Scores;

@@ -235,7 +235,7 @@ impl<B: Algebra> Prover<B> {
 
 /// The pads come after a row's generators, and their number is not known ahead.
 pub(crate) fn with_room_for_pads(generators: usize) -> usize {
-    generators + (generators / 2).clamp(4096, 1 << 15)
+    generators + (generators / 2).clamp(4096, 1 << 15).max(generators / 8)
 }
 
 pub(crate) fn prepare_generators<B: Algebra>(backend: &B, count: usize) -> Result<B::Generators> {

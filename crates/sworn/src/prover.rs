@@ -105,6 +105,15 @@ impl Prover {
         self.check(answer, &proof).map(|()| proof)
     }
 
+    /// What [`prove`](Self::prove) gives for each answer. A GPU works on several short proofs at
+    /// once, which is about twice as fast as one by one.
+    pub fn prove_all(&mut self, answers: &[Answer]) -> Vec<Result<Proof>> {
+        let proofs = prove_all_unchecked(self, answers).into_iter().zip(answers);
+        proofs
+            .map(|(proof, answer)| proof.and_then(|own| self.check(answer, &own).map(|()| own)))
+            .collect()
+    }
+
     pub(crate) fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
         Check::new(&mut *self.engine, self.key.commitment(), answer)?.run(proof)
     }
@@ -154,6 +163,18 @@ impl Check {
         );
         verdict.map(drop).map_err(|cause| Error::faulty(Error::invalid(cause)))
     }
+}
+
+/// [`Prover::prove_all`] with no check.
+pub fn prove_all_unchecked(prover: &mut Prover, answers: &[Answer]) -> Vec<Result<Proof>> {
+    let _span = tracing::info_span!("prove").entered();
+    let texts = answers.iter().map(|answer| (&answer.statement, answer.earlier.as_deref()));
+    let proofs = prover.engine.prove_all(&Vec::from_iter(texts)).into_iter();
+    proofs
+        .map(|proof| {
+            proof.map(Proof::from_bytes).map_err(|error| explain(error, prover.max_memory))
+        })
+        .collect()
 }
 
 /// The check that [`Prover::prove_unchecked`] leaves out.

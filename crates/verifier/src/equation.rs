@@ -11,6 +11,9 @@ use sworn_math::{Encoding, Scalar};
 use crate::plan::Committed;
 use crate::{Rejection, generators};
 
+/// Fewer products are not worth another thread.
+const PARALLEL_LEN: usize = 1 << 12;
+
 #[derive(Default)]
 #[must_use = "a proof is not verified until its equation is checked"]
 pub struct Equation {
@@ -27,21 +30,20 @@ pub struct Equation {
 
 impl Equation {
     pub(crate) fn scaled(mut self, factor: Scalar) -> Self {
-        let elements = self.elements.iter_mut().map(|(scalar, _)| scalar);
-        let elements = elements.chain(self.tensors.values_mut().flatten());
+        let elements = self.elements.par_iter_mut().map(|(scalar, _)| scalar);
+        let long = self.generators.par_iter_mut().chain(elements).with_min_len(PARALLEL_LEN);
+        long.for_each(|scalar| *scalar *= factor);
         let single = [&mut self.residual, &mut self.blinding];
-        self.generators
-            .iter_mut()
-            .chain(elements)
-            .chain(single)
-            .for_each(|scalar| *scalar *= factor);
+        self.tensors.values_mut().flatten().chain(single).for_each(|scalar| *scalar *= factor);
         self
     }
 
-    pub(crate) fn plus(mut self, other: Self) -> Self {
+    pub(crate) fn plus(mut self, mut other: Self) -> Self {
         self.residual += other.residual;
         self.blinding += other.blinding;
-        self.generators.resize(self.generators.len().max(other.generators.len()), ZERO);
+        if self.generators.len() < other.generators.len() {
+            std::mem::swap(&mut self.generators, &mut other.generators);
+        }
         self.generators.iter_mut().zip(other.generators).for_each(|(sum, scalar)| *sum += scalar);
         self.elements.extend(other.elements);
         for (name, scalars) in other.tensors {
@@ -83,7 +85,7 @@ impl Equation {
                 (chunk * len..).take(scalars.len()).map(generators::at).collect();
             Some(multiply(scalars, &elements))
         });
-        let sum: Option<RistrettoPoint> = of_rows.chain(of_generators).sum();
+        let sum: Option<RistrettoPoint> = of_rows.chain(of_generators).with_max_len(1).sum();
         Ok(sum.ok_or(Rejection::NotInGroup)?
             + multiply(&[self.blinding], &[generators::blinding()]))
     }

@@ -6,13 +6,18 @@ use curve25519_dalek::RistrettoPoint;
 use rayon::prelude::*;
 use sworn_math::Encoding;
 
-/// Hashing the first generators is much of a short proof and of its check, so a process keeps them.
-const KEPT: usize = 1 << 13;
+/// Hashing generators is most of a check, so a process keeps those that rows of 2^18 and their pads
+/// have. They take 45 MiB, once a proof has needed them all.
+const KEPT: usize = 9 << 15;
+/// Encodings are much of a short proof.
+const KEPT_ENCODINGS: usize = 1 << 13;
+/// Generators are hashed and kept in runs of so many.
+const RUN: usize = 1 << 6;
 
-static POINTS: Kept<RistrettoPoint> = LazyLock::new(|| vec![OnceLock::new(); KEPT]);
-static ENCODINGS: Kept<Encoding> = LazyLock::new(|| vec![OnceLock::new(); KEPT]);
-
-type Kept<T> = LazyLock<Vec<OnceLock<T>>>;
+static POINTS: [OnceLock<Vec<RistrettoPoint>>; KEPT / RUN] =
+    [const { OnceLock::new() }; KEPT / RUN];
+static ENCODINGS: LazyLock<Vec<OnceLock<Encoding>>> =
+    LazyLock::new(|| vec![OnceLock::new(); KEPT_ENCODINGS]);
 
 /// G_0 … G_(count − 1).
 pub fn vector(count: usize) -> Vec<RistrettoPoint> {
@@ -21,16 +26,19 @@ pub fn vector(count: usize) -> Vec<RistrettoPoint> {
 
 /// The same, encoded.
 pub fn encodings(count: usize) -> Vec<Encoding> {
-    let encoding = |index| kept(&ENCODINGS, index, || at(index).compress().0);
+    let encoding = |index: usize| match ENCODINGS.get(index) {
+        Some(kept) => *kept.get_or_init(|| at(index).compress().0),
+        None => hashed(index as u64).compress().0,
+    };
     (0..count).into_par_iter().map(encoding).collect()
 }
 
 pub(crate) fn at(index: usize) -> RistrettoPoint {
-    kept(&POINTS, index, || hashed(index as u64))
-}
-
-fn kept<T: Copy>(all: &Kept<T>, index: usize, make: impl Fn() -> T) -> T {
-    all.get(index).map_or_else(&make, |own| *own.get_or_init(&make))
+    let run = || (index - index % RUN..).take(RUN).map(|own| hashed(own as u64)).collect();
+    match POINTS.get(index / RUN) {
+        Some(kept) => kept.get_or_init(run)[index % RUN],
+        None => hashed(index as u64),
+    }
 }
 
 /// H.
@@ -52,10 +60,12 @@ mod tests {
     #[test]
     fn kept_generators_are_the_hashed_ones() {
         for _ in 0..2 {
-            let (points, encodings) = (vector(KEPT + 1), encodings(KEPT + 1));
-            for index in [0, 1, KEPT - 1, KEPT] {
-                let expected = hashed(index as u64);
-                assert_eq!((points[index], encodings[index]), (expected, expected.compress().0));
+            for index in [0, 1, RUN, KEPT - 1, KEPT] {
+                assert_eq!(at(index), hashed(index as u64));
+            }
+            let encodings = encodings(KEPT_ENCODINGS + 1);
+            for index in [0, KEPT_ENCODINGS - 1, KEPT_ENCODINGS] {
+                assert_eq!(encodings[index], hashed(index as u64).compress().0);
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Pedersen commitments.
 
 use curve25519_dalek::ristretto::RistrettoPoint;
-use sworn_backend::Algebra;
 use sworn_backend::plain::Plain;
+use sworn_backend::{Algebra, Halves};
 use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::{Encoding, Scalar, Tiling};
 
@@ -82,5 +82,20 @@ pub fn commit_vectors<B: Algebra>(backend: &B) {
         let generators = device.generators(&points, &blinding).unwrap();
         let commit = |vectors| device.commit_vectors(&generators, vectors).unwrap();
         Outcome::of([commit(&vectors), commit(&vectors[vectors.len() - 1..]), commit(&[])].concat())
+    });
+}
+
+pub fn commit_halves<B: Algebra>(backend: &B) {
+    let mut source = Source::default();
+    let (points, blinding) = points(&mut source);
+    let sizes = [(1, 1), (7, 1), (300, 4), (301, 4), (GENERATORS, 64)];
+    let cases =
+        sizes.map(|(len, run)| (len, source.scalars(len.div_ceil(run)), source.scalars(run)));
+    agree!(backend, "halves of many lengths", |device| {
+        let generators = device.generators(&points, &blinding).unwrap();
+        let commit = |(len, values, multiples): &(usize, Vec<Scalar>, Vec<Scalar>)| {
+            device.commit_halves(&generators, Halves { values, multiples, len: *len }).unwrap()
+        };
+        Outcome::of(cases.iter().flat_map(commit).collect())
     });
 }

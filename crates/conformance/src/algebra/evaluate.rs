@@ -62,6 +62,14 @@ pub fn contract<B: Algebra>(backend: &B) {
         check("o9000 d3", summed, &[Kind::Lowest(16), Kind::Highest(64)]);
         check("o3 d9000", summed, &[Kind::Lowest(32), Kind::Scaled(1), Kind::Lowest(128)]);
     }
+    // Results that lie side by side, in runs of each length.
+    for (text, summed) in
+        [("o301 d64", "o"), ("a2 o70 d384", "o"), ("a3 o50 d256", "ao"), ("o99 d48", "o")]
+    {
+        check(text, summed, &KINDS);
+        check(text, summed, &[Kind::Scaled(1), Kind::Scaled(1)]);
+    }
+    check("o17000 d64", "o", &[Kind::Lowest(16), Kind::Highest(32), Kind::Lowest(64)]);
     for summed in ["ab", "hd", "b", "bh", "a"] {
         check("a3 b40 h5 d48", summed, &[Kind::Scaled(2), Kind::Scaled(1)]);
     }
@@ -130,6 +138,8 @@ pub fn sum_tiles<B: Algebra>(backend: &B) {
     check("t33 d96", &KINDS, 8, 0);
     check("h2 t70 e200 ~90", &KINDS, 9, 0);
     check("o301 d384", &[Kind::Scaled(1), Kind::Scaled(1)], 11, 1);
+    check("o1001 d192", &KINDS, 9, 0);
+    check("a3 o211 d256", &[Kind::Scaled(1), Kind::Scaled(2), Kind::Signed(32)], 10, 2);
     check("a3 b40 h5 d48", &[Kind::Scaled(2), Kind::Scaled(1)], 10, 0);
     check("o9000 d16", &[Kind::Lowest(32), Kind::Highest(16)], 4, 0);
 }

@@ -35,8 +35,16 @@ pub fn top_k<B: Forward>(backend: &B) {
 }
 
 /// Rows, choices, experts, and how many of the experts are ever chosen.
-const SELECTORS: [[usize; 4]; 6] =
-    [[1, 1, 1, 1], [1, 3, 9, 9], [6, 2, 37, 37], [50, 2, 3, 3], [67, 3, 4, 1], [330, 2, 2, 1]];
+const SELECTORS: [[usize; 4]; 8] = [
+    [1, 1, 1, 1],
+    [1, 3, 9, 9],
+    [6, 2, 37, 37],
+    [50, 2, 3, 3],
+    [67, 3, 4, 1],
+    [330, 2, 2, 1],
+    [33, 3, 37, 35],
+    [21, 2, 2, 1],
+];
 
 /// A selector, and both forms of x.
 fn spreads(
@@ -60,6 +68,7 @@ pub fn routed<B: Forward>(backend: &B) {
         (9, 16, Signed(20), Scaled(1)),
         (67, 8, Loose(120, 70), Scaled(1)),
         (3, 72, Signed(50), Signed(16)),
+        (130, 8, Signed(30), Scaled(1)),
         (5, 7, Signed(30), Scaled(1)),
         (2, 8, Signed(30), Wide(40)),
     ];

@@ -12,16 +12,17 @@ pub fn routed(
     weight: &Integers,
     output: &Output,
 ) -> Result<Integers> {
+    let routes = spread.routes(cpu)?;
     let fast =
-        spread.routes(cpu)?.and_then(|routes| with_scaled(cpu, spread, routes, weight, output));
-    fast.unwrap_or_else(|| spread.times_each_expert(cpu, weight, output))
+        routes.as_deref().and_then(|routes| with_scaled(cpu, spread, routes, weight, output));
+    fast.unwrap_or_else(|| spread.times_each_expert(cpu, routes.as_deref(), weight, output))
 }
 
 /// `None` unless the weight is scaled row by row.
 fn with_scaled(
     cpu: &Cpu,
     spread: Spread<Cpu>,
-    routes: Vec<Vec<usize>>,
+    routes: &[Vec<usize>],
     weight: &Integers,
     output: &Output,
 ) -> Option<Result<Integers>> {
@@ -34,7 +35,7 @@ fn with_scaled(
     let columns = weight.shape.dims[1];
     let matrices = values.chunks(columns.len * row_len).zip(multipliers.chunks(columns.len));
     let matrices = matrices.map(|(values, multipliers)| Matrix { values, multipliers, row_len });
-    let groups: Vec<_> = matrices.zip(routes).collect();
+    let groups: Vec<_> = matrices.zip(routes.iter().cloned()).collect();
     let multiply = |output| by_groups(cpu, [spread.x, weight], &groups, spread.sharing(), output);
     if output.shape.rank() == 3 {
         return multiply(output);

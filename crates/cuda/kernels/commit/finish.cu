@@ -28,6 +28,21 @@ KERNEL split_scalars(const __grid_constant__ DigitArguments arguments) {
     }
 }
 
+// The twin of `Halves` in the back ends' crate.
+struct HalvesArguments {
+    const Scalar *values, *multiples;
+    Scalar* scalars;
+    u32 value_count, run_len, len, parity;
+};
+
+// A thread for each generator.
+KERNEL spread_half(const __grid_constant__ HalvesArguments half) {
+    const u32 at = u32(global_thread()), run = at / half.run_len;
+    if (at >= half.len) return;
+    const bool exists = run % 2 == half.parity && (run ^ 1) < half.value_count;
+    half.scalars[at] = exists ? half.values[run ^ 1] * half.multiples[at % half.run_len] : Scalar::zero();
+}
+
 // A warp for each run of `run` points.
 struct JoinArguments {
     Multiples multiples;

@@ -5,56 +5,10 @@
 // `start`.
 
 #define HAS_BANDED_TWIN
-#include "fields/place.cuh"
-#include "tensor/groups.cuh"
+#include "fields/summation.cuh"
 
 constexpr u32 THREADS = 128;
 constexpr i32 NOWHERE = -(1 << 30);
-
-struct Job {
-    Start tensor;
-    Scalar* results;
-};
-
-// The terms that a block's results can have entries in: `len` from `first` on, in each period.
-struct Span {
-    Scalar start;
-    u32 first, len;
-};
-
-struct Summation {
-    Span whole;
-    // One for each 2^block_bits results, or null if every block has the whole.
-    const Span* spans;
-    Pairs pairs;
-    const Job* jobs;
-    const Place* places;
-    const Term* terms;
-    // [job][share][result], if there are several shares.
-    Scalar* partial_sums;
-    u64 results;
-    u32 period, periods, block_bits;
-    u32 share_len, shares;
-    u32 guards;
-    // The results are added to what is there.
-    u32 accumulates;
-    // For `join_shares`.
-    Groups groups;
-
-    DEVICE const Span& span(u64 result) const { return spans ? spans[result >> block_bits] : whole; }
-
-    // The span's term with this number.
-    DEVICE const Term& term(const Span& span, u32 number) const {
-        return terms[number / span.len * period + span.first + number % span.len];
-    }
-
-    DEVICE void finish(const Job& job, u64 result, Scalar sum) const {
-        const Scalar start = span(result).start;
-        sum += start;
-        if (accumulates) sum += job.results[result];
-        job.results[result] = sum;
-    }
-};
 
 struct scaled {};
 
@@ -164,10 +118,7 @@ template <typename Stored, int OWN> DEVICE void weighted_sums(const Summation& s
     for (int own = 0; own < OWN; ++own) {
         const u64 result = first_result + own * THREADS;
         if (result >= summation.results) return;
-        const u64 share = u64(blockIdx.z) * summation.shares + blockIdx.y;
-        const Scalar sum = reduce(sums[own]);
-        if (summation.shares == 1) summation.finish(job, result, sum);
-        else summation.partial_sums[share * summation.results + result] = sum;
+        summation.hand_in(job, result, reduce(sums[own]));
     }
 }
 

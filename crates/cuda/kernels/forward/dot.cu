@@ -135,7 +135,7 @@ DEVICE void even_dot(const Dot& dot) {
     }
 EVEN_DOT(i32, i32, Sum<i64>, 8, 2)
 EVEN_DOT(i64, i32, Sum<i128>, 8, 2)
-EVEN_DOT(i64, i64, Sum<i128>, 4, 2)
+EVEN_DOT(i64, i64, Sum<i128>, 8, 2)
 EVEN_DOT(i32x4, i32x4, Sum<i64>, 4, 2)
 EVEN_DOT(i64, i32x4, FourSums, 8, 1)
 

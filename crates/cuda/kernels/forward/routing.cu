@@ -36,7 +36,7 @@ KERNEL_FOR_EACH_PRECISION(top_k, TopK, 128)
 struct Routing {
     TensorView selector;
     Routes routes;
-    u32 choices, experts, slots;
+    u32 choices, experts, slots, slots_a_run;
 };
 
 // A warp has one choice.
@@ -54,6 +54,7 @@ KERNEL __launch_bounds__(128) find_experts(const __grid_constant__ Routing routi
 
 // One block. The order of an expert's choices may vary, since no sum depends on it.
 KERNEL __launch_bounds__(1024) sort_choices(const __grid_constant__ Routing routing) {
+    await_earlier_kernels();
     const auto& [experts, slots, starts] = routing.routes;
     // Each expert's count, and later its next free slot.
     u32* next = dynamic_shared<u32>();
@@ -63,14 +64,20 @@ KERNEL __launch_bounds__(1024) sort_choices(const __grid_constant__ Routing rout
     for (u32 at = threadIdx.x; at < routing.choices; at += blockDim.x)
         atomicAdd(next + experts[at], 1u);
     __syncthreads();
-    if (threadIdx.x == 0) {
-        u32 start = 0;
-        for (u32 expert = 0; expert < routing.experts; ++expert) {
-            const u32 tiles = (next[expert] + SLOTS_A_TILE - 1) / SLOTS_A_TILE;
-            starts[expert] = next[expert] = start;
-            start += tiles * SLOTS_A_TILE;
+    if (threadIdx.x < WARP) {
+        u32 before = 0;
+        for (u32 expert = threadIdx.x; expert - threadIdx.x < routing.experts; expert += WARP) {
+            const u32 count = expert < routing.experts ? next[expert] : 0;
+            const u32 own = (count + routing.slots_a_run - 1) / routing.slots_a_run * routing.slots_a_run;
+            u32 end = own;
+            for (u32 distance = 1; distance < WARP; distance *= 2) {
+                const u32 lower = __shfl_sync(ALL_LANES, end, (threadIdx.x - distance) % WARP);
+                if (threadIdx.x >= distance) end += lower;
+            }
+            if (expert < routing.experts) starts[expert] = next[expert] = before + end - own;
+            before += __shfl_sync(ALL_LANES, end, WARP - 1);
         }
-        starts[routing.experts] = start;
+        if (threadIdx.x == 0) starts[routing.experts] = before;
     }
     __syncthreads();
     for (u32 at = threadIdx.x; at < routing.choices; at += blockDim.x)

@@ -13,6 +13,8 @@ constexpr u32 QUERIES = 4;
 // A thread starts so many reads of the store before it uses any.
 constexpr u32 READS = 4;
 constexpr u32 BLOCK = 256;
+// A grid of up to so many blocks lasts about as long as it waits for memory.
+constexpr u32 FEW_BLOCKS = 256;
 
 struct Attend {
     Target target;
@@ -26,6 +28,14 @@ struct Attend {
         const i32* first = store + (u64(slot) * heads + head) * channels + channel;
         const uint4 words = load_once(reinterpret_cast<const uint4*>(first));
         return {{i32(words.x), i32(words.y), i32(words.z), i32(words.w)}};
+    }
+
+    // Starts 32 channels on their way to the cache. Only uploads write the slots, so a kernel may do
+    // this while earlier ones run.
+    DEVICE void prefetch(u64 pair, u32 head, u32 channel) const {
+#ifdef __CUDA_ARCH__
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(store + (u64(slots[pair]) * heads + head) * channels + channel));
+#endif
     }
 };
 
@@ -43,7 +53,7 @@ DEVICE i64 wrapping_add(i64 left, i64 right) { return u64(left) + u64(right); }
 //
 // A warp has one head of eight pairs. They mostly have one row, and so share their reads of it.
 KERNEL __launch_bounds__(BLOCK, 4) products_with_store(const __grid_constant__ Attend attend) {
-    await_earlier_kernels();
+    let_later_kernels_start();
     constexpr u32 SHARERS = QUERIES, STEP = 4 * SHARERS;
     const u32 warp = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP;
     const u32 head = warp % attend.heads, lane = threadIdx.x % SHARERS;
@@ -51,7 +61,9 @@ KERNEL __launch_bounds__(BLOCK, 4) products_with_store(const __grid_constant__ A
     // Spare threads repeat the last pair, since a shuffle needs the whole warp.
     const u64 pair = min(wanted, attend.pairs - 1);
     const u32 slot = attend.slots[pair];
+    if (gridDim.x <= FEW_BLOCKS && 4 * LANES * lane < attend.channels) attend.prefetch(pair, head, 4 * LANES * lane);
     const u64 of_head = (u64(attend.rows[pair]) * attend.heads + head) * attend.group;
+    wait_for_earlier_kernels();
     for (u32 first = 0; first < attend.group; first += QUERIES) {
         const i32* queries = attend.left + (of_head + first) * attend.channels;
         i64 sums[QUERIES] = {};
@@ -110,6 +122,10 @@ template <bool HAS_WHOLE_PACKS> DEVICE void sum_store(const Attend& attend) {
             slots[read] = attend.slots[min(from + read * step, end - 1)];
     };
     if (start < end) read_slots(start);
+    const u32 early = attend.starts[row] + threadIdx.x;
+    for (u32 pair = early; gridDim.x <= FEW_BLOCKS && pair < min(end, early + 4 * blockDim.x); pair += blockDim.x)
+        attend.prefetch(pair, head, first_channel);
+    wait_for_earlier_kernels();
 #pragma unroll 1
     for (; start < end; start += READS * step) {
         Pack<i32, 4> values[READS], weights[READS];
@@ -160,7 +176,7 @@ template <bool HAS_WHOLE_PACKS> DEVICE void sum_store(const Attend& attend) {
 }
 
 KERNEL __launch_bounds__(2 * BLOCK, 1) sums_of_store(const __grid_constant__ Attend attend) {
-    await_earlier_kernels();
+    let_later_kernels_start();
     if (attend.group % QUERIES == 0) sum_store<true>(attend);
     else sum_store<false>(attend);
 }

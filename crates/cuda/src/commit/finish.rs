@@ -1,6 +1,6 @@
 //! The steps around the partial sums: digits before them, blinding and encoding after.
 
-use sworn_backend::Result;
+use sworn_backend::{Halves, Result};
 use sworn_math::{Encoding, Scalar};
 
 use super::Point;
@@ -10,6 +10,7 @@ use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
 const MODULE: &str = "commit/finish.cu";
 const SPLIT: Kernel<DigitArguments> = Kernel::new(MODULE, "split_scalars");
+const SPREAD: Kernel<HalvesArguments> = Kernel::new(MODULE, "spread_half");
 const SHIFT: Kernel<JoinArguments> = Kernel::new(MODULE, "join_and_shift");
 const BLIND: Kernel<JoinArguments> = Kernel::new(MODULE, "join_and_blind");
 const ENCODE: Kernel<EncodeArguments> = Kernel::new(MODULE, "encode_points");
@@ -20,6 +21,17 @@ struct DigitArguments {
     scalars: Pointer<Scalar>,
     digits: Pointer<i16>,
     len: u32,
+}
+
+#[repr(C)]
+struct HalvesArguments {
+    values: Pointer<Scalar>,
+    multiples: Pointer<Scalar>,
+    scalars: Pointer<Scalar>,
+    value_count: u32,
+    run_len: u32,
+    len: u32,
+    parity: u32,
 }
 
 #[repr(C)]
@@ -38,10 +50,35 @@ struct EncodeArguments {
     count: u32,
 }
 
+/// The scalars of the odd runs, and those of the even ones.
+pub(super) fn spread(cuda: &Cuda, halves: Halves) -> Result<Vec<DeviceArray<Scalar>>> {
+    assert!(!halves.multiples.is_empty(), "a run has a generator");
+    let (values, multiples) = (cuda.to_device(halves.values)?, cuda.to_device(halves.multiples)?);
+    let half = |parity| {
+        let scalars = cuda.allocate(halves.len)?;
+        let arguments = HalvesArguments {
+            values: values.pointer(),
+            multiples: multiples.pointer(),
+            scalars: scalars.pointer(),
+            value_count: values.len() as u32,
+            run_len: multiples.len() as u32,
+            len: halves.len as u32,
+            parity,
+        };
+        // SAFETY: the kernel has each array's length.
+        unsafe { cuda.launch(&SPREAD, Grid::covering(halves.len, 128), &arguments) }
+            .map(|()| scalars)
+    };
+    [1, 0].into_iter().map(half).collect()
+}
+
 impl Generators {
     /// The scalars' signed digits, as a row for each window.
-    pub(super) fn split(&self, cuda: &Cuda, scalars: &[Scalar]) -> Result<DeviceArray<i16>> {
-        let scalars = cuda.to_device(scalars)?;
+    pub(super) fn split(
+        &self,
+        cuda: &Cuda,
+        scalars: &DeviceArray<Scalar>,
+    ) -> Result<DeviceArray<i16>> {
         let digits = cuda.allocate(self.scalar_windows() * scalars.len())?;
         let arguments = DigitArguments {
             multiples: self.multiples(),
@@ -74,7 +111,7 @@ impl Generators {
     ) -> Result<Vec<Encoding>> {
         let count = blinders.len();
         assert_eq!(points.len() % count, 0);
-        let digits = self.split(cuda, blinders)?;
+        let digits = self.split(cuda, &cuda.to_device(blinders)?)?;
         // SAFETY: the digits' rows have a place for each run.
         let sums =
             unsafe { self.join(cuda, &BLIND, points, points.len() / count, digits.pointer()) }?;

@@ -20,11 +20,13 @@ mod tests;
 mod tiles;
 mod windows;
 
-use sworn_backend::{Result, Tensor};
+use sworn_backend::{Halves, Result, Tensor};
+use sworn_math::field::ZERO;
 use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling, variables_for};
 use zeroize::Zeroizing;
 
 use crate::Cuda;
+use crate::runtime::DeviceArray;
 use crate::tensor::{Storage, TensorView};
 use pieces::Pieces;
 use tiles::{Integers, Tile, Tiles};
@@ -123,16 +125,35 @@ impl Generators {
         cuda: &Cuda,
         vectors: &[(&[Scalar], Scalar)],
     ) -> Result<Vec<Encoding>> {
-        let batches = vectors.chunks(VECTORS_AT_ONCE).map(|batch| self.commit_batch(cuda, batch));
+        // An empty vector still needs tiles, for its windows to keep their places.
+        let upload = |&(values, _): &(&[Scalar], _)| {
+            cuda.to_device(if values.is_empty() { &[ZERO] } else { values })
+        };
+        let batches = vectors.chunks(VECTORS_AT_ONCE).map(|batch| {
+            let blinders =
+                Zeroizing::new(Vec::from_iter(batch.iter().map(|&(_, blinder)| blinder)));
+            self.commit_batch(
+                cuda,
+                &batch.iter().map(upload).collect::<Result<Vec<_>>>()?,
+                &blinders,
+            )
+        });
         Ok(batches.collect::<Result<Vec<_>>>()?.concat())
     }
 
+    pub(crate) fn commit_halves(&self, cuda: &Cuda, halves: Halves) -> Result<Vec<Encoding>> {
+        self.commit_batch(cuda, &finish::spread(cuda, halves)?, &[ZERO; 2])
+    }
+
     /// A vector's digits make a tensor of small integers, with a tile for each window.
-    fn commit_batch(&self, cuda: &Cuda, vectors: &[(&[Scalar], Scalar)]) -> Result<Vec<Encoding>> {
-        let split = |&(values, _): &(&[Scalar], Scalar)| {
+    fn commit_batch(
+        &self,
+        cuda: &Cuda,
+        vectors: &[DeviceArray<Scalar>],
+        blinders: &[Scalar],
+    ) -> Result<Vec<Encoding>> {
+        let split = |values: &DeviceArray<Scalar>| {
             assert!(values.len() <= self.len, "each value has a generator");
-            // An empty vector still needs tiles, for its windows to keep their places.
-            let values = if values.is_empty() { &[sworn_math::field::ZERO] } else { values };
             let shape = Shape::new([(Axis(2), self.scalar_windows()), (Axis(3), values.len())]);
             let tiling = Tiling { shape, bits: vec![0, variables_for(values.len())] };
             Ok((self.split(cuda, values)?, tiling))
@@ -152,7 +173,6 @@ impl Generators {
         // SAFETY: the digits are alive, and the vectors' lengths were checked.
         let sums = unsafe { pieces.sum(cuda, self, &tiles, &tiles.all) }?;
         let windows = self.shift_windows(cuda, &sums, pieces.per_tile)?;
-        let blinders: Vec<_> = vectors.iter().map(|&(_, blinder)| blinder).collect();
-        self.finish(cuda, &windows, &blinders)
+        self.finish(cuda, &windows, blinders)
     }
 }

@@ -116,6 +116,9 @@ impl Cuda {
         let pairs = Pairs::among(self, tensors.iter().map(|tensor| &tensor.shape))?;
         let [kept, summed] = [&shape, &summed].map(|axes| Axes::new(axes, stored, pairs.view));
 
+        let last = stored.dims.last().filter(|dim| shape.has(dim.axis) && !stored.is_pairs());
+        let side_by_side = last.map_or(1, |dim| dim.len);
+
         let result = |_| Ok(Fields { shape: shape.clone(), buffer: self.allocate(kept.count)? });
         let results: Vec<_> = tensors.iter().map(result).collect::<Result<_>>()?;
         for Alike { storage, format, numbers } in Alike::among(tensors.iter().copied()) {
@@ -141,6 +144,7 @@ impl Cuda {
                 total_weight,
                 reaches: half_sum.as_ref().map(|own| own as _),
                 pairs: pairs.view,
+                run: format.run_within(storage, side_by_side),
                 guards: 0,
                 accumulates: false,
             };

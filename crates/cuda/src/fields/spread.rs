@@ -6,7 +6,7 @@ use sworn_math::Scalar;
 use super::Fields;
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
-use crate::tensor::{Precision, Routes, RoutesView, TensorView, for_each_precision};
+use crate::tensor::{Precision, Routes, RoutesView, Sorting, TensorView, for_each_precision};
 
 const SUM_SPREAD: [Kernel<SpreadSum>; 3] = for_each_precision!("fields/spread.cu", "sum_spread");
 
@@ -34,7 +34,8 @@ impl Cuda {
             let (terms, sharing) = (spread.terms(), spread.sharing());
             assert_eq!(weights.len(), spread.choices());
             assert_eq!(spread.x.shape.entries() * sharing, spread.choices() * terms);
-            let (routes, shape) = (Routes::find(self, spread, true)?, spread.contracted_shape());
+            let (routes, shape) =
+                (Routes::find(self, spread, Some(Sorting::InRuns))?, spread.contracted_shape());
             let buffer = self.allocate(shape.entries())?;
             let sum = SpreadSum {
                 x: TensorView::of(spread.x),

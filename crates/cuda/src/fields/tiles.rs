@@ -55,6 +55,10 @@ impl Cuda {
         let of_tiles: Scalar = tiles.iter().map(|(_, weight)| weight).sum();
         let chosen = |&(number, weight)| Chosen { weight, number };
         let tiles = self.to_device(&tiles.iter().map(chosen).collect::<Vec<_>>())?;
+        let last = tiling.shape.dims.last().zip(tiling.bits.last());
+        let last = last.filter(|_| !tiling.shape.is_pairs());
+        // This has the powers of two that divide both the axis and a tile's side.
+        let side_by_side = last.map_or(1, |(dim, bits)| dim.len | 1 << bits);
 
         let buffer = self.zeros(row.entries())?;
         for Alike { storage, format, numbers } in Alike::among(tensors.iter().map(|(_, x)| *x)) {
@@ -84,6 +88,7 @@ impl Cuda {
                 total_weight,
                 reaches: None,
                 pairs: map.pairs,
+                run: format.run_within(storage, side_by_side),
                 guards,
                 accumulates: true,
             };

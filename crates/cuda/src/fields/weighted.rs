@@ -1,7 +1,7 @@
 //! Sums of integers with field weights, over lists that a kernel has made of results and terms.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use sworn_backend::{Result, Tensor};
 use sworn_math::{Scalar, field};
@@ -20,6 +20,11 @@ const BLOCKS: usize = 24;
 /// A shorter share would cost less than the reduction of its sum.
 const SHORTEST_SHARE: usize = 64;
 
+/// The same for the kernels of runs, and the most terms whose sums fit theirs.
+const SHARES_OF_RUNS: RangeInclusive<usize> = 256..=1 << 14;
+/// Such a block has a thread for each two bytes of its run.
+const RUN_BYTES: RangeInclusive<usize> = 128..=512;
+
 /// Only kernels look inside these two.
 pub type Place = [u8; 32];
 pub type Term = [u8; 64];
@@ -30,6 +35,14 @@ pub type Term = [u8; 64];
 pub struct Format {
     row_len: Divisor,
     entry_bytes: u32,
+}
+
+impl Format {
+    /// The longest run, a power of two, that divides both so many entries and a multiplier's row.
+    pub fn run_within(self, storage: Storage, entries: usize) -> usize {
+        let of_row = if storage == Storage::Scaled { self.row_len.value as usize } else { 0 };
+        1 << (entries | of_row).trailing_zeros().min(16)
+    }
 }
 
 /// A tensor's arrays. The default adds nothing to a place.
@@ -125,39 +138,74 @@ pub struct WeightedSums<'a> {
     pub total_weight: Scalar,
     pub reaches: Option<&'a dyn Reaches>,
     pub pairs: PairsView,
+    /// Results come in runs of so many, a power of two. A run's entries of a term are side by side in
+    /// memory and aligned to their size together, have one multiplier, and all exist or none.
+    pub run: usize,
     /// The guard bits of a place's edges.
     pub guards: u32,
     /// Whether the sums are added to the results, or replace them.
     pub accumulates: bool,
 }
 
+/// A kernel, and what its blocks take.
+struct Method {
+    kernel: Kernel<Summation>,
+    threads: usize,
+    results: usize,
+    terms: RangeInclusive<usize>,
+    /// What it adds to each entry.
+    bias: Scalar,
+}
+
 impl WeightedSums<'_> {
+    fn method(&self) -> Method {
+        let (name, own, of_runs) = match self.storage {
+            Storage::I8 => ("weighted_sums_i8", 2, None),
+            Storage::I16 => ("weighted_sums_i16", 2, Some("weighted_runs_i16")),
+            Storage::I32 => ("weighted_sums_i32", 2, Some("weighted_runs_i32")),
+            Storage::I64 => ("weighted_sums_i64", 1, Some("weighted_runs_i64")),
+            Storage::I128 => ("weighted_sums_i128", 1, None),
+            Storage::Scaled => ("weighted_sums_scaled", 2, Some("weighted_runs_scaled")),
+        };
+        let bytes = (self.run * self.storage.bytes()).min(*RUN_BYTES.end());
+        let pays = RUN_BYTES.contains(&bytes) && self.terms.len() >= SHORTEST_SHARE;
+        match of_runs.filter(|_| pays) {
+            Some(name) => Method {
+                kernel: Kernel::new("fields/runs.cu", name),
+                threads: bytes / 2,
+                results: bytes / self.storage.bytes(),
+                terms: SHARES_OF_RUNS,
+                bias: field::ZERO,
+            },
+            None => Method {
+                kernel: Kernel::new(MODULE, name).for_band(self.pairs.is_banded()),
+                threads: THREADS,
+                results: THREADS * own,
+                terms: SHORTEST_SHARE..=usize::MAX,
+                bias: field::power_of_two(8 * self.storage.bytes().max(4) - 1),
+            },
+        }
+    }
+
     /// # Safety
     /// With each job's start, every entry that the lists say exists must be in a live tensor of
     /// this storage. A job must have a result for each place.
     pub unsafe fn run(&self, cuda: &Cuda, jobs: &[Job]) -> Result<()> {
-        let (name, own) = match self.storage {
-            Storage::I8 => ("weighted_sums_i8", 2),
-            Storage::I16 => ("weighted_sums_i16", 2),
-            Storage::I32 => ("weighted_sums_i32", 2),
-            Storage::I64 => ("weighted_sums_i64", 1),
-            Storage::I128 => ("weighted_sums_i128", 1),
-            Storage::Scaled => ("weighted_sums_scaled", 2),
-        };
+        let Method { kernel, threads, results: block, terms: share_lens, bias } = self.method();
         assert!(u32::try_from(self.terms.len()).is_ok(), "2^32 terms do not fit in memory");
-        let (results, block) = (self.places.len(), THREADS * own);
+        let results = self.places.len();
         let period = self.reaches.map_or(self.terms.len(), Reaches::period);
         let periods = self.terms.len() / period.max(1);
-        let whole = Span::new(0..period, self.bias() * self.total_weight);
-        let spans = self.reaches.map(|reaches| self.spans(reaches, block));
+        let whole = Span::new(0..period, bias * self.total_weight);
+        let spans = self.reaches.map(|reaches| self.spans(reaches, block, bias));
         let longest = spans.iter().flatten().map(|span| span.len).max().unwrap_or(whole.len);
         let terms = longest as usize * periods;
         let spans = spans.map(|spans| cuda.to_device(&spans)).transpose()?;
-        let kernel = Kernel::new(MODULE, name).for_band(self.pairs.is_banded());
-        let grid = Grid::new(results.div_ceil(block), THREADS);
+        let grid = Grid::new(results.div_ceil(block), threads);
         for jobs in jobs.chunks(super::MOST_TENSORS) {
             let wanted = cuda.multiprocessors() * BLOCKS / (grid.blocks[0] * jobs.len()).max(1);
-            let share_len = terms.div_ceil(wanted.max(1)).max(SHORTEST_SHARE).next_multiple_of(8);
+            let share_len = terms.div_ceil(wanted.max(1)).next_multiple_of(8);
+            let share_len = share_len.clamp(*share_lens.start(), *share_lens.end());
             let shares = terms.div_ceil(share_len).max(1);
             let parts = if shares > 1 { jobs.len() * shares * results } else { 0 };
             let (jobs, partial_sums) = (cuda.to_device(jobs)?, cuda.allocate(parts)?);
@@ -196,17 +244,12 @@ impl WeightedSums<'_> {
     }
 
     /// One for each `block` results.
-    fn spans(&self, reaches: &dyn Reaches, block: usize) -> Vec<Span> {
-        let (results, bias) = (self.places.len(), self.bias());
+    fn spans(&self, reaches: &dyn Reaches, block: usize, bias: Scalar) -> Vec<Span> {
+        let results = self.places.len();
         let span = |first: usize| {
             let (terms, weight) = reaches.terms_of(first..results.min(first + block));
             Span::new(terms, bias * weight)
         };
         (0..results).step_by(block).map(span).collect()
-    }
-
-    /// What makes an entry unsigned.
-    fn bias(&self) -> Scalar {
-        field::power_of_two(8 * self.storage.bytes().max(4) - 1)
     }
 }

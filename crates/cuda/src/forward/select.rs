@@ -170,8 +170,10 @@ pub fn scatter(
     rows: &Tensor<Cuda>,
 ) -> Result<Tensor<Cuda>> {
     let (shape, storage) = (store_shape(&rows.shape, ids.limit()), Storage::holding(rows.bounds));
+    let is_unshared = |own| Arc::strong_count(own) == 1 && Arc::weak_count(own) == 0;
+    let stays = store.as_ref().is_some_and(|own| own.shape == shape && is_unshared(&own.buffer));
     let buffer = match store {
-        Some(same) if same.shape == shape && Arc::strong_count(&same.buffer) == 1 => same.buffer,
+        Some(same) if stays => same.buffer,
         old => {
             let grown = cuda.buffer(storage, shape.entries())?;
             old.map_or(Ok(()), |old| copy_into(cuda, &old, &grown, 0))?;

@@ -68,7 +68,7 @@ pub fn upload_weight(cuda: &Cuda, weight: &Weight, shape: &Shape) -> Result<Tens
         Weight::Wide { values } => (values, Storage::I64, None),
     };
     assert_eq!(values.len(), shape.entries() * storage.bytes());
-    let buffer = Buffer { bytes: cuda.to_device(values)?, storage, scaling };
+    let buffer = Buffer { bytes: cuda.to_device_beside(values)?, storage, scaling };
     Ok(Tensor { shape: shape.clone(), bounds: weight.bounds(), buffer: buffer.into() })
 }
 

@@ -1,4 +1,4 @@
-//! The driver's context, the one stream, and events on it.
+//! The driver's context, its two streams, and events on them.
 
 use std::ffi::CStr;
 use std::ptr::null_mut;
@@ -27,7 +27,15 @@ pub struct Device {
     pub driver_version: i32,
     pub(super) ordinal: sys::CUdevice,
     context: Handle<sys::CUcontext>,
-    stream: Handle<sys::CUstream>,
+    streams: [Handle<sys::CUstream>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Stream {
+    /// All kernels, and all copies but those below.
+    Work,
+    /// Large uploads to memory of their own, which go on while kernels run.
+    Beside,
 }
 
 impl Device {
@@ -59,13 +67,15 @@ impl Device {
         }
         let multiprocessors = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
 
-        let (mut context, mut stream) = (null_mut(), null_mut());
+        let (mut context, mut streams) = (null_mut(), [null_mut(); 2]);
         // SAFETY: the driver writes to locals, and the context is bound before it gets a stream.
         unsafe {
             sys::cuDevicePrimaryCtxRetain(&mut context, ordinal).check("create a context")?;
             sys::cuCtxSetCurrent(context).check("bind the context")?;
-            sys::cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
-                .check("create a stream")?;
+            for stream in &mut streams {
+                sys::cuStreamCreate(stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
+                    .check("create a stream")?;
+            }
         }
         Ok(Self {
             name,
@@ -74,15 +84,19 @@ impl Device {
             driver_version,
             ordinal,
             context: Handle(context),
-            stream: Handle(stream),
+            streams: streams.map(Handle),
         })
     }
 
     /// Makes the context current on this thread, which every driver call needs.
     pub(super) fn bind(&self) -> sys::CUstream {
+        self.bind_to(Stream::Work)
+    }
+
+    pub(super) fn bind_to(&self, stream: Stream) -> sys::CUstream {
         // SAFETY: the context is retained. If this fails, so does the call that follows.
         unsafe { sys::cuCtxSetCurrent(self.context.0) };
-        self.stream.0
+        self.streams[stream as usize].0
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -93,8 +107,9 @@ impl Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
-        // SAFETY: everything that uses the stream or the context holds the device alive.
+        // SAFETY: everything that uses a stream or the context holds the device alive.
         unsafe {
+            sys::cuStreamDestroy_v2(self.bind_to(Stream::Beside));
             sys::cuStreamDestroy_v2(self.bind());
             sys::cuDevicePrimaryCtxRelease_v2(self.ordinal);
         }
@@ -117,7 +132,7 @@ pub(super) fn driver_version() -> std::result::Result<i32, CudaError> {
     }
 }
 
-/// A place in the stream.
+/// A place in a stream.
 pub struct Event {
     device: Arc<Device>,
     handle: Handle<sys::CUevent>,
@@ -126,19 +141,40 @@ pub struct Event {
 impl Event {
     /// Marks the end of all work issued so far.
     pub fn record(device: &Arc<Device>) -> Result<Self> {
-        let (stream, mut handle) = (device.bind(), null_mut());
+        let event = Self::new(device, sys::CUevent_flags::CU_EVENT_DEFAULT)?;
+        event.move_to_end(Stream::Work).map(|()| event)
+    }
+
+    /// It is faster, and has passed until it is first moved.
+    pub(super) fn untimed(device: &Arc<Device>) -> Result<Self> {
+        Self::new(device, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn new(device: &Arc<Device>, flags: sys::CUevent_flags) -> Result<Self> {
+        let mut handle = null_mut();
+        device.bind();
         // SAFETY: the driver writes one handle.
-        unsafe { sys::cuEventCreate(&mut handle, 0) }.check("create an event")?;
-        let event = Self { device: Arc::clone(device), handle: Handle(handle) };
+        unsafe { sys::cuEventCreate(&mut handle, flags as u32) }.check("create an event")?;
+        Ok(Self { device: Arc::clone(device), handle: Handle(handle) })
+    }
+
+    pub(super) fn move_to_end(&self, stream: Stream) -> Result<()> {
         // SAFETY: both handles are alive.
-        unsafe { sys::cuEventRecord(handle, stream) }.check("record an event")?;
-        Ok(event)
+        let code = unsafe { sys::cuEventRecord(self.handle.0, self.device.bind_to(stream)) };
+        Ok(code.check("record an event")?)
     }
 
     pub fn wait(&self) -> Result<()> {
         self.device.bind();
         // SAFETY: the handle lives as long as `self`.
         Ok(unsafe { sys::cuEventSynchronize(self.handle.0) }.check("run a kernel")?)
+    }
+
+    /// Makes all later work wait for it, but not the host.
+    pub(super) fn hold_work_back(&self) -> Result<()> {
+        // SAFETY: both handles are alive, and the driver lets the event go before the wait ends.
+        let code = unsafe { sys::cuStreamWaitEvent(self.device.bind(), self.handle.0, 0) };
+        Ok(code.check("wait for an upload")?)
     }
 
     pub fn seconds_since(&self, start: &Self) -> Result<f64> {

@@ -10,7 +10,7 @@ use cudarc::driver::sys::{self, CUmemPool_attribute as PoolAttribute, CUresult};
 use sworn_backend::{Error, Result};
 
 use super::Cuda;
-use super::device::{Device, Handle};
+use super::device::{Device, Handle, Stream};
 use super::error::Check;
 use super::footprint::{Block, Footprint, Tracker};
 
@@ -187,24 +187,34 @@ impl Heap {
     }
 
     pub fn allocate<T>(self: &Arc<Self>, len: usize) -> Result<DeviceArray<T>> {
+        self.allocate_in(Stream::Work, len)
+    }
+
+    /// Another stream may have only blocks too large to be recycled, outside a recording. The work
+    /// must wait for that stream before the array is used or dropped.
+    pub(super) fn allocate_in<T>(
+        self: &Arc<Self>,
+        stream: Stream,
+        len: usize,
+    ) -> Result<DeviceArray<T>> {
         // No device has so much, and rounding up cannot wrap.
         let bytes = block_size(len.saturating_mul(size_of::<T>()).min(1 << 62));
         let mut state = self.state.lock().unwrap();
         let reused = state.tracker.as_mut().and_then(|tracker| tracker.reuse(bytes));
-        let address = reused.map_or_else(|| self.take(&mut state, bytes), Ok)?;
+        let address = reused.map_or_else(|| self.take(&mut state, stream, bytes), Ok)?;
         let allocation = Arc::new(Allocation::new(self, (address, bytes)));
         Ok(DeviceArray { allocation, pointer: Pointer::at(address), len })
     }
 
-    fn take(&self, state: &mut State, bytes: usize) -> Result<u64> {
+    fn take(&self, state: &mut State, stream: Stream, bytes: usize) -> Result<u64> {
         if state.room() < bytes {
             return Err(self.out_of_memory(bytes - state.room()));
         }
         let address = match state.recycled(bytes).and_then(Vec::pop) {
             Some(address) => address,
-            None => self.request(bytes).or_else(|_| {
+            None => self.request(stream, bytes).or_else(|_| {
                 self.release(state)?;
-                self.request(bytes)
+                self.request(stream, bytes)
             })?,
         };
         state.used += bytes;
@@ -225,14 +235,18 @@ impl Heap {
         tracker?.finish(self)
     }
 
+    pub(super) fn is_tracking(&self) -> bool {
+        self.is_tracking.load(Ordering::Relaxed)
+    }
+
     fn track(&self, note: impl FnOnce(&mut Tracker)) {
-        if self.is_tracking.load(Ordering::Relaxed) {
+        if self.is_tracking() {
             self.state.lock().unwrap().tracker.as_mut().map(note);
         }
     }
 
-    fn request(&self, bytes: usize) -> Result<u64> {
-        let (stream, mut address) = (self.device.bind(), 0);
+    fn request(&self, stream: Stream, bytes: usize) -> Result<u64> {
+        let (stream, mut address) = (self.device.bind_to(stream), 0);
         let pool = if bytes <= 1 << (SMALL_CLASSES - 1) { self.small_pool } else { self.pool };
         // SAFETY: the pool and the stream are alive, and the driver writes one address.
         match unsafe { sys::cuMemAllocFromPoolAsync(&mut address, bytes, pool.0, stream) } {

@@ -1,6 +1,6 @@
 //! The device, its memory and its kernels.
 //!
-//! All work goes to one stream, so memory can be dropped as soon as the last kernel that uses it
+//! All kernels go to one stream, so memory can be dropped as soon as the last kernel that uses it
 //! has been launched. Nothing waits for the device unless it returns data to the host.
 
 mod cache;
@@ -13,6 +13,7 @@ mod launch;
 mod memory;
 mod modules;
 mod nvrtc;
+mod pinned;
 mod profile;
 mod sources;
 mod survey;
@@ -20,9 +21,11 @@ mod transfer;
 
 use std::io::Write;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex, Once, Weak};
 
 use sworn_backend::Result;
+
+use crate::tensor::Buffer;
 
 pub use cache::compile_kernels;
 pub(crate) use graph::Graph;
@@ -39,6 +42,8 @@ pub struct Cuda {
     profile: Option<profile::Profile>,
     /// The launches so far, during a recording that is not spoilt.
     recorded: Mutex<Option<Vec<launch::Recorded>>>,
+    /// The left operand of the last product with a few rows. No buffer changes while this points to it.
+    pub(crate) last_left: Mutex<Weak<Buffer>>,
     /// The lowest label that had a fault in a kernel, or all ones.
     pub(crate) fault: DeviceArray<u64>,
     /// The same for uploads, which the host checks.
@@ -73,6 +78,7 @@ impl Cuda {
             modules: modules::Modules::new(&device)?,
             profile: profile::Profile::from_environment(&device),
             recorded: Mutex::default(),
+            last_left: Mutex::default(),
             device,
             heap,
             fault,

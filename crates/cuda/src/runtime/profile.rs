@@ -1,4 +1,5 @@
-//! Each kernel's time on the device, measured if `SWORN_CUDA_PROFILE` is set.
+//! Each kernel's time on the device, and the time that the device waited for it, measured if
+//! `SWORN_CUDA_PROFILE` is set.
 //!
 //! The table goes to standard error when the back end is dropped. Timing adds a few microseconds
 //! to each launch.
@@ -26,16 +27,28 @@ pub struct Profile {
 #[derive(Default)]
 struct Record {
     pending: VecDeque<(Name, Event, Event)>,
-    /// Launches and seconds.
-    totals: HashMap<Name, (u64, f64)>,
+    /// The end of the last launch that is in the totals.
+    last_end: Option<Event>,
+    totals: HashMap<Name, Total>,
+}
+
+#[derive(Default)]
+struct Total {
+    launches: u64,
+    seconds: f64,
+    /// Since the kernels before them ended.
+    idle_seconds: f64,
 }
 
 impl Record {
     fn settle(&mut self, keep: usize) -> Result<()> {
         for (name, start, end) in self.pending.drain(..self.pending.len().saturating_sub(keep)) {
-            let (launches, seconds) = self.totals.entry(name).or_default();
-            *launches += 1;
-            *seconds += end.seconds_since(&start)?;
+            let total = self.totals.entry(name).or_default();
+            total.launches += 1;
+            total.seconds += end.seconds_since(&start)?;
+            if let Some(before) = self.last_end.replace(end) {
+                total.idle_seconds += start.seconds_since(&before)?;
+            }
         }
         Ok(())
     }
@@ -63,14 +76,16 @@ impl Profile {
     fn take(&self) -> Result<String> {
         let mut record = self.record.lock().unwrap();
         record.settle(0)?;
+        record.last_end = None;
         let mut rows: Vec<_> = record.totals.drain().collect();
-        rows.sort_by(|(_, (_, left)), (_, (_, right))| right.total_cmp(left));
+        rows.sort_by(|(_, left), (_, right)| right.seconds.total_cmp(&left.seconds));
         let mut table = String::new();
-        for ((module, name), (launches, seconds)) in rows {
-            let (total, each) = (seconds * 1e3, seconds * 1e6 / launches as f64);
+        for ((module, name), Total { launches, seconds, idle_seconds }) in rows {
+            let (total, idle) = (seconds * 1e3, idle_seconds * 1e3);
+            let each = seconds * 1e6 / launches as f64;
             writeln!(
                 table,
-                "{name:<32} {total:>10.3} ms = {launches:>7} × {each:>9.1} µs  {module}"
+                "{name:<32} {total:>10.3} ms = {launches:>7} × {each:>9.1} µs, after {idle:>9.3} ms idle  {module}"
             )
             .ok();
         }

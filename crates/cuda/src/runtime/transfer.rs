@@ -1,84 +1,89 @@
 //! Copies between the host and the device, through pinned memory.
 
-use std::ptr::null_mut;
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
 use cudarc::driver::sys;
-use rayon::prelude::*;
 use sworn_backend::{Error, Result};
 
-use super::device::{Device, Event, Handle};
+use super::device::{Device, Event, Stream};
 use super::error::Check;
+use super::pinned::{Pinned, Ring};
 use super::{Cuda, DeviceArray, Pointer};
 
 const SLOT_BYTES: usize = 8 << 20;
-const SLOTS: usize = 3;
-/// What one thread copies of a slot.
+/// One thread copies at a fraction of the bus's speed, so long copies are shared out.
+const MOST_COPIERS: usize = 16;
+/// What a copier takes of a slot at a time.
 const PIECE_BYTES: usize = 512 << 10;
-
-/// Host memory that the device reads and writes, at the same address.
-struct Pinned {
-    device: Arc<Device>,
-    start: Handle<*mut u8>,
-}
-
-impl Pinned {
-    fn new(device: &Arc<Device>) -> Result<Self> {
-        let mut start = null_mut();
-        device.bind();
-        // SAFETY: the driver writes one address.
-        unsafe { sys::cuMemHostAlloc(&mut start, SLOT_BYTES, sys::CU_MEMHOSTALLOC_DEVICEMAP) }
-            .check("pin host memory")?;
-        Ok(Self { device: Arc::clone(device), start: Handle(start.cast()) })
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        self.device.synchronize().ok();
-        // SAFETY: this is the memory's only owner, and no copy is under way.
-        unsafe { sys::cuMemFreeHost(self.start.0.cast()) };
-    }
-}
-
-/// Uploads fill the slots in turn, and wait only to reuse one that the device has yet to read.
-struct Ring {
-    slots: Vec<(Pinned, Option<Event>)>,
-    current: usize,
-    filled: usize,
-}
-
-impl Ring {
-    fn reserve(&mut self, device: &Arc<Device>, bytes: usize) -> Result<*mut u8> {
-        if self.filled + bytes > SLOT_BYTES {
-            self.slots[self.current].1 = Some(Event::record(device)?);
-            (self.current, self.filled) = ((self.current + 1) % SLOTS, 0);
-            self.slots[self.current].1.take().map_or(Ok(()), |read| read.wait())?;
-        }
-        let start = self.slots[self.current].0.start.0.wrapping_add(self.filled);
-        self.filled += bytes.next_multiple_of(64);
-        Ok(start)
-    }
-}
+/// The same of an upload beside the work. The driver takes as long over a copy as the bus over a mebibyte.
+const BESIDE_PIECE_BYTES: RangeInclusive<usize> = 2 << 20..=4 << 20;
 
 pub struct Staging {
     uploads: Mutex<Ring>,
-    downloads: Mutex<Pinned>,
+    /// One for each copier, from its first upload beside the work.
+    beside: Vec<Mutex<Option<Ring>>>,
+    /// Those that no thread is using. Proofs that overlap each wait with their own.
+    downloads: Mutex<Vec<Pinned>>,
     /// The caller's own pool will not do: its threads may be waiting for the locks above.
     copiers: rayon::ThreadPool,
 }
 
 impl Staging {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let slots = (0..SLOTS).map(|_| Ok((Pinned::new(device)?, None))).collect::<Result<_>>()?;
-        let threads = rayon::current_num_threads().min(SLOT_BYTES / PIECE_BYTES);
+        let threads = rayon::current_num_threads().min(MOST_COPIERS);
         let copiers = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(Self {
             copiers: copiers
                 .map_err(|cause| Error::Device(format!("cannot start threads: {cause}")))?,
-            uploads: Mutex::new(Ring { slots, current: 0, filled: 0 }),
-            downloads: Mutex::new(Pinned::new(device)?),
+            uploads: Mutex::new(Ring::new(device, Stream::Work, 3, SLOT_BYTES)?),
+            beside: (0..threads).map(|_| Mutex::default()).collect(),
+            downloads: Mutex::new(vec![Pinned::new(device, SLOT_BYTES)?]),
         })
+    }
+
+    /// Has the copiers run `copy` on each piece's number, with their own, until one fails.
+    fn share_out(
+        &self,
+        pieces: usize,
+        copy: impl Fn(usize, usize) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|piece| *piece < pieces);
+        let drain = |copier| std::iter::from_fn(take).try_for_each(|piece| copy(piece, copier));
+        type Drain<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync + 'a);
+        // SAFETY: each copier sends once it is done with this, and all of them are waited for.
+        let drain = unsafe { std::mem::transmute::<Drain, Drain<'static>>(&drain) };
+        // While it waits in a scope, a thread of another pool would run that pool's jobs.
+        let (done, outcomes) = mpsc::channel();
+        for copier in 0..pieces.min(self.beside.len()) {
+            let done = done.clone();
+            self.copiers.spawn(move || drop(done.send(drain(copier))));
+        }
+        drop(done);
+        Vec::from_iter(outcomes).into_iter().collect()
+    }
+
+    /// # Safety
+    /// As for [`std::ptr::copy_nonoverlapping`].
+    unsafe fn copy_on_host(&self, from: *const u8, to: *mut u8, bytes: usize) {
+        let (from, to) = (from.expose_provenance(), to.expose_provenance());
+        let copy = |start: usize, len: usize| {
+            let from = std::ptr::with_exposed_provenance::<u8>(from + start);
+            // SAFETY: the caller vouches for the ranges, and no two pieces overlap.
+            unsafe {
+                from.copy_to_nonoverlapping(std::ptr::with_exposed_provenance_mut(to + start), len)
+            }
+        };
+        if bytes <= 2 * PIECE_BYTES {
+            return copy(0, bytes);
+        }
+        let copied = self.share_out(bytes.div_ceil(PIECE_BYTES), |piece, _| {
+            copy(piece * PIECE_BYTES, PIECE_BYTES.min(bytes - piece * PIECE_BYTES));
+            Ok(())
+        });
+        copied.expect("no piece fails");
     }
 }
 
@@ -87,21 +92,47 @@ impl Cuda {
     pub(crate) fn to_device<T: Copy>(&self, values: &[T]) -> Result<DeviceArray<T>> {
         self.spoil_recording();
         let array = self.allocate::<T>(values.len())?;
-        let total = size_of_val(values);
+        let (source, total) = (values.as_ptr().cast::<u8>(), size_of_val(values));
         let mut ring = self.staging.uploads.lock().unwrap();
         for done in (0..total).step_by(SLOT_BYTES) {
-            let bytes = SLOT_BYTES.min(total - done);
-            let staged = ring.reserve(&self.device, bytes)?;
-            let target = array.pointer().address() + done as u64;
-            // SAFETY: all three ranges have `bytes` bytes, and the ring leaves the staged one
-            // alone until the device has read it.
+            let (bytes, target) = (SLOT_BYTES.min(total - done), array.pointer().address());
+            // SAFETY: all three ranges have `bytes` bytes.
             unsafe {
-                self.staging.copy_on_host(values.as_ptr().cast::<u8>().add(done), staged, bytes);
-                sys::cuMemcpyHtoDAsync_v2(target, staged.cast(), bytes, self.device.bind())
+                let fill = |staged| self.staging.copy_on_host(source.add(done), staged, bytes);
+                ring.send(target + done as u64, bytes, fill)?;
             }
-            .check("upload")?;
         }
         Ok(array)
+    }
+
+    /// The same, but a large copy does not wait for earlier kernels, and so goes on while they run.
+    pub(crate) fn to_device_beside(&self, bytes: &[u8]) -> Result<DeviceArray<u8>> {
+        let (least, most) = BESIDE_PIECE_BYTES.into_inner();
+        if bytes.len() <= least || self.heap.is_tracking() {
+            return self.to_device(bytes);
+        }
+        let end = Event::untimed(&self.device)?;
+        let array = self.heap.allocate_in::<u8>(Stream::Beside, bytes.len())?;
+        let piece_bytes = if bytes.len() > least * MOST_COPIERS { most } else { least };
+        let (target, pieces) = (array.pointer().address(), bytes.len().div_ceil(piece_bytes));
+        let (device, rings) = (&self.device, &self.staging.beside);
+        let sent = self.staging.share_out(pieces, |piece, copier| {
+            let start = piece * piece_bytes;
+            let own = &bytes[start..bytes.len().min(start + piece_bytes)];
+            let mut ring = rings[copier].lock().unwrap();
+            let ring = match &mut *ring {
+                Some(ring) => ring,
+                none => none.insert(Ring::new(device, Stream::Beside, 2, most)?),
+            };
+            // SAFETY: all three ranges have the piece's length, and the array is of this stream.
+            unsafe {
+                let fill = |staged| own.as_ptr().copy_to_nonoverlapping(staged, own.len());
+                ring.send(target + start as u64, own.len(), fill)
+            }
+        });
+        end.move_to_end(Stream::Beside)?;
+        end.hold_work_back()?;
+        sent.map(|()| array)
     }
 
     /// Waits for the device, and returns the `len` elements at `source`.
@@ -110,21 +141,21 @@ impl Cuda {
     /// They must be allocated, and valid as `T`.
     pub(crate) unsafe fn to_host<T: Copy>(&self, source: Pointer<T>, len: usize) -> Result<Vec<T>> {
         let (mut values, total) = (Vec::<T>::with_capacity(len), len * size_of::<T>());
-        let pinned = self.staging.downloads.lock().unwrap();
-        for done in (0..total).step_by(SLOT_BYTES) {
-            let (bytes, source) = (SLOT_BYTES.min(total - done), source.address() + done as u64);
-            // SAFETY: all three ranges have `bytes` bytes, and the first copy ends before the next.
-            unsafe {
-                sys::cuMemcpyDtoHAsync_v2(pinned.start.0.cast(), source, bytes, self.device.bind())
-                    .check("download")?;
-                self.synchronize()?;
-                self.staging.copy_on_host(
-                    pinned.start.0,
-                    values.as_mut_ptr().cast::<u8>().add(done),
-                    bytes,
-                );
-            }
-        }
+        let target = values.as_mut_ptr().cast::<u8>();
+        self.with_download_slot(|staged| {
+            (0..total).step_by(SLOT_BYTES).try_for_each(|done| {
+                let (bytes, source) =
+                    (SLOT_BYTES.min(total - done), source.address() + done as u64);
+                // SAFETY: all three ranges have `bytes` bytes, and the first copy ends before the next.
+                unsafe {
+                    sys::cuMemcpyDtoHAsync_v2(staged.cast(), source, bytes, self.device.bind())
+                        .check("download")?;
+                    self.synchronize()?;
+                    self.staging.copy_on_host(staged, target.add(done), bytes);
+                }
+                Ok(())
+            })
+        })?;
         // SAFETY: every element was written above.
         unsafe { values.set_len(len) };
         Ok(values)
@@ -135,7 +166,7 @@ impl Cuda {
     /// which saves a copy's latency; so they should not read it back or use atomics on it.
     ///
     /// # Safety
-    /// The kernels must write `len` valid elements. `produce` must not download anything itself.
+    /// The kernels must write `len` valid elements.
     pub(crate) unsafe fn read_back<T: Copy>(
         &self,
         len: usize,
@@ -147,37 +178,20 @@ impl Cuda {
             // SAFETY: the caller's kernels fill the array.
             return unsafe { self.to_host(array.pointer(), len) };
         }
-        let pinned = self.staging.downloads.lock().unwrap();
-        produce(Pointer::at(pinned.start.0 as u64))?;
-        self.synchronize()?;
-        // SAFETY: the memory is aligned to a page and long enough, and the kernels have filled it.
-        Ok(unsafe { std::slice::from_raw_parts(pinned.start.0.cast(), len) }.to_vec())
+        self.with_download_slot(|staged| {
+            produce(Pointer::at(staged as u64))?;
+            self.synchronize()?;
+            // SAFETY: the memory is aligned to a page and long enough, and the kernels have filled it.
+            Ok(unsafe { std::slice::from_raw_parts(staged.cast(), len) }.to_vec())
+        })
     }
-}
 
-impl Staging {
-    /// One thread copies at a quarter of the bus's speed, so long copies are shared out.
-    ///
-    /// # Safety
-    /// As for [`std::ptr::copy_nonoverlapping`].
-    unsafe fn copy_on_host(&self, from: *const u8, to: *mut u8, bytes: usize) {
-        type Byte = std::mem::MaybeUninit<u8>;
-        // SAFETY: the caller vouches for the ranges until this returns, which is after their last
-        // use. Padding bytes are never read as values.
-        let (from, to) = unsafe {
-            let from = std::slice::from_raw_parts(from.cast::<Byte>(), bytes);
-            (from, std::slice::from_raw_parts_mut(to.cast::<Byte>(), bytes))
-        };
-        if bytes <= 2 * PIECE_BYTES {
-            return to.copy_from_slice(from);
-        }
-        // While it waits in `install`, a thread of another pool would run that pool's jobs.
-        let (done, wait) = mpsc::channel();
-        self.copiers.spawn(move || {
-            let pieces = to.par_chunks_mut(PIECE_BYTES).zip(from.par_chunks(PIECE_BYTES));
-            pieces.for_each(|(to, from)| to.copy_from_slice(from));
-            done.send(()).expect("the caller waits");
-        });
-        wait.recv().expect("copying does not panic");
+    /// After a failure the slot is dropped, which waits for any kernel that still writes to it.
+    fn with_download_slot<T>(&self, work: impl FnOnce(*mut u8) -> Result<T>) -> Result<T> {
+        let spare = self.staging.downloads.lock().unwrap().pop();
+        let slot = spare.map_or_else(|| Pinned::new(&self.device, SLOT_BYTES), Ok)?;
+        let result = work(slot.start())?;
+        self.staging.downloads.lock().unwrap().push(slot);
+        Ok(result)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use divisor::Divisor;
 pub(crate) use groups::{Groups, Neighbours};
 pub(crate) use pairs::{Pairs, PairsView, is_ragged};
 pub(crate) use precision::{Precision, for_each_precision};
-pub(crate) use routes::{Routes, RoutesView};
+pub(crate) use routes::{Routes, RoutesView, Sorting};
 pub(crate) use space::{Offsets, Space, Strides, volume};
 pub(crate) use tiles::{TileMap, TileMapView, TileMaps};
 

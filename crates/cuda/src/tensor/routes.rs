@@ -8,7 +8,7 @@ use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
 const MODULE: &str = "forward/routing.cu";
 const FIND_EXPERTS: Kernel<Routing> = Kernel::overlapping(MODULE, "find_experts");
-const SORT_CHOICES: Kernel<Routing> = Kernel::new(MODULE, "sort_choices");
+const SORT_CHOICES: Kernel<Routing> = Kernel::overlapping(MODULE, "sort_choices");
 const SLOTS_A_TILE: usize = 64;
 /// Their counts are in shared memory.
 const MOST_EXPERTS: usize = 1 << 13;
@@ -31,9 +31,18 @@ struct Routing {
     choices: u32,
     experts: u32,
     slots: u32,
+    slots_a_run: u32,
+}
+
+/// Each expert's choices start at a multiple of so many slots.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sorting {
+    InRuns = 8,
+    InTiles = SLOTS_A_TILE as isize,
 }
 
 pub struct Routes {
+    pub sorting: Option<Sorting>,
     pub view: RoutesView,
     /// As many as any selector of this shape could need, or 0 if the choices are not sorted.
     pub slots: usize,
@@ -46,12 +55,13 @@ impl Routes {
     }
 
     /// Nothing comes back to the host, so a step of decoding can be recorded.
-    pub fn find(cuda: &Cuda, spread: Spread<Cuda>, sorts: bool) -> Result<Self> {
+    pub fn find(cuda: &Cuda, spread: Spread<Cuda>, sorting: Option<Sorting>) -> Result<Self> {
         assert!(Self::can_hold(spread));
         let (choices, experts) = (spread.choices(), spread.experts());
-        // Each expert that is chosen leaves less than a tile unused.
-        let tiles = (choices + choices.min(experts) * (SLOTS_A_TILE - 1)) / SLOTS_A_TILE;
-        let slots = if sorts { tiles * SLOTS_A_TILE } else { 0 };
+        let (sorts, run) = (sorting.is_some(), sorting.map_or(1, |own| own as usize));
+        // Each expert that is chosen leaves less than a run unused.
+        let runs = (choices + choices.min(experts) * (run - 1)) / run;
+        let slots = if sorts { (runs * run).next_multiple_of(SLOTS_A_TILE) } else { 0 };
         let memory = cuda.allocate(choices + slots + experts + 1)?;
         let after = |len| if sorts { memory.pointer().offset(len) } else { Pointer::NULL };
         let view = RoutesView {
@@ -65,6 +75,7 @@ impl Routes {
             choices: choices as u32,
             experts: experts as u32,
             slots: slots as u32,
+            slots_a_run: run as u32,
         };
         // SAFETY: whatever the selector holds, each choice gets one of the experts, and there are
         // slots for the worst case.
@@ -75,6 +86,6 @@ impl Routes {
                 cuda.launch(&SORT_CHOICES, grid, &routing)?;
             }
         }
-        Ok(Self { view, slots, _memory: memory })
+        Ok(Self { sorting, view, slots, _memory: memory })
     }
 }

@@ -106,6 +106,21 @@ fn a_wider_llama_has_the_plain_key_and_proof() {
 }
 
 #[test]
+fn proofs_that_overlap_are_those_that_are_made_alone() {
+    let Some(cuda) = support::gpu() else { return };
+    let model = presets::tiny(ALIGNED_LLAMA, 5);
+    let (_, mut prover) =
+        commit(cuda, model.program(), |stage, slot| model.weight(stage, slot).unwrap());
+    let id = prover.key().commitment().id();
+    let answer = |len| prover.generate(Statement::request(id, vec![len; len as usize], 3), |_| ());
+    let statements: Vec<_> = (1..10).map(answer).map(Result::unwrap).collect();
+    let texts = Vec::from_iter(statements.iter().map(|statement| (statement, None)));
+    for (text, proof) in texts.iter().zip(prover.prove_all(&texts, SEEDED)) {
+        assert!(proof.unwrap() == prover.prove_all(&[*text], SEEDED).remove(0).unwrap());
+    }
+}
+
+#[test]
 fn texts_in_a_batch_have_the_tokens_that_the_cpu_gives_each_alone() {
     let configs = [presets::TINY_GPT2, presets::TINY_LLAMA, ALIGNED_LLAMA];
     for config in configs.into_iter().chain(presets::TINY_OTHERS).chain(presets::TINY_MIXTURES) {

@@ -2,12 +2,36 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sworn_math::{Axis, Shape, Tiling};
+use sworn_math::{Axis, Shape, Tiling, variables_for};
 use sworn_program::Program;
 use sworn_program::circuit::{Source, TableId};
 use sworn_verifier::Layout;
 
-use super::Kinds;
+use super::{Kinds, Profile};
+
+/// A segment's opening, tables and short sumchecks take about as long as so many trees' rounds.
+const TREES_A_SEGMENT: usize = 12;
+
+/// What cutting a proof adds to it, in the rounds of one tree on a GPU.
+pub(super) fn of_cuts(segments: usize, trees: usize) -> usize {
+    TREES_A_SEGMENT * segments + trees
+}
+
+/// Likewise for loading each stage's weights when they are needed, and once more afterwards.
+pub(super) fn of_streaming(stages: usize) -> usize {
+    of_cuts(stages.div_ceil(8), 0)
+}
+
+/// Longer rows make a smaller proof, but each segment's opening takes time and memory for a row.
+pub(super) fn row_bits(keys: usize, of_weights: usize, profile: &Profile) -> usize {
+    let usual = of_weights.max(variables_for(keys) / 2).min(17);
+    if !profile.has_own_memory {
+        return usual;
+    }
+    // About 2^14 rows, or half a mebibyte, unless the opening would take a sixteenth of the memory.
+    let (wanted, most) = (variables_for(keys), profile.memory.max(1).ilog2() as usize);
+    usual.max(wanted.saturating_sub(14).min(most.saturating_sub(18)).min(*Layout::ROW_BITS.end()))
+}
 
 pub(super) fn keys(kinds: &Kinds) -> usize {
     key_columns(kinds).map(|(shape, copies)| shape.entries() * copies).sum()

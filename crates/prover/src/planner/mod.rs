@@ -22,8 +22,8 @@ use crate::{Error, Result, longest};
 
 /// Rounds cost a CPU little, so it keeps its trees small.
 const HOST_TREE_BITS: RangeInclusive<usize> = 22..=25;
-/// Each round is a round trip to a GPU, so it takes the largest tree that fits.
-const DEVICE_TREE_BITS: usize = 29;
+/// Each round is a round trip to a GPU, so it takes large trees.
+const DEVICE_TREE_BITS: usize = 30;
 /// Where memory is short.
 const LEAST_TREE_BITS: usize = 14;
 /// Each passage pays for a pass over the weights, so none is made shorter than this.
@@ -81,6 +81,12 @@ pub(crate) struct Planned {
     pub layout: Layout,
     /// Whether all weights stay on the device.
     pub keeps_weights: bool,
+}
+
+struct Fitted {
+    layout: Layout,
+    /// What its segments and trees cost, as [`costs::of_cuts`] counts it.
+    overhead: usize,
 }
 
 impl<'a> Planner<'a> {
@@ -227,24 +233,22 @@ impl<'a> Planner<'a> {
 
     /// The better of keeping and of streaming the weights, or else the bytes that are needed.
     fn place_weights(&self, demand: Demand, only_short: bool) -> std::result::Result<Planned, u64> {
-        let with = |weights| -> std::result::Result<Layout, u64> {
+        let with = |weights| -> std::result::Result<Fitted, u64> {
             // Tables are paid for once a segment, and the segments depend on the method.
             let fit =
                 |segments| self.fit(demand, self.method(demand, segments, only_short), weights);
             let first = fit(demand.shares.len())?;
-            let is_settled = first.segments.len() == demand.shares.len();
-            Ok(if is_settled { first } else { fit(first.segments.len()).unwrap_or(first) })
+            let segments = first.layout.segments.len();
+            Ok(if segments == demand.shares.len() { first } else { fit(segments).unwrap_or(first) })
         };
-        // Streaming three stages' weights costs about as much as one more segment.
-        let streaming_cost = self.program().stages().div_ceil(3);
-        let keeping = |layout| Planned { layout, keeps_weights: true };
+        let streaming = costs::of_streaming(self.program().stages());
+        let keeping = |kept: Fitted| Planned { layout: kept.layout, keeps_weights: true };
         match with(Weights::Kept) {
-            Ok(kept) if kept.segments.len() <= streaming_cost => Ok(keeping(kept)),
+            Ok(kept) if kept.overhead <= streaming => Ok(keeping(kept)),
             kept => {
-                let streamed = with(Weights::Streamed)?;
-                let most = streamed.segments.len() + streaming_cost;
-                let kept = kept.ok().filter(|kept| kept.segments.len() <= most);
-                Ok(kept.map_or(Planned { layout: streamed, keeps_weights: false }, keeping))
+                let Fitted { layout, overhead } = with(Weights::Streamed)?;
+                let kept = kept.ok().filter(|kept| kept.overhead <= overhead + streaming);
+                Ok(kept.map_or(Planned { layout, keeps_weights: false }, keeping))
             }
         }
     }
@@ -266,16 +270,16 @@ impl<'a> Planner<'a> {
         methods.min_by_key(cost).expect("widths exist")
     }
 
-    /// With the largest trees and then the fewest segments, or else the bytes that are needed.
+    /// With the trees and segments that cost least, or else the bytes that are needed.
     fn fit(
         &self,
         demand: Demand,
         method: Method,
         weights: Weights,
-    ) -> std::result::Result<Layout, u64> {
+    ) -> std::result::Result<Fitted, u64> {
         let kinds = self.kinds(demand.lengths, demand.rule, method);
-        let key_bits = variables_for(costs::keys(&kinds));
-        let row_bits = self.commitment.row_bits().max(key_bits / 2).min(17);
+        let keys = costs::keys(&kinds);
+        let row_bits = costs::row_bits(keys, self.commitment.row_bits(), &self.profile);
         let tile_bits = costs::tile_bits(self.program(), &kinds, !self.profile.has_own_memory);
 
         let memory = |share: &Range<usize>| {
@@ -290,24 +294,33 @@ impl<'a> Planner<'a> {
         };
         let memories: Vec<_> = demand.shares.iter().map(memory).collect();
         let usable = self.usable(row_bits);
-        let room = memories.iter().map(|memory| memory.room(usable)).min().unwrap_or(0);
-        let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
-        let on_host =
-            key_bits.saturating_sub(2).clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end());
-        let wanted = if self.profile.has_own_memory { DEVICE_TREE_BITS } else { on_host };
-        let mut fitting =
-            (LEAST_TREE_BITS..=wanted.min(a_third).max(LEAST_TREE_BITS)).filter_map(|bits| {
-                let segments = memories.iter().map(|memory| memory.segments(bits, usable));
-                Some((bits, segments.collect::<Option<Vec<_>>>()?.concat()))
-            });
-        let (tree_bits, segments) = fitting.next_back().ok_or_else(|| {
+        let most_tree_bits = if self.profile.has_own_memory {
+            DEVICE_TREE_BITS
+        } else {
+            let room = memories.iter().map(|memory| memory.room(usable)).min().unwrap_or(0);
+            let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
+            let wanted = variables_for(keys).saturating_sub(2);
+            wanted.clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end()).min(a_third)
+        };
+        let fitting = (LEAST_TREE_BITS..=most_tree_bits.max(LEAST_TREE_BITS)).rev();
+        let mut fitting = fitting.filter_map(|bits| {
+            let segments = memories.iter().map(|memory| memory.segments(bits, usable));
+            let segments = segments.collect::<Option<Vec<_>>>()?.concat();
+            let trees = if self.profile.has_own_memory { keys >> bits } else { 0 };
+            Some((costs::of_cuts(segments.len(), trees), bits, segments))
+        });
+        let best = match self.profile.has_own_memory {
+            true => fitting.min_by_key(|(overhead, ..)| *overhead),
+            false => fitting.next(),
+        };
+        let (overhead, tree_bits, segments) = best.ok_or_else(|| {
             let least =
                 memories.iter().map(|memory| memory.least(LEAST_TREE_BITS)).fold(0, usize::max);
             (least + self.commitment_bytes(least.div_ceil(GENERATORS_SHARES - 1), row_bits)) as u64
         })?;
         let Method { digit_bits, short_decays, least_projected } = method;
         let plain = Layout::plain(segments, [row_bits, digit_bits as usize, tile_bits, tree_bits]);
-        Ok(Layout { short_decays, least_projected, ..plain })
+        Ok(Fitted { layout: Layout { short_decays, least_projected, ..plain }, overhead })
     }
 
     /// A head with no reply has none.

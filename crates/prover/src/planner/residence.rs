@@ -54,6 +54,16 @@ impl Planner<'_> {
         self.profile.memory.saturating_sub(of_commitments + self.set_aside)
     }
 
+    /// For one of so many proofs, which share the weights and divide all other memory.
+    pub(crate) fn one_of(&self, proofs: usize) -> Self {
+        let free = self.usable(self.commitment.row_bits()).saturating_sub(self.sizes()[0]);
+        self.beside(self.set_aside + free - free / proofs)
+    }
+
+    pub(crate) fn set_aside(&self) -> usize {
+        self.set_aside
+    }
+
     /// What a batch's stores take for each row.
     pub(crate) fn stored_bytes_a_row(&self) -> usize {
         self.sizes()[1]

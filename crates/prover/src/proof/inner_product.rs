@@ -1,7 +1,7 @@
 //! The prover's side of the final inner-product argument.
 
 use rayon::prelude::*;
-use sworn_backend::Algebra;
+use sworn_backend::{Algebra, Halves};
 use sworn_math::field::{ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
 use sworn_verifier::protocol::{fold_form, fold_multiples};
@@ -58,18 +58,8 @@ impl InnerProduct {
         challenge: Option<Scalar>,
     ) -> Result<Vec<Encoding>> {
         self.folded(challenge);
-        let spread = |parity: usize| -> Vec<Scalar> {
-            let generators = (0..self.x.len()).into_par_iter().with_min_len(PARALLEL_LEN);
-            let scalars = generators.map(|generator| {
-                let (run, within) =
-                    (generator / self.multiples.len(), generator % self.multiples.len());
-                let partner = self.z.get(run ^ 1).filter(|_| run % 2 == parity);
-                partner.map_or(ZERO, |z| *z * self.multiples[within])
-            });
-            scalars.collect()
-        };
-        let generators = prover.generators(self.x.len())?;
-        Ok(prover.backend.commit_vectors(&generators, &[(&spread(1), ZERO), (&spread(0), ZERO)])?)
+        let halves = Halves { values: &self.z, multiples: &self.multiples, len: self.x.len() };
+        Ok(prover.backend.commit_halves(&*prover.generators(halves.len)?, halves)?)
     }
 
     pub fn cross_terms(&self) -> [Scalar; 2] {

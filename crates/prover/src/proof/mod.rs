@@ -5,6 +5,7 @@ mod cheating;
 mod history;
 mod inner_product;
 mod opening;
+mod overlap;
 mod pads;
 mod passage;
 mod products;
@@ -22,6 +23,7 @@ use sworn_verifier::protocol::CommittedRows;
 use sworn_verifier::{Layout, ProofOf, Provable, Sections, Statement, Verified};
 
 pub(crate) use self::history::History;
+pub use self::overlap::Text;
 pub(crate) use self::passage::{Begun, Job, Shared, stage_of};
 use self::witness::Witness;
 use crate::past::{self, Earlier, Note};

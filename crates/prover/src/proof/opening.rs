@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sworn_backend::{Algebra, FieldTensor, Operand, Tensor};
 use sworn_math::field::{HALF, ONE, ZERO};
 use sworn_math::multilinear::eq_table;
-use sworn_math::{Axis, Scalar, Shape, Tiling};
+use sworn_math::{Axis, MAX_RANK, Scalar, Shape, Tiling};
 use sworn_verifier::plan::Committed;
 use sworn_verifier::protocol::OpeningTerm;
 use zeroize::Zeroizing;
@@ -101,17 +101,18 @@ impl<B: Algebra> Opening<B> {
 
 /// Apart from the cut, the columns' weights are the outer product of these.
 fn column_factors(term: &OpeningTerm) -> Vec<Vec<Scalar>> {
-    if let [within] = &term.within[..]
-        && term.extent[0] == 1 << within.len()
-    {
-        // Two short tables are far cheaper to make than their product.
-        let (low, high) = within.split_at(within.len() / 2);
-        return [high, low].map(|half| eq_table(half, 1 << half.len())).into();
+    let mut axes = Vec::from_iter(term.within.iter().map(Vec::as_slice).zip(term.extent));
+    // Two short tables are far cheaper to make than their product. A cut needs its own two axes.
+    let whole = (0..axes.len()).filter(|at| axes[*at].1 == 1 << axes[*at].0.len());
+    let longest = whole.max_by_key(|at| axes[*at].1);
+    if let Some(at) = longest.filter(|_| term.cut.is_whole() && axes.len() < MAX_RANK) {
+        let (low, high) = axes[at].0.split_at(axes[at].0.len() / 2);
+        axes.splice(at..=at, [high, low].map(|half| (half, 1 << half.len())));
     }
-    let factor = |(point, extent): (&Vec<Scalar>, usize)| {
+    let factor = |(point, extent): (&[Scalar], usize)| {
         let mut factor = eq_table(point, extent);
         factor.resize(1 << point.len(), ZERO);
         factor
     };
-    term.within.iter().zip(term.extent).map(factor).collect()
+    axes.into_iter().map(factor).collect()
 }

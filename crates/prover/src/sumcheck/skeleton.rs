@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use sworn_backend::Regrouping;
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
+use sworn_math::multilinear::eq_table;
 
 /// Under this many entries, sharing work costs more than it saves.
-pub(super) const PARALLEL_LEN: usize = 256;
+pub(super) const PARALLEL_LEN: usize = 1024;
 /// The host takes a round on this many tiles in about the time of a round trip to a GPU.
 const HOST_TILES: usize = 128;
 /// Groups have at most this many positions for each tile.
@@ -39,6 +41,8 @@ pub(super) struct Weights {
 pub(super) struct Groups {
     pub bits: usize,
     pub sources: Vec<u32>,
+    /// Each tile's place.
+    places: Vec<usize>,
 }
 
 impl Groups {
@@ -57,7 +61,18 @@ impl Groups {
             places.iter().map(move |place| (group << bits) + position(place))
         });
         slots.zip(0..).for_each(|(slot, tile)| sources[slot] = tile);
-        Some(Self { bits: bits as usize, sources })
+        Some(Self { bits: bits as usize, sources, places: places.to_vec() })
+    }
+
+    /// Those of the tiles, in one parallel pass.
+    pub fn weights_of_tiles(&self, z: &[Scalar]) -> Weights {
+        let (low, high) = z.split_at(z.len() / 2);
+        let [of_low, of_high] = [low, high].map(|half| eq_table(half, 1 << half.len()));
+        let weight =
+            |place: &usize| of_high[place >> low.len()] * of_low[place & (of_low.len() - 1)];
+        let nodes: Vec<_> =
+            self.places.par_iter().with_min_len(2 * PARALLEL_LEN).map(weight).collect();
+        Weights { missing: ONE - nodes.iter().sum::<Scalar>(), nodes }
     }
 }
 

@@ -9,8 +9,10 @@ use super::skeleton::{PARALLEL_LEN, Skeleton, Weights};
 
 pub(super) struct SparseTables {
     skeleton: Skeleton,
-    /// For each level that is left, the current one last.
+    /// For each level that is left, the current one last. Those between groups and their tiles are
+    /// left out until a round needs them, which none does after a regrouping.
     weights: Vec<Weights>,
+    z: Vec<Scalar>,
     columns: Vec<Vec<Scalar>>,
     /// Each column's value where there is no tile.
     missing: Vec<Scalar>,
@@ -19,7 +21,15 @@ pub(super) struct SparseTables {
 impl SparseTables {
     /// The columns come later, through [`fill`](Self::fill).
     pub fn new(skeleton: Skeleton, z: &[Scalar], missing: Vec<Scalar>) -> Self {
-        Self { weights: skeleton.weights(z), skeleton, columns: vec![], missing }
+        let weights = match skeleton.groups() {
+            Some(groups) => {
+                let mut weights = skeleton.above(groups.bits).weights(&z[groups.bits..]);
+                weights.push(groups.weights_of_tiles(z));
+                weights
+            }
+            None => skeleton.weights(z),
+        };
+        Self { weights, z: z.to_vec(), skeleton, columns: vec![], missing }
     }
 
     /// Tiles that are only added up.
@@ -29,16 +39,20 @@ impl SparseTables {
     }
 
     pub fn variables(&self) -> usize {
-        self.weights.len() - 1
+        self.skeleton.levels().len()
+    }
+
+    fn current(&self) -> &Weights {
+        &self.weights[self.weights.len() - 1]
     }
 
     pub fn weights(&self) -> &[Scalar] {
-        &self.weights[self.variables()].nodes
+        &self.current().nodes
     }
 
     /// What the places with no tile add to each round within the tiles.
     pub fn sum_of_missing(&self) -> Scalar {
-        self.missing_under(&self.weights[self.variables()])
+        self.missing_under(self.current())
     }
 
     /// How a device may take the first rounds across tiles, if there are enough of them.
@@ -52,11 +66,14 @@ impl SparseTables {
     pub fn regroup(&mut self) -> usize {
         let bits = self.skeleton.groups().expect("a regrouping was offered").bits;
         self.skeleton = self.skeleton.above(bits);
-        self.weights.truncate(self.weights.len() - bits);
+        self.weights.pop();
         bits
     }
 
     pub fn fill(&mut self, columns: Vec<Vec<Scalar>>) {
+        if self.weights.len() <= self.variables() {
+            self.weights = self.skeleton.weights(&self.z);
+        }
         self.columns = columns;
     }
 
@@ -87,13 +104,16 @@ impl SparseTables {
 
     pub fn fold(&mut self, challenge: Scalar) {
         let level = &self.skeleton.levels()[0];
-        for (column, missing) in self.columns.iter_mut().zip(&self.missing) {
-            let parents = level.par_iter().with_min_len(4 * PARALLEL_LEN).map(|children| {
-                let [lower, upper] = children.of(column, *missing);
-                lower + challenge * (upper - lower)
-            });
-            *column = parents.collect();
-        }
+        let columns = self.columns.par_iter_mut().zip(&self.missing);
+        columns.with_min_len((3 * PARALLEL_LEN / level.len()).max(1)).for_each(
+            |(column, missing)| {
+                let parents = level.par_iter().with_min_len(2 * PARALLEL_LEN).map(|children| {
+                    let [lower, upper] = children.of(column, *missing);
+                    lower + challenge * (upper - lower)
+                });
+                *column = parents.collect();
+            },
+        );
         self.skeleton = self.skeleton.above(1);
         self.weights.pop();
     }

@@ -11,6 +11,7 @@ mod fixtures;
 mod hiding;
 mod interrupts;
 mod key_files;
+mod overlap;
 mod pasts;
 mod planning;
 mod random_programs;

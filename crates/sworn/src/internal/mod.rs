@@ -22,7 +22,7 @@ pub use sworn_text::reply::Reader;
 pub use crate::file_kind::FileKind;
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
-pub use crate::prover::{check_after, check_new, check_own};
+pub use crate::prover::{check_after, check_new, check_own, prove_all_unchecked};
 pub use crate::save::{check_proof_destination, save_proof};
 use crate::{Answer, Commitment, Device, Error, Key, Result};
 

@@ -31,7 +31,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub const ROW_BITS: RangeInclusive<usize> = 2..=18;
+    pub const ROW_BITS: RangeInclusive<usize> = 2..=19;
     pub const DIGIT_BITS: RangeInclusive<usize> = 8..=24;
     pub const TILE_BITS: RangeInclusive<usize> = 1..=16;
     pub const TREE_BITS: RangeInclusive<usize> = 8..=40;

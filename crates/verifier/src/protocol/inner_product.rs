@@ -7,6 +7,7 @@
 
 use rayon::prelude::*;
 use sworn_math::field::{self, ONE, ZERO};
+use sworn_math::multilinear::outer_product;
 use sworn_math::{Encoding, Scalar};
 
 use crate::Equation;
@@ -51,8 +52,8 @@ pub(super) fn verify<C: Channel>(
     }
 
     let z = channel.clear(Clear::Folded { challenge }, form.len())?;
-    let generators = z.iter().flat_map(|z| multiples.iter().map(move |multiple| -*z * multiple));
-    of_z.generators = generators.take(len).collect();
+    of_z.generators = outer_product(&Vec::from_iter(z.iter().map(|z| -*z)), &multiples);
+    of_z.generators.truncate(len);
     of_z.residual -= field::dot(&form, &z);
     Ok(of_x.scaled(growth).plus(of_z))
 }

@@ -157,7 +157,7 @@ fn a_commitments_own_fields_have_bounds() {
     };
     assert_eq!(error(64, 18), None);
     assert_eq!(error(65, 18), Some(FormatError::Malformed { part: "list of end tokens" }));
-    for row_bits in [1, 19] {
+    for row_bits in [1, 20] {
         assert_eq!(error(1, row_bits), Some(FormatError::Malformed { part: "row width" }));
     }
 }

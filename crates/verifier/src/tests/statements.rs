@@ -63,7 +63,7 @@ fn a_proof_for_another_model_is_refused_by_name() {
 fn each_layout_field_out_of_bounds_is_refused() {
     type Field = fn(&mut Layout) -> &mut usize;
     let fields: [(Field, _, _); 4] = [
-        (|layout| &mut layout.row_bits, [2, 18], "the row width is out of bounds"),
+        (|layout| &mut layout.row_bits, [2, 19], "the row width is out of bounds"),
         (|layout| &mut layout.digit_bits, [8, 24], "the digit width is out of bounds"),
         (|layout| &mut layout.tile_bits, [1, 16], "the tile size is out of bounds"),
         (|layout| &mut layout.tree_bits, [8, 40], "the tree size is out of bounds"),

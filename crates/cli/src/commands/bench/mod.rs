@@ -1,5 +1,6 @@
 //! `sworn bench`
 
+mod at_once;
 mod clients;
 
 use std::num::NonZero;
@@ -43,6 +44,9 @@ pub struct Options {
     /// Draw among the best tokens that have this share of the mass
     #[arg(long, value_name = "P", requires = "temperature")]
     top_p: Option<f64>,
+    /// Then prove so many such answers at once
+    #[arg(long, value_name = "N")]
+    at_once: Option<NonZero<u16>>,
     /// Then serve the model, and time so many clients that each ask for such an answer at once
     #[arg(long, value_name = "N")]
     clients: Option<NonZero<u16>>,
@@ -102,7 +106,11 @@ impl Run {
     }
 
     fn request(self, vocabulary: usize) -> Request {
-        let mut request = Request::new(self.prompt_ids(vocabulary, 0));
+        self.request_of_text(vocabulary, 0)
+    }
+
+    fn request_of_text(self, vocabulary: usize, number: usize) -> Request {
+        let mut request = Request::new(self.prompt_ids(vocabulary, number));
         (request.max_new_tokens, request.ignore_eos) = (Some(self.reply), true);
         request.decoding = self.decoding;
         request
@@ -156,6 +164,9 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
     output.lines(&lines)?;
     runs.iter().try_for_each(|run| bench.measure(*run, output))?;
+    if let Some(count) = options.at_once {
+        runs.iter().try_for_each(|run| bench.measure_at_once(*run, count.get().into(), output))?;
+    }
 
     let Some(clients) = options.clients else { return Ok(()) };
     let Bench { shape, device, prover, .. } = bench;

@@ -101,6 +101,21 @@ DEVICE void start_copy(uint4* shared, const uint4* global) {
 #endif
 }
 
+// For what is read once: the cache drops it first, and so keeps the code and the data of short kernels.
+// Memory sends 256 bytes at a time, of which other warps ask for the rest.
+DEVICE void start_copy_of_stream(uint4* shared, const uint4* global) {
+#ifdef __CUDA_ARCH__
+    const u32 address = u32(__cvta_generic_to_shared(shared));
+    u64 policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2;" ::"r"(address),
+                 "l"(global), "l"(policy)
+                 : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
 DEVICE void end_batch_of_copies() {
 #ifdef __CUDA_ARCH__
     asm volatile("cp.async.commit_group;");

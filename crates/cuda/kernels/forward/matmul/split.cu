@@ -6,8 +6,6 @@
 #include "tensor/routes.cuh"
 #include "tensor/space.cuh"
 
-static_assert(TILE == SLOTS_A_TILE);
-
 struct Split {
     TensorView view;
     Offsets matrices, rows, terms;

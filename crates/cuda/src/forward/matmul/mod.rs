@@ -12,7 +12,7 @@ pub use self::routed::routed;
 use self::split::TILE;
 use super::chain::{follow, sum_and_follow};
 use crate::Cuda;
-use crate::tensor::{Offsets, Precision, Routes, RoutesView, Storage, is_ragged, volume};
+use crate::tensor::{Offsets, Precision, Routes, RoutesView, Sorting, Storage, is_ragged, volume};
 
 /// A 32-bit sum takes up to three products of signed bytes for each term.
 const MOST_TERMS: usize = i32::MAX as usize / (3 << 14);
@@ -123,6 +123,10 @@ impl<'a> Plan<'a> {
         self.routes.map_or_else(RoutesView::default, |routes| routes.view)
     }
 
+    fn is_in_runs(&self) -> bool {
+        self.routes.is_some_and(|routes| routes.sorting == Some(Sorting::InRuns))
+    }
+
     /// The rows that tiles are cut from.
     fn tiled_rows(&self) -> usize {
         self.routes.map_or(volume(&self.rows), |routes| routes.slots)
@@ -157,7 +161,7 @@ impl<'a> Plan<'a> {
         let is_vector = self.reads_weight
             && volume(&self.rows) <= FEW
             && self.pairs.is_none()
-            && self.left.buffer.storage != Storage::Scaled
+            && vector::kernel_name(self.left).is_some()
             && self.is_row_major(&self.rows, &self.left.shape);
         if is_vector {
             return cuda.produce_through(output, Precision::I128, links, |target, chain| {

@@ -5,10 +5,10 @@ use sworn_backend::{Link, Output, Result, Spread, Tensor};
 use super::{MOST_TERMS, PairsIn, Plan, tiles, vector};
 use crate::Cuda;
 use crate::forward::chain::{follow, sum_and_follow};
-use crate::tensor::{Precision, Routes, Storage};
+use crate::tensor::{Precision, Routes, Sorting, Storage};
 
 /// Up to this many choices for each expert, tiles would be mostly padding.
-const FEW: usize = 4;
+const FEW: usize = 32;
 
 pub fn routed(
     cuda: &Cuda,
@@ -23,15 +23,20 @@ pub fn routed(
         && spread.x.buffer.storage != Storage::Scaled
         && Routes::can_hold(spread);
     if !is_fast {
-        return follow(cuda, spread.times_each_expert(cuda, weight, output)?, links);
+        let routes = spread.routes(cuda)?;
+        return follow(
+            cuda,
+            spread.times_each_expert(cuda, routes.as_deref(), weight, output)?,
+            links,
+        );
     }
-    let is_vector = spread.choices() <= FEW * spread.experts();
-    let routes = Routes::find(cuda, spread, !is_vector)?;
-    let (&[row, choice, _], &[_, column, term]) =
-        (&spread.selector.shape.dims[..], &weight.shape.dims[..])
-    else {
-        unreachable!("a selector and a weight of experts have three axes")
+    let sorting = match spread.choices().div_ceil(spread.experts()) {
+        ..=1 if vector::kernel_name(spread.x).is_some() => None,
+        ..=FEW => Some(Sorting::InRuns),
+        _ => Some(Sorting::InTiles),
     };
+    let routes = Routes::find(cuda, spread, sorting)?;
+    let [row, choice, column, term] = spread.dims(weight);
     let plan = Plan {
         left: spread.x,
         right: weight,
@@ -45,7 +50,7 @@ pub fn routed(
         routes: Some(&routes),
     };
     let multiply = |output: &Output, links| {
-        if is_vector {
+        if sorting.is_none() {
             return cuda.produce_through(output, Precision::I128, links, |target, chain| {
                 vector::multiply(cuda, &plan, target, chain, &output.shape)
             });

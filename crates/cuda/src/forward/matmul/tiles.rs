@@ -8,10 +8,11 @@ use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::forward::target::Target;
 use crate::runtime::{Grid, Kernel};
-use crate::tensor::{Offsets, Pairs, PairsView, RoutesView, TensorView, volume};
+use crate::tensor::{Offsets, Pairs, PairsView, RoutesView, Sorting, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
 const ROW_TILES_AT_ONCE: usize = 16;
+const THREADS_OF_RUNS: usize = 128;
 /// Fewer would not fill a block's pipeline.
 const LEAST_TILES_IN_PART: usize = 8;
 /// No program has this number.
@@ -62,8 +63,23 @@ impl Variant {
         ..Self::WEIGHT
     };
 
+    /// These two have no tiles in shared memory.
+    const NARROW_RUNS: Self = Self {
+        kernel: Kernel::overlapping("forward/matmul/few.cu", "multiply_narrow_runs"),
+        columns: 128,
+        stages: 0,
+        ..Self::WEIGHT
+    };
+    const WIDE_RUNS: Self = Self {
+        kernel: Kernel::overlapping("forward/matmul/few.cu", "multiply_wide_runs"),
+        columns: 64,
+        ..Self::NARROW_RUNS
+    };
+
     fn of(cuda: &Cuda, plan: &Plan) -> Self {
         match plan.reads_weight {
+            _ if plan.is_in_runs() && plan.left.bounds.signed_bits() <= 32 => Self::NARROW_RUNS,
+            _ if plan.is_in_runs() => Self::WIDE_RUNS,
             false => Self::PLANES,
             true if cuda.device.architecture == 90 && volume(&plan.columns) > TILE => {
                 Self::WEIGHT_ON_HOPPER
@@ -75,6 +91,10 @@ impl Variant {
     fn grid(&self, plan: &Plan, matrices: usize) -> Grid {
         let (row_tiles, column_tiles) =
             (plan.tiled_rows().div_ceil(TILE), plan.column_tiles(self.columns));
+        if plan.is_in_runs() {
+            let runs = plan.tiled_rows() / Sorting::InRuns as usize;
+            return Grid::new(runs, THREADS_OF_RUNS).times(column_tiles, 1);
+        }
         Grid::new(row_tiles.min(ROW_TILES_AT_ONCE) * column_tiles, 2 * self.columns)
             .times(row_tiles.div_ceil(ROW_TILES_AT_ONCE), matrices)
             .with_shared(self.stages * (BLOCK_BYTES + self.columns * TILE * self.bytes_per_entry))
