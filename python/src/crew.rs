@@ -14,7 +14,7 @@ use crate::background;
 use crate::errors::{Failure, Result};
 use crate::key::Hardware;
 use crate::request::Options;
-use crate::verify::Commitment;
+use crate::verify::{Commitment, Verified};
 
 /// A request that fits its model.
 #[pyclass(module = "sworn._native")]
@@ -27,10 +27,20 @@ pub struct Job {
 #[pymethods]
 impl Job {
     #[staticmethod]
-    fn check(py: Python, commitment: &Commitment, request: &str) -> PyResult<Self> {
+    #[pyo3(signature = (commitment, request, after = None))]
+    fn check(
+        py: Python,
+        commitment: &Commitment,
+        request: &str,
+        after: Option<Verified>,
+    ) -> PyResult<Self> {
         let (commitment, request) = (commitment.0.clone(), Options::parse(request)?.request()?);
         background::run(py, Some(1), move || {
-            Ok(Self { statement: parts::statement(&commitment, &request)?, commitment })
+            let after = after.map(|Verified(answer)| answer);
+            Ok(Self {
+                statement: parts::statement(&commitment, &request, after.as_ref())?,
+                commitment,
+            })
         })
     }
 

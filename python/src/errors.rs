@@ -63,7 +63,7 @@ impl From<Failure> for PyErr {
 /// The argument for the way out that a message ends with.
 fn option_for(error: &Error) -> &'static str {
     match error {
-        Error::Exists(_) | Error::Occupied { .. } => " (force=True)",
+        Error::Exists(_) | Error::PrefixExists(_) | Error::Occupied { .. } => " (force=True)",
         Error::TooLittleMemory { .. } => " (max_memory)",
         _ => "",
     }
@@ -75,7 +75,8 @@ fn exception(error: &Error) -> fn(String) -> PyErr {
         Error::Rejected(_) => self::Rejected::new_err,
         Read { .. } | Write { .. } | TooLarge { .. } | NotText { .. } => FileError::new_err,
         Commitment(_) | Key { .. } | Exists(_) | Protected(_) => FileError::new_err,
-        Occupied { .. } => FileError::new_err,
+        Occupied { .. } | PrefixExists(_) => FileError::new_err,
+        InRequest { cause, .. } => exception(cause),
         Response(_) => ServerError::new_err,
         NoSuchModel(_) | Download { .. } | ModelFile { .. } | Model(_) => ModelError::new_err,
         Tokenizer(_) | ChatTemplate(_) => ModelError::new_err,

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use sworn::internal;
 use sworn::{CommitOptions, Device, Model, ModelOptions, Proof, Prover};
 
 use crate::background;
+use crate::certificate::{Certificate, Requests};
 use crate::errors::{Failure, Result};
 use crate::request::Options;
 use crate::verify::{Commitment, Fields};
@@ -116,6 +118,31 @@ impl Key {
     fn check(&self, py: Python, request: &str) -> PyResult<()> {
         let (key, request) = (self.0.key.clone(), Options::parse(request)?.request()?);
         background::run(py, Some(1), move || Ok(key.check(&request)?))
+    }
+
+    fn prefix(&self, py: Python, system: String) -> PyResult<Vec<u8>> {
+        let shared = Arc::clone(&self.0);
+        background::run(py, shared.hardware.threads, move || {
+            shared.key.check_prefix(&system)?;
+            shared.with_prover(|prover, _| Ok(prover.prefix(&system)?.as_bytes().to_vec()))
+        })
+    }
+
+    fn certify(
+        &self,
+        py: Python,
+        lists: Vec<Requests>,
+        path: PathBuf,
+        force: bool,
+    ) -> PyResult<Certificate> {
+        let shared = Arc::clone(&self.0);
+        background::run(py, shared.hardware.threads, move || {
+            let lists = lists.into_iter().map(Requests::read).collect::<Result<Vec<_>>>()?;
+            let lists: Vec<_> = lists.iter().map(Vec::as_slice).collect();
+            shared.with_prover(|prover, _| {
+                Ok(Certificate(internal::certify(prover, &lists, &path, force)?.certificate))
+            })
+        })
     }
 
     fn generate(

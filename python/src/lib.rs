@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod background;
+mod certificate;
 mod crew;
 mod errors;
 mod key;
@@ -15,6 +16,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::certificate::Certificate;
     #[pymodule_export]
     use crate::crew::{Job, Worker};
     #[pymodule_export]

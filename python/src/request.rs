@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use sworn::internal::Json;
-use sworn::{Decoding, Expected, Message, Prompt, Request};
+use sworn::{Continuation, Decoding, Expected, Message, Prompt, Request};
 
 use crate::errors::{Failure, Result};
 
@@ -21,6 +21,9 @@ pub struct Options {
     nonce: Option<String>,
     json_schema: Option<String>,
     chat_template_kwargs: Option<String>,
+    salt: Option<String>,
+    score: Option<String>,
+    score_ids: Option<Vec<u32>>,
 }
 
 impl Options {
@@ -43,6 +46,9 @@ impl Options {
         expected.top_p = self.top_p;
         expected.stop_strings = self.stop;
         expected.nonce = self.nonce;
+        expected.salt = self.salt.as_deref().map(str::parse).transpose()?;
+        expected.score =
+            self.score.map(Continuation::Text).or(self.score_ids.map(Continuation::Ids));
         if let Some(schema) = self.json_schema {
             expected.guidance = expected.guidance.with_json_schema(&schema)?;
         }
@@ -59,6 +65,7 @@ impl Options {
         request.max_new_tokens = wanted.max_new_tokens;
         request.ignore_eos = wanted.ignore_eos;
         request.nonce = wanted.nonce;
+        (request.salt, request.score) = (wanted.salt, wanted.score);
         request.guidance = wanted.guidance;
         request.stop_strings = wanted.stop_strings;
         request.decoding = match (wanted.temperature, wanted.seed, wanted.top_k, wanted.top_p) {

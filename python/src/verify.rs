@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use sworn::internal::{self, Chain, Link};
+use sworn::internal::{self, Chain, Link, tokens};
 use sworn::openai::{RequestBody, ResponseBody};
-use sworn::{Answer, Proof};
+use sworn::{Answer, Prompt, Proof};
 
 use crate::background;
+use crate::errors::Failure;
 use crate::request::Options;
 
 #[pyclass(frozen, module = "sworn._native")]
@@ -37,6 +38,27 @@ impl Commitment {
 
     fn stages(&self) -> usize {
         self.0.blocks() + 2
+    }
+
+    fn end_tokens(&self) -> Vec<u32> {
+        self.0.end_tokens().into()
+    }
+
+    fn encode(&self, text: &str, adds_special: bool) -> PyResult<Vec<u32>> {
+        let encode = if adds_special { tokens::encode_whole } else { tokens::encode };
+        Ok(encode(&self.0, text).map_err(Failure::from)?)
+    }
+
+    fn decode(&self, ids: Vec<u32>, shows_special: bool) -> PyResult<String> {
+        Ok(tokens::decode(&self.0, &ids, shows_special).map_err(Failure::from)?)
+    }
+
+    /// The text of a request's chat.
+    fn render(&self, request: &str) -> PyResult<String> {
+        let Prompt::Chat(messages) = Options::parse(request)?.request()?.prompt else {
+            return Err(Failure::Request("a chat is a list of messages".into()).into());
+        };
+        Ok(tokens::render(&self.0, &messages).map_err(Failure::from)?)
     }
 
     fn verify(&self, py: Python, proof: Body, options: &str, checks: Checks) -> PyResult<Verdict> {
@@ -89,7 +111,7 @@ pub struct Remarks {
 /// Only `verify` makes one.
 #[pyclass(frozen, from_py_object, module = "sworn._native")]
 #[derive(Clone)]
-pub struct Verified(Answer);
+pub struct Verified(pub Answer);
 
 #[derive(FromPyObject)]
 #[expect(clippy::large_enum_variant, reason = "there is one for each link of a chain")]
@@ -178,6 +200,14 @@ pub struct Fields {
     constrained: bool,
     reused_tokens: usize,
     earlier_proof_id: Option<String>,
+    prompt_tokens: usize,
+    prompt_hidden: bool,
+    prefix_tokens: usize,
+    continuation: Option<String>,
+    continuation_ids: Vec<u32>,
+    log_probability: Option<f64>,
+    is_greedy: Option<bool>,
+    token_log_probabilities: Vec<f64>,
 }
 
 impl Fields {
@@ -201,6 +231,18 @@ impl Fields {
             constrained: answer.is_constrained(),
             reused_tokens: answer.past().map_or(0, |past| past.tokens),
             earlier_proof_id: answer.past().map(|past| past.proof_id.to_string()),
+            prompt_tokens: answer.prompt_len(),
+            prompt_hidden: answer.is_prompt_hidden(),
+            prefix_tokens: answer.prefix_len(),
+            continuation: answer.continuation().map(Into::into),
+            continuation_ids: answer.continuation_ids().into(),
+            log_probability: answer.log_probability(),
+            is_greedy: answer.is_greedy(),
+            token_log_probabilities: answer
+                .scores()
+                .iter()
+                .map(|own| own.log_probability)
+                .collect(),
         }
     }
 }

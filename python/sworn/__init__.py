@@ -6,6 +6,7 @@ print(sworn.verify(key.commitment, proof).completion)
 """
 
 from . import _native, ray
+from ._certificate import verify_certificate
 from ._client import Client
 from ._errors import (
     DeviceError,
@@ -42,6 +43,7 @@ __all__ = [
     "commit",
     "ray",
     "verify",
+    "verify_certificate",
 ]
 
 # Tracebacks and pickles then use the public names.

@@ -12,7 +12,16 @@ from ._errors import MissingLinkError, RequestError, ServerError
 from ._http import Response, Server
 from ._replies import Reply, Stream, read_whole
 from ._request import FilePath, Messages, Options, Prompt
-from ._verify import Answer, Commitment, Proof, as_commitment, verify
+from ._verify import (
+    _VERIFIED,
+    Answer,
+    Commitment,
+    Link,
+    Proof,
+    as_commitment,
+    bytes_or_path,
+    verify,
+)
 
 _ANSWER_BYTES = 16 << 20
 _LONGEST_TIMEOUT = 1e6
@@ -38,8 +47,14 @@ class Client:
         timeout: float = 600,
         max_proof_bytes: int = 256 << 20,
         continue_chats: bool = True,
+        after: Link | None = None,
+        hide_prompt: bool = False,
     ) -> None:
-        """`commitment` must not come from this server. `timeout` is the seconds for a call."""
+        """`commitment` must not come from this server. `timeout` is the seconds for a call.
+
+        `after` is the published prefix of a server that has a hidden system prompt. With
+        `hide_prompt`, each proof hides its prompt under a fresh salt, which is `Answer.salt`.
+        """
         if not 0 < timeout <= _LONGEST_TIMEOUT:
             raise RequestError(f"timeout must be over 0 and at most a million seconds: {timeout!r}")
         _request.whole("max_proof_bytes", max_proof_bytes, 1, 64)
@@ -48,6 +63,8 @@ class Client:
         self._timeout = timeout
         self._max_proof_bytes = max_proof_bytes
         self._chats = Chats(is_on=continue_chats)
+        self._hides_prompts = hide_prompt
+        self._prefix = None if after is None else _verified_prefix(self._commitment, after)
 
     def chat(
         self,
@@ -59,6 +76,7 @@ class Client:
         top_p: float | None = None,
         seed: int | None = None,
         stop: str | Iterable[str] | None = None,
+        hide_prompt: bool | None = None,
         on_text: Callable[[str], object] | None = None,
     ) -> Answer:
         """The verified reply to OpenAI's messages. It is greedy unless there is a temperature.
@@ -71,6 +89,7 @@ class Client:
             top_k=top_k,
             top_p=top_p,
             stop=stop,
+            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
         )
         return self._ask(messages, options, seed, on_text, share=1, is_chat=True).check()
 
@@ -84,6 +103,7 @@ class Client:
         top_p: float | None = None,
         seed: int | None = None,
         stop: str | Iterable[str] | None = None,
+        hide_prompt: bool | None = None,
         on_text: Callable[[str], object] | None = None,
     ) -> Answer:
         """The verified continuation of a text or of token ids."""
@@ -93,6 +113,7 @@ class Client:
             top_k=top_k,
             top_p=top_p,
             stop=stop,
+            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
         )
         return self._ask(prompt, options, seed, on_text, share=1, is_chat=False).check()
 
@@ -107,6 +128,7 @@ class Client:
         top_p: float | None = None,
         seed: int | None = None,
         stop: str | Iterable[str] | None = None,
+        hide_prompt: bool | None = None,
         on_text: Callable[[str], object] | None = None,
     ) -> Reply:
         """The reply to messages, a text or token ids. It is verified with the probability `check`.
@@ -121,6 +143,7 @@ class Client:
             top_k=top_k,
             top_p=top_p,
             stop=stop,
+            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
         )
         return self._ask(prompt, options, seed, on_text, share=check)
 
@@ -137,25 +160,31 @@ class Client:
         # The server is left no choice. Some proxies would round a seed of over 53 bits.
         options["seed"] = secrets.randbits(53) if seed is None and options["temperature"] else seed
         options["nonce"] = secrets.token_hex(16)
+        options["salt"] = secrets.token_hex(32) if options["hide_prompt"] else None
         fields = _request.fields(prompt, options)
         # The caller's prompt and stop strings may have been iterators, or may change meanwhile.
         asked = next(fields[kind] for kind in ["messages", "ids", "text"] if kind in fields)
         messages, options["stop"] = fields.get("messages"), fields["stop"]
         if is_chat not in (None, bool(messages)):
             raise RequestError("chat takes a list of messages, and complete a string or token ids")
-        job = _native.Job.check(self._commitment._native, json.dumps(fields))
+        prefix = getattr(self._prefix, _VERIFIED, None)
+        job = _native.Job.check(self._commitment._native, json.dumps(fields), prefix)
         options["max_new_tokens"] = job.max_new_tokens()
 
         request = {name: fields[name] for name in _SENT} | {"max_tokens": job.max_new_tokens()}
         request |= {"messages" if messages else "prompt": asked}
         request |= {"stream": True} if on_text else {}
+        request |= {"hide_prompt": True, "salt": options["salt"]} if options["salt"] else {}
         stream = Stream(bool(messages), on_text) if on_text else None
-        earlier = self._chats.continued_by(messages)
+        # A hidden prompt continues no turn, and no turn continues it.
+        chat = None if options["salt"] else messages
+        earlier = self._chats.continued_by(chat)
         response = self._post(request, earlier, stream, deadline)
         name, text = stream.end() if stream else read_whole(response.body, bool(messages))
 
         def check(deadline: float) -> Answer:
-            proof, after = self._fetch_proof(name, deadline), earlier.answer if earlier else None
+            proof = self._fetch_proof(name, deadline)
+            after = [link for link in [self._prefix, earlier.answer if earlier else None] if link]
             # Only the verifier knows which part of a reply is its text.
             bodies: dict[str, Any] = {"request": request, "response": response.body}
             try:
@@ -163,7 +192,7 @@ class Client:
             except MissingLinkError:
                 self._chats.forget(earlier)
                 raise
-            self._chats.remember(messages, name, text, answer)
+            self._chats.remember(chat, name, text, answer)
             return answer
 
         answer = check(deadline) if secrets.SystemRandom().random() < share else None
@@ -208,3 +237,10 @@ class Client:
                 asked_pause = reply.retry_after or 0
             time.sleep(max(0, min(max(pause, asked_pause), deadline - time.monotonic())))
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _verified_prefix(commitment: Commitment, given: Link) -> Answer:
+    prefix = verify(commitment, bytes_or_path(given))
+    if prefix.prompt_tokens:
+        raise RequestError("after must be a prefix, and this is the proof of an answer")
+    return prefix

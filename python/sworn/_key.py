@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from . import _native, _nvrtc, _request
+from . import _certificate, _native, _nvrtc, _request
+from ._certificate import Requests
 from ._errors import Error, Rejected, RequestError
 from ._request import FilePath, Options, Prompt
 from ._verify import Answer, Commitment, Link, Proof, bytes_or_path
@@ -100,10 +101,27 @@ class Key:
         """Generates the same answer, proves it, and verifies the proof before it returns it.
 
         `after` is an earlier proof by this key. What its text has in common with the prompt's start
-        is not proved again.
+        is not proved again. If it is a prefix or has one, the prompt follows that.
         """
         request = _request.encode(prompt, options)
         return Proof(self._native.prove(request, _read_earlier(after), on_text))
+
+    def prefix(self, system: str) -> Proof:
+        """Proves a system prompt and hides its text. Publish it beside the commitment."""
+        if not isinstance(system, str):
+            raise RequestError(f"system must be a string, not {type(system).__name__}")
+        _request.text("system", system)
+        return Proof(self._native.prefix(system))
+
+    def certify(self, requests: Requests, path: FilePath, *, force: bool = False) -> list[Answer]:
+        """Answers and proves all the requests, and writes their certificate.
+
+        Each is a dictionary with a `prompt` and the options of `prove`, or they are in a file as
+        `sworn prove --requests` reads it. After an interrupt the same call goes on where it was.
+        """
+        asked = _certificate.encode(requests)
+        certificate = self._native.certify([asked], path, force)
+        return [Answer(**fields) for fields in certificate.answers(None)]
 
     def __repr__(self) -> str:
         return f"<sworn.Key of model {self.commitment.model_id}>"

@@ -29,6 +29,9 @@ class Options(TypedDict, total=False):
     nonce: str | None
     json_schema: Mapping[str, Any] | None
     chat_template_kwargs: Mapping[str, Any] | None
+    hide_prompt: bool
+    salt: str | None
+    score: str | Iterable[int] | None
 
 
 def encode(prompt: Prompt | None, options: Options) -> str:
@@ -45,7 +48,11 @@ def fields(prompt: Prompt | None, options: Options) -> dict[str, Any]:
             raise RequestError("chat and system are for a prompt that is one string")
         before = [] if system is None else [{"role": "system", "content": system}]
         prompt = [*before, {"role": "user", "content": prompt}]
-    return _prompt(prompt) | {
+    if bool(options.get("hide_prompt")) != (options.get("salt") is not None):
+        raise RequestError("hide_prompt and salt go together; draw one with secrets.token_hex(16)")
+    given = _prompt(prompt) | _score(options.get("score"))
+    return given | {
+        "salt": text("salt", options.get("salt")),
         "max_new_tokens": whole("max_new_tokens", options.get("max_new_tokens"), 1, 32),
         "ignore_eos": bool(options.get("ignore_eos")),
         "temperature": _temperature(options.get("temperature")),
@@ -122,6 +129,14 @@ def _prompt(prompt: Prompt | None) -> dict[str, Any]:
     if not items or not all(isinstance(item, Mapping) for item in items):
         return {"ids": token_ids(items)}
     return {"messages": json.loads(_json("the messages", items))}
+
+
+def _score(score: str | Iterable[int] | None) -> dict[str, Any]:
+    if score is None or isinstance(score, str):
+        return {"score": text("score", score)}
+    if isinstance(score, bytes | bytearray) or not isinstance(score, Iterable):
+        raise RequestError(f"score is a string or a list of token ids, not {type(score).__name__}")
+    return {"score_ids": token_ids(score)}
 
 
 def _object(name: str, value: Mapping[str, Any] | None) -> str | None:

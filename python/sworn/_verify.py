@@ -97,7 +97,7 @@ class Answer:
     top_k: int | None
     nonce: str | None
     proof: Proof | None = field(default=None, compare=False)
-    """What established it. Only `Key.generate` gives none."""
+    """What established it. `Key.generate` gives none, and nor does a certificate."""
     cut_by_prover: bool = field(default=False, compare=False)
     """Whether `verify` found it cut by a token limit that the request did not set."""
     top_p: float | None = None
@@ -111,6 +111,20 @@ class Answer:
     """Whether `verify` found it sampled for a `request` with neither a seed nor a nonce."""
     choice: int | None = field(default=None, compare=False)
     """Which choice of `request` it is. Each other needs its own proof."""
+    prompt_tokens: int = field(default=0, compare=False)
+    """The prompt's length. A hidden prompt has no text and no ids here until its salt is given."""
+    prompt_hidden: bool = False
+    prefix_tokens: int = 0
+    """How many tokens of a hidden system prompt come before the prompt."""
+    continuation: str | None = None
+    """The text that was given as `score`. Such an answer has no completion."""
+    continuation_ids: list[int] = field(default_factory=list)
+    log_probability: float | None = None
+    is_greedy: bool | None = None
+    """Whether greedy decoding would have written the continuation."""
+    token_log_probabilities: list[float] = field(default_factory=list)
+    salt: str | None = field(default=None, compare=False, repr=False)
+    """What opens a hidden prompt, if `verify` was given it. Keep it as secret as the prompt."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy does not stand for the proof: only this process knows that it was verified."""
@@ -146,7 +160,8 @@ def verify(
     that one to `/v1/responses` refers to, oldest first.
 
     `after` has the proofs that this one continues, in any order. An answer that `verify` gave
-    stands for its proof and all before it. Without one of them this raises `MissingLinkError`.
+    stands for its proof and all before it. Without one of them this raises `MissingLinkError`. The
+    proof must follow any prefix that is among them.
     """
     encoded = _request.encode(prompt, options)
     checks = {
@@ -164,7 +179,7 @@ def verify(
         proof = Proof(proof)
     fields, remarks, verified, read = native.verify(bytes_or_path(proof), encoded, checks)
     held = proof if isinstance(proof, Proof) else Proof(read or b"")
-    answer = Answer(**fields, **remarks, proof=held)
+    answer = Answer(**fields, **remarks, proof=held, salt=options.get("salt"))
     vars(answer)[_VERIFIED] = verified
     return answer
 

@@ -35,6 +35,8 @@ def prove(
         raise TypeError(f"a sworn.Key is needed, not {type(key).__name__}; use sworn.Key.load")
     if "after" in options:
         raise RequestError("Ray proves a text from its start; leave out `after`, or use key.prove")
+    if options.get("hide_prompt") or options.get("score") is not None:
+        raise RequestError("Ray proves no hidden prompt and no score; use key.prove")
     request = _request.encode(prompt, options)
     key._native.check(request)
     job = _native.Job.check(key.commitment._native, request)

@@ -56,8 +56,8 @@ def started(folder, *command, **variables):
 
 
 @contextlib.contextmanager
-def served(folder, key):
+def served(folder, key, *options):
     """The URL of `sworn serve`, whose API key is `secret`."""
-    command = [SWORN, "serve", key, "--port", "0", "--device", "cpu", "--json"]
+    command = [SWORN, "serve", key, "--port", "0", "--device", "cpu", "--json", *options]
     with started(folder, *command, SWORN_API_KEY="secret") as server:
         yield json.loads(server.stdout.readline())["url"]

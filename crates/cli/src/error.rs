@@ -46,6 +46,8 @@ pub enum Error {
         "{0} is given to --after, and the new proof cannot be verified without it; choose another name for -o"
     )]
     ReplacesEarlier(PathBuf),
+    #[error("{0} is a certificate, which is checked only with --requests and --model-id")]
+    OfOneProof(PathBuf),
     #[error("--size cannot be used: {0}")]
     Size(sworn_groth16::Error),
     #[error(transparent)]
@@ -63,7 +65,9 @@ pub enum Error {
 /// The option for the way out that a message ends with.
 fn option_for(error: &sworn::Error) -> &'static str {
     match error {
-        sworn::Error::Exists(_) | sworn::Error::Occupied { .. } => " (--force)",
+        sworn::Error::Exists(_) | sworn::Error::PrefixExists(_) | sworn::Error::Occupied { .. } => {
+            " (--force)"
+        }
         sworn::Error::TooLittleMemory { .. } => " (--max-memory)",
         sworn::Error::MissingLink { .. } => " (--after)",
         _ => "",

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command's help shows those that are its own, or else the first of each of its commands.
-const EXAMPLES: [&str; 29] = [
+const EXAMPLES: [&str; 36] = [
     "sworn commit openai-community/gpt2 -o gpt2",
     r#"sworn generate gpt2.key --prompt "The capital of France is" --max-new-tokens 32"#,
     r#"sworn generate gpt2.key --prompt "Once upon a time" --temperature 0.8 --seed 7"#,
@@ -11,14 +11,21 @@ const EXAMPLES: [&str; 29] = [
     r#"sworn prove gpt2.key --prompt "The capital of France is" --max-new-tokens 32 -o answer.proof"#,
     r#"sworn prove smol.key --chat --prompt "Why is the sky blue?" --nonce 2f9c -o sky.proof"#,
     "sworn prove smol.key --messages chat.json --after sky.proof -o next.proof",
+    r#"sworn prove smol.key --chat --prompt "Am I ill?" --hide-prompt --salt "$SALT" -o ill.proof"#,
+    r#"sworn prove gpt2.key --prompt "The capital of France is" --score " Paris" -o score.proof"#,
+    "sworn prove gpt2.key --requests requests.jsonl -o benchmark.certificate",
+    "sworn prefix smol.key --system-file system.txt -o smol.prefix",
     "sworn verify gpt2.commitment answer.proof",
     "sworn verify smol.commitment next.proof --after sky.proof --messages chat.json",
     r#"sworn verify smol.commitment sky.proof --chat --prompt "Why is the sky blue?" --nonce 2f9c"#,
     "sworn verify smol.commitment sky.proof --request request.json --response response.json",
+    "sworn verify gpt2.commitment benchmark.certificate --requests requests.jsonl",
     "sworn serve smol.key --port 8000 --data proofs",
+    "sworn serve smol.key --after smol.prefix",
     "sworn inspect answer.proof",
     "sworn eval gpt2.key --text README.md --window 128",
     "sworn bench --shape gpt2 --prompt-tokens 32 --new-tokens 32",
+    "sworn bench --shape gpt2 --prompt-tokens 48 --new-tokens 16 --scores 100",
     "sworn matmul-bm a b 32 2048 128 2048",
     "sworn demo",
     "sworn doctor",

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use sworn::Proof;
 use sworn::internal::{self, FileKind};
 
 use crate::error::{Error, Result};
@@ -26,6 +27,14 @@ pub fn read_text(path: &Path) -> Result<String> {
 pub fn read_document(path: &Path) -> Result<String> {
     let text = internal::read_text(path, TEXT_FILE_BYTES)?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
+/// A proof to continue. No verdict was asked for, so a bad file is a fault of the input.
+pub fn read_earlier(path: &Path) -> Result<Proof> {
+    Ok(Proof::open(expect_kind(path, FileKind::Proof)?).map_err(|error| match error {
+        sworn::Error::Rejected(cause) => sworn::Error::After(cause.into()),
+        other => other,
+    })?)
 }
 
 /// Catches files that were given in the wrong order. What is none of Sworn's is left to its reader,

@@ -17,6 +17,8 @@ mod prompt;
 mod released;
 mod request;
 mod sampling;
+mod score;
+mod secrecy;
 
 use std::ffi::OsString;
 use std::num::NonZero;

@@ -78,27 +78,79 @@ impl Lines {
 
     /// The whole statement.
     pub fn answer(self, answer: &Answer) -> Self {
-        let tokens = |lines: Self, label, text: Option<&str>, ids: &[u32]| match text {
-            Some(text) => lines.text(label, text),
-            None => lines.field(label, format_args!("ids {}", id_list(ids))),
+        self.field("model", answer.model_id()).exchange(answer)
+    }
+
+    /// All of it but the model.
+    pub fn exchange(self, answer: &Answer) -> Self {
+        let lines = self.prefix(answer.prefix_len());
+        if answer.is_prefix() {
+            return lines;
+        }
+        let (prompt, given) = (answer.prompt_len(), answer.continuation_ids());
+        let lines = match answer.prompt_ids() {
+            [] => lines.field("prompt", format_args!("hidden, {prompt} tokens")),
+            ids => lines.tokens("prompt", answer.prompt(), ids).hidden(answer.is_prompt_hidden()),
         };
-        let (prompt, completion) = (answer.prompt_ids(), answer.completion_ids());
-        let lines = self.field("model", answer.model_id());
-        let lines = tokens(lines, "prompt", answer.prompt(), prompt);
-        let lines = tokens(lines, "completion", answer.completion(), completion);
+        if !given.is_empty() {
+            let lines = lines.tokens("scored", answer.continuation(), given);
+            let lines = lines.field("tokens", format_args!("{prompt} + {}", given.len()));
+            return lines.past(answer.past()).score(answer).nonce(answer.nonce());
+        }
+        let completion = answer.completion_ids();
+        let lines = lines.tokens("completion", answer.completion(), completion);
         let stop = match answer.stop() {
             Stop::Limit => "at the limit",
             Stop::StopString => "at a stop string",
             _ => "at the end token",
         };
         lines
-            .field("tokens", format_args!("{} + {}", prompt.len(), completion.len()))
+            .field("tokens", format_args!("{prompt} + {}", completion.len()))
             .past(answer.past())
+            .score(answer)
             .rule(answer.decoding(), answer.ignore_eos(), answer.max_new_tokens())
             .stop_strings(answer.stop_strings())
             .constraint(answer.is_constrained())
             .nonce(answer.nonce())
             .field("stopped", stop)
+    }
+
+    fn tokens(self, label: &str, text: Option<&str>, ids: &[u32]) -> Self {
+        match text {
+            Some(text) => self.text(label, text),
+            None => self.field(label, format_args!("ids {}", id_list(ids))),
+        }
+    }
+
+    fn hidden(self, is_hidden: bool) -> Self {
+        if is_hidden {
+            self.field("hidden", "the proof shows only the prompt's length")
+        } else {
+            self
+        }
+    }
+
+    fn score(self, answer: &Answer) -> Self {
+        let Some((sum, is_greedy)) = answer.log_probability().zip(answer.is_greedy()) else {
+            return self;
+        };
+        let tokens = answer.scores().len();
+        self.field("log-prob", format_args!("{sum:.4}, of the last {tokens} tokens"))
+            .field("is greedy", if is_greedy { "yes" } else { "no" })
+    }
+
+    pub fn prefix(self, tokens: usize) -> Self {
+        if tokens == 0 {
+            self
+        } else {
+            self.field("system", format_args!("hidden, {tokens} tokens"))
+        }
+    }
+
+    pub fn unusual_prompt(self, answer: &Answer) -> Self {
+        let warning =
+            "Warning: the model was given these ids, which are not those of the prompt's text.";
+        self.field("prompt ids", id_list(answer.prompt_ids())).sentence(warning)
     }
 
     pub fn past(self, past: Option<Past>) -> Self {
@@ -135,14 +187,24 @@ pub fn id_list(ids: &[u32]) -> String {
 }
 
 pub fn answer_json(answer: &Answer) -> Value {
+    let (scores, is_generated) = (answer.scores(), answer.max_new_tokens() > 0);
+    let of_tokens: Vec<_> = scores.iter().map(|score| score.log_probability).collect();
     let json = json!({
         "model_id": answer.model_id().to_string(),
         "prompt": answer.prompt(),
-        "prompt_ids": answer.prompt_ids(),
+        "prompt_ids": if_any(answer.prompt_ids()),
+        "prompt_tokens": answer.prompt_len(),
+        "prompt_hidden": answer.is_prompt_hidden(),
+        "prefix_tokens": answer.prefix_len(),
+        "continuation": answer.continuation(),
+        "continuation_ids": if_any(answer.continuation_ids()),
+        "log_probability": answer.log_probability(),
+        "is_greedy": answer.is_greedy(),
+        "token_log_probabilities": if_any(&of_tokens),
         "completion": answer.completion(),
         "reply": answer.reply(),
         "completion_ids": answer.completion_ids(),
-        "stop": answer.stop().name(),
+        "stop": is_generated.then(|| answer.stop().name()),
         "max_new_tokens": answer.max_new_tokens(),
         "ignore_eos": answer.ignore_eos(),
         "nonce": answer.nonce(),
@@ -150,6 +212,10 @@ pub fn answer_json(answer: &Answer) -> Value {
         "constrained": answer.is_constrained(),
     });
     with_past(with_decoding(json, answer.decoding()), answer.past())
+}
+
+pub fn if_any<T>(items: &[T]) -> Option<&[T]> {
+    (!items.is_empty()).then_some(items)
 }
 
 pub fn with_past(mut json: Value, past: Option<Past>) -> Value {

@@ -7,6 +7,28 @@ use crate::error::Result;
 use crate::guidance::GuidanceOptions;
 use crate::prompt::PromptOptions;
 use crate::sampling::SamplingOptions;
+use crate::score::ScoreOptions;
+
+/// The ids of the options that say how to answer one prompt. A file of requests has its own.
+pub const OF_ONE_REQUEST: [&str; 17] = [
+    "chat",
+    "system",
+    "max_new_tokens",
+    "ignore_eos",
+    "temperature",
+    "seed",
+    "top_k",
+    "top_p",
+    "stop",
+    "json_schema",
+    "chat_template_kwargs",
+    "score",
+    "score_ids",
+    "hide_prompt",
+    "salt",
+    "nonce",
+    "after",
+];
 
 #[derive(Args)]
 #[command(mut_group("any_prompt", |group| group.required(true)))]
@@ -26,6 +48,8 @@ pub struct RequestOptions {
     stop: Vec<String>,
     #[command(flatten)]
     guidance: GuidanceOptions,
+    #[command(flatten)]
+    score: ScoreOptions,
 }
 
 impl RequestOptions {
@@ -36,6 +60,7 @@ impl RequestOptions {
         request.decoding = self.sampling.decoding()?;
         request.stop_strings = self.stop;
         request.guidance = self.guidance.read()?;
+        request.score = self.score.read();
         Ok(request)
     }
 }

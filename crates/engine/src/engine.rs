@@ -4,9 +4,9 @@ use std::any::Any;
 
 use sworn_prover::crew::Worker;
 use sworn_prover::{
-    Earlier, Parties, Planner, Profile, Progress, Prover, Randomness, Result, Scores,
+    Earlier, Measurements, Parties, Planner, Profile, Progress, Prover, Randomness, Result,
 };
-use sworn_verifier::{Layout, Statement, TensorStatement, Verified};
+use sworn_verifier::{Layout, Pack, Statement, TensorStatement, Verified};
 
 use crate::Profiled;
 
@@ -48,7 +48,10 @@ pub trait Engine: Any + Send {
         statement: &mut TensorStatement,
         private: &[i64],
     ) -> Result<Vec<u8>>;
-    fn score(&mut self, windows: &[&[u32]]) -> Result<Scores>;
+    fn score(&mut self, text: Statement) -> Result<Statement>;
+    fn score_pack(&mut self, pack: Pack) -> Result<Pack>;
+    fn prove_pack(&mut self, pack: &Pack, layout: &Layout) -> Result<Vec<u8>>;
+    fn measure(&mut self, windows: &[&[u32]]) -> Result<Measurements>;
     fn into_worker(self: Box<Self>) -> Obey;
 }
 
@@ -118,8 +121,21 @@ impl<B: Profiled> Engine for Prover<B> {
         progress
     }
 
-    fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
-        Prover::score(self, windows)
+    fn measure(&mut self, windows: &[&[u32]]) -> Result<Measurements> {
+        Prover::measure(self, windows)
+    }
+
+    fn score(&mut self, text: Statement) -> Result<Statement> {
+        Prover::score(self, text)
+    }
+
+    fn score_pack(&mut self, pack: Pack) -> Result<Pack> {
+        Prover::score_pack(self, pack)
+    }
+
+    fn prove_pack(&mut self, pack: &Pack, layout: &Layout) -> Result<Vec<u8>> {
+        self.prove_with(pack, &[], layout, Randomness::System)
+            .inspect(|_| self.backend().log_profile())
     }
 
     fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {

@@ -10,6 +10,9 @@ use crate::{Decay, NodeId, Rotation, Softmax};
 pub const SECRET_AXIS: Axis = Axis(255);
 pub const PROJECTION_AXIS: Axis = Axis(254);
 pub const STEP_AXIS: Axis = Axis(253);
+pub const SPAN_AXIS: Axis = Axis(250);
+pub const HIGH_AXIS: Axis = Axis(249);
+pub const LOW_AXIS: Axis = Axis(248);
 
 /// A tensor's place in its circuit.
 pub type Wire = usize;
@@ -41,6 +44,8 @@ pub struct Circuit<'p> {
     /// The tensors from here on are *late*: they depend on the projection, which is drawn once the
     /// others are committed.
     pub first_late: Wire,
+    /// Whether its rows are those of many texts, so that its pairs have no regular edge.
+    pub is_packed: bool,
 }
 
 impl Circuit<'_> {
@@ -94,6 +99,15 @@ pub enum Source<'p> {
     Chosen,
     /// `[TOKEN, vocabulary]`: 1 at the ids below the token that follows the row.
     BelowChosen,
+    /// As those two, for the best id of each row's [`Score`](crate::Score).
+    Best,
+    BelowBest,
+    /// `[TOKEN]`: a number that the statement gives each row.
+    Rows(RowValue),
+    /// Committed in the statement: the ids of its own [`Span`](crate::Span), by position.
+    Span,
+    /// `[TOKEN, ids]`: the operand, with its last two axes read as one. It is 1 at each row's id.
+    Joined(Wire),
     /// `[TOKEN, vocabulary]`: 1 at the ids that the constraint lets follow the row.
     Allowed,
     /// Committed in the model's commitment: the secret that it samples with.
@@ -131,10 +145,27 @@ impl Source<'_> {
         match *self {
             Self::Linear { ref terms, .. } => terms.iter().map(|(_, term)| *term).collect(),
             Self::Product(left, right) => vec![left, right],
-            Self::Sum(x) | Self::Earlier(x) | Self::View(x) | Self::Gather(x, _) => vec![x],
+            Self::Sum(x)
+            | Self::Earlier(x)
+            | Self::View(x)
+            | Self::Joined(x)
+            | Self::Gather(x, _) => vec![x],
             _ => vec![],
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowValue {
+    /// 1 in the statement's own span.
+    IsHidden,
+    /// 0 there.
+    ShownId,
+    /// The ends of a score's [`totals`](crate::Score::totals).
+    LeastTotal,
+    MostTotal,
+    /// A score's surprise, less that of its best id.
+    Gap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -188,6 +219,10 @@ pub enum Recipe {
     },
     /// As [`Op::TopK`](crate::Op::TopK).
     TopK,
+    /// 1 at ⌊x / 2^shift⌋ along a new last axis, modulo its length.
+    OneHot {
+        shift: u32,
+    },
     /// 1 at the first zero along the last axis.
     FirstZero,
     /// ⌊(max + offset) / 2^shift⌋, for the maximum along the last axis.

@@ -14,19 +14,23 @@ mod graph;
 pub mod interpreter;
 mod loader;
 mod lowering;
+mod packing;
 mod ports;
 mod rotation;
+mod span;
 mod table;
 pub mod version1;
 
 pub use decay::Decay;
 pub use decoding::{
     Chance, Constraint, Decoding, Lexicon, Mask, Occasion, Rule, SECRET_BITS, SECRET_LEN, Sampling,
-    Softmax, Spelling, State, Trie, is_in,
+    Score, Softmax, Spelling, State, Trie, is_in,
 };
 pub use graph::{Graph, Node, NodeId, Op, Range, RowId, Stage, Version};
 pub use loader::{LoadError, Program, limits};
 pub use lowering::{Method, PROJECTION_LEN, projection_row};
+pub use packing::Packing;
 pub use ports::{Flow, Port};
 pub use rotation::Rotation;
+pub use span::Span;
 pub use table::Table;

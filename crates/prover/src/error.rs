@@ -41,6 +41,10 @@ pub enum Error {
          version 1 and has a sliding window; prove the text from its start"
     )]
     NoExports,
+    #[error("a proof with a hidden prompt cannot be continued; prove the text from its start")]
+    HiddenPast,
+    #[error("a hidden prompt can be proved only with its text and its salt")]
+    NoSalt,
     #[error("the earlier proof was not made with this key's file, or it is damaged")]
     ForeignMemo,
     #[error("the proof needs about {needed} bytes on {device}, and {available} are available")]

@@ -19,7 +19,13 @@ pub fn longest(statement: &Statement) -> Statement {
 
 impl<B: Algebra> Prover<B> {
     /// Continues the statement's text until it must stop, and tells `on_token` of each new token.
-    pub fn generate(
+    /// Then it gives the text the scores that it asks for.
+    pub fn generate(&mut self, request: Statement, on_token: impl FnMut(u32)) -> Result<Statement> {
+        let text = self.write(request, on_token)?;
+        self.score(text)
+    }
+
+    fn write(
         &mut self,
         mut statement: Statement,
         mut on_token: impl FnMut(u32),
@@ -29,6 +35,9 @@ impl<B: Algebra> Prover<B> {
         let commitment = key.commitment();
         key.admit(statement.decoding)?;
         self.planner().check_provable(&statement)?;
+        if statement.max_new_tokens == 0 {
+            return Ok(statement);
+        }
         // A batch's steps are a GPU's fastest. But a proof with a past reuses a decoder's cache, and
         // version 1 has operands too wide for a batch's kernels.
         if B::HAS_OWN_MEMORY && statement.past.is_none() && self.program().version() != Version::One

@@ -2,14 +2,14 @@
 //!
 //! It can compute the exported tensors again, but not their blinders, nor tokens that the text has
 //! since dropped. So each proof's header has a *memo* of those for every passage of its text, sealed
-//! under the key.
+//! under the key. It has a prefix's hidden ids too.
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use serde::{Deserialize, Serialize};
 use sworn_program::NodeId;
 use sworn_verifier::plan::{Outline, Passage};
-use sworn_verifier::{Header, Layout, Past, Proof, ProofId, Provable, Rejection, Statement};
+use sworn_verifier::{Header, Layout, Past, Proof, ProofId, Provable, Rejection, Span, Statement};
 use zeroize::{Zeroize, Zeroizing};
 
 use crate::randomness::{ScalarStream, SecretScalars};
@@ -44,15 +44,24 @@ pub(crate) fn passages(notes: &[Note]) -> Vec<Passage> {
     notes.iter().map(|note| note.passage).collect()
 }
 
+/// The notes, and the prefix's ids. Those have a fixed width, or the memo's length would show them.
+pub(crate) type Memo = (Vec<Note>, Vec<[u8; 4]>);
+
 /// A proof that this key made, as a later one can continue it.
 #[derive(Clone)]
 pub struct Earlier {
     pub(crate) id: ProofId,
+    /// With its prefix's ids.
     pub(crate) statement: Statement,
     notes: Vec<Note>,
 }
 
 impl Earlier {
+    /// The hidden tokens that its text starts with, and their ids.
+    pub fn prefix(&self) -> Option<(&Span, &[u32])> {
+        self.statement.prefix.as_ref().map(|span| (span, &self.statement.tokens[..span.len]))
+    }
+
     /// The longest start of a prompt that need not be proved again, if there is any.
     pub fn past_of(&self, prompt: &[u32]) -> Option<Past> {
         // Neither text's last token counts: this one's has no row, and the prompt's feeds the head.
@@ -89,6 +98,11 @@ impl Earlier {
 }
 
 impl Key {
+    /// The statement that makes a past of these ids, hidden. They must fit the context.
+    pub fn prefix(&self, ids: &[u32]) -> Result<Statement> {
+        Ok(Statement::of_prefix(self.commitment(), ids, &*Randomness::System.seed(0)?))
+    }
+
     /// Reads a proof that this key made. Nothing but its header is checked.
     pub fn recall(&self, file: &[u8]) -> Result<Earlier> {
         let header = Proof::from_bytes(file).map_err(Rejection::from)?.header;
@@ -99,23 +113,28 @@ impl Key {
         if !header.layout.exports {
             return Err(Error::NoExports);
         }
-        let notes = self.open_memo(&header)?;
-        Ok(Earlier { id: ProofId::of(file), statement: header.statement, notes })
+        if header.statement.hidden_prompt.is_some() {
+            return Err(Error::HiddenPast);
+        }
+        let ((notes, prefix), mut statement) = (self.open_memo(&header)?, header.statement);
+        statement.tokens.splice(..prefix.len(), prefix.into_iter().map(u32::from_le_bytes));
+        Ok(Earlier { id: ProofId::of(file), statement, notes })
     }
 
-    /// Draws the blinders' seed of each of the proof's own passages, and seals the memo.
+    /// Draws the blinders' seed of each of the proof's own passages, and seals the memo. Gives a
+    /// note for each passage of the text too, unless the proof exports nothing.
     pub(crate) fn header<S: Provable>(
         &self,
         statement: &S,
         layout: &Layout,
         mut notes: Vec<Note>,
         randomness: Randomness,
-    ) -> Result<Header<S>> {
+    ) -> Result<(Header<S>, Vec<Note>)> {
         let outline = Outline::new(self.commitment(), statement, layout, &passages(&notes))?;
-        let mut header =
-            Header { statement: statement.clone(), layout: layout.clone(), memo: vec![] };
+        let (shown, instance) = (statement.published().into_owned(), statement.instance());
+        let mut header = Header { statement: shown, layout: layout.clone(), memo: vec![] };
         if !layout.exports {
-            return Ok(header);
+            return Ok((header, vec![]));
         }
         let mut random =
             blake3::Hasher::new_keyed(&*randomness.seed(usize::MAX - 1)?).finalize_xof();
@@ -123,19 +142,26 @@ impl Key {
             notes.push(Note { passage: *passage, seed: [0; 32], dropped: vec![] });
             notes.last_mut().into_iter().for_each(|note| random.fill(&mut note.seed));
         }
+        // With the exports' blinders, whoever later got the key could work a hidden prompt out.
+        let prefix = match instance.rule.span {
+            Some(_) if instance.lengths.replies > 0 => return Ok((header, notes)),
+            own => own.or(instance.rule.prefix).map_or(0, |span| span.len),
+        };
+        let prefix = Vec::from_iter(instance.tokens[..prefix].iter().map(|id| id.to_le_bytes()));
         let mut nonce = [0; NONCE_BYTES];
         random.fill(&mut nonce);
-        let plain = Zeroizing::new(postcard::to_stdvec(&notes).expect("notes always serialise"));
+        let plain =
+            Zeroizing::new(postcard::to_stdvec(&(&notes, prefix)).expect("notes always serialise"));
         let sealed =
             self.cipher().encrypt(&nonce.into(), Payload { msg: &plain, aad: &header.to_bytes() });
         header.memo = [&nonce[..], &sealed.expect("a memo is short")].concat();
-        Ok(header)
+        Ok((header, notes))
     }
 
-    /// One note for each passage of the text, or none if the proof exports nothing.
-    pub(crate) fn open_memo<S: Provable>(&self, header: &Header<S>) -> Result<Vec<Note>> {
+    /// It is empty if the proof exports nothing.
+    pub(crate) fn open_memo<S: Provable>(&self, header: &Header<S>) -> Result<Memo> {
         if !header.layout.exports {
-            return Ok(vec![]);
+            return Ok(Memo::default());
         }
         let (nonce, msg) =
             header.memo.split_first_chunk::<NONCE_BYTES>().ok_or(Error::ForeignMemo)?;

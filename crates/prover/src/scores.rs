@@ -1,199 +1,108 @@
-//! Scores a given text, and measures how much of each tensor's range it uses.
+//! Gives a statement its scores. The logits stay on the device.
 
-use std::collections::HashMap;
-
-use rayon::prelude::*;
-use sworn_backend::{Algebra, Bits, Label, Output, Reduction, Tensor};
-use sworn_math::Interval;
-use sworn_program::Op;
+use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor};
+use sworn_math::{Interval, Shape, variables_for};
 use sworn_program::circuit::Lengths;
+use sworn_program::{Range, Score};
+use sworn_verifier::{Pack, Provable, Statement};
 
-use crate::forward::{Cache, Pass, Schedule, kept};
-use crate::{Error, Prover, Result};
+use crate::decoder::PROMPT_ROWS;
+use crate::forward::Pass;
+use crate::{Prover, Result};
 
-/// Every row's logits come to the host, so a text goes through in short pieces.
-const PIECE_ROWS: usize = 128;
-const LEAD: &str = "the best logit's lead";
-
-/// What the model made of each token that it was asked to predict.
-#[derive(Clone, Debug, Default)]
-pub struct Scores {
-    /// The sum of −ln p.
-    pub surprise: f64,
-    /// The token that greedy decoding would have chosen.
-    pub best_ids: Vec<u32>,
-    /// For each tensor's name, the largest part of its range that was used, and in which stage.
-    pub ranges: HashMap<String, (f64, usize)>,
-}
-
-impl Scores {
-    fn record(&mut self, tensor: &str, usage: f64, stage: usize) {
-        let largest = self.ranges.entry(tensor.into()).or_insert((usage, stage));
-        if usage > largest.0 {
-            *largest = (usage, stage);
-        }
-    }
-}
+/// As in decoding, a logit has at most so many bits beside its sign.
+const LOGIT_BITS: u32 = 62;
 
 impl<B: Algebra> Prover<B> {
-    /// Scores each window's tokens but its first. Windows fit the context and the vocabulary.
-    pub fn score(&mut self, windows: &[&[u32]]) -> Result<Scores> {
-        let _span = tracing::info_span!("evaluate").entered();
+    /// For a text that has all its tokens. One that asks for no scores stays as it is.
+    pub fn score(&mut self, mut text: Statement) -> Result<Statement> {
+        let Some(first) = text.scored_from else { return Ok(text) };
+        let _span = tracing::info_span!("score").entered();
+        text.check_sizes(self.key.commitment())?;
+        let (tokens, mut scores) = (&text.tokens, Vec::new());
+        let mut decoder = self.take_decoder(&tokens[..text.past_len()]);
+        self.keep_weights(self.planner().stages_kept_in_decoding(tokens.len(), self.stages()))?;
+        decoder.remember(self, &tokens[decoder.tokens.len()..first - 1])?;
+        for past in (first - 1..tokens.len() - 1).step_by(PROMPT_ROWS) {
+            let rows = PROMPT_ROWS.min(tokens.len() - 1 - past);
+            let lengths = Lengths { past, rows, replies: rows };
+            let mut pass = Pass::new(self, tokens, lengths, Some(&mut decoder.cache));
+            scores.extend(self.score_rows(&pass.logits()?, &tokens[past + 1..][..rows])?);
+        }
+        self.recent = text.past.map(|_| decoder);
+        text.scores = scores;
+        Ok(text)
+    }
+
+    /// The same for each text of a pack, in one pass.
+    pub fn score_pack(&mut self, pack: Pack) -> Result<Pack> {
+        pack.check_sizes(self.key.commitment())?;
+        let instance = pack.instance();
+        if !instance.rule.is_scored {
+            return Ok(pack);
+        }
+        if let [only] = pack.texts() {
+            return Ok(Pack::new(pack.listing().clone(), vec![self.score(only.clone())?]));
+        }
+        let _span = tracing::info_span!("score").entered();
         self.recent = None;
-        let lens = windows.iter().map(|window| window.len());
-        let longest = lens.clone().fold(1, usize::max);
-        self.keep_weights(self.planner().stages_kept_in_decoding(longest, self.stages()))?;
-        let total: usize = lens.map(|len| len.saturating_sub(1)).sum();
-        let mut scores = Scores::default();
-        for window in windows {
-            let mut cache = Cache::new();
-            for past in (0..window.len().saturating_sub(1)).step_by(PIECE_ROWS) {
-                let rows = PIECE_ROWS.min(window.len() - 1 - past);
-                let lengths = Lengths { past, rows, replies: rows };
-                let logits = self.measured_pass(window, lengths, &mut cache, &mut scores)?;
-                self.add_rows(&logits, &window[past + 1..][..rows], &mut scores)?;
-                tracing::info!(done = scores.best_ids.len(), total);
-            }
+        let rows = instance.lengths.rows;
+        self.keep_weights(self.planner().stages_kept_in_decoding(rows, self.stages()))?;
+        let logits = Pass::of_instance(self, instance, &[], None).logits()?;
+        let mut scores = self.score_rows(&logits, &instance.chosen())?.into_iter();
+        let (listing, mut texts): (_, Vec<Statement>) = pack.into();
+        for text in &mut texts {
+            text.scores = scores.by_ref().take(text.lengths().replies).collect();
         }
-        Ok(scores)
+        Ok(Pack::new(listing, texts))
     }
 
-    /// The logits of every row.
-    fn measured_pass(
-        &self,
-        tokens: &[u32],
-        lengths: Lengths,
-        cache: &mut Cache<B>,
-        scores: &mut Scores,
-    ) -> Result<Vec<i128>> {
-        let program = self.program();
-        let mut pass = Pass::new(self, tokens, lengths, Some(cache));
-        let mut stream = None;
-        for stage in 0..program.stages() {
-            let circuit = program.lower_for_values(stage, lengths);
-            let nodes = program.stage(stage).nodes.iter().zip(circuit.results.iter().copied());
-            let rounded = nodes.filter(|(node, _)| is_rounded(&node.op));
-            let wires = rounded.clone().map(|(_, wire)| wire).chain([circuit.output()]);
-            let schedule = Schedule::keeping(&circuit, wires);
-            let tensors = pass.run(stage, &circuit, &schedule, stream.as_ref())?;
-            for (node, wire) in rounded {
-                let definition = &circuit.tensors[wire];
-                let label = Label { stage: stage as u32, node: definition.node as u32 };
-                let usage = self.usage(kept(&tensors, wire), definition.limits, label)?;
-                scores.record(&node.name, usage, stage);
-            }
-            stream = Some(kept(&tensors, circuit.output()).clone());
-        }
-        pass.finish()?;
-        Ok(self.backend.download(&stream.expect("a program has stages"))?)
-    }
-
-    /// How far the entries go from zero towards the nearer end of `limits`.
-    fn usage(&self, tensor: &Tensor<B>, limits: Interval, label: Label) -> Result<f64> {
-        let above = self.largest(tensor, label)? as f64 / limits.high.max(1) as f64;
-        if limits.low >= 0 {
-            return Ok(above);
-        }
-        let bounds = tensor.bounds.times(Interval::point(-1));
-        let output = Output { shape: tensor.shape.clone(), bounds, label };
-        let negated = self.backend.linear(&[(-1, tensor)], 0, Bits::default(), &output)?;
-        Ok(above.max(self.largest(&negated, label)? as f64 / -(limits.low as f64)))
-    }
-
-    fn largest(&self, tensor: &Tensor<B>, label: Label) -> Result<i128> {
-        let candidates = match &tensor.shape.dims[..] {
-            [_, .., last] => {
-                let shape = tensor.shape.filter(|axis| axis != last.axis);
-                let output = Output { shape, bounds: tensor.bounds, label };
-                self.backend.reduce(Reduction::Max, tensor, &output)?
-            }
-            _ => tensor.clone(),
+    /// [`Score::of`] each row of logits and its token.
+    fn score_rows(&self, logits: &Tensor<B>, tokens: &[u32]) -> Result<Vec<Score>> {
+        let (backend, program) = (&*self.backend, self.program());
+        let (head, graph) = (program.stages() - 1, program.graph());
+        let label = Label { stage: head as u32, node: program.stage(head).nodes.len() as u32 - 1 };
+        let along = |axes: &[usize], bounds| {
+            let shape: Shape = axes.iter().map(|axis| logits.shape.dims[*axis]).collect();
+            Output { shape, bounds, label }
         };
-        Ok(self.backend.download(&candidates)?.into_iter().fold(0, i128::max))
-    }
+        let ([scale_bits, step_bits], id_bits) =
+            (Score::units(graph), variables_for(graph.vocabulary));
+        let (flag, whole) = (Interval::new(0, 1), Bits::default());
+        let logit = logits.bounds.intersect(Range::signed(LOGIT_BITS + 1).interval());
 
-    fn add_rows(&self, logits: &[i128], actual: &[u32], scores: &mut Scores) -> Result<()> {
-        let program = self.program();
-        let (graph, head) = (program.graph(), program.stages() - 1);
-        let step = 0.5_f64.powi(graph.logit_fraction_bits as i32);
-        let rows = logits.par_chunks(graph.vocabulary).zip(actual);
-        let rows: Vec<_> = rows.map(|(row, actual)| Row::new(row, *actual, step)).collect();
-        for Row { best, widest_lead, surprise } in rows {
-            if widest_lead >> graph.logit_gap_bits != 0 {
-                let stage = program.stage_name(head);
-                return Err(Error::OutOfRange { stage, tensor: LEAD.into() });
-            }
-            let usage = widest_lead as f64 * 0.5_f64.powi(graph.logit_gap_bits as i32);
-            scores.record(LEAD, usage, head);
-            scores.best_ids.push(best);
-            scores.surprise += surprise;
-        }
-        Ok(())
-    }
-}
+        // The best id has the largest 2^v·logit + (2^v − 1 − id).
+        let last = (1 << id_bits) - 1;
+        let places = Vec::from_iter((0..graph.vocabulary as i128).map(|id| last - id));
+        let places = backend.upload(&places, &along(&[1], Interval::new(0, last)))?;
+        let rank = logit.times(Interval::point(last + 1)).plus(places.bounds);
+        let ranks = [(last + 1, logits), (1, &places)];
+        let ranks = backend.linear(&ranks, 0, whole, &along(&[0, 1], rank))?;
+        let tops =
+            backend.download(&backend.reduce(Reduction::Max, &ranks, &along(&[0], rank))?)?;
+        drop(ranks);
+        self.check_ranges()?;
+        let best = Vec::from_iter(tops.iter().map(|top| (last - (top & last)) as u32));
+        let tops = Vec::from_iter(tops.iter().map(|top| top >> id_bits));
+        let tops = backend.upload(&tops, &along(&[0], logit))?;
 
-/// A result of one bit is a flag, which is meant to fill its range.
-fn is_rounded(op: &Op) -> bool {
-    matches!(op, Op::Shift { result, .. } | Op::Divide { result, .. } if result.bits > 1)
-}
+        let (scale, in_steps) = (1 << scale_bits, Bits { shift: step_bits, width: None });
+        let (gap, table) =
+            (Range::unsigned(Score::GAP_BITS).interval(), self.short_table(Score::DECAY)?);
+        let below = backend.indicator(Comparison::Below, &best, &along(&[0, 1], flag))?;
+        let gaps = [(-scale, logits), (scale, &tops), (-1, &below)];
+        let gaps = backend.linear(&gaps, 0, in_steps, &along(&[0, 1], gap))?;
+        let masses = backend.look_up(&table, 0, &gaps, &along(&[0, 1], table.bounds))?;
+        let total = table.bounds.times(Interval::new(1, graph.vocabulary as i128));
+        let totals = backend.reduce(Reduction::Sum, &masses, &along(&[0], total))?;
 
-struct Row {
-    best: u32,
-    widest_lead: u128,
-    surprise: f64,
-}
-
-impl Row {
-    fn new(logits: &[i128], actual: u32, step: f64) -> Self {
-        let best = (0..logits.len()).rev().max_by_key(|id| logits[*id]).expect("ids exist");
-        let leads = logits.iter().map(|logit| logits[best].abs_diff(*logit));
-        let total: f64 = leads.clone().map(|lead| (-step * lead as f64).exp()).sum();
-        let surprise = total.ln() + step * logits[best].abs_diff(logits[actual as usize]) as f64;
-        Self { best: best as u32, widest_lead: leads.fold(0, u128::max), surprise }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tests::support::{FAMILIES, Model, greedy, prompt};
-
-    #[test]
-    fn scores_and_ranges_are_the_interpreters_across_pieces_and_windows() {
-        for config in FAMILIES {
-            let model = Model::tiny(&config.replace(": 70", ": 140"), 4);
-            let text = prompt(PIECE_ROWS + 10);
-            let windows = [&text[..], &text[3..5], &text[..1]];
-            let scores = model.prover().score(&windows).unwrap();
-
-            let mut expected = Scores::default();
-            let fraction = model.program.graph().logit_fraction_bits as i32;
-            for window in &windows[..2] {
-                let rows = window.len() - 1;
-                let stages = model.interpret(&window[..rows], rows).unwrap();
-                for (stage, values) in stages.iter().enumerate() {
-                    for (node, values) in model.program.stage(stage).nodes.iter().zip(values) {
-                        let Op::Shift { result, .. } = node.op else { continue };
-                        let Interval { low, high } = result.interval();
-                        let usage = |x: &i128| *x as f64 / if *x < 0 { low } else { high } as f64;
-                        let largest = values.entries.iter().map(usage).fold(0.0, f64::max);
-                        expected.record(&node.name, largest, stage);
-                    }
-                }
-                let logits = &stages.last().unwrap().last().unwrap().entries;
-                for (row, actual) in logits.chunks(logits.len() / rows).zip(&window[1..]) {
-                    let weight = |logit: &i128| (*logit as f64 / 2_f64.powi(fraction)).exp();
-                    let total: f64 = row.iter().map(weight).sum();
-                    expected.surprise -= (weight(&row[*actual as usize]) / total).ln();
-                    expected.best_ids.push(greedy(row));
-                }
-            }
-            assert_eq!(scores.best_ids, expected.best_ids);
-            assert!((scores.surprise / expected.surprise - 1.0).abs() < 1e-12);
-            assert_eq!(scores.ranges.len(), expected.ranges.len() + 1);
-            for (tensor, (usage, _)) in expected.ranges {
-                assert!((scores.ranges[&tensor].0 - usage).abs() <= usage * 1e-3, "{tensor}");
-            }
-        }
+        let is_own = backend.indicator(Comparison::Equal, tokens, &along(&[0, 1], flag))?;
+        let own = backend.einsum(logits, &is_own, &along(&[0], logit))?;
+        let own =
+            backend.linear(&[(-scale, &own), (scale, &tops)], 0, in_steps, &along(&[0], gap))?;
+        let (totals, own) = (backend.download(&totals)?, backend.download(&own)?);
+        self.check_ranges()?;
+        let rows = best.into_iter().zip(totals).zip(own);
+        Ok(rows.map(|((best, total), gap)| Score::new(best, total as u64, gap as u32)).collect())
     }
 }

@@ -6,10 +6,12 @@ use std::time::Instant;
 
 use sworn::internal::batch::{self, Loan, Parties, Prepared};
 use sworn::internal::{Reader, parts};
+use sworn::openai::Extras;
 use sworn::openai::report::Report;
 use sworn::openai::responses::{Session, Writer};
-use sworn::{Answer, Cause, Commitment, Key, Proof, Prover};
+use sworn::{Answer, Cause, Logprobs, Proof, Prover, Salt};
 
+use crate::Model;
 use crate::failure::{Failure, Result};
 use crate::job::Job;
 use crate::store::Claim;
@@ -66,13 +68,21 @@ struct Notes {
     reader: Reader,
     grammar: Option<Arc<str>>,
     session: Option<(Session, Writer)>,
+    asked: Asked,
+}
+
+/// What an answer does not say of its request.
+pub struct Asked {
+    pub salt: Option<Salt>,
+    pub logprobs: Logprobs,
+    pub extras: Extras,
 }
 
 impl Notes {
-    fn finish(self, commitment: &Commitment, answer: &Answer) -> Box<Finished> {
-        let report = Report::of(commitment, answer, &self.reader);
+    fn finish(self, model: &Model, answer: &Answer) -> Box<Finished> {
+        let report = Report::of(model.key.commitment(), answer, &self.reader, &self.asked.extras);
         let turn = self.session.map(|(session, writer)| session.turn(&writer.output(&report)));
-        let job = Job::of(answer, self.grammar.as_deref(), turn.as_ref());
+        let job = Job::of(answer, self.grammar.as_deref(), turn.as_ref()).under(model, &self.asked);
         Box::new(Finished { job, model_id: answer.model_id().to_string(), report })
     }
 }
@@ -89,20 +99,21 @@ pub struct Admitted {
     pub parties: Parties,
     /// If a later request may refer to this one.
     pub session: Option<(Session, Writer)>,
+    pub asked: Asked,
 }
 
 /// One prover for each model, on one device.
 pub struct Provers(Vec<Loaded>);
 
 struct Loaded {
-    key: Key,
+    model: Model,
     prover: Prover,
     tickets: HashMap<u64, Notes>,
 }
 
 impl Provers {
-    pub fn new(provers: impl IntoIterator<Item = (Key, Prover)>) -> Self {
-        let load = |(key, prover)| Loaded { key, prover, tickets: HashMap::new() };
+    pub fn new(provers: impl IntoIterator<Item = (Model, Prover)>) -> Self {
+        let load = |(model, prover)| Loaded { model, prover, tickets: HashMap::new() };
         Self(provers.into_iter().map(load).collect())
     }
 }
@@ -112,10 +123,11 @@ impl Engine for Provers {
     /// With the place of its model.
     type Proving = (usize, Loan);
 
-    fn join(&mut self, ticket: u64, Admitted { model, prepared, parties, session }: Admitted) {
+    fn join(&mut self, ticket: u64, request: Admitted) {
+        let Admitted { model, prepared, parties, session, asked } = request;
         let Loaded { prover, tickets, .. } = &mut self.0[model];
         let (reader, grammar) = (prepared.reader.clone(), prepared.grammar.clone());
-        tickets.insert(ticket, Notes { reader, grammar, session });
+        tickets.insert(ticket, Notes { reader, grammar, session, asked });
         batch::join(prover, ticket, prepared, parties);
     }
 
@@ -129,7 +141,7 @@ impl Engine for Provers {
 
     fn step(&mut self) -> Vec<(u64, Progress)> {
         let mut all = Vec::new();
-        for Loaded { prover, tickets, .. } in
+        for Loaded { model, prover, tickets } in
             self.0.iter_mut().filter(|one| !one.tickets.is_empty())
         {
             for (ticket, progress) in batch::step(prover) {
@@ -138,7 +150,7 @@ impl Engine for Provers {
                     batch::Progress::Text(text) => Progress::Text(text),
                     batch::Progress::Done(answer) => {
                         let notes = tickets.remove(&ticket).expect("it has joined");
-                        let finish = |answer| notes.finish(prover.commitment(), &answer);
+                        let finish = |answer| notes.finish(model, &answer);
                         Progress::Done(answer.map(finish).map_err(Failure::internal))
                     }
                 };
@@ -149,10 +161,10 @@ impl Engine for Provers {
     }
 
     fn begin_proof(&mut self, claim: &Claim, earlier: Option<Proof>) -> ProofResult<Self::Proving> {
-        let has_key = |one: &Loaded| one.key.commitment().id().to_string() == claim.model;
+        let has_key = |one: &Loaded| one.model.key.commitment().id().to_string() == claim.model;
         let model = self.0.iter().position(has_key).ok_or("this server does not have its key")?;
-        let Loaded { key, prover, .. } = &mut self.0[model];
-        let answer = serde_json::from_str::<Job>(&claim.answer)?.restore(key, earlier)?;
+        let Loaded { model: own, prover, .. } = &mut self.0[model];
+        let answer = serde_json::from_str::<Job>(&claim.answer)?.restore(own, earlier)?;
         Ok((model, Loan::begin(prover, answer)?))
     }
 

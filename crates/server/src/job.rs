@@ -1,8 +1,12 @@
 //! What is stored of an answer, so that any process with the key can prove it.
 
 use serde::{Deserialize, Serialize};
+use sworn::internal::batch::{self, Circumstances, Score};
 use sworn::openai::responses::Turn;
-use sworn::{Answer, Cause, Claim, Decoding, Key, Proof, Request, internal};
+use sworn::{Answer, Cause, Claim, Decoding, Logprobs, Proof, Request};
+
+use crate::Model;
+use crate::engine::Asked;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Job {
@@ -24,12 +28,22 @@ pub struct Job {
     /// What a later request to `/v1/responses` may refer to, as JSON.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     turn: Option<String>,
+    /// The id of the proof that hides its system prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prefix: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    salt: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    logprobs: Option<Logprobs>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    scores: Vec<Score>,
 }
 
 impl Job {
     pub fn of(answer: &Answer, grammar: Option<&str>, turn: Option<&Turn>) -> Self {
         Self {
-            prompt_ids: answer.prompt_ids().to_vec(),
+            prompt_ids: [answer.prompt_ids(), answer.continuation_ids()].concat(),
+            scores: batch::scores(answer).into(),
             completion_ids: answer.completion_ids().to_vec(),
             max_new_tokens: answer.max_new_tokens(),
             stop_strings: answer.stop_strings().to_vec(),
@@ -38,6 +52,15 @@ impl Job {
             grammar: grammar.map(Into::into),
             turn: turn.map(to_json),
             ..Self::decoded_by(answer.decoding())
+        }
+    }
+
+    pub fn under(self, model: &Model, asked: &Asked) -> Self {
+        Self {
+            prefix: model.prefix.as_ref().map(|prefix| prefix.id.to_string()),
+            salt: asked.salt.as_ref().map(ToString::to_string),
+            logprobs: Some(asked.logprobs).filter(|own| *own != Logprobs::None),
+            ..self
         }
     }
 
@@ -67,7 +90,14 @@ impl Job {
     }
 
     /// The answer that was sent. It is proved from its start if `earlier` cannot be continued.
-    pub fn restore(&self, key: &Key, earlier: Option<Proof>) -> Result<Answer, Cause> {
+    pub fn restore(&self, model: &Model, earlier: Option<Proof>) -> Result<Answer, Cause> {
+        let of_model = |id: &String| {
+            let own = model.prefix.as_ref().filter(|prefix| prefix.id.to_string() == *id);
+            own.ok_or_else(|| {
+                format!("it follows the prefix {id}; give a server that file as --after")
+            })
+        };
+        let prefix = self.prefix.as_ref().map(of_model).transpose()?;
         let mut request = Request::new(self.prompt_ids.clone());
         request.max_new_tokens = Some(self.max_new_tokens);
         if let Some((temperature, seed)) = self.temperature.zip(self.seed) {
@@ -78,10 +108,13 @@ impl Job {
         request.stop_strings = self.stop_strings.clone();
         request.after = earlier;
         request.ignore_eos = self.ignore_eos;
+        request.salt = self.salt.as_deref().map(str::parse).transpose()?;
+        request.logprobs = self.logprobs.unwrap_or_default();
         let grammar = self.grammar.as_deref().map(serde_json::from_str).transpose()?;
-        match internal::batch::restore_under(key, &request, grammar.as_ref(), &self.completion_ids)
-        {
-            Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(key, None),
+        let circumstances =
+            Circumstances { prefix, grammar: grammar.as_ref(), scores: &self.scores };
+        match batch::restore_under(&model.key, &request, circumstances, &self.completion_ids) {
+            Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(model, None),
             answer => Ok(answer?),
         }
     }

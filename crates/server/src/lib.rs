@@ -26,6 +26,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use rayon::ThreadPoolBuilder;
+use sworn::internal::batch::Prefix;
 use sworn::internal::parts;
 use sworn::{Device, Key, Prover};
 use tokio::task::JoinSet;
@@ -48,10 +49,13 @@ const BLOCKING_THREADS: usize = 4 + 8;
 /// The device's thread gets what a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
+#[derive(Clone)]
 pub struct Model {
     /// What requests call it. Of several with one name, the first answers.
     pub name: String,
     pub key: Key,
+    /// The hidden system prompt that each of its prompts follows.
+    pub prefix: Option<Prefix>,
 }
 
 pub struct Settings {
@@ -64,6 +68,8 @@ pub struct Settings {
     pub max_tokens: usize,
     /// Refuse to sample, since many sampled answers show probabilities.
     pub greedy_only: bool,
+    /// Give scores even where they show hidden weights, or a hidden system prompt.
+    pub logprobs: bool,
     /// The most requests that are admitted and not yet answered.
     pub queue: usize,
     /// The most connections that are open.
@@ -96,8 +102,8 @@ impl Server {
 
         let memory = settings.max_memory / models.len() as u64;
         let (models, devices): (Vec<_>, Vec<_>) = models.into_iter().unzip();
-        let load = |(Model { key, .. }, device): (&Model, _)| {
-            Ok((key.clone(), Prover::new(key.clone(), device)?.with_max_memory(memory)))
+        let load = |(model, device): (&Model, _)| {
+            Ok((model.clone(), Prover::new(model.key.clone(), device)?.with_max_memory(memory)))
         };
         let provers: Result<Vec<_>, Error> = models.iter().zip(devices).map(load).collect();
         let provers = provers?;

@@ -3,10 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use sworn_text::Tokenizer;
 use sworn_verifier::{Provable, Statement, Verified};
 
 use crate::openai::Choice;
-use crate::{Commitment, Decoding, Error, Message, ModelId, Past, ProofId, Result, stop_strings};
+use crate::{
+    Commitment, Decoding, Error, Message, ModelId, Past, ProofId, Result, TokenScore, hidden,
+    stop_strings,
+};
 
 /// What the model is asked to continue.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,23 +74,54 @@ impl Stop {
 /// A request and its completion: all that a proof states.
 #[derive(Clone)]
 pub struct Answer {
+    /// An owner's has the prefix's ids, which no method gives.
     pub(crate) statement: Statement,
-    /// The prompt and the completion.
-    text: Option<(String, String)>,
-    reply: Option<String>,
+    texts: Texts,
     stop: Stop,
     /// If it came from a proof that was accepted.
     pub(crate) verified: Option<Arc<Verified>>,
     pub(crate) choice: Option<Choice>,
     /// If it was generated after an earlier proof.
     #[cfg(feature = "prover")]
-    pub(crate) earlier: Option<Arc<sworn_prover::Earlier>>,
+    pub(crate) earlier: Option<Arc<crate::prefix::Recalled>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Texts {
+    prompt: Option<String>,
+    continuation: Option<String>,
+    completion: Option<String>,
+    reply: Option<String>,
+}
+
+impl Texts {
+    /// A token's text depends on those before it. So that every reader gets the same, it follows
+    /// the published ids, with zeros for the hidden ones.
+    fn new(tokenizer: &Tokenizer, statement: &Statement, stop: Stop) -> Result<Self> {
+        let (shown, own) = (statement.published(), hidden::known_prompt(statement));
+        let text = |ids: &[u32], start| tokenizer.decode_split(ids, start).map(|(_, text)| text);
+        let (ids, prefix_len) = (&shown.tokens, statement.prefix_len());
+        let prompt =
+            (!own.is_empty()).then(|| text(&[&ids[..prefix_len], own].concat(), prefix_len));
+        let mut texts = Self { prompt: prompt.transpose()?, ..Self::default() };
+        if statement.max_new_tokens == 0 {
+            texts.continuation = statement.scored_from.map(|first| text(ids, first)).transpose()?;
+            return Ok(texts);
+        }
+        let completion = texts.completion.insert(text(ids, statement.prompt_len)?);
+        texts.reply = Some(match stop {
+            Stop::StopString => stop_strings::text_before(tokenizer, &shown)?,
+            Stop::EndToken => text(&ids[..ids.len() - 1], statement.prompt_len)?,
+            Stop::Limit => completion.clone(),
+        });
+        Ok(texts)
+    }
 }
 
 /// All else follows from the statement, or says only where the answer came from.
 impl PartialEq for Answer {
     fn eq(&self, other: &Self) -> bool {
-        self.statement == other.statement
+        self.statement.published() == other.statement.published()
     }
 }
 
@@ -95,7 +130,10 @@ impl Eq for Answer {}
 impl fmt::Debug for Answer {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let mut fields = formatter.debug_struct("Answer");
-        fields.field("statement", &self.statement).field("text", &self.text).finish_non_exhaustive()
+        fields
+            .field("statement", &self.statement.published())
+            .field("texts", &self.texts)
+            .finish_non_exhaustive()
     }
 }
 
@@ -111,20 +149,9 @@ impl Answer {
                 sworn_verifier::Stop::StopString => Stop::StopString,
                 sworn_verifier::Stop::Limit => Stop::Limit,
             };
-        let decode = |left_out: usize| {
-            let tokens = &statement.tokens[..statement.tokens.len() - left_out];
-            let tokenizer = commitment.tokenizer();
-            tokenizer.map(|known| known.decode_split(tokens, statement.prompt_len)).transpose()
-        };
-        let text = decode(0)?;
-        let reply = match (stop, commitment.tokenizer()) {
-            (Stop::StopString, Some(known)) => Some(stop_strings::text_before(known, &statement)?),
-            (Stop::EndToken, _) => decode(1)?.map(|(_, reply)| reply),
-            _ => text.as_ref().map(|(_, completion)| completion.clone()),
-        };
+        let texts = commitment.tokenizer().map(|known| Texts::new(known, &statement, stop));
         Ok(Self {
-            text,
-            reply,
+            texts: texts.transpose()?.unwrap_or_default(),
             statement,
             stop,
             verified: None,
@@ -132,6 +159,11 @@ impl Answer {
             #[cfg(feature = "prover")]
             earlier: None,
         })
+    }
+
+    #[cfg(feature = "prover")]
+    pub(crate) fn earlier(&self) -> Option<&sworn_prover::Earlier> {
+        self.earlier.as_ref().map(|recalled| &recalled.earlier)
     }
 
     /// The model that answered.
@@ -142,24 +174,74 @@ impl Answer {
     /// The prompt's tokens as text, special ones too, if the model has a tokenizer.
     ///
     /// Many lists of ids have one text, and an id that the tokenizer lacks has none. Only an
-    /// [`Expected`](crate::Expected) prompt fixes the ids.
+    /// [`Expected`](crate::Expected) prompt fixes the ids. It is None where
+    /// [`prompt_ids`](Self::prompt_ids) is empty.
     pub fn prompt(&self) -> Option<&str> {
-        self.text.as_ref().map(|(prompt, _)| prompt.as_str())
+        self.texts.prompt.as_deref()
     }
 
-    /// The prompt's tokens.
+    /// The prompt's tokens, after any prefix. A hidden prompt has none here, unless it was given
+    /// with its salt.
     pub fn prompt_ids(&self) -> &[u32] {
-        self.statement.prompt()
+        hidden::known_prompt(&self.statement)
+    }
+
+    /// How many tokens the prompt has after any prefix, whether or not they are hidden.
+    pub fn prompt_len(&self) -> usize {
+        hidden::prompt_positions(&self.statement).len()
+    }
+
+    /// Whether its proof hides the prompt.
+    pub fn is_prompt_hidden(&self) -> bool {
+        self.statement.hidden_prompt.is_some()
+    }
+
+    /// How many tokens of a hidden system prompt come first.
+    pub fn prefix_len(&self) -> usize {
+        self.statement.prefix_len()
+    }
+
+    /// Whether it is only a hidden system prompt, with no prompt and no completion.
+    pub fn is_prefix(&self) -> bool {
+        self.statement.is_prefix()
+    }
+
+    /// The given text that was scored, if the model has a tokenizer. The model did not write it, and
+    /// such an answer has no completion.
+    pub fn continuation(&self) -> Option<&str> {
+        self.texts.continuation.as_deref()
+    }
+
+    /// That text's tokens. There are none in an answer that was generated.
+    pub fn continuation_ids(&self) -> &[u32] {
+        &self.statement.prompt()[self.statement.asked_len()..]
+    }
+
+    /// One for each token of the continuation, or for each that a server's `logprobs` covers.
+    pub fn scores(&self) -> Vec<TokenScore> {
+        let Statement { tokens, scores, .. } = &self.statement;
+        let scored = tokens[tokens.len() - scores.len()..].iter().zip(scores);
+        scored.map(|(id, score)| TokenScore::new(*id, *score)).collect()
+    }
+
+    /// The sum over those tokens, if there are any.
+    pub fn log_probability(&self) -> Option<f64> {
+        self.scores().iter().map(|score| score.log_probability).reduce(|sum, next| sum + next)
+    }
+
+    /// Whether greedy decoding would have written all those tokens, if there are any.
+    pub fn is_greedy(&self) -> Option<bool> {
+        self.statement.scored_from.map(|_| self.scores().iter().all(|own| own.id == own.best_id))
     }
 
     /// The generated tokens as text, special ones too, if the model has a tokenizer.
     pub fn completion(&self) -> Option<&str> {
-        self.text.as_ref().map(|(_, completion)| completion.as_str())
+        self.texts.completion.as_deref()
     }
 
     /// The completion before the end token or the stop string that ended it: what a reader is shown.
     pub fn reply(&self) -> Option<&str> {
-        self.reply.as_deref()
+        self.texts.reply.as_deref()
     }
 
     /// The generated tokens, with the end token if that is what stopped them.

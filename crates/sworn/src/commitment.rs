@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use sworn_text::Tokenizer;
 use sworn_text::tokenizer::Definition;
-use sworn_text::{PROMPT_BYTES, Tokenizer};
 
-use crate::{Error, Guidance, ModelId, Prompt, Result};
+use crate::{Error, ModelId, Result};
 
 const CONFIG_BYTES: usize = sworn_verifier::Description::CONFIG_BYTES;
 const COMPILER_BYTES: usize = 256;
@@ -125,23 +125,6 @@ impl Commitment {
     /// Whether a prompt can be a chat.
     pub fn has_chat_template(&self) -> bool {
         self.inner.description().chat_template.is_some()
-    }
-
-    /// A prompt's token ids.
-    pub(crate) fn tokenize(&self, prompt: &Prompt, guidance: &Guidance) -> Result<Vec<u32>> {
-        if !prompt.is_chat() {
-            guidance.require_no_chat()?;
-        }
-        let tokenizer = || self.require_tokenizer();
-        Ok(match prompt {
-            Prompt::Text(text) => tokenizer()?.encode_prompt(text)?,
-            Prompt::Ids(ids) => ids.clone(),
-            Prompt::Chat(messages) => {
-                let template = self.inner.description().chat_template.as_ref();
-                let text = guidance.render(template.ok_or(Error::NoChatTemplate)?, messages)?;
-                tokenizer()?.encode(&text, "prompt", PROMPT_BYTES)?
-            }
-        })
     }
 
     pub(crate) fn inner(&self) -> &sworn_verifier::Commitment {

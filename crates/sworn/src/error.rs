@@ -47,6 +47,11 @@ pub enum Error {
     NoName(PathBuf),
     #[error("{0} is a key or a commitment, which a proof never replaces; choose another name")]
     Protected(PathBuf),
+    #[error(
+        "{0} is a prefix, and the answers after it cannot be verified without it; choose another \
+         name, or replace it by force"
+    )]
+    PrefixExists(PathBuf),
     #[error("{path} exists and is no {kind}; choose another name, or replace it by force")]
     #[non_exhaustive]
     Occupied { path: PathBuf, kind: &'static str },
@@ -149,6 +154,24 @@ pub enum Error {
     TemplateKwargs(String),
     #[error("the proof to continue cannot be used: {0}")]
     After(Cause),
+    #[error("a salt is 32 to 128 hex digits, drawn at random, as `openssl rand -hex 16` prints")]
+    NotASalt,
+    #[error("the prompt cannot be hidden: {0}")]
+    HiddenPrompt(String),
+    #[error("the hidden system prompt cannot be used: {0}")]
+    Prefix(String),
+    #[error("this cannot be scored: {0}")]
+    Score(String),
+    #[error("there is no request to prove; give at least one")]
+    NoRequests,
+    /// `index` counts from 0.
+    #[error("request {}: {cause}", index + 1)]
+    #[non_exhaustive]
+    InRequest { index: usize, cause: Box<Error> },
+    /// `line` counts from 1.
+    #[error("line {line} of {path} is no request: {cause}")]
+    #[non_exhaustive]
+    RequestLine { path: PathBuf, line: usize, cause: crate::openai::Refusal },
     #[error("a window of {window} tokens cannot be scored; choose one from 2 to {context}")]
     #[non_exhaustive]
     Window { window: usize, context: usize },
@@ -261,6 +284,11 @@ impl Error {
             }
             other => Self::FaultyProof(other.into()),
         }
+    }
+
+    /// Says which of many requests is at fault.
+    pub(crate) fn in_request(self, index: usize) -> Self {
+        Self::InRequest { index, cause: self.into() }
     }
 
     pub(crate) fn invalid(cause: impl Into<sworn_verifier::Rejection>) -> Self {

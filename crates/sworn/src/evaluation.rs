@@ -1,6 +1,6 @@
 //! How well the integer model predicts a text.
 
-use sworn_prover::Scores;
+use sworn_prover::Measurements;
 
 use crate::{Commitment, Error, Result};
 
@@ -56,8 +56,8 @@ pub(crate) fn tokenize(
 }
 
 impl Evaluation {
-    pub(crate) fn new(commitment: &Commitment, window: usize, scores: Scores) -> Self {
-        let Scores { surprise, best_ids, ranges } = scores;
+    pub(crate) fn new(commitment: &Commitment, window: usize, measured: Measurements) -> Self {
+        let Measurements { surprise, best_ids, ranges } = measured;
         let program = commitment.inner().program();
         let named =
             |(tensor, (share, stage))| RangeUse { tensor, stage: program.stage_name(stage), share };

@@ -14,6 +14,7 @@ pub enum FileKind {
     Key,
     Proof,
     TensorProof,
+    Certificate,
 }
 
 impl FileKind {
@@ -23,7 +24,7 @@ impl FileKind {
     }
 
     pub(crate) fn of_start(start: &[u8]) -> Option<Self> {
-        let all = [Self::Commitment, Self::Key, Self::Proof, Self::TensorProof];
+        let all = [Self::Commitment, Self::Key, Self::Proof, Self::TensorProof, Self::Certificate];
         all.into_iter().find(|kind| start.starts_with(&kind.format().magic))
     }
 
@@ -37,6 +38,7 @@ impl FileKind {
             Self::Key => sworn_prover::Key::KIND,
             Self::Proof => Proof::KIND,
             Self::TensorProof => ProofOf::<TensorStatement>::KIND,
+            Self::Certificate => sworn_verifier::certificate::KIND,
         }
     }
 }

@@ -75,6 +75,11 @@ impl Guidance {
         self.rules.schema.is_some()
     }
 
+    /// Whether it gives a request a constraint.
+    pub(crate) fn constrains(&self) -> bool {
+        self.has_schema() || self.rules.must_call || self.rules.is_strict
+    }
+
     pub(crate) fn require_no_chat(&self) -> Result<()> {
         let problem =
             || Error::TemplateKwargs("they are for a chat; give the prompt as one".into());

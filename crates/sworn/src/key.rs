@@ -5,8 +5,11 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use sworn_prover::Earlier;
+
+use crate::prefix::Recalled;
 use crate::prepared::Prepared;
-use crate::{Commitment, Error, Request, Result};
+use crate::{Commitment, Error, Proof, Request, Result};
 
 /// A model's integer weights, the seed that hides them, and its commitment. Clones share them.
 #[derive(Clone)]
@@ -52,18 +55,49 @@ impl Key {
     }
 
     pub(crate) fn admit(&self, request: &Request) -> Result<Prepared> {
-        self.inner.admit(request.decoding.0).map_err(|cause| Error::Sampling(cause.to_string()))?;
-        self.read(request)
+        self.admit_decoding(request)?;
+        let earlier = self.recall_after(request)?;
+        self.read(request, earlier.as_ref(), earlier.as_ref())
     }
 
-    /// Whether or not the key would sample so.
-    pub(crate) fn read(&self, request: &Request) -> Result<Prepared> {
-        let (mut statement, reader, grammar) = request.read(&self.commitment)?;
-        let recalled = request.after.as_ref().map(|proof| self.inner.recall(proof.as_bytes()));
-        let earlier = recalled.transpose().map_err(|cause| Error::After(cause.into()))?;
-        statement.past = earlier.as_ref().and_then(|earlier| earlier.past_of(statement.prompt()));
-        let earlier = earlier.filter(|_| statement.past.is_some()).map(Arc::new);
-        Ok(Prepared { statement, earlier, reader, grammar })
+    pub(crate) fn admit_decoding(&self, request: &Request) -> Result<()> {
+        self.inner.admit(request.decoding.0).map_err(|cause| Error::Sampling(cause.to_string()))
+    }
+
+    pub(crate) fn recall(&self, proof: &Proof) -> Result<Earlier> {
+        self.inner.recall(proof.as_bytes()).map_err(|cause| Error::After(cause.into()))
+    }
+
+    pub(crate) fn recall_after(&self, request: &Request) -> Result<Option<Arc<Recalled>>> {
+        let recall =
+            |proof| Ok(Arc::new(Recalled { earlier: self.recall(proof)?, verified: None }));
+        request.after.as_ref().map(recall).transpose()
+    }
+
+    /// Whether or not the key would sample so. The prompt follows the prefix of `start`, and continues
+    /// whichever of the two proofs has that prefix and more of its tokens.
+    pub(crate) fn read(
+        &self,
+        request: &Request,
+        start: Option<&Arc<Recalled>>,
+        after: Option<&Arc<Recalled>>,
+    ) -> Result<Prepared> {
+        let prefix = start.and_then(|start| start.earlier.prefix());
+        let (mut statement, reader, grammar) = request.read(&self.commitment, prefix)?;
+        // The new proof has the rows of hidden tokens, and the row before each token with a score.
+        let reusable = match &statement.hidden_prompt {
+            Some(span) => span.start + 1,
+            None => statement.scored_from.unwrap_or(statement.prompt_len),
+        };
+        let alike = after.into_iter().chain(start).filter(|own| own.earlier.prefix() == prefix);
+        let pasts = alike
+            .filter_map(|own| Some((own.earlier.past_of(&statement.tokens[..reusable])?, own)));
+        let (past, earlier) = pasts.max_by_key(|(past, _)| past.tokens).unzip();
+        statement.past = past;
+        if statement.past_len() < statement.prefix_len() {
+            return Err(Error::After("its chain is too long; continue its prefix".into()));
+        }
+        Ok(Prepared { statement, earlier: earlier.cloned(), reader, grammar })
     }
 }
 

@@ -39,6 +39,9 @@
 //! [`Request::after`], and the reader puts what [`verify`] gave for that proof in
 //! [`Expected::after`].
 //!
+//! [`Request::salt`] hides a prompt, and `Prover::prefix` a system prompt. [`Request::score`] proves
+//! a given text's log-probability. `Prover::certify` proves many requests in one [`Certificate`].
+//!
 //! With `default-features = false` only that second half is built. The features are `prover`,
 //! `cuda`, `hub` (downloads), and `groth16` and `tensors` (the modules of those names).
 //!
@@ -67,6 +70,7 @@ macro_rules! debug_by_name {
 }
 
 mod answer;
+mod certificate;
 mod commitment;
 mod decoding;
 mod difference;
@@ -74,12 +78,15 @@ mod error;
 #[cfg(feature = "groth16")]
 pub mod groth16;
 mod guidance;
+mod hidden;
 mod model_id;
 pub mod openai;
 pub mod operators;
 mod past;
 mod proof;
 mod request;
+mod salt;
+mod score;
 mod screened;
 mod seed;
 mod stop_strings;
@@ -87,7 +94,10 @@ mod stream;
 #[cfg(feature = "tensors")]
 pub mod tensors;
 mod verify;
+mod wording;
 
+#[cfg(feature = "prover")]
+mod certify;
 #[cfg(feature = "prover")]
 mod commit;
 #[cfg(feature = "prover")]
@@ -108,6 +118,8 @@ mod model;
 #[cfg(feature = "prover")]
 mod output;
 #[cfg(feature = "prover")]
+mod prefix;
+#[cfg(feature = "prover")]
 mod prepared;
 #[cfg(feature = "prover")]
 mod prover;
@@ -115,6 +127,7 @@ mod prover;
 mod save;
 
 pub use answer::{Answer, Prompt, Stop};
+pub use certificate::Certificate;
 pub use commitment::Commitment;
 pub use decoding::Decoding;
 pub use error::{Cause, Error, Rejection, Result};
@@ -123,6 +136,10 @@ pub use model_id::ModelId;
 pub use past::{Past, ProofId};
 pub use proof::{Claim, Proof};
 pub use request::Request;
+pub use salt::Salt;
+#[doc(hidden)]
+pub use score::Logprobs;
+pub use score::{Continuation, TokenScore};
 pub use sworn_text::Message;
 pub use verify::{Expected, verify};
 #[cfg(feature = "prover")]

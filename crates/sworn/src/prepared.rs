@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use sworn_prover::Earlier;
 use sworn_text::reply::Reader;
-use sworn_verifier::Statement;
+use sworn_verifier::{Provable, Statement};
 
+use crate::prefix::Recalled;
 use crate::stream::TextStream;
 use crate::{Answer, Commitment, Decoding, Error, Result};
 
@@ -13,7 +13,7 @@ use crate::{Answer, Commitment, Decoding, Error, Result};
 #[derive(Clone)]
 pub struct Prepared {
     pub(crate) statement: Statement,
-    pub(crate) earlier: Option<Arc<Earlier>>,
+    pub(crate) earlier: Option<Arc<Recalled>>,
     /// How its reply is read.
     pub reader: Reader,
     /// The JSON that its constraint is compiled from.
@@ -34,7 +34,9 @@ impl Prepared {
 /// What the device does not know of a request.
 pub(crate) struct Joined {
     stream: Option<TextStream>,
-    earlier: Option<Arc<Earlier>>,
+    earlier: Option<Arc<Recalled>>,
+    /// A text with nothing to generate waits here for the next step, which scores it.
+    pub given: Option<Statement>,
 }
 
 impl Joined {
@@ -42,9 +44,10 @@ impl Joined {
         commitment: &Commitment,
         Prepared { statement, earlier, .. }: &Prepared,
     ) -> Self {
-        let start =
-            |tokenizer| TextStream::new(tokenizer, statement.prompt(), &statement.stop_strings);
-        Self { stream: commitment.tokenizer().cloned().map(start), earlier: earlier.clone() }
+        let shown = statement.published();
+        let start = |tokenizer| TextStream::new(tokenizer, shown.prompt(), &statement.stop_strings);
+        let stream = commitment.tokenizer().cloned().map(start);
+        Self { stream, earlier: earlier.clone(), given: None }
     }
 
     /// The pieces that a token settles.

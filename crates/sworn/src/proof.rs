@@ -4,11 +4,13 @@ use std::path::Path;
 
 use sworn_verifier::{Header, Statement, screen};
 
-use crate::{Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, screened};
+use crate::{
+    Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, hidden, screened,
+};
 use sworn_files::Source;
 
 /// A file's kind, version and first length, and the longest header.
-const START_BYTES: u64 = 16 + sworn_verifier::Proof::HEADER_BYTES;
+pub(crate) const START_BYTES: u64 = 16 + sworn_verifier::Proof::HEADER_BYTES;
 
 /// Bytes that claim to be a proof. Only [`verify`](crate::verify) says whether they are one.
 #[derive(Clone, PartialEq, Eq)]
@@ -31,6 +33,10 @@ pub struct Claim {
     pub stop_strings: Vec<String>,
     pub is_constrained: bool,
     pub past: Option<Past>,
+    pub prompt_len: usize,
+    pub is_prompt_hidden: bool,
+    pub prefix_len: usize,
+    pub continuation_ids: Vec<u32>,
 }
 
 impl Proof {
@@ -72,7 +78,14 @@ impl Proof {
             let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
             earlier.and_then(|answer| answer.verified.as_deref()).ok_or(Error::MissingLink { id })
         };
-        let earlier = earlier_id(&mut source, commitment)?.map(find).transpose()?;
+        let statement = peek(&mut source, commitment)?;
+        // No further link would mend another prefix than the one that was named.
+        if let Some(own) = statement.as_ref().filter(|it| it.prefix.is_some() && !it.is_prefix()) {
+            let mut named = known.iter().filter(|answer| answer.prefix_len() > 0);
+            named.try_for_each(|answer| hidden::check_prefix(own, Some(answer)))?;
+        }
+        let past = statement.as_ref().and_then(Past::of);
+        let earlier = past.map(|past| find(past.proof_id)).transpose()?;
         let screen = |start: &[u8]| screen::text(Some(commitment.inner()), earlier, start);
         screened::proof(source, sworn_verifier::Proof::KIND, screen).map(Self)
     }
@@ -105,18 +118,30 @@ impl Proof {
 
 /// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
 pub(crate) fn earlier_id(source: &mut Source, commitment: &Commitment) -> Result<Option<ProofId>> {
+    Ok(peek(source, commitment)?.as_ref().and_then(Past::of).map(|past| past.proof_id))
+}
+
+/// The statement at a file's start, if it has one of this model.
+fn peek(source: &mut Source, commitment: &Commitment) -> Result<Option<Statement>> {
     let read =
         Header::<Statement>::read(source.start(START_BYTES)?, sworn_verifier::Proof::HEADER_BYTES);
     let statement = read.ok().map(|read| read.header.statement);
-    let ours = statement.filter(|statement| statement.model_id == commitment.inner().id());
-    Ok(ours.as_ref().and_then(Past::of).map(|past| past.proof_id))
+    Ok(statement.filter(|statement| statement.model_id == commitment.inner().id()))
 }
 
 impl Claim {
     pub(crate) fn of(statement: Statement) -> Self {
         Self {
             model_id: ModelId(statement.model_id),
-            prompt_ids: statement.prompt().to_vec(),
+            prompt_ids: hidden::known_prompt(&statement).to_vec(),
+            prompt_len: hidden::prompt_positions(&statement).len(),
+            is_prompt_hidden: statement.hidden_prompt.is_some(),
+            prefix_len: statement.prefix_len(),
+            continuation_ids: statement
+                .prompt()
+                .get(statement.asked_len()..)
+                .unwrap_or_default()
+                .to_vec(),
             completion_ids: statement.completion().to_vec(),
             max_new_tokens: statement.max_new_tokens,
             ignore_eos: statement.ignore_eos,

@@ -53,7 +53,7 @@ impl Prover {
     }
 
     /// Answers a request. `on_text` gets the completion in pieces, as it is decoded, and nothing
-    /// from a stop string on.
+    /// from a stop string on. A request with a [`score`](Request::score) gets that in its place.
     pub fn generate(&mut self, request: &Request, mut on_text: impl FnMut(&str)) -> Result<Answer> {
         let prepared = self.key.admit(request)?;
         let mut joined = Joined::new(self.commitment(), &prepared);
@@ -113,7 +113,7 @@ impl Prover {
     /// weights, so [`verify`](crate::verify) it before you hand it on.
     pub fn prove_unchecked(&mut self, answer: &Answer) -> Result<Proof> {
         let _span = tracing::info_span!("prove").entered();
-        let earlier = answer.earlier.as_deref();
+        let earlier = answer.earlier();
         let layout = self.engine.make_room(&answer.statement, earlier);
         let layout = layout.map_err(|error| explain(error, self.max_memory))?;
         self.engine
@@ -126,7 +126,7 @@ impl Prover {
     /// not overlap, of 512 tokens by default, and each token but a window's first is scored.
     pub fn evaluate(&mut self, text: &str, window: Option<usize>) -> Result<Evaluation> {
         let (ids, window) = evaluation::tokenize(self.commitment(), text, window)?;
-        let scores = self.engine.score(&ids.chunks(window).collect::<Vec<_>>());
+        let scores = self.engine.measure(&ids.chunks(window).collect::<Vec<_>>());
         Ok(Evaluation::new(self.commitment(), window, scores.map_err(Error::prover)?))
     }
 }
@@ -134,14 +134,16 @@ impl Prover {
 /// Verifies a proof that was just made, with no device and no need for the chain before it.
 pub(crate) struct Check {
     commitment: Commitment,
-    past: Option<Verified>,
+    past: Option<Arc<Verified>>,
 }
 
 impl Check {
     pub fn new(engine: &mut dyn Engine, commitment: &Commitment, answer: &Answer) -> Result<Self> {
         let _span = tracing::info_span!("verify").entered();
-        let past =
-            answer.earlier.as_ref().map(|earlier| engine.vouch_for(earlier, &answer.statement));
+        let past = answer.earlier.as_ref().map(|own| match &own.verified {
+            Some(verified) => Ok(Arc::clone(verified)),
+            None => engine.vouch_for(&own.earlier, &answer.statement).map(Arc::new),
+        });
         Ok(Self { commitment: commitment.clone(), past: past.transpose().map_err(Error::prover)? })
     }
 
@@ -150,7 +152,7 @@ impl Check {
         let verdict = sworn_verifier::verify_after(
             self.commitment.inner(),
             proof.as_bytes(),
-            self.past.as_ref(),
+            self.past.as_deref(),
         );
         verdict.map(drop).map_err(|cause| Error::faulty(Error::invalid(cause)))
     }

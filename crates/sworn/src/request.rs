@@ -3,9 +3,16 @@
 use std::sync::Arc;
 
 use sworn_text::reply::Reader;
-use sworn_verifier::{Statement, Version};
+use sworn_verifier::{Span, Statement, Version, span};
 
-use crate::{Commitment, Decoding, Error, Guidance, Prompt, Proof, Result, stop_strings};
+use crate::wording::Wording;
+use crate::{
+    Commitment, Continuation, Decoding, Error, Guidance, Logprobs, Prompt, Proof, Result, Salt,
+    stop_strings,
+};
+
+/// A prefix, with its ids or with zeros for them.
+pub(crate) type Start<'a> = Option<(&'a Span, &'a [u32])>;
 
 /// The token limit of a request that states none, unless the context has less room.
 const DEFAULT_NEW_TOKENS: usize = 128;
@@ -31,7 +38,15 @@ pub struct Request {
     pub nonce: Option<String>,
     /// An earlier proof by the same key. What its text has in common with the prompt's start is not
     /// proved again, and the new proof is verified after it. The tokens are the same either way.
+    ///
+    /// After a prefix, or a proof that has one, the prompt follows that hidden system prompt.
     pub after: Option<Proof>,
+    /// Hides the prompt: the proof has only its length, and a commitment that this salt opens.
+    pub salt: Option<Salt>,
+    /// Scores this text after the prompt, and generates none.
+    pub score: Option<Continuation>,
+    #[doc(hidden)]
+    pub logprobs: Logprobs,
 }
 
 impl Request {
@@ -46,6 +61,9 @@ impl Request {
             guidance: Guidance::default(),
             nonce: None,
             after: None,
+            salt: None,
+            score: None,
+            logprobs: Logprobs::None,
         }
     }
 
@@ -57,18 +75,22 @@ impl Request {
 
     /// The statement before its first generated token.
     pub(crate) fn statement(&self, commitment: &Commitment) -> Result<Statement> {
-        self.read(commitment).map(|(statement, ..)| statement)
+        self.read(commitment, None).map(|(statement, ..)| statement)
     }
 
     /// With how its reply is read, and what its constraint is compiled from.
     pub(crate) fn read(
         &self,
         commitment: &Commitment,
+        prefix: Start,
     ) -> Result<(Statement, Reader, Option<Arc<str>>)> {
-        let tokens = commitment.tokenize(&self.prompt, &self.guidance)?;
+        let (own, given) = self.ids(commitment, prefix.is_some())?;
+        let (prefix, start) =
+            (prefix.map(|(span, _)| span), prefix.map_or(&[][..], |(_, ids)| ids));
+        let tokens = [start, &own, given.as_deref().unwrap_or_default()].concat();
         let (prompt, context, vocabulary) =
-            (tokens.len(), commitment.context(), commitment.vocabulary());
-        if tokens.is_empty() {
+            (start.len() + own.len(), commitment.context(), commitment.vocabulary());
+        if own.is_empty() {
             return Err(Error::EmptyPrompt);
         }
         if let Some(&id) = tokens.iter().find(|&&id| id as usize >= vocabulary) {
@@ -78,10 +100,19 @@ impl Request {
             return Err(Error::PromptTooLong { tokens: prompt, context });
         }
         let room = context - prompt;
-        let asked = self.max_new_tokens.unwrap_or(DEFAULT_NEW_TOKENS.min(room));
-        if !(1..=room).contains(&asked) {
-            return Err(Error::TokenLimit { asked, prompt, context });
-        }
+        let asked = match &given {
+            Some(given) => self.check_given(given.len(), room).map(|()| 0)?,
+            None => match self.max_new_tokens.unwrap_or(DEFAULT_NEW_TOKENS.min(room)) {
+                asked if (1..=room).contains(&asked) => asked,
+                asked => return Err(Error::TokenLimit { asked, prompt, context }),
+            },
+        };
+        let scored_from = match (&given, self.logprobs) {
+            (None, Logprobs::None) => None,
+            (None, Logprobs::All) => Some(start.len() + 1),
+            _ => Some(prompt),
+        };
+        self.check_secrecy_and_scores(commitment, scored_from.map(|first| first < prompt))?;
         let (bytes, limit) = (self.nonce.as_ref().map_or(0, String::len), Statement::NONCE_BYTES);
         if bytes > limit {
             return Err(Error::TooManyBytes { part: "nonce", bytes, limit });
@@ -99,15 +130,20 @@ impl Request {
             let problem = "a commitment of version 1 has no top-p; commit again, or leave it out";
             return Err(Error::Sampling(problem.into()));
         }
-        let reader = self.guidance.reader(commitment, self.prompt.is_chat().then_some(&tokens))?;
+        let reader = self.guidance.reader(commitment, self.prompt.is_chat().then_some(&own))?;
         let (grammar, constraint) =
             self.guidance.constrain(&reader)?.map(|own| (own.grammar, own.constraint)).unzip();
         if let Some(problem) = constraint.as_ref().and_then(|_| self.hinders_constraint(commitment))
         {
             return Err(Error::Schema(problem.into()));
         }
+        let hide =
+            |salt: &Salt| span::commit(commitment.inner(), start.len(), &own, salt.as_bytes());
         let statement = Statement {
             constraint,
+            prefix: prefix.cloned(),
+            hidden_prompt: self.salt.as_ref().map(hide),
+            scored_from,
             stop_strings: self.stop_strings.clone(),
             ignore_eos: self.ignore_eos,
             decoding: self.decoding.0,
@@ -115,6 +151,70 @@ impl Request {
             ..Statement::request(commitment.inner().id(), tokens, asked)
         };
         Ok((statement, reader, grammar))
+    }
+
+    /// Those of the prompt, and of the text that is given in place of a completion.
+    pub(crate) fn ids(
+        &self,
+        commitment: &Commitment,
+        has_prefix: bool,
+    ) -> Result<(Vec<u32>, Option<Vec<u32>>)> {
+        let wording = Wording { commitment, guidance: &self.guidance, has_prefix };
+        let mut own = wording.prompt(&self.prompt)?;
+        let given = match &self.score {
+            Some(text) => Some(wording.continuation(&self.prompt, text)?),
+            None => self.only_echoes().then(|| own.split_off(own.len().min(1))),
+        };
+        Ok((own, given))
+    }
+
+    /// Such a request scores all of its prompt after the first token.
+    pub(crate) fn only_echoes(&self) -> bool {
+        self.logprobs == Logprobs::All && self.max_new_tokens == Some(0)
+    }
+
+    fn check_given(&self, tokens: usize, room: usize) -> Result<()> {
+        let has_rule = self.max_new_tokens.is_some_and(|limit| limit > 0)
+            || self.decoding != Decoding::GREEDY
+            || self.ignore_eos
+            || !self.stop_strings.is_empty()
+            || self.guidance.constrains();
+        let problem = match tokens {
+            _ if has_rule => {
+                "nothing is generated, so leave out the token limit, the temperature, \
+                              the stop strings, the schema and ignore-eos"
+                    .into()
+            }
+            0 => "the continuation has no tokens; give it at least one".into(),
+            _ if tokens > room => format!(
+                "the continuation has {tokens} tokens, and this model's context leaves {room} after \
+                 the prompt"
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::Score(problem))
+    }
+
+    /// `scores` says whether the prompt's tokens have any, if some token has.
+    fn check_secrecy_and_scores(
+        &self,
+        commitment: &Commitment,
+        scores: Option<bool>,
+    ) -> Result<()> {
+        const OLD: &str = "its commitment is of version 1; commit again";
+        let is_old = commitment.inner().program().version() == Version::One;
+        let is_plain = self.decoding == Decoding::GREEDY && !self.guidance.constrains();
+        match (&self.salt, scores) {
+            (Some(_), _) if is_old => Err(Error::HiddenPrompt(OLD.into())),
+            (_, Some(_)) if is_old => Err(Error::Score(OLD.into())),
+            (Some(_), _) if self.logprobs == Logprobs::All => {
+                Err(Error::HiddenPrompt("the scores of its tokens would show them".into()))
+            }
+            (_, Some(true)) if !is_plain => Err(Error::Score(
+                "a prompt's own tokens have scores only with greedy decoding and no schema".into(),
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn hinders_constraint(&self, commitment: &Commitment) -> Option<&'static str> {

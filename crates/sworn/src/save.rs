@@ -2,12 +2,23 @@
 
 use std::path::Path;
 
+use sworn_verifier::{Header, Statement};
+
 use crate::file_kind::FileKind;
 use crate::output::{Output, OutputKind};
-use crate::{Proof, Result};
+use crate::proof::START_BYTES;
+use crate::{Error, Proof, Result};
 
-const PROOF: OutputKind =
-    OutputKind { name: "proof", matches: |path| Ok(FileKind::of(path)? == Some(FileKind::Proof)) };
+const PROOF: OutputKind = OutputKind { name: "proof", matches: is_replaceable };
+
+/// Every answer after a prefix needs that very file, and it cannot be made again.
+fn is_replaceable(path: &Path) -> Result<bool> {
+    let start = sworn_files::read_start(path, START_BYTES)?;
+    match Header::<Statement>::read(&start, sworn_verifier::Proof::HEADER_BYTES) {
+        Ok(read) if read.header.statement.is_prefix() => Err(Error::PrefixExists(path.into())),
+        _ => Ok(FileKind::of_start(&start) == Some(FileKind::Proof)),
+    }
+}
 
 impl Proof {
     /// Fails if [`save`](Self::save) would be refused, so that no proving time is lost on it.
@@ -15,7 +26,8 @@ impl Proof {
         check_proof_destination(path.as_ref(), false)
     }
 
-    /// Writes the file atomically. It may replace an older proof or an empty file, and no other.
+    /// Writes the file atomically. It may replace an older proof or an empty file, and no prefix
+    /// or other file.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         save_proof(self, path.as_ref(), false)
     }

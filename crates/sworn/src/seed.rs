@@ -2,12 +2,12 @@
 //!
 //! It follows from the request alone, so the server cannot try many and keep the text it likes.
 
-use crate::Prompt;
+use crate::{Prompt, Salt};
 
 /// Clients that read JSON numbers as doubles get it exactly.
 const SEED_BITS: u32 = 53;
 
-pub(crate) fn derive(prompt: &Prompt, nonce: Option<&str>) -> u64 {
+pub(crate) fn derive(prompt: &Prompt, nonce: Option<&str>, salt: Option<&Salt>) -> u64 {
     let mut hasher = blake3::Hasher::new();
     let mut field = |bytes: &[u8]| {
         hasher.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
@@ -31,6 +31,11 @@ pub(crate) fn derive(prompt: &Prompt, nonce: Option<&str>) -> u64 {
                 field(message.name.as_deref().unwrap_or_default().as_bytes());
             }
         }
+    }
+    // The proof shows the seed, which would otherwise confirm a guess at a hidden prompt.
+    if let Some(salt) = salt {
+        field(b"salt");
+        field(salt.as_bytes());
     }
     let hash = hasher.finalize();
     let start = hash.as_bytes().first_chunk().expect("a hash has 32 bytes");

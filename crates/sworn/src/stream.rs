@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::{Answer, Commitment, Stop, stop_strings};
 use sworn_text::Tokenizer;
+use sworn_verifier::Provable;
 
 /// A token's text depends on those before it, so each piece is decoded behind the previous one.
 /// Pieces that do not decode are left out: the whole answer is decoded again, and reports that.
@@ -75,7 +76,8 @@ impl<T: Deref<Target = Tokenizer>> TextStream<T> {
 /// since that may be the end token.
 pub(crate) fn all_but_last_piece(commitment: &Commitment, answer: &Answer) -> String {
     let Some(tokenizer) = commitment.tokenizer() else { return String::new() };
-    let mut stream = TextStream::new(&**tokenizer, answer.prompt_ids(), answer.stop_strings());
+    let mut stream =
+        TextStream::new(&**tokenizer, answer.statement.published().prompt(), answer.stop_strings());
     let tokens = answer.completion_ids().iter();
     let mut pieces: Vec<_> = tokens.flat_map(|token| stream.push(*token)).collect();
     pieces.extend(stream.finish(Some(answer)));

@@ -7,9 +7,10 @@ use sworn_verifier::{Constraint, Statement};
 
 use crate::difference::{between, between_texts, editors_hint};
 use crate::openai::{RequestBody, ResponseBody, exchange};
+use crate::wording::Wording;
 use crate::{
-    Answer, Commitment, Decoding, Error, Guidance, ModelId, Prompt, Proof, Rejection, Result, Stop,
-    decoding, seed,
+    Answer, Commitment, Continuation, Decoding, Error, Guidance, ModelId, Prompt, Proof, Rejection,
+    Result, Salt, Stop, decoding, hidden, seed,
 };
 
 const EXPECTED_TEXT: &str = "the expected text";
@@ -61,7 +62,13 @@ pub struct Expected {
     pub nonce: Option<String>,
     /// What [`verify`] gave for the proof that this one continues. It stands for that proof and for
     /// all before it. A proof that continues none does not need it.
+    ///
+    /// If it is a prefix or has one, the proof must have that hidden system prompt.
     pub after: Option<Answer>,
+    /// The proof must hide `prompt`, under this salt.
+    pub salt: Option<Salt>,
+    /// The proof must score this text. With a prompt and without this, it must have a completion.
+    pub score: Option<Continuation>,
 }
 
 /// The answer that the proof establishes for this commitment, or else [`Error::Rejected`]. It is
@@ -70,7 +77,9 @@ pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Re
     // The comparison is quick, so it comes first.
     check_model(commitment, expected.model_id)?;
     let mut answer = Answer::new(commitment, proof.framed()?.header.statement)?;
-    expected.check_statement(commitment, &answer)?;
+    hidden::check_prefix(&answer.statement, expected.after.as_ref())?;
+    exchange::open(expected, commitment, &mut answer)?;
+    expected.check_statement(commitment, &mut answer)?;
     answer.choice = exchange::check(expected, commitment, &answer)?;
     let earlier = expected.after.as_ref().and_then(|earlier| earlier.verified.as_deref());
     let verified = sworn_verifier::verify_after(commitment.inner(), proof.as_bytes(), earlier);
@@ -91,6 +100,7 @@ impl Expected {
         (self.prompt.is_some() || self.request.is_some())
             && self.max_new_tokens.or(of_body).is_none()
             && answer.stop() == Stop::Limit
+            && answer.max_new_tokens() > 0
     }
 
     /// Whether a verified answer was sampled for a request's body with neither a seed nor a nonce.
@@ -101,19 +111,17 @@ impl Expected {
             && answer.decoding() != Decoding::GREEDY
     }
 
-    /// All but the bodies.
-    pub(crate) fn check_statement(&self, commitment: &Commitment, answer: &Answer) -> Result<()> {
-        if let Some(prompt) = &self.prompt {
-            let hint = match (prompt, answer.prompt()) {
-                (Prompt::Text(text), Some(proven)) => editors_hint(proven, text, EXPECTED_TEXT),
-                _ => String::new(),
-            };
-            let ids = commitment.tokenize(prompt, &self.guidance)?;
-            let place = between("token", answer.prompt_ids(), &ids);
-            agree("prompt", place.map(|place| place + &hint))?;
-        } else {
-            self.guidance.require_no_chat()?;
-        }
+    /// All but the bodies. It opens a hidden prompt that it has the salt of.
+    pub(crate) fn check_statement(
+        &self,
+        commitment: &Commitment,
+        answer: &mut Answer,
+    ) -> Result<()> {
+        let has_prefix = answer.prefix_len() > 0;
+        let wording = Wording { commitment, guidance: &self.guidance, has_prefix };
+        self.check_kind(answer)?;
+        self.check_prompt(wording, answer)?;
+        self.check_continuation(wording, answer)?;
         if let Some(text) = &self.completion {
             commitment.check_tokenizer()?;
             let both = answer.completion().zip(answer.reply());
@@ -140,7 +148,8 @@ impl Expected {
         }
         self.check_decoding(answer.decoding())?;
         self.check_stop_strings(answer.stop_strings())?;
-        // Each field is named, so that a new one cannot go unchecked. A past changes no token.
+        // Each field is named, so that a new one cannot go unchecked. A past changes no token, and
+        // neither do scores. `verify` has checked the prefix.
         let Statement {
             model_id: _,
             tokens: _,
@@ -151,9 +160,74 @@ impl Expected {
             nonce: _,
             stop_strings: _,
             past: _,
+            prefix: _,
+            hidden_prompt: _,
+            scored_from: _,
+            scores: _,
             constraint,
         } = &answer.statement;
         self.check_constraint(commitment, answer.prompt_ids(), constraint.as_ref())
+    }
+
+    /// A text that was given must never pass for one that the model wrote.
+    fn check_kind(&self, answer: &Answer) -> Result<()> {
+        let is_given = !answer.continuation_ids().is_empty();
+        let wants_completion = self.completion.is_some()
+            || self.completion_ids.is_some()
+            || self.prompt.is_some() && self.score.is_none();
+        if self.score.is_some() && !is_given {
+            return Err(unexpected("continuation", "it scores none"));
+        }
+        match answer.max_new_tokens() {
+            0 if wants_completion && is_given => {
+                Err(unexpected("completion", "it has none, and only scores a given text"))
+            }
+            0 if !is_given && (wants_completion || self.response.is_some()) => {
+                Err(unexpected("completion", "it has none, and is only a prefix"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_prompt(&self, wording: Wording, answer: &mut Answer) -> Result<()> {
+        let Some(prompt) = &self.prompt else {
+            let problem = || Error::HiddenPrompt("a salt opens a prompt, so give that too".into());
+            self.salt.is_none().then_some(()).ok_or_else(problem)?;
+            return self.guidance.require_no_chat();
+        };
+        let ids = wording.prompt(prompt)?;
+        let difference = match (&self.salt, answer.is_prompt_hidden()) {
+            (Some(_), false) => Some("it is not hidden".into()),
+            (Some(salt), true) if !hidden::open(wording.commitment, answer, &ids, salt)? => {
+                Some("it hides another prompt, or has another salt".into())
+            }
+            (None, true) if answer.prompt_ids().is_empty() => {
+                Some("it is hidden, so give its salt too".into())
+            }
+            _ => between("token", answer.prompt_ids(), &ids).map(|place| {
+                match (prompt, answer.prompt()) {
+                    (Prompt::Text(text), Some(proven)) => {
+                        place + &editors_hint(proven, text, EXPECTED_TEXT)
+                    }
+                    _ => place,
+                }
+            }),
+        };
+        agree("prompt", difference)
+    }
+
+    fn check_continuation(&self, wording: Wording, answer: &Answer) -> Result<()> {
+        let of_ids = |ids: &[u32]| between("token", answer.continuation_ids(), ids);
+        let difference = match (&self.score, &self.prompt) {
+            (None, _) => None,
+            (Some(given), Some(prompt)) => of_ids(&wording.continuation(prompt, given)?),
+            (Some(Continuation::Ids(ids)), None) => of_ids(ids),
+            (Some(Continuation::Text(text)), None) => {
+                wording.commitment.require_tokenizer()?;
+                between_texts(answer.continuation().unwrap_or_default(), text, EXPECTED_TEXT)
+            }
+        };
+        agree("continuation", difference)
     }
 
     /// A constraint can force any text, so one that nobody asked for is never accepted.
@@ -192,7 +266,7 @@ impl Expected {
         match (proven.seed(), self.seed, &self.prompt) {
             // The nonce is the requester's, never the proof's: a prover could try many.
             (Some(seed), None, Some(prompt)) => {
-                let derived = seed::derive(prompt, self.nonce.as_deref());
+                let derived = seed::derive(prompt, self.nonce.as_deref(), self.salt.as_ref());
                 let hint = match self.nonce {
                     None => {
                         "; with no nonce a server chooses one, so give it or the request's body"
@@ -242,7 +316,8 @@ impl Expected {
     }
 }
 
-pub(crate) fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
+/// Fails if the commitment is not that model.
+pub fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
     let (found, other) = (commitment.id(), expected.filter(|id| *id != commitment.id()));
     agree("model", other.map(|id| format!("the commitment is model {found}, not {id}")))
 }

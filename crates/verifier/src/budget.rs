@@ -107,7 +107,7 @@ impl Meter {
                     Keys::Lookup { stack, lookup } => (stack, lookup),
                     Keys::Table(table) => {
                         self.charge(1, of_table(segment, table))?;
-                        self.charge(1, of_opening(&segment.counts_tiling(table), 1))?;
+                        self.charge(1, of_opening(&segment.counts_tiling(table), 1, false))?;
                         continue;
                     }
                 };
@@ -177,13 +177,20 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
         Source::Input
         | Source::Weight(_)
         | Source::Secret
+        | Source::Span
         | Source::Hint(_)
-        | Source::Private { .. } => of_opening(&segment.row_tiling(stack, wire), copies),
+        | Source::Private { .. } => {
+            of_opening(&segment.row_tiling(stack, wire), copies, stack.circuit.is_packed)
+        }
         Source::Constant(_) | Source::Public { .. } | Source::Rotation(_) | Source::Ids => {
             2 * entries
         }
         Source::Triangle => 4 * len(shape, 1),
-        Source::Chosen | Source::BelowChosen => 32 * len(shape, 0),
+        Source::Chosen
+        | Source::BelowChosen
+        | Source::Best
+        | Source::BelowBest
+        | Source::Rows(_) => 32 * len(shape, 0),
         Source::NoiseLead { .. } | Source::Projection { .. } => of_hashed(shape),
         Source::ChanceFactors => of_hashed(shape) + of_request(plan.instance),
         Source::ChanceOffsets => 32 * entries + of_request(plan.instance),
@@ -208,12 +215,12 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
             let import = |(number, passage): (usize, &crate::plan::Passage)| {
                 let shape =
                     plan.imported_shape(number, stack.stages[0], stack.circuit.tensors[x].node);
-                let opening = of_opening(&Tiling::new(&shape, passage.row_bits), copies);
+                let opening = of_opening(&Tiling::new(&shape, passage.row_bits), copies, false);
                 TENSOR + 4 * len(&shape, 0) + opening
             };
             plan.before.iter().enumerate().map(import).sum::<u64>() + 4 * len(shape, 0)
         }
-        Source::Product(..) | Source::Sum(_) | Source::View(_) => 0,
+        Source::Product(..) | Source::Sum(_) | Source::View(_) | Source::Joined(_) => 0,
     }
 }
 
@@ -223,9 +230,13 @@ fn of_hashed(shape: &Shape) -> u64 {
 }
 
 /// Hashing all that a draw depends on.
-fn of_request(Instance { tokens, rule, .. }: Instance) -> u64 {
+fn of_request(Instance { tokens, rule, texts, .. }: Instance) -> u64 {
     let states = rule.constraint.map_or(&[][..], |constraint| constraint.states());
-    (tokens.len() + states.iter().map(|state| 1 + state.next.len()).sum::<usize>()) as u64
+    let spans = rule.prefix.into_iter().chain(rule.span).map(|span| span.rows.len()).sum::<usize>();
+    (tokens.len()
+        + spans
+        + 32 * texts.len()
+        + states.iter().map(|state| 1 + state.next.len()).sum::<usize>()) as u64
 }
 
 /// Evaluating the tensor of ones.
@@ -244,7 +255,7 @@ fn of_table(segment: &Segment, table: TableId) -> u64 {
 }
 
 /// A claim on committed tensors. Each way that their edges can cut a tile makes a term.
-fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
+fn of_opening(tiling: &Tiling, copies: usize, is_packed: bool) -> u64 {
     let (shape, tiles) = (&tiling.shape, tiling.count());
     // An axis that its tiles do not fill gives two extents.
     let extents = |axes: usize| {
@@ -261,7 +272,9 @@ fn of_opening(tiling: &Tiling, copies: usize) -> u64 {
     let (tall, wide) = (1 << height.saturating_sub(*width), 1 << width.saturating_sub(*height));
     let strips = (shape.rows().div_ceil(1 << height) as u64).min(2 * wide + 2);
     let edges = if windowed_rows(shape) > 0 { 2 } else { 1 };
-    let cuts = tiles.min(extents(shape.rank() - 2) * edges * (tall + 1) * strips);
+    // The edges of a pack's texts can cut each tile of a matrix in a way of its own.
+    let of_matrix = if is_packed { tiling.count_in_matrix() } else { edges * (tall + 1) * strips };
+    let cuts = tiles.min(extents(shape.rank() - 2) * of_matrix);
     // Each tile on a window's edge is cut row by row.
     let of_cuts = cuts * (TERM + (4 << height) + (4 << width)) + tall * windowed_rows(shape);
     of_whole_tiles.saturating_add(of_cuts)

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod budget;
+pub mod certificate;
 pub mod channel;
 mod equation;
 mod error;
@@ -14,6 +15,7 @@ pub mod generators;
 pub mod plan;
 pub mod protocol;
 pub mod screen;
+pub mod span;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -21,8 +23,10 @@ mod verify;
 pub use equation::Equation;
 pub use error::{FormatError, Rejection};
 pub use format::{
-    Commitment, Description, Header, Instance, Layout, ModelId, Past, Proof, ProofId, ProofOf,
-    Provable, Sections, Statement, Stop, TensorStatement,
+    Commitment, Description, Header, Instance, Layout, Listing, ModelId, Pack, Past, Proof,
+    ProofId, ProofOf, Provable, Sections, Statement, Stop, TensorStatement,
 };
-pub use sworn_program::{Constraint, Decoding, Rule, Sampling, Spelling, State, Version};
-pub use verify::{Verified, verify, verify_after, verify_tensors};
+pub use sworn_program::{
+    Constraint, Decoding, Rule, Sampling, Score, Span, Spelling, State, Version,
+};
+pub use verify::{Verified, verify, verify_after, verify_pack, verify_tensors};

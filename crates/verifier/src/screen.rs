@@ -11,7 +11,7 @@ use crate::format::Start;
 use crate::plan::Passage;
 use crate::verify::{inherited, outline, read_segment, read_shared};
 use crate::{
-    Commitment, FormatError, Header, Proof, ProofOf, Provable, Rejection, Statement,
+    Commitment, FormatError, Header, Pack, Proof, ProofOf, Provable, Rejection, Statement,
     TensorStatement, Verified, budget,
 };
 
@@ -36,6 +36,13 @@ pub fn tensors(commitment: &Commitment, start: &[u8]) -> Result<(), Rejection> {
     let framed = ProofOf::<TensorStatement>::with_header_limit(start, limit);
     so_far(framed.map(drop).map_err(Into::into), false)?;
     let read = Header::<TensorStatement>::read(start, limit);
+    read.map_or(Ok(()), |read| messages(commitment, &read, &[]))
+}
+
+pub fn pack(commitment: &Commitment, start: &[u8]) -> Result<(), Rejection> {
+    let framed = ProofOf::<Pack>::with_header_limit(start, Proof::HEADER_BYTES);
+    so_far(framed.map(drop).map_err(Into::into), false)?;
+    let read = Header::<Pack>::read(start, Proof::HEADER_BYTES);
     read.map_or(Ok(()), |read| messages(commitment, &read, &[]))
 }
 

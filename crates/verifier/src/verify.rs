@@ -9,8 +9,8 @@ use crate::format::{Header, Sections, Start, require};
 use crate::plan::{Committed, Outline, Passage, Plan};
 use crate::protocol::{self, CommittedRows};
 use crate::{
-    Commitment, Equation, Proof, ProofId, ProofOf, Provable, Rejection, Statement, TensorStatement,
-    budget,
+    Commitment, Equation, Pack, Proof, ProofId, ProofOf, Provable, Rejection, Statement,
+    TensorStatement, Version, budget,
 };
 
 /// A proof that has been accepted. It stands for that proof when a later one continues its text.
@@ -74,6 +74,15 @@ pub fn verify_tensors(commitment: &Commitment, file: &[u8]) -> Result<TensorStat
     Ok(proof.header.statement)
 }
 
+/// As [`verify`], for one pack of a certificate.
+pub fn verify_pack(commitment: &Commitment, file: &[u8]) -> Result<Pack, Rejection> {
+    let start = Header::<Pack>::read(file, Proof::HEADER_BYTES)?;
+    require(start.version > Version::One, "format 1 has no packs")?;
+    let proof = ProofOf::with_header_limit(file, Proof::HEADER_BYTES)?;
+    check(&outline(commitment, &start, &[])?, start.bytes, &proof.passages, &[], file)?;
+    Ok(proof.header.statement)
+}
+
 /// The passages of a statement's past.
 pub(crate) fn inherited(
     statement: &Statement,
@@ -87,6 +96,9 @@ pub(crate) fn inherited(
     // The passages end before it, and the outline refuses a past that they do not cover.
     let [theirs, ours] = [&earlier.statement, statement].map(|text| text.tokens.get(..past.tokens));
     require(theirs.is_some() && theirs == ours, "the past is not the earlier proof's text")?;
+    // Hidden ids are all 0 in those texts, so their commitments are compared.
+    require(earlier.statement.prefix == statement.prefix, "the past has another prefix")?;
+    require(earlier.statement.hidden_prompt.is_none(), "the past has a hidden prompt")?;
     Ok(Passage::before(&earlier.passages, past.tokens))
 }
 
@@ -97,6 +109,7 @@ pub(crate) fn outline<'a, S: Provable>(
     past: &[Passage],
 ) -> Result<Outline<'a>, Rejection> {
     header.statement.check(commitment)?;
+    require(*header.statement.published() == header.statement, "it shows a hidden token")?;
     let is_new_enough = *version >= commitment.program().version();
     require(is_new_enough, "its format is older than the commitment's")?;
     Outline::new(commitment, &header.statement, &header.layout, past)
@@ -139,6 +152,7 @@ fn check(
     let equation = equation.with_rows(|name| match name {
         Committed::Weight { stage, slot } => Some(outline.commitment.weight_rows(stage, slot)),
         Committed::Secret => Some(outline.commitment.secret_rows()),
+        Committed::Span => outline.span().map(|span| &span.rows[..]),
         Committed::Export { passage, .. } => exports[passage].get(&name).map(Vec::as_slice),
         _ => None,
     });

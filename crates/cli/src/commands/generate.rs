@@ -9,7 +9,7 @@ use sworn::{Key, Prover, Stop};
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
 use crate::files::expect_kind;
-use crate::output::{Output, answer_json, id_list, print};
+use crate::output::{Lines, Output, answer_json, id_list, print};
 use crate::request::RequestOptions;
 use crate::{escape, process, progress};
 
@@ -30,6 +30,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let mut prover = Prover::new(key, options.device.open()?)?;
     if output.is_json {
         return Ok(output.json(&answer_json(&prover.generate(&request, |_| ())?))?);
+    }
+
+    if request.score.is_some() {
+        return Ok(output.lines(&Lines::default().answer(&prover.generate(&request, |_| ())?))?);
     }
 
     // A file gets the exact text, so it waits for the end: a later byte can change what earlier

@@ -8,11 +8,13 @@ use sworn::internal::{self, Contents, FileKind};
 use sworn::{Claim, Commitment, Key, ProofId};
 
 use crate::error::{Error, Result};
-use crate::output::{Lines, Output, id_list, with_decoding, with_past};
+use crate::output::{Lines, Output, id_list, if_any, with_decoding, with_past};
+
+const UNVERIFIED: &str = "This is only what the file claims. Check it with `sworn verify`.";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A commitment, a key or a proof
+    /// A commitment, a key, a proof or a certificate
     file: PathBuf,
 }
 
@@ -27,6 +29,10 @@ pub fn run(Options { file }: Options, output: Output) -> Result<()> {
         Contents::Key(it) => (FileKind::Key, key(&it, heading(FileKind::Key))),
         Contents::Proof(claim, layout, id) => {
             (FileKind::Proof, proof(&claim, &layout, id, heading(FileKind::Proof)))
+        }
+        Contents::Certificate(model) => {
+            let lines = heading(FileKind::Certificate).field("model", model).sentence(UNVERIFIED);
+            (FileKind::Certificate, (json!({ "model_id": model.to_string() }), lines))
         }
         Contents::TensorProof => return Err(Error::TensorProof(file)),
         Contents::Unknown => return Err(Error::UnknownFile(file)),
@@ -85,22 +91,32 @@ fn key(key: &Key, lines: Lines) -> (Value, Lines) {
 
 fn proof(claim: &Claim, layout: &str, id: Option<ProofId>, lines: Lines) -> (Value, Lines) {
     let id = id.map(|id| id.to_string());
+    let prompt = match claim.is_prompt_hidden {
+        true => format!("hidden, {} tokens", claim.prompt_len),
+        false => format!("ids {}", id_list(&claim.prompt_ids)),
+    };
+    let (label, ids) = match &claim.continuation_ids[..] {
+        [] => ("completion", &claim.completion_ids[..]),
+        given => ("scored", given),
+    };
     let lines = lines
         .field("id", id.as_deref().unwrap_or("the file's BLAKE3 hash"))
         .field("model", claim.model_id)
-        .field("prompt", format_args!("ids {}", id_list(&claim.prompt_ids)))
-        .field("completion", format_args!("ids {}", id_list(&claim.completion_ids)))
+        .prefix(claim.prefix_len)
+        .field("prompt", prompt)
+        .field(label, format_args!("ids {}", id_list(ids)))
         .past(claim.past)
         .rule(claim.decoding, claim.ignore_eos, claim.max_new_tokens)
         .stop_strings(&claim.stop_strings);
     let lines = lines.constraint(claim.is_constrained);
-    let lines = lines
-        .nonce(claim.nonce.as_deref())
-        .field("layout", layout)
-        .sentence("This is only what the file claims. Check it with `sworn verify`.");
+    let lines = lines.nonce(claim.nonce.as_deref()).field("layout", layout).sentence(UNVERIFIED);
     let json = json!({
         "model_id": claim.model_id.to_string(),
-        "prompt_ids": claim.prompt_ids,
+        "prompt_ids": if_any(&claim.prompt_ids),
+        "prompt_tokens": claim.prompt_len,
+        "prompt_hidden": claim.is_prompt_hidden,
+        "prefix_tokens": claim.prefix_len,
+        "continuation_ids": if_any(&claim.continuation_ids),
         "completion_ids": claim.completion_ids,
         "max_new_tokens": claim.max_new_tokens,
         "ignore_eos": claim.ignore_eos,

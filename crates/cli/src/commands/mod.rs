@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod bench;
+mod certificate;
 mod commit;
 mod completions;
 mod demo;
@@ -10,6 +11,7 @@ mod generate;
 mod groth16;
 mod inspect;
 mod matmul_bm;
+mod prefix;
 mod prove;
 mod serve;
 mod verify;
@@ -23,13 +25,15 @@ pub enum Command {
     Commit(commit::Options),
     /// Print the committed model's answer, without a proof
     Generate(generate::Options),
-    /// Generate an answer and prove it
+    /// Generate an answer and prove it, or prove a text's score, or a certificate of many requests
     Prove(prove::Options),
-    /// Check a proof, and print what it proves
+    /// Hide a system prompt: write a proof to publish beside the commitment, for --after
+    Prefix(prefix::Options),
+    /// Check a proof or a certificate, and print what it proves
     Verify(verify::Options),
     /// Answer over HTTP as OpenAI's API does, and prove each answer
     Serve(serve::Options),
-    /// Describe a commitment, a key or a proof
+    /// Describe a commitment, a key, a proof or a certificate
     Inspect(inspect::Options),
     /// Measure the committed model's perplexity on a text, and its tensors' use of their ranges
     Eval(eval::Options),
@@ -54,6 +58,7 @@ impl Command {
             Self::Commit(options) => commit::run(options, output),
             Self::Generate(options) => generate::run(options, output),
             Self::Prove(options) => prove::run(options, output),
+            Self::Prefix(options) => prefix::run(options, output),
             Self::Verify(options) => verify::run(options, output),
             Self::Serve(options) => serve::run(options, output),
             Self::Inspect(options) => inspect::run(options, output),

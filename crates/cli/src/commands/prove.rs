@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
-use sworn::internal::{FileKind, check_own, check_proof_destination, save_proof};
-use sworn::{Key, Proof, Prover};
+use sworn::internal::{self, FileKind, check_own, check_proof_destination, save_proof};
+use sworn::{Key, Proof, Prover, Request};
+
+use super::certificate;
 
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
-use crate::files::expect_kind;
+use crate::files::{expect_kind, read_earlier};
 use crate::output::{Lines, Output, answer_json};
 use crate::phases::time;
-use crate::request::RequestOptions;
+use crate::request::{OF_ONE_REQUEST, RequestOptions};
+use crate::secrecy::SecrecyOptions;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -19,13 +22,19 @@ pub struct Options {
     key: PathBuf,
     #[command(flatten)]
     request: RequestOptions,
+    /// Prove each request of this file, which has a JSON object on each line, in one certificate
+    #[arg(long, value_name = "FILE", group = "any_prompt")]
+    #[arg(conflicts_with_all = OF_ONE_REQUEST, conflicts_with = "no_check")]
+    requests: Option<PathBuf>,
+    #[command(flatten)]
+    secrecy: SecrecyOptions,
     /// Text from the requester that the proof must carry, so that it cannot be an old one
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     nonce: Option<String>,
-    /// An earlier proof by this key; what its text shares with the prompt's start is not proved again
+    /// A prefix that the prompt follows, or an earlier proof by this key; what its text shares with the prompt's start is not proved again
     #[arg(long, value_name = "PROOF")]
     after: Option<PathBuf>,
-    /// Where to write the proof
+    /// Where to write the proof or the certificate
     #[arg(short, long, value_name = "PROOF")]
     output: PathBuf,
     /// Replace a file that is no proof; a key or a commitment is never replaced
@@ -41,15 +50,26 @@ pub struct Options {
 }
 
 pub fn run(options: Options, output: Output) -> Result<()> {
+    let load = |key| {
+        let device = options.device.open()?;
+        let name = device.name();
+        Ok::<_, Error>((Prover::new(key, device)?.with_max_memory(options.memory.bytes()), name))
+    };
+    if let Some(path) = &options.requests {
+        let requests = Request::read_all(path)?;
+        internal::check_certificate_destination(&options.output, options.force)?;
+        let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+        internal::check_requests(&key, &requests)?;
+        return certificate::prove(load(key)?, &requests, &options.output, options.force, output);
+    }
     let mut request = options.request.read()?;
+    request.salt = options.secrecy.read()?;
     request.nonce = options.nonce;
+    request.after = options.after.map(|path| read_other(&path, &options.output)).transpose()?;
     check_proof_destination(&options.output, options.force)?;
-    request.after = options.after.map(|path| read_earlier(&path, &options.output)).transpose()?;
     let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
     key.check(&request)?;
-    let device = options.device.open()?;
-    let device_name = device.name();
-    let mut prover = Prover::new(key, device)?.with_max_memory(options.memory.bytes());
+    let (mut prover, device_name) = load(key)?;
     prover.prepare(&request)?;
 
     let answer = time(|| prover.generate(&request, |_| ()))?;
@@ -65,7 +85,8 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         lines = lines.field("reused", "0 tokens, so this proof needs no other");
     }
     let lines = lines.sentence(format_args!(
-        "Generated in {:.1} s and proved in {:.1} s: {} ({}).",
+        "{} in {:.1} s and proved in {:.1} s: {} ({}).",
+        if request.score.is_some() { "Scored" } else { "Generated" },
         answer.seconds,
         proof.seconds,
         options.output.display(),
@@ -80,14 +101,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     Ok(output.either(&json, &lines)?)
 }
 
-fn read_earlier(path: &Path, output: &Path) -> Result<Proof> {
+fn read_other(path: &Path, output: &Path) -> Result<Proof> {
     let [earlier, new] = [path, output].map(|path| path.canonicalize().ok());
     if earlier.is_some() && earlier == new {
         return Err(Error::ReplacesEarlier(output.into()));
     }
-    // No verdict was asked for, so a bad file is a fault of the input.
-    Ok(Proof::open(expect_kind(path, FileKind::Proof)?).map_err(|error| match error {
-        sworn::Error::Rejected(cause) => sworn::Error::After(cause.into()),
-        other => other,
-    })?)
+    read_earlier(path)
 }

@@ -2,18 +2,19 @@
 
 use std::env::{self, VarError};
 use std::net::{IpAddr, Ipv4Addr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ValueEnum, value_parser};
 use serde_json::json;
-use sworn::Key;
 use sworn::internal::FileKind;
+use sworn::internal::batch::Prefix;
+use sworn::{Device, Key};
 use sworn_server::{Access, Data, Keep, Model, Policy, Server, Settings, Wanted};
 
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
-use crate::files::expect_kind;
+use crate::files::{expect_kind, read_earlier};
 use crate::output::{Lines, Output};
 use crate::{process, progress};
 
@@ -31,6 +32,9 @@ pub struct Options {
     /// What requests call the model; give it once for each KEY [default: KEY, without the extension]
     #[arg(long, value_name = "NAME")]
     name: Vec<String>,
+    /// A hidden system prompt from `sworn prefix`, which each prompt to its model follows; once for each model
+    #[arg(long, value_name = "PREFIX")]
+    after: Vec<PathBuf>,
     /// The address to listen on; 0.0.0.0 is every one of this machine
     #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
@@ -50,6 +54,9 @@ pub struct Options {
     /// Refuse a temperature, since many sampled answers show probabilities
     #[arg(long)]
     greedy_only: bool,
+    /// Give `logprobs` with hidden weights or a hidden system prompt too, though they show much of both
+    #[arg(long)]
+    logprobs: bool,
     /// The most requests that are answered at once or wait for that
     #[arg(long, value_name = "N", default_value_t = 256)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -108,9 +115,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let names = options.names()?;
     let open = |(path, name): (&PathBuf, &String)| {
         let key = Key::open(expect_kind(path, FileKind::Key)?)?;
-        Ok((Model { name: name.clone(), key }, options.device.open()?))
+        Ok((Model { name: name.clone(), key, prefix: None }, options.device.open()?))
     };
-    let models = options.keys.iter().zip(&names).map(open).collect::<Result<_>>()?;
+    let mut models = options.keys.iter().zip(&names).map(open).collect::<Result<Vec<_>>>()?;
+    options.after.iter().try_for_each(|path| add_prefix(&mut models, path))?;
     let server = Server::open(models, settings)?;
     let stop = server.stop();
     process::stop_in_order(move || stop.request());
@@ -119,6 +127,23 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let lines = Lines::default().sentence(format_args!("Serving the model `{name}` at {url}"));
     output.either(&json!({ "url": url, "model": name }), &lines)?;
     Ok(server.run()?)
+}
+
+fn add_prefix(models: &mut [(Model, Device)], path: &Path) -> Result<()> {
+    let proof = read_earlier(path)?;
+    let id = proof.claim().map_err(|cause| sworn::Error::After(cause.into()))?.model_id;
+    let own =
+        models.iter_mut().map(|(model, _)| model).filter(|model| model.key.commitment().id() == id);
+    let own: Vec<_> = own.collect();
+    if own.is_empty() || own[0].prefix.is_some() {
+        return Err(Error::Serve(
+            "each --after must be a prefix of one of the keys, and no key may have two",
+        ));
+    }
+    for model in own {
+        model.prefix = Some(Prefix::new(&model.key, &proof)?);
+    }
+    Ok(())
 }
 
 impl Options {
@@ -173,6 +198,7 @@ impl Options {
             access: Access { api_keys, metrics_keys, origins, is_logged },
             max_tokens: self.max_tokens as usize,
             greedy_only: self.greedy_only,
+            logprobs: self.logprobs,
             queue: self.queue as usize,
             connections: allow_connections(u64::from(self.queue) + SPARE_CONNECTIONS) as usize,
             policy: Policy { proves, share: self.proof_share },

@@ -2,24 +2,30 @@
 
 use std::path::PathBuf;
 
-use sworn::internal::{Chain, FileKind, Link, has_usual_prompt_ids};
+use sworn::internal::{Chain, FileKind, Link, check_model, has_usual_prompt_ids};
 use sworn::openai::{Choice, RequestBody, ResponseBody};
-use sworn::{Commitment, Expected, ModelId};
+use sworn::{Commitment, Expected, ModelId, Request};
 
-use crate::error::Result;
+use super::certificate;
+
+use crate::error::{Error, Result};
 use crate::files::{expect_kind, read_text};
 use crate::guidance::GuidanceOptions;
-use crate::output::{Lines, Output, answer_json, id_list};
+use crate::output::{Lines, Output, answer_json};
 use crate::prompt::{PromptOptions, token_ids};
 use crate::sampling::SamplingOptions;
+use crate::score::ScoreOptions;
+use crate::secrecy::SecrecyOptions;
 
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
 const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
                            it was cut by a limit that the request did not set.";
 const FREE_SEED: &str =
     "The server chose the draw, since the request has neither a seed nor a nonce.";
-const UNUSUAL: &str =
-    "Warning: the model was given these ids, which are not those of the prompt's text.";
+const SCORE_VERDICT: &str = "Verified: the committed model gives this score to this continuation, \
+                             which was given and not generated.";
+const PREFIX_VERDICT: &str = "Verified: this is a hidden system prompt of the committed model.";
+const UNOPENED: &str = "The prompt is hidden, and was not checked.";
 
 /// Under this name clap takes a list as one value.
 type Ids = Vec<u32>;
@@ -31,14 +37,17 @@ type Ids = Vec<u32>;
 pub struct Options {
     /// The commitment that the model's owner published
     commitment: PathBuf,
-    /// The proof to check
+    /// The proof or the certificate to check
     proof: PathBuf,
-    /// An earlier proof that it continues; once for each link of the chain, in any order
+    /// The prefix that it must follow, or an earlier proof that it continues; once for each link of the chain, in any order
     #[arg(long, value_name = "PROOF")]
     after: Vec<PathBuf>,
     /// The model id that the owner published
     #[arg(long, value_name = "HEX")]
     model_id: Option<ModelId>,
+    /// The file of requests that a certificate must answer, in their order
+    #[arg(long, value_name = "FILE")]
+    requests: Option<PathBuf>,
     /// The JSON body that was sent to a server
     #[arg(long, value_name = "FILE")]
     request: Option<PathBuf>,
@@ -53,6 +62,10 @@ pub struct Options {
     earlier: Vec<PathBuf>,
     #[command(flatten)]
     prompt: PromptOptions,
+    #[command(flatten)]
+    secrecy: SecrecyOptions,
+    #[command(flatten)]
+    score: ScoreOptions,
     /// The completion, as a UTF-8 file of its exact text, with or without the end token
     #[arg(long, value_name = "FILE")]
     completion_file: Option<PathBuf>,
@@ -99,7 +112,20 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     expected.top_p = options.sampling.top_p;
     expected.stop_strings = options.stop;
     expected.nonce = options.nonce;
+    expected.salt = options.secrecy.read()?;
+    expected.score = options.score.read();
+    let requests = options.requests.map(Request::read_all).transpose()?;
     let commitment = Commitment::open(expect_kind(&options.commitment, FileKind::Commitment)?)?;
+    let kind = options.proof.is_file().then(|| FileKind::of(&options.proof).ok().flatten());
+    if requests.is_some() || kind == Some(Some(FileKind::Certificate)) {
+        let path = expect_kind(&options.proof, FileKind::Certificate)?;
+        check_model(&commitment, expected.model_id.take())?;
+        // An option that is passed over would seem to have been checked.
+        if expected != Expected::default() || !options.after.is_empty() {
+            return Err(Error::OfOneProof(path.into()));
+        }
+        return certificate::verify(&commitment, path, requests.as_deref(), output);
+    }
     let links: Vec<_> = options.after.into_iter().map(Link::File).collect();
     let answer = tracing::info_span!("verify").in_scope(|| {
         let chain = Chain::verify(&commitment, &links)?;
@@ -112,11 +138,19 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     json["usual_prompt_ids"] = is_usual.into();
     let mut lines = Lines::default().answer(&answer);
     if !is_usual && expected.prompt.is_none() && expected.request.is_none() {
-        lines = lines.field("prompt ids", id_list(answer.prompt_ids())).sentence(UNUSUAL);
+        lines = lines.unusual_prompt(&answer);
     }
     let is_cut = expected.is_cut_by_prover(&answer);
     json["cut_by_prover"] = is_cut.into();
-    let mut verdict = String::from(if is_cut { CUT_VERDICT } else { VERDICT });
+    let mut verdict = String::from(match answer.max_new_tokens() {
+        0 if answer.is_prefix() => PREFIX_VERDICT,
+        0 => SCORE_VERDICT,
+        _ if is_cut => CUT_VERDICT,
+        _ => VERDICT,
+    });
+    if answer.is_prompt_hidden() && answer.prompt_ids().is_empty() {
+        verdict += &format!(" {UNOPENED}");
+    }
     let is_seed_free = expected.is_seed_chosen_by_prover(&answer);
     json["seed_chosen_by_prover"] = is_seed_free.into();
     if is_seed_free {

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod adapters;
+mod certificates;
 mod chains;
 mod chats;
 mod checkpoints;
@@ -14,16 +15,19 @@ mod fidelity;
 mod files;
 mod first_release;
 mod groth16;
+mod hidden_prompts;
 mod hostile;
 mod hub;
 mod machine;
 mod operators;
 mod oversized;
+mod prefixes;
 mod quantised;
 mod reports;
 mod requests;
 mod sampling;
 mod schemas;
+mod scores;
 mod server;
 mod stop_strings;
 mod support;

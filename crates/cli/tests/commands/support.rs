@@ -18,6 +18,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_sworn");
 pub const MODEL: &str = "gpt2-untied-f16";
 pub const PROMPT: &str = "the rain in the north";
 pub const NONCE: &str = "-n 1";
+pub const SALT: &str = "8f14e45fceea167a5a36dedd4bea2543";
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -71,6 +72,14 @@ impl Folder {
     /// That of [`MODEL`] with no sampling secret, so that a seed gives one text in every run.
     pub fn public() -> Self {
         let folder = Self::with_checkpoint(MODEL);
+        folder.run("commit model -o m --public").succeeds();
+        folder
+    }
+
+    /// With a public `m.key` and `m.commitment` of [`MODEL`] under this chat template.
+    pub fn with_template(template: &str) -> Self {
+        let folder = Self::with_checkpoint(MODEL);
+        folder.write("model/chat_template.jinja", template);
         folder.run("commit model -o m --public").succeeds();
         folder
     }

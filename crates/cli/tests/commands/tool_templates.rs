@@ -17,7 +17,7 @@ fn committed(template: &Value) -> Commitment {
 
 fn prompt(commitment: &Commitment, request: &str) -> sworn::Result<Vec<u32>> {
     let body = RequestBody::from_bytes(request.as_bytes())?;
-    Ok(parts::statement(commitment, &body.requests[0])?.tokens)
+    Ok(parts::statement(commitment, &body.requests[0], None)?.tokens)
 }
 
 #[test]

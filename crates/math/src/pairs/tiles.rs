@@ -57,7 +57,7 @@ impl Tiling {
         in_memory(self.count_in_matrix())
     }
 
-    pub(crate) fn count_in_matrix(&self) -> u64 {
+    pub fn count_in_matrix(&self) -> u64 {
         let [row_bits, column_bits] = self.pair_bits();
         let (height, width) = (1u64 << row_bits, 1u64 << column_bits);
         let strips = (self.shape.rows() as u64).div_ceil(height);

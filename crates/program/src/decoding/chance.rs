@@ -31,7 +31,10 @@ impl Chance {
         count: usize,
     ) -> Vec<Self> {
         let Decoding::Sample(sampling) = rule.decoding else { return vec![] };
-        let mut hasher = blake3::Hasher::new_derive_key("Sworn 2 chance");
+        let spans = [rule.prefix, rule.span];
+        let is_shown = spans.iter().all(Option::is_none);
+        let context = if is_shown { "Sworn 2 chance" } else { "Sworn 2 hidden chance" };
+        let mut hasher = blake3::Hasher::new_derive_key(context);
         hasher.update(model_id).update(&sampling.seed.to_le_bytes());
         let top_k = sampling.limit(graph).unwrap_or(0) as u32;
         let top_p = sampling.top_p_millionths.unwrap_or(0);
@@ -42,6 +45,15 @@ impl Chance {
         }
         hasher.update(&rule.constraint.map_or([0; 32], |constraint| constraint.digest()));
 
+        // A span's commitment stands for its ids. The commitment of the model fixes its size.
+        let mut text = text.to_vec();
+        for span in spans.into_iter().filter(|_| !is_shown) {
+            hasher.update(&span.map_or(0, |span| span.len as u32).to_le_bytes());
+            if let Some(span) = span {
+                hasher.update(span.rows.as_flattened());
+                span.blank(&mut text);
+            }
+        }
         let (before, last) = text.split_at(text.len() - count);
         hasher.update(&Vec::from_iter(before.iter().flat_map(|token| token.to_le_bytes())));
         last.iter().map(|token| Self(hasher.update(&token.to_le_bytes()).finalize_xof())).collect()

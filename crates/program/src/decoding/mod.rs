@@ -2,6 +2,7 @@
 
 mod chance;
 mod constraint;
+mod score;
 mod softmax;
 mod trie;
 
@@ -9,13 +10,14 @@ use std::cmp::Reverse;
 
 pub use chance::{Chance, SECRET_BITS, SECRET_LEN};
 pub use constraint::{Constraint, Lexicon, Mask, Spelling, State, is_in};
+pub use score::Score;
 use serde::{Deserialize, Serialize};
 pub(crate) use softmax::MILLION;
 pub use softmax::Softmax;
 use sworn_math::variables_for;
 pub use trie::Trie;
 
-use crate::{Graph, Program, Version, version1};
+use crate::{Graph, Packing, Program, Span, Version, version1};
 
 /// A logit's magnitude is under 2^this.
 pub(crate) const LOGIT_BITS: u32 = 62;
@@ -39,25 +41,50 @@ pub struct Sampling {
     pub top_p_millionths: Option<u32>,
 }
 
-/// All of a request that decides its tokens, beside the text itself.
+/// All of a statement that decides its tokens and its circuits, beside the text and its lengths.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
     pub decoding: Decoding,
     pub constraint: Option<&'a Constraint>,
     /// Where the constraint starts to hold.
     pub prompt_len: usize,
+    /// Hidden tokens that lie in the past.
+    pub prefix: Option<&'a Span>,
+    /// Hidden tokens that this proof embeds.
+    pub span: Option<&'a Span>,
+    /// Whether each row of the head has a [`Score`].
+    pub is_scored: bool,
+    /// For a proof of many texts.
+    pub packing: Option<&'a Packing>,
 }
 
 impl Rule<'_> {
     pub const GREEDY: Self = Self::of(Decoding::Greedy);
 
-    /// With no constraint.
+    /// With nothing else.
     pub const fn of(decoding: Decoding) -> Self {
-        Self { decoding, constraint: None, prompt_len: 0 }
+        Self {
+            decoding,
+            constraint: None,
+            prompt_len: 0,
+            prefix: None,
+            span: None,
+            is_scored: false,
+            packing: None,
+        }
+    }
+
+    /// Whether each token is the best of all ids.
+    pub fn takes_best(self) -> bool {
+        self.decoding == Decoding::Greedy && self.constraint.is_none()
     }
 
     pub fn check(self, version: Version) -> Result<(), &'static str> {
         self.constraint.map_or(Ok(()), Constraint::check)?;
+        // The loader of version 1 did not bound these circuits' degrees.
+        if version == Version::One && (self.is_scored || self.span.or(self.prefix).is_some()) {
+            return Err("a commitment of version 1 has no scores and no hidden tokens");
+        }
         let Decoding::Sample(sampling) = self.decoding else { return Ok(()) };
         if !(1_000..=100_000_000).contains(&sampling.temperature_millionths) {
             return Err("the temperature is not between 0.001 and 100");

@@ -2,7 +2,7 @@
 
 use super::{Checked, limits, require};
 use crate::circuit::{Lengths, Source};
-use crate::{Constraint, Decoding, Method, Program, Rule, Sampling, Version};
+use crate::{Constraint, Decoding, Method, Program, Rule, Sampling, Span, Version};
 
 pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let stage = program.graph.stages.iter().position(|used| *used == kind);
@@ -17,9 +17,11 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let constraint = is_new.then_some(&any);
     let decodings =
         [Decoding::Sample(sampling)].into_iter().chain(is_new.then_some(Decoding::Greedy));
-    decodings
-        .map(Rule::of)
-        .try_for_each(|rule| check_rule(program, stage, Rule { constraint, ..rule }))
+    let hidden = Span { start: 0, len: 1, rows: vec![], seed: None };
+    let (span, is_scored) = (is_new.then_some(&hidden), is_new);
+    decodings.map(Rule::of).try_for_each(|rule| {
+        check_rule(program, stage, Rule { constraint, span, is_scored, ..rule })
+    })
 }
 
 fn check_rule(program: &Program, stage: usize, rule: Rule) -> Checked {

@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 
 use sworn_math::{Axis, Band, Shape};
 
-use crate::circuit::{Lengths, TableId};
-use crate::{Graph, Node, NodeId, Op, Stage, Table, Version};
+use crate::circuit::{Lengths, SPAN_AXIS, TableId};
+use crate::{Graph, Node, NodeId, Op, Packing, Stage, Table, Version};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the program is refused: {place} {problem}")]
@@ -137,13 +137,17 @@ impl Program {
 
     pub fn shape(&self, stage: usize, node: NodeId, lengths: Lengths) -> Shape {
         let shape = self.unbanded_shape(stage, node, lengths);
-        if shape.is_pairs() { shape.with_band(self.band(stage, lengths)) } else { shape }
+        if shape.is_pairs() { shape.with_band(self.band(stage, lengths, None)) } else { shape }
     }
 
     /// Which earlier rows each row of a stage's pairs reaches. It takes time for each row.
-    pub(crate) fn band(&self, stage: usize, Lengths { past, rows, .. }: Lengths) -> Band {
+    pub(crate) fn band(&self, stage: usize, lengths: Lengths, packing: Option<&Packing>) -> Band {
+        let Lengths { past, rows, .. } = lengths;
         let is_pairs = |axes: &Vec<Axis>| axes.ends_with(&[Axis::TOKEN, Axis::EARLIER]);
         let has_pairs = self.axes[self.graph.stages[stage]].iter().any(is_pairs);
+        if let Some(packing) = packing.filter(|_| has_pairs) {
+            return Band::new(packing.first_rows(self.stage(stage).window));
+        }
         match self.stage(stage).window.filter(|window| has_pairs && *window < past + rows) {
             Some(window) => {
                 Band::new((past + 1..=past + rows).map(|end| end.saturating_sub(window)))
@@ -166,6 +170,11 @@ impl Program {
     /// The shape of the residual stream between two stages.
     pub fn boundary_shape(&self, rows: usize) -> Shape {
         self.shape(0, self.stage(0).nodes.len() - 1, Lengths { past: 0, rows, replies: 0 })
+    }
+
+    /// That of the vector which a [`Span`](crate::Span) commits to.
+    pub fn span_shape(&self) -> Shape {
+        Shape::new([(SPAN_AXIS, self.graph.context)])
     }
 
     pub fn weight_shapes(&self, stage: usize) -> Vec<Shape> {

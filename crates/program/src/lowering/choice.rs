@@ -11,6 +11,13 @@ use crate::{Decoding, Range, Rule, SECRET_BITS, SECRET_LEN, Softmax, Version};
 impl Lowering<'_> {
     pub(super) fn choice(&mut self, rule: Rule) {
         let logits = self.circuit.output();
+        if rule.is_scored {
+            self.score(logits);
+            // A score names the best id, so such tokens are checked in the clear.
+            if rule.takes_best() {
+                return;
+            }
+        }
         let allowed = rule.constraint.map(|_| self.push(self.shape(logits), Source::Allowed));
         match (rule.decoding, self.program.version()) {
             (Decoding::Greedy, _) => self.greedy(logits, allowed),

@@ -45,6 +45,23 @@ impl Lowering<'_> {
             let masked = self.entrywise_product(from_last_row, allowed);
             gap = self.linear(&[(1, masked)], last_row);
         }
+        let (weights, flags) = self.weigh(gap, [dropped_bits, index_bits], decay, table_bits);
+
+        let count = self.sum(flags);
+        let others = self.linear(&[(1, count)], -1);
+        let longest_run = self.shape(x).dims.last().expect("a tensor has an axis").len;
+        self.range(others, Range::unsigned(variables_for(longest_run) as u32));
+        weights
+    }
+
+    /// Shows that no gap is negative, and gives each its value and its flag.
+    pub(super) fn weigh(
+        &mut self,
+        mut gap: Wire,
+        [dropped_bits, index_bits]: [u32; 2],
+        decay: Decay,
+        table_bits: u32,
+    ) -> (Weights, Wire) {
         self.limit(gap, Range::unsigned(dropped_bits + index_bits).interval());
 
         // A gap past a short table sheds quarters of the table until it is in the last, which is
@@ -63,12 +80,7 @@ impl Lowering<'_> {
             let misplaced = self.entrywise_product(excess, values);
             self.circuit.zeros.push(misplaced);
         }
-
-        let count = self.sum(flags);
-        let others = self.linear(&[(1, count)], -1);
-        let longest_run = self.shape(x).dims.last().expect("a tensor has an axis").len;
-        self.range(others, Range::unsigned(variables_for(longest_run) as u32));
-        Weights { values, gap }
+        (Weights { values, gap }, flags)
     }
 
     /// The values and the flags.

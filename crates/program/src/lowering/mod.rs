@@ -5,10 +5,12 @@
 
 mod choice;
 mod decay;
+mod hidden;
 mod implied;
 mod operations;
 mod projection;
 mod ranges;
+mod score;
 mod top_k;
 
 pub(crate) use decay::TOP_RANGE;
@@ -45,10 +47,17 @@ impl Program {
     /// The circuit of a stage.
     pub fn lower(&self, stage: usize, lengths: Lengths, rule: Rule, method: Method) -> Circuit<'_> {
         let (nodes, tables) = (&self.stage(stage).nodes, &self.graph().tables);
-        let band = self.band(stage, lengths);
-        let (circuit, quotients) = Default::default();
-        let mut lowering =
-            Lowering { program: self, stage, lengths, band, method, circuit, node: 0, quotients };
+        let mut lowering = Lowering {
+            program: self,
+            circuit: Circuit { is_packed: rule.packing.is_some(), ..Circuit::default() },
+            stage,
+            lengths,
+            band: self.band(stage, lengths, rule.packing),
+            method,
+            hides_ids: rule.span.is_some(),
+            node: 0,
+            quotients: vec![],
+        };
         // Only `proved` bears on soundness. `expected` tells the prover where to stop.
         let expected = implied::intervals(nodes, tables, |_| true);
         let proved = implied::intervals(nodes, tables, |node| !lowering.is_projected(node));
@@ -73,6 +82,7 @@ pub(crate) struct Lowering<'p> {
     lengths: Lengths,
     band: Band,
     method: Method,
+    hides_ids: bool,
     node: NodeId,
     /// Those that the projection is to bound, with the ranges that they stand in for.
     quotients: Vec<(Wire, Range)>,

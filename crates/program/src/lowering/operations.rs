@@ -27,6 +27,9 @@ impl<'p> Lowering<'p> {
                 self.push(shape, Source::Weight(before.count()))
             }
             Op::Constant { ref values, .. } => self.push(shape, Source::Constant(values.into())),
+            Op::Embed { by: RowId::Token, .. } if self.hides_ids => {
+                self.embed_hidden(operands[0], shape)
+            }
             Op::Embed { by, .. } => {
                 let slices = if by == RowId::Token { Slices::Tokens } else { Slices::Positions };
                 self.push(shape, Source::Gather(operands[0], slices))

@@ -239,7 +239,7 @@ fn the_uniform_number_depends_on_all_that_moves_the_distribution_and_on_nothing_
         sworn_program::Constraint::new(vec![0; 256], vec![state])
     });
     let offset = |model: u8, sampling, constraint, prompt_len, text: &[u32]| {
-        let rule = Rule { decoding: Decoding::Sample(sampling), constraint, prompt_len };
+        let rule = Rule { constraint, prompt_len, ..Rule::of(Decoding::Sample(sampling)) };
         Chance::after(&[model; 32], api.program.graph(), rule, text, text.len())
             .pop()
             .unwrap()

@@ -45,6 +45,8 @@ pub fn prove_together<C: Crew>(
     let (workers, longest) = (crew.workers(), longest(statement));
     require((1..=commitment.program().stages()).contains(&workers), "a worker has no stage")?;
     require(statement.past.is_none(), "a crew proves a text from its start")?;
+    let is_plain = statement.rule().span.is_none() && statement.scored_from.is_none();
+    require(is_plain, "a crew proves no hidden tokens and no scores")?;
     let mut driver = Driver(crew);
     let memories: Vec<usize> = driver.ask_all(Step::Load, |_| Order::Memory)?;
     // What fits there fits everywhere.

@@ -50,7 +50,7 @@ impl<B: Algebra> Worker<B> {
             }
             (Order::Layout { statement, shares }, _) => {
                 let layout = self.prover.planner().layout_of_shares(&statement, &shares)?;
-                let header =
+                let (header, _) =
                     self.prover.key.header(&statement, &layout, vec![], self.randomness)?;
                 encode(&(layout, header.memo))
             }
@@ -153,7 +153,7 @@ impl<B: Algebra> Worker<B> {
     }
 
     fn job(&self, header: &Header<Statement>) -> Result<Job<'static, B>> {
-        let history = History::alone(self.prover.key.open_memo(header)?);
+        let history = History::alone(self.prover.key.open_memo(header)?.0);
         Ok(Job { private: &[], history, randomness: self.randomness })
     }
 

@@ -1,11 +1,11 @@
 //! The interval that a tensor is expected in. It picks a storage type, and proves nothing.
 
 use sworn_math::{Axis, Dim, Interval};
-use sworn_program::circuit::{Circuit, Hint, Recipe, Source, Wire};
+use sworn_program::circuit::{Circuit, Hint, Recipe, RowValue, Source, Wire};
 use sworn_program::version1::noise;
 use sworn_program::{Program, Range, SECRET_BITS};
 
-use super::SpreadWires;
+use super::{SpreadWires, is_joined};
 
 /// `of` gives the bounds of the tensors that it is computed from.
 pub(crate) fn expected(
@@ -28,6 +28,7 @@ pub(crate) fn expected(
                 terms.iter().map(|(factor, term)| of(*term).times(Interval::point(*factor)));
             terms.fold(Interval::point(constant), Interval::plus)
         }
+        Source::Product(selector, table) if is_joined(circuit, selector) => of(table),
         Source::Product(left, right) => match SpreadWires::routed_at(circuit, wire) {
             // Only one expert's terms count.
             Some((spread, _)) => {
@@ -41,7 +42,14 @@ pub(crate) fn expected(
             of: x,
             recipe: Recipe::Max | Recipe::Largest { .. } | Recipe::LastCandidate(_),
         }) => of(x),
-        Source::Hint(Hint { recipe: Recipe::FirstZero | Recipe::TopK, .. })
+        Source::Hint(Hint {
+            recipe: Recipe::FirstZero | Recipe::TopK | Recipe::OneHot { .. },
+            ..
+        })
+        | Source::Joined(_)
+        | Source::Best
+        | Source::BelowBest
+        | Source::Rows(RowValue::IsHidden)
         | Source::Triangle
         | Source::Allowed
         | Source::Chosen
@@ -51,7 +59,12 @@ pub(crate) fn expected(
         }
         Source::NoiseLead { .. } => Range::signed(noise::SPREAD_BITS + 1).interval(),
         Source::Secret => Range::unsigned(SECRET_BITS).interval(),
-        Source::ChanceFactors | Source::ChanceOffsets => Range::signed(64).interval(),
+        Source::Span | Source::Rows(RowValue::ShownId) => {
+            Interval::new(0, program.graph().vocabulary as i128 - 1)
+        }
+        Source::ChanceFactors | Source::ChanceOffsets | Source::Rows(_) => {
+            Range::signed(64).interval()
+        }
         Source::Projection { .. } => Interval::new(-1, 1),
         Source::Ids => Interval::new(0, tensor.shape.entries() as i128),
         Source::Constant(ref values) => Interval::around(values.iter().map(|&value| value.into())),

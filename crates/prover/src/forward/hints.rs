@@ -1,6 +1,6 @@
 //! The honest values of the tensors that a proof commits to.
 
-use sworn_backend::{Action, Algebra, Bits, Function, Link, Output, Reduction, Tensor};
+use sworn_backend::{Action, Algebra, Bits, Comparison, Function, Link, Output, Reduction, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Recipe, TableId};
 
@@ -67,6 +67,12 @@ pub(super) fn compute<B: Algebra>(
             backend.linear(&[(1, &max)], offset, Bits { shift, width: None }, &output)
         }
         Recipe::TopK => backend.top_k(x, &output),
+        Recipe::OneHot { shift } => {
+            let len = output.shape.dims[1].len as i128;
+            let places =
+                backend.download(x)?.into_iter().map(|id| (id >> shift).rem_euclid(len) as u32);
+            backend.indicator(Comparison::Equal, &Vec::from_iter(places), &output)
+        }
         Recipe::FirstZero => backend.first_zero(x, &output),
         Recipe::Largest { rank } => on_host::from_each_row(backend, x, &output, |row| {
             *row.select_nth_unstable(row.len() - rank).1

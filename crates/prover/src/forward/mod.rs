@@ -12,12 +12,12 @@ mod schedule;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(crate) use operations::output_of;
+pub(crate) use operations::{is_joined, output_of};
 pub(crate) use routing::SpreadWires;
 pub(crate) use schedule::{Schedule, Step, read_by};
 use sworn_backend::{Algebra, Label, Tensor};
 use sworn_program::circuit::{Circuit, Lengths, Wire};
-use sworn_program::{NodeId, Rule};
+use sworn_program::{Method, NodeId, Rule};
 use sworn_verifier::Instance;
 
 use crate::{Error, Interrupt, Prover, Result};
@@ -53,8 +53,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
         lengths: Lengths,
         cache: Option<&'a mut Cache<B>>,
     ) -> Self {
-        let instance = Instance { tokens, lengths, rule: Rule::GREEDY, public: &[] };
-        Self::of_instance(prover, instance, &[], cache)
+        Self::of_instance(prover, Instance::new(tokens, lengths, Rule::GREEDY), &[], cache)
     }
 
     pub fn of_instance(
@@ -107,7 +106,13 @@ impl<'a, B: Algebra> Pass<'a, B> {
         Ok(self.output_and_remembered(stage, input)?.swap_remove(0))
     }
 
-    /// That, and then the nodes that later tokens read.
+    /// The last stage's output, after all the others.
+    pub fn logits(&mut self) -> Result<Tensor<B>> {
+        let embedded = self.output(0, None)?;
+        self.prover.stages().skip(1).try_fold(embedded, |x, stage| self.output(stage, Some(&x)))
+    }
+
+    /// A stage's output, and then the nodes that later tokens read.
     pub fn output_and_remembered(
         &mut self,
         stage: usize,
@@ -115,7 +120,9 @@ impl<'a, B: Algebra> Pass<'a, B> {
     ) -> Result<Vec<Tensor<B>>> {
         let program = self.prover.program();
         let lowered = self.outputs.entry(program.graph().stages[stage]).or_insert_with(|| {
-            let circuit = program.lower_for_values(stage, self.instance.lengths);
+            let rule = Rule { packing: self.instance.rule.packing, ..Rule::GREEDY };
+            let circuit =
+                program.lower(stage, self.instance.lengths, rule, Method::plain(u32::MAX));
             let remembered =
                 program.remembered(stage).into_iter().map(|node| circuit.results[node]);
             let wires: Vec<_> = [circuit.output()].into_iter().chain(remembered).collect();

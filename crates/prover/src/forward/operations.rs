@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor, Weight};
 use sworn_math::{Axis, Interval};
-use sworn_program::circuit::{Circuit, Lengths, Source, Wire};
+use sworn_program::circuit::{Circuit, Lengths, Slices, Source, Wire};
 use sworn_program::version1::noise;
 use sworn_program::{Chance, NodeId, PROJECTION_LEN, Program, projection_row};
 
@@ -24,7 +24,7 @@ impl<B: Algebra> Pass<'_, B> {
         let (prover, projection) = (self.prover, self.projection);
         let (backend, program, commitment) =
             (&*prover.backend, prover.program(), prover.key.commitment());
-        let (instance, Lengths { past, rows, replies }) = (self.instance, self.instance.lengths);
+        let instance = self.instance;
         let definition = &circuit.tensors[wire];
         let at = |wire| kept(tensors, wire);
         let output = output_of(program, stage, circuit, wire, |wire| at(wire).bounds);
@@ -50,8 +50,9 @@ impl<B: Algebra> Pass<'_, B> {
                 None => self.once(stage, wire, || upload(values))?,
             },
             Source::Rotation(rotation) => self.once(stage, wire, || {
-                let positions = (past..past + rows).into_par_iter().with_min_len(16);
-                let entries = positions.flat_map_iter(|row| rotation.entries(row..row + 1));
+                let positions = instance.ids(Slices::Positions).into_par_iter().with_min_len(16);
+                let entries =
+                    positions.flat_map_iter(|at| rotation.entries(at as usize..at as usize + 1));
                 upload(&entries.collect::<Vec<_>>())
             })?,
             // As a weight, since that is what the fast matrix products take.
@@ -75,13 +76,26 @@ impl<B: Algebra> Pass<'_, B> {
                 let (masks, places) = instance.allowed(commitment);
                 on_host::of_masks(backend, &output, &masks, &places)?
             }
-            Source::Chosen => backend.indicator(Comparison::Equal, instance.chosen(), &output)?,
+            Source::Chosen => backend.indicator(Comparison::Equal, &instance.chosen(), &output)?,
             Source::BelowChosen => {
-                backend.indicator(Comparison::Below, instance.chosen(), &output)?
+                backend.indicator(Comparison::Below, &instance.chosen(), &output)?
+            }
+            Source::Best => backend.indicator(Comparison::Equal, &instance.best(), &output)?,
+            Source::BelowBest => backend.indicator(Comparison::Below, &instance.best(), &output)?,
+            Source::Rows(value) => upload(&instance.row_values(value))?,
+            Source::Span => {
+                let span = instance.rule.span.expect("only a statement with a span embeds one");
+                let mut ids = vec![0; output.shape.entries()];
+                ids[span.positions()].copy_from_slice(&instance.whole_text[span.positions()]);
+                backend.upload(&ids, &output)?
+            }
+            Source::Joined(_) => {
+                backend.indicator(Comparison::Equal, &instance.ids(Slices::Tokens), &output)?
             }
             Source::NoiseLead { seed } => {
-                let (first, ids) = (instance.tokens.len() - replies, output.shape.dims[1].len);
-                let leads = |row| noise::leads(seed, first + row, ids, instance.chosen()[row]);
+                let (chosen, ids) = (instance.chosen(), output.shape.dims[1].len);
+                let first = instance.tokens.len() - chosen.len();
+                let leads = |row| noise::leads(seed, first + row, ids, chosen[row]);
                 on_host::of_rows(backend, &output, leads)?
             }
             Source::Ids => {
@@ -92,15 +106,16 @@ impl<B: Algebra> Pass<'_, B> {
                     terms.iter().map(|(factor, term)| (*factor, at(*term))).collect();
                 backend.linear(&terms, constant, Bits::default(), &output)?
             }
+            Source::Product(selector, table) if is_joined(circuit, selector) => {
+                backend.gather(at(table), &instance.ids(Slices::Tokens), &output)?
+            }
             Source::Product(left, right) => match SpreadWires::routed_at(circuit, wire) {
                 Some((spread, _)) => backend.routed(spread.tensors(at), at(right), &output)?,
                 None => backend.einsum(at(left), at(right), &output)?,
             },
             Source::Sum(x) => backend.reduce(Reduction::Sum, at(x), &output)?,
             Source::Earlier(x) => self.earlier((stage, circuit.tensors[x].node), at(x))?,
-            Source::Gather(x, slices) => {
-                backend.gather(at(x), &slices.ids(instance.tokens, instance.lengths), &output)?
-            }
+            Source::Gather(x, slices) => backend.gather(at(x), &instance.ids(slices), &output)?,
         })
     }
 
@@ -142,6 +157,11 @@ impl<B: Algebra> Pass<'_, B> {
         cache.insert(name, all.clone());
         Ok(first_slices(all, past + rows))
     }
+}
+
+/// A product with such a tensor picks one slice for each row.
+pub(crate) fn is_joined(circuit: &Circuit, wire: Wire) -> bool {
+    matches!(circuit.tensors[wire].source, Source::Joined(_))
 }
 
 /// `bounds_of` gives those of the tensor's operands.

@@ -29,6 +29,7 @@ impl Schedule {
                 Source::Input
                 | Source::Weight(_)
                 | Source::Secret
+                | Source::Span
                 | Source::Hint(_)
                 | Source::Private { .. } => {
                     vec![wire]
@@ -113,6 +114,8 @@ pub(crate) fn read_by(circuit: &Circuit, wire: Wire) -> Vec<Wire> {
     }
     match &circuit.tensors[wire].source {
         Source::Hint(hint) => vec![hint.of],
+        // It comes from the ids, so the outer product is never stored.
+        Source::Joined(_) => vec![],
         source => source.operands(),
     }
 }

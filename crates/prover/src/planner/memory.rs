@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ops;
 
 use sworn_backend::SHORT_TILE_BITS;
-use sworn_math::Interval;
+use sworn_math::{Interval, Tiling};
 use sworn_program::circuit::{Circuit, Source};
 use sworn_program::{Program, Range};
 
@@ -19,6 +19,8 @@ pub(super) const LEAF_BYTES: usize = 66;
 const OPENING_BYTES_A_COLUMN: usize = 512 * 32;
 /// An earlier passage adds about four terms.
 const IMPORT_BYTES_A_COLUMN: usize = 12 * 32;
+/// In a pack each tile of a matrix of pairs can be a term, at each of about eight points.
+const PACKED_BYTES_A_COLUMN: usize = 8 * 3 * 32;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stage {
@@ -56,6 +58,8 @@ impl Stage {
                 Source::Weight(_) => stage.weights += shape.entries() * weight_bytes,
                 Source::Earlier(_) => stage.cache += bytes,
                 Source::Input => {}
+                // Its sumcheck is over the ids alone.
+                Source::Joined(_) => stage.witness += bytes,
                 _ if keeps[wire] => {
                     stage.witness += bytes;
                     let is_cut = shape.is_pairs() && shape.rank() > 2;
@@ -132,7 +136,11 @@ impl Memory {
             // The cache with its spare room, and each passage's copy of its own part.
             fixed += stages.iter().map(|stage| 5 * stage.cache / 2).sum::<usize>();
         }
-        let opening = (OPENING_BYTES_A_COLUMN + imports * IMPORT_BYTES_A_COLUMN) << row_bits;
+        let packed = kinds.iter().filter(|(circuit, _)| circuit.is_packed);
+        let pairs = packed.filter_map(|(it, _)| it.tensors.iter().find(|x| x.shape.is_pairs()));
+        let cut_tiles: usize = pairs.map(|x| Tiling::new(&x.shape, row_bits).matrix_tiles()).sum();
+        let further = imports * IMPORT_BYTES_A_COLUMN + cut_tiles * PACKED_BYTES_A_COLUMN;
+        let opening = (OPENING_BYTES_A_COLUMN + further) << row_bits;
         let least_work = table_tree.max(opening);
         Self { stages, weights, fixed, table_rows, least_work }
     }

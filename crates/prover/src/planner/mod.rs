@@ -106,7 +106,8 @@ impl<'a> Planner<'a> {
     pub fn check_fits(&self, request: &Statement) -> Result<()> {
         request.check_request(self.commitment)?;
         // A short answer has the fewest bytes to pay for a long past with.
-        let shortest = request.past.map(|_| Statement { max_new_tokens: 1, ..request.clone() });
+        let max_new_tokens = request.max_new_tokens.min(1);
+        let shortest = request.past.map(|_| Statement { max_new_tokens, ..request.clone() });
         // A constraint costs no more once each of its states has come, and a longer answer pays more.
         let states = request.constraint.as_ref().map(|own| own.states().len());
         let dearest = states.filter(|states| *states < request.max_new_tokens);
@@ -194,7 +195,8 @@ impl<'a> Planner<'a> {
         most_passages: usize,
     ) -> Result<Planned> {
         let _span = tracing::info_span!("layout").entered();
-        let (instance, exports) = (statement.instance(), self.program().can_continue());
+        let instance = statement.instance();
+        let exports = self.program().can_continue() && instance.rule.packing.is_none();
         let Lengths { past: start, rows, replies } = instance.lengths;
         let most = if exports { (rows / LEAST_PASSAGE).clamp(1, most_passages) } else { 1 };
         let mut least = u64::MAX;

@@ -25,7 +25,7 @@ pub(crate) use self::history::History;
 pub(crate) use self::passage::{Begun, Job, Shared, stage_of};
 use self::witness::Witness;
 use crate::past::{self, Earlier, Note};
-use crate::{Prover, Randomness, Result};
+use crate::{Error, Prover, Randomness, Result};
 
 impl<B: Algebra> Prover<B> {
     /// The proof's file. It verifies if the statement is what [`generate`](Self::generate) gave.
@@ -86,7 +86,12 @@ impl<B: Algebra> Prover<B> {
         }
         let passages = past::passages(&history.notes);
         self.recent = history.decoder;
-        Ok(Verified::on_trust(earlier.statement.clone(), earlier.id, passages, exports))
+        Ok(Verified::on_trust(
+            earlier.statement.published().into_owned(),
+            earlier.id,
+            passages,
+            exports,
+        ))
     }
 
     fn prove_any(
@@ -100,8 +105,11 @@ impl<B: Algebra> Prover<B> {
         let key = Arc::clone(&self.key);
         statement.check(key.commitment())?;
         let outline = Outline::new(key.commitment(), statement, layout, &past::passages(&past))?;
-        let header = key.header(statement, layout, past, randomness)?;
-        let (notes, instance) = (key.open_memo(&header)?, statement.instance());
+        let instance = statement.instance();
+        if instance.rule.span.is_some_and(|span| span.seed.is_none()) {
+            return Err(Error::NoSalt);
+        }
+        let (header, notes) = key.header(statement, layout, past, randomness)?;
         let history = if notes.len() > 1 {
             self.history(notes, instance.tokens, instance.lengths.past)?
         } else {

@@ -7,7 +7,7 @@ use sworn_backend::{Algebra, Tensor};
 use sworn_math::{Encoding, Scalar, Tiling};
 use sworn_verifier::channel::Transcript;
 use sworn_verifier::plan::{Committed, Plan};
-use sworn_verifier::protocol;
+use sworn_verifier::{protocol, span};
 use zeroize::Zeroizing;
 
 use super::responder::Responder;
@@ -66,7 +66,11 @@ impl Shared {
             }
             _ => (name, secrets.take(tiling.tiles())),
         };
-        Self { elements: vec![], blinders: plan.shared().into_iter().map(draw).collect() }
+        let of_span = plan.instance.rule.span.and_then(|own| {
+            Some((Committed::Span, Zeroizing::new(span::blinders(&own.seed?, own.rows.len()))))
+        });
+        let blinders = plan.shared().into_iter().map(draw).chain(of_span).collect();
+        Self { elements: vec![], blinders }
     }
 
     /// Adds the elements of the next tensors.

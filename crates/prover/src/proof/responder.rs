@@ -88,7 +88,9 @@ impl<'a, B: Algebra> Responder<'a, B> {
                 field::dot(factors, &self.prover.key.blinders(stage, slot))
             }
             Committed::Secret => field::dot(factors, &self.prover.key.secret_blinders()),
-            Committed::Boundary { .. } => field::dot(factors, &self.shared.blinders[&tensor]),
+            Committed::Boundary { .. } | Committed::Span => {
+                field::dot(factors, &self.shared.blinders[&tensor])
+            }
             Committed::Export { passage, stage, node } => {
                 field::dot(factors, &self.notes[passage].blinders(stage, node, factors.len()))
             }

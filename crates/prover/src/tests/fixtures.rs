@@ -8,7 +8,9 @@ use sworn_operators::{Builder, Softmax};
 use sworn_verifier::{Decoding, Layout, Sampling, Statement, TensorStatement};
 
 use super::every_operation;
-use super::support::{Model, SEEDED, generate, request, sampling};
+use super::support::{
+    Model, SEEDED, after_prefix, generate, hiding, pack, prefix, request, sampling, wide_layout,
+};
 use crate::{Blinding, Prover};
 
 fn assert_stored(name: &str, bytes: &[u8]) {
@@ -67,6 +69,34 @@ fn the_files_of_a_chain_are_the_stored_ones() {
         "chain-second.proof",
         &prover.prove_after(&second, Some(&earlier), &thrifty, SEEDED).unwrap(),
     );
+}
+
+/// A prefix; after it a hidden prompt whose sampled answer has scores; and a pack.
+#[test]
+fn the_files_of_hidden_tokens_and_of_a_pack_are_the_stored_ones_on_the_plain_back_end_too() {
+    let model = every_operation::that_can_continue();
+    let (mut prover, layout) = (model.prover(), wide_layout(&model.program));
+    let mut plain = Prover::load(Plain::default(), model.key(Blinding::Hiding(SEEDED))).unwrap();
+    let prefix = prefix(&prover, &[5, 2, 6]);
+    let file = prover.prove(&prefix, &layout, SEEDED).unwrap();
+    assert_stored("prefix.proof", &file);
+    assert!(plain.prove(&prefix, &layout, SEEDED).unwrap() == file);
+
+    let earlier = prover.key().recall(&file).unwrap();
+    let sampled = request(&prover, 2, 2, Decoding::Sample(sampling(0.7, 1)));
+    let scored = after_prefix(&earlier, Statement { scored_from: Some(2), ..sampled });
+    let text = prover.generate(hiding(&prover, scored, 1), |_| ()).unwrap();
+    assert_eq!(plain.score(text.clone()).unwrap(), text);
+    assert_stored(
+        "hidden.proof",
+        &prover.prove_after(&text, Some(&earlier), &layout, SEEDED).unwrap(),
+    );
+
+    let pack = pack(vec![generate(&mut prover, 4, 2), generate(&mut prover, 1, 3)]);
+    let layout = Layout { exports: false, ..layout };
+    let file = prover.prove_with(&pack, &[], &layout, SEEDED).unwrap();
+    assert_stored("two.pack", &file);
+    assert!(plain.prove_with(&pack, &[], &layout, SEEDED).unwrap() == file);
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn an_interrupt_stops_a_generation_a_proof_and_a_commitment() {
     let statement = generate(&mut prover, 3, 2);
     let key = prover.key.clone();
     let outline = Outline::new(key.commitment(), &statement, &layout, &[]).unwrap();
-    let notes = key.open_memo(&key.header(&statement, &layout, vec![], SEEDED).unwrap()).unwrap();
+    let (_, notes) = key.header(&statement, &layout, vec![], SEEDED).unwrap();
     let mut job = Job { private: &[], history: History::alone(notes), randomness: SEEDED };
     let plan = outline.plans().next().unwrap();
     let begun = prover.begin(&plan, 0..1, None, &mut job).unwrap();

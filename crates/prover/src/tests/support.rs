@@ -8,10 +8,11 @@ use sworn_backend::Weight;
 use sworn_models::presets::{self, TINY_GPT2, TINY_LLAMA, TINY_OTHERS};
 use sworn_program::{Program, interpreter};
 use sworn_verifier::{
-    Constraint, Decoding, Description, Layout, Rejection, Sampling, Spelling, State, Statement,
+    Constraint, Decoding, Description, Layout, Listing, Pack, Rejection, Sampling, Spelling, State,
+    Statement, span,
 };
 
-use crate::{Blinding, Key, KeyWriter, Prover, Randomness};
+use crate::{Blinding, Earlier, Key, KeyWriter, Prover, Randomness};
 
 pub type Device = sworn_cpu::Cpu;
 
@@ -111,6 +112,45 @@ pub fn request(
 ) -> Statement {
     let model_id = prover.key().commitment().id();
     Statement { decoding, ..Statement::request(model_id, prompt(prompt_len), max_new_tokens) }
+}
+
+/// A statement that generates nothing, and is to score the tokens from this position on.
+pub fn to_score(prover: &Prover<Device>, tokens: Vec<u32>, first: usize) -> Statement {
+    let request = Statement::request(prover.key().commitment().id(), tokens, 0);
+    Statement { scored_from: Some(first), ..request }
+}
+
+/// The request with its prompt hidden.
+pub fn hiding(prover: &Prover<Device>, request: Statement, salt: u8) -> Statement {
+    let start = request.prefix_len();
+    let ids = &request.tokens[start..request.asked_len()];
+    let hidden_prompt = Some(span::commit(prover.key().commitment(), start, ids, &[salt; 16]));
+    Statement { hidden_prompt, ..request }
+}
+
+/// The statement of a prefix of these ids.
+pub fn prefix(prover: &Prover<Device>, ids: &[u32]) -> Statement {
+    Statement::of_prefix(prover.key().commitment(), ids, &[9; 32])
+}
+
+/// The request with its prompt after a prefix, which it takes as its past.
+pub fn after_prefix(earlier: &Earlier, request: Statement) -> Statement {
+    let (span, ids) = earlier.prefix().unwrap();
+    let (tokens, prompt_len) = ([ids, &request.tokens].concat(), ids.len() + request.prompt_len);
+    let (past, prefix) = (earlier.past_of(&tokens), Some(span.clone()));
+    let scored_from = request.scored_from.map(|first| first + ids.len());
+    Statement { tokens, prompt_len, past, prefix, scored_from, ..request }
+}
+
+/// The only pack of its list.
+pub fn pack(texts: Vec<Statement>) -> Pack {
+    let listing = Listing { list: [1; 32], count: texts.len(), places: (0..texts.len()).collect() };
+    Pack::new(listing, texts)
+}
+
+/// For scores, whose table would fill thousands of short rows.
+pub fn wide_layout(program: &Program) -> Layout {
+    Layout { row_bits: 11, tile_bits: 8, ..layout(program) }
 }
 
 pub fn sampling(temperature: f64, seed: u64) -> Sampling {

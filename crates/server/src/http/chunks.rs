@@ -96,6 +96,7 @@ impl Chunks {
     /// Adds a choice's end to a response or a chunk.
     fn finish(&mut self, all: &mut Value, mut choice: Value, index: usize, report: &Report) {
         choice["finish_reason"] = report.finish_reason.into();
+        choice["logprobs"] = report.logprobs.clone();
         let statement = report.statement_after(&self.sent[index]);
         match self.sent.len() {
             1 => all["sworn"] = statement,

@@ -21,7 +21,7 @@ use super::connections::Activity;
 use super::inbox::Inbox;
 use super::responses::{self, Form, Stream};
 use super::{Shared, parameters, unix_seconds};
-use crate::engine::Admitted;
+use crate::engine::{Admitted, Asked};
 use crate::failure::{Failure, Result};
 use crate::queue::Place;
 use crate::scheduler::{Customer, Event, Order};
@@ -105,9 +105,11 @@ fn order(body: &[u8], arrival: Arrival, shared: &Shared) -> Result<Ordered> {
     };
     let readers = is_streamed.then(|| choices.iter().map(|own| own.reader.clone()).collect());
     let mut receivers = Vec::new();
-    for (prepared, place) in choices.into_iter().zip(places) {
+    for (index, (prepared, place)) in choices.into_iter().zip(places).enumerate() {
+        let sworn::Request { salt, logprobs, .. } = &body.requests[index / body.draws];
+        let asked = Asked { salt: salt.clone(), logprobs: *logprobs, extras: body.extras(index) };
         let (events, receiver) = unbounded_channel();
-        let request = Admitted { model, prepared, parties, session: session.take() };
+        let request = Admitted { model, prepared, parties, session: session.take(), asked };
         let customer = Customer { place, earlier: earlier.clone(), is_streamed, arrived, events };
         shared.orders.send(Order { request, customer }).map_err(|_| Failure::stopping())?;
         receivers.push(receiver);

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use sworn::internal::batch::{self, Prepared};
 use sworn::openai::responses::Turn;
 use sworn::openai::{Endpoint, RequestBody};
-use sworn::{Decoding, Error, ModelId, Request};
+use sworn::{Decoding, Error, Logprobs, ModelId, Request};
 
 use super::Shared;
 use crate::Model;
@@ -22,16 +22,16 @@ pub fn read(
 ) -> Result<(RequestBody, usize, Vec<Prepared>)> {
     let mut body = RequestBody::posted_to(endpoint, body)?;
     let model = find_model(body.model.as_deref(), shared)?;
-    check_settings(&body, shared)?;
+    check_settings(&body, &shared.models[model], shared)?;
     let previous = body.session.as_ref().and_then(|session| session.previous.clone());
     body.resolve(|id| find_turn(id, previous.as_deref() == Some(id), shared))?;
 
     // A chat goes on to its end token, and a plain completion has the library's default.
     let most = (endpoint != Endpoint::Completion).then_some(shared.settings.max_tokens);
-    let (key, profile, mut choices) =
-        (&shared.models[model].key, &shared.profiles[model], Vec::new());
+    let (Model { key, prefix, .. }, profile, mut choices) =
+        (&shared.models[model], &shared.profiles[model], Vec::new());
     for request in &body.requests {
-        let prepared = batch::prepare(key, profile, request, most);
+        let prepared = batch::prepare(key, profile, request, prefix.as_ref(), most);
         let prepared = prepared.map_err(|error| refusal(error, &body, request))?;
         for _ in 0..body.draws {
             let fresh = rand::random::<u64>() % (1 << SEED_BITS);
@@ -41,7 +41,7 @@ pub fn read(
     Ok((body, model, choices))
 }
 
-fn check_settings(body: &RequestBody, shared: &Shared) -> Result<()> {
+fn check_settings(body: &RequestBody, model: &Model, shared: &Shared) -> Result<()> {
     let (request, settings) = (&body.requests[0], &shared.settings);
     if request.max_new_tokens.is_some_and(|limit| limit > settings.max_tokens) {
         let problem = format!(
@@ -52,6 +52,14 @@ fn check_settings(body: &RequestBody, shared: &Shared) -> Result<()> {
     }
     if settings.greedy_only && request.decoding != Decoding::GREEDY {
         return Err(Failure::invalid("temperature", "must be 0 on this server"));
+    }
+    let has_secrets = !model.key.is_public() || model.prefix.is_some();
+    if request.logprobs != Logprobs::None && has_secrets && !settings.logprobs {
+        let message = "`logprobs` would show this model's hidden weights or system prompt, and its \
+                       owner has not turned them on with --logprobs; leave it out";
+        return Err(
+            Failure::new(StatusCode::BAD_REQUEST, "unsupported_parameter", message).of("logprobs")
+        );
     }
     if body.choices() > settings.queue {
         let problem = format!("asks for more choices than {}, this server's limit", settings.queue);
@@ -91,6 +99,8 @@ fn refusal(error: Error, body: &RequestBody, request: &Request) -> Failure {
         Error::PromptTooLong { .. } => (prompt_name, "context_length_exceeded"),
         Error::TokenLimit { .. } => (body.limit_name, "context_length_exceeded"),
         Error::TooManyBytes { part: "nonce", .. } => ("nonce", "invalid_value"),
+        Error::HiddenPrompt(_) => ("hide_prompt", "invalid_value"),
+        Error::Score(_) => ("logprobs", "invalid_value"),
         Error::StopStrings(_) => ("stop", "invalid_value"),
         Error::Schema(_) => (body.schema_name, "invalid_value"),
         Error::Tools(_) | Error::ToolLost { .. } => ("tools", "invalid_value"),

@@ -76,14 +76,14 @@ async fn model(
 }
 
 fn describe(index: usize, shared: &Shared) -> Value {
-    let Model { name, key } = &shared.models[index];
+    let Model { name, key, prefix } = &shared.models[index];
     let (id, context) = (key.commitment().id().to_string(), key.commitment().context());
     // A model whose name an earlier one has taken is listed by what does reach it.
     let is_first = shared.models[..index].iter().all(|earlier| earlier.name != *name);
     json!({
         "id": if is_first { name } else { &id },
         "object": "model", "created": shared.started, "owned_by": "sworn",
-        "sworn": { "model_id": id, "context": context },
+        "sworn": { "model_id": id, "context": context, "prefix_id": prefix.as_ref().map(|own| own.id.to_string()) },
     })
 }
 

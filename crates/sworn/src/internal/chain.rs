@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::proof::earlier_id;
-use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result};
+use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result, hidden};
 use sworn_files::Source;
 
 pub enum Link {
@@ -46,11 +46,9 @@ impl<'a> Chain<'a> {
         }
         while let Some(ready) = waiting.iter().position(|(_, earlier)| chain.has(*earlier)) {
             let answer = match waiting.swap_remove(ready).0 {
-                Unverified::Proof(proof) => {
-                    chain.check(proof, Expected::default()).map_err(blame(None))
-                }
+                Unverified::Proof(proof) => chain.check_link(proof).map_err(blame(None)),
                 Unverified::File(path, source) => Proof::read(source, commitment, &chain.answers)
-                    .and_then(|proof| chain.check(&proof, Expected::default()))
+                    .and_then(|proof| chain.check_link(&proof))
                     .map_err(blame(Some(path))),
             };
             chain.answers.push(answer?);
@@ -65,8 +63,21 @@ impl<'a> Chain<'a> {
 
     /// As [`crate::verify`], after whichever link the proof names.
     pub fn check(&self, proof: &Proof, expected: Expected) -> Result<Answer> {
-        let after = named_by(proof).and_then(|id| self.find(id)).cloned();
-        crate::verify(self.commitment, proof, &Expected { after, ..expected })
+        // Each prefix that was given is insisted on, whether or not the proof names it.
+        let prefixes = || self.answers.iter().filter(|answer| answer.prefix_len() > 0);
+        let after = self.named_by(proof).or_else(|| prefixes().next()).cloned();
+        let answer = crate::verify(self.commitment, proof, &Expected { after, ..expected })?;
+        prefixes().try_for_each(|given| hidden::check_prefix(&answer.statement, Some(given)))?;
+        Ok(answer)
+    }
+
+    fn check_link(&self, proof: &Proof) -> Result<Answer> {
+        let after = self.named_by(proof).cloned();
+        crate::verify(self.commitment, proof, &Expected { after, ..Expected::default() })
+    }
+
+    fn named_by(&self, proof: &Proof) -> Option<&Answer> {
+        self.find(named_by(proof)?)
     }
 
     fn find(&self, id: ProofId) -> Option<&Answer> {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use sworn_verifier::{Header, Layout, Statement, screen};
+use sworn_verifier::{FormatError, Header, Layout, Pack, Statement, certificate, screen};
 
 use super::FileKind;
 use crate::openai::notice;
-use crate::{Claim, Commitment, Error, Key, Proof, ProofId, Result, screened};
+use crate::{Claim, Commitment, Error, Key, ModelId, Proof, ProofId, Result, screened};
 use sworn_files::{FIRST_STEP_BYTES, Source};
 
 pub enum Contents {
@@ -15,6 +15,8 @@ pub enum Contents {
     /// With its layout in words, and its id if it was read to its end.
     Proof(Box<Claim>, String, Option<ProofId>),
     TensorProof,
+    /// The model that its first pack names.
+    Certificate(ModelId),
     Unknown,
 }
 
@@ -46,6 +48,18 @@ pub fn inspect(path: &Path) -> Result<(Contents, Option<u64>)> {
             )
         }
         Some(FileKind::TensorProof) => (Contents::TensorProof, stated_len),
+        Some(FileKind::Certificate) => {
+            let unreadable = |cause: FormatError| Error::invalid(cause);
+            let (_, mut rest) =
+                certificate::KIND.open(source.start(FIRST_STEP_BYTES)?).map_err(unreadable)?;
+            rest.take(size_of::<u64>()).map_err(unreadable)?;
+            let read = Header::<Pack>::read(rest.0, sworn_verifier::Proof::HEADER_BYTES);
+            let model =
+                read.map_err(unreadable)?.header.statement.texts().first().map(|it| it.model_id);
+            let model =
+                model.ok_or(FormatError::Malformed { part: "header" }).map_err(unreadable)?;
+            (Contents::Certificate(ModelId(model)), stated_len)
+        }
         None => (Contents::Unknown, stated_len),
     })
 }

@@ -7,6 +7,7 @@ mod chain;
 mod dry_run;
 mod inspect;
 pub mod parts;
+pub mod tokens;
 
 use std::path::Path;
 
@@ -19,11 +20,13 @@ pub use sworn_prover::Interrupt;
 pub use sworn_text::json::Json;
 pub use sworn_text::reply::Reader;
 
+pub use crate::certify::{Certified, certify, check_certificate_destination, check_requests};
 pub use crate::file_kind::FileKind;
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
 pub use crate::prover::{check_after, check_new, check_own};
 pub use crate::save::{check_proof_destination, save_proof};
+pub use crate::verify::check_model;
 use crate::{Answer, Commitment, Device, Error, Key, Result};
 
 /// The vector instructions that [`Device::cpu`] has its field arithmetic on.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::claims::{Fields, compare, compare_given, rejected};
+use super::claims::{Fields, compare, compare_given, rejected, says_nothing};
 use super::exchange::Proven;
 use super::json::Object;
 use super::request::CHOICES;
@@ -29,6 +29,7 @@ struct Choice {
     calls: Vec<Value>,
     finish_reason: Value,
     statement: Value,
+    logprobs: Value,
 }
 
 impl Choices {
@@ -87,6 +88,7 @@ impl Choices {
         choice.finish_reason = fields.take("finish_reason");
         if !choice.finish_reason.is_null() {
             choice.statement = fields.take("sworn");
+            choice.logprobs = fields.take("logprobs");
         }
         if endpoint == Endpoint::Completion {
             choice.texts[1] += &fields.text("text")?;
@@ -207,6 +209,12 @@ impl Choice {
         }
         let calls = (0..report.calls.len()).map(|index| report.call(index)).collect();
         compare(&self.calls.as_slice().into(), &calls, "tool_calls")?;
+        if !report.logprobs.is_null() {
+            compare(&self.logprobs, &report.logprobs, "logprobs")?;
+        } else if !says_nothing(&self.logprobs) {
+            let hint = if proven.body.is_none() { "; give the request too" } else { "" };
+            return Err(rejected(format_args!("its field \"logprobs\" is not proved{hint}")));
+        }
         let reason = report.finish_reason;
         let is_same = self.finish_reason == reason;
         is_same

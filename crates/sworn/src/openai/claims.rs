@@ -51,7 +51,7 @@ fn compare_fields(claimed: &Value, proven: &Value, place: &str, may_lack: bool) 
     claimed.finish()
 }
 
-fn says_nothing(value: &Value) -> bool {
+pub fn says_nothing(value: &Value) -> bool {
     value.is_null() || *value == json!([])
 }
 

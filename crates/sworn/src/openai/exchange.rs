@@ -8,7 +8,7 @@ use super::report::{Report, Texts};
 use super::response::Form;
 use super::{Endpoint, RequestBody, ResponseBody};
 use crate::verify::{check_model, unexpected};
-use crate::{Answer, Commitment, Error, Expected, Guidance, Request, Result};
+use crate::{Answer, Commitment, Error, Expected, Guidance, Logprobs, Request, Result, hidden};
 
 /// Which of a request's choices a proof is of. It says nothing of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl<'a> Proven<'a> {
     fn new(
         commitment: &'a Commitment,
         answer: &'a Answer,
-        body: Option<&'a RequestBody>,
+        (body, choice): (Option<&'a RequestBody>, usize),
         response: &ResponseBody,
     ) -> Result<Self> {
         commitment.check_tokenizer()?;
@@ -41,10 +41,12 @@ impl<'a> Proven<'a> {
             body.map_or_else(Guidance::default, |body| body.requests[0].guidance.clone());
         let chat = (response.endpoint()? != Endpoint::Completion).then(|| answer.prompt_ids());
         let reader = guidance.reader(commitment, chat)?;
+        // Two texts can have the same ids, so the echo is of the prompt that was chosen.
+        let extras = body.map(|body| body.extras(choice)).unwrap_or_default();
         Ok(Self {
             answer,
             body,
-            report: Report::of(commitment, answer, &reader),
+            report: Report::of(commitment, answer, &reader, &extras),
             commitment,
             reader,
         })
@@ -55,6 +57,24 @@ impl<'a> Proven<'a> {
     }
 }
 
+/// Gives an answer its hidden prompt, if the request has that prompt and its salt.
+pub(crate) fn open(
+    expected: &Expected,
+    commitment: &Commitment,
+    answer: &mut Answer,
+) -> Result<()> {
+    let Some(body) = expected.request.as_ref().filter(|_| answer.is_prompt_hidden()) else {
+        return Ok(());
+    };
+    for request in resolved(body, &expected.earlier)?.requests {
+        let (ids, _) = request.ids(commitment, answer.prefix_len() > 0)?;
+        if request.salt.map_or(Ok(false), |salt| hidden::open(commitment, answer, &ids, &salt))? {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// With a request, it gives the choice that the answer is.
 pub(crate) fn check(
     expected: &Expected,
@@ -63,11 +83,12 @@ pub(crate) fn check(
 ) -> Result<Option<Choice>> {
     let body =
         expected.request.as_ref().map(|body| resolved(body, &expected.earlier)).transpose()?;
-    let proven = |response| {
-        Proven::new(commitment, answer, body.as_ref(), response).map(|own| (response, own))
+    let check_response = |index| {
+        expected.response.as_ref().map_or(Ok(()), |response| {
+            response
+                .check(&Proven::new(commitment, answer, (body.as_ref(), index), response)?, index)
+        })
     };
-    // A request that is not the proof's is the likelier fault, so that is named first.
-    let response = expected.response.as_ref().map(proven).transpose();
     let count = body.as_ref().map_or(1, RequestBody::choices);
     let index = match (expected.choice, &body) {
         (Some(index), _) if index >= count => {
@@ -77,12 +98,13 @@ pub(crate) fn check(
             ));
         }
         (None, Some(body)) if count > 1 => {
-            find_choice(body, commitment, answer, response.as_ref().ok().and_then(Option::as_ref))?
+            find_choice(body, commitment, answer, |index| check_response(index).is_ok())?
         }
         (given, _) => given.unwrap_or(0),
     };
+    // A request that is not the proof's is the likelier fault, so that is named first.
     body.as_ref().map_or(Ok(()), |body| check_request(body, index, commitment, answer))?;
-    response?.map_or(Ok(()), |(response, proven)| response.check(&proven, index))?;
+    check_response(index)?;
     Ok(body.is_some().then_some(Choice { index, count }))
 }
 
@@ -91,20 +113,17 @@ fn find_choice(
     body: &RequestBody,
     commitment: &Commitment,
     answer: &Answer,
-    response: Option<&(&ResponseBody, Proven)>,
+    is_sent: impl Fn(usize) -> bool,
 ) -> Result<usize> {
-    let is_asked =
-        |own: &Request| Ok(commitment.tokenize(&own.prompt, &own.guidance)? == answer.prompt_ids());
+    let is_asked = |own: &Request| {
+        let (ids, given) = own.ids(commitment, answer.prefix_len() > 0)?;
+        Ok(ids == answer.prompt_ids() && given.unwrap_or_default() == answer.continuation_ids())
+    };
     let is_asked = body.requests.iter().map(is_asked).collect::<Result<Vec<_>>>()?;
     let seed = answer.decoding().seed().unwrap_or(0);
     let faults = |index: &usize| {
-        let is_sent =
-            || response.is_none_or(|(response, proven)| response.check(proven, *index).is_ok());
-        [
-            !is_asked[index / body.draws],
-            body.decoding(*index, seed) != answer.decoding(),
-            !is_sent(),
-        ]
+        let is_other = !is_asked[index / body.draws];
+        [is_other, body.decoding(*index, seed) != answer.decoding(), is_other || !is_sent(*index)]
     };
     Ok((0..body.choices()).min_by_key(faults).unwrap_or(0))
 }
@@ -117,9 +136,10 @@ fn check_request(
 ) -> Result<()> {
     // A name is only the server's label, and the commitment says which model is meant.
     check_model(commitment, body.model.as_ref().and_then(|name| name.parse().ok()))?;
+    let request = &body.requests[choice / body.draws];
     // Each field is named, so that a new one cannot go unchecked. A past changes no token.
     let Request {
-        prompt,
+        mut prompt,
         max_new_tokens,
         ignore_eos,
         decoding: _,
@@ -127,7 +147,25 @@ fn check_request(
         guidance,
         nonce,
         after: _,
-    } = body.requests[choice / body.draws].clone();
+        salt,
+        mut score,
+        logprobs,
+    } = request.clone();
+    if request.only_echoes() {
+        let (first, rest) = request.ids(commitment, answer.prefix_len() > 0)?;
+        (prompt, score) = (first.into(), rest.map(Into::into));
+    }
+    let first_scored = match logprobs {
+        Logprobs::None => answer.statement.scored_from,
+        Logprobs::Completion => Some(answer.statement.prompt_len),
+        Logprobs::All => Some(answer.prefix_len() + 1),
+    };
+    if first_scored != answer.statement.scored_from {
+        return Err(unexpected("list of scores", "it is not that of the request's `logprobs`"));
+    }
+    if salt.is_none() && answer.is_prompt_hidden() {
+        return Err(unexpected("prompt", "it is hidden, and the request does not ask for that"));
+    }
     if nonce.is_none() && answer.nonce().is_some() {
         return Err(unexpected("nonce", "it has one, and the request has none"));
     }
@@ -137,10 +175,12 @@ fn check_request(
         top_p: decoding.top_p(),
         stop_strings,
         guidance,
+        salt,
+        score,
         ..Expected::for_prompt(prompt)
     };
     Expected { max_new_tokens, ignore_eos, temperature, seed, top_k, nonce, ..of_prompt }
-        .check_statement(commitment, answer)
+        .check_statement(commitment, &mut answer.clone())
 }
 
 /// The body with the turns that it refers to, as the requester sent and received them.

@@ -23,6 +23,7 @@ mod claims;
 mod events;
 pub(crate) mod exchange;
 pub(crate) mod json;
+mod logprobs;
 pub(crate) mod notice;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is for the server")]
@@ -34,5 +35,7 @@ mod response;
 pub mod responses;
 
 pub use exchange::Choice;
+#[doc(hidden)]
+pub use logprobs::Extras;
 pub use request::{Endpoint, Refusal, RequestBody};
 pub use response::ResponseBody;

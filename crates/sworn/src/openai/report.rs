@@ -3,6 +3,9 @@
 use serde_json::{Value, json};
 use sworn_text::reply::{Call, Parts, Reader};
 
+use sworn_verifier::Provable;
+
+use super::Extras;
 use crate::stream::{self, TextStream};
 use crate::{Answer, Commitment, Stop};
 
@@ -24,10 +27,12 @@ pub struct Report {
     pub reasoning_tokens: usize,
     /// The object `sworn`: what the proof states, but for the prompt.
     pub statement: Value,
+    /// Null unless they were asked for.
+    pub logprobs: Value,
 }
 
 impl Report {
-    pub fn of(commitment: &Commitment, answer: &Answer, reader: &Reader) -> Self {
+    pub fn of(commitment: &Commitment, answer: &Answer, reader: &Reader, extras: &Extras) -> Self {
         let Parts { reasoning, text, calls } = reader.read(answer.reply().unwrap_or_default());
         let id = |(index, call)| (call_id(answer, index), call);
         Self {
@@ -36,11 +41,12 @@ impl Report {
                 _ if calls.is_empty() => "stop",
                 _ => "tool_calls",
             },
-            prompt_tokens: answer.prompt_ids().len(),
+            prompt_tokens: answer.statement.prompt_len,
             completion_tokens: answer.completion_ids().len(),
             reasoning_tokens: (reader.thinking.close().filter(|_| !reasoning.is_empty()))
                 .map_or(0, |close| reasoning_tokens(commitment, answer, close)),
-            texts: [reasoning, text],
+            texts: [reasoning, extras.echoed(answer) + &text],
+            logprobs: extras.logprobs(commitment, answer),
             calls: (0..).zip(calls).map(id).collect(),
             statement: statement(answer),
         }
@@ -130,7 +136,8 @@ fn statement(answer: &Answer) -> Value {
 /// An id reaches the next turn's prompt, so a server that chose it could steer that answer.
 fn call_id(answer: &Answer, index: u32) -> String {
     let mut hasher = blake3::Hasher::new_derive_key("Sworn 2 call id");
-    for number in [index].iter().chain(&answer.statement.tokens) {
+    // A hash of hidden ids would confirm a guess at them.
+    for number in [index].iter().chain(&answer.statement.published().tokens) {
         hasher.update(&number.to_le_bytes());
     }
     let letter = |byte: &u8| char::from(ID_ALPHABET[usize::from(*byte) % ID_ALPHABET.len()]);
@@ -141,7 +148,7 @@ fn call_id(answer: &Answer, index: u32) -> String {
 fn reasoning_tokens(commitment: &Commitment, answer: &Answer, close: &str) -> usize {
     let Some(tokenizer) = commitment.tokenizer() else { return 0 };
     let (mut stream, mut text) =
-        (TextStream::new(&**tokenizer, answer.prompt_ids(), &[]), String::new());
+        (TextStream::new(&**tokenizer, answer.statement.published().prompt(), &[]), String::new());
     let ends = |token: &u32| {
         let searched = text.len().saturating_sub(close.len());
         text.extend(stream.push(*token));

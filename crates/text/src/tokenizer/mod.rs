@@ -54,6 +54,11 @@ impl Tokenizer {
         Ok(self.template.around(&self.encode(text, "prompt", PROMPT_BYTES)?))
     }
 
+    /// Those special tokens, around these ids.
+    pub fn around(&self, ids: &[u32]) -> Vec<u32> {
+        self.template.around(ids)
+    }
+
     /// With no token added. `part` names a text that is past the limit.
     pub fn encode(&self, text: &str, part: &'static str, limit: usize) -> Result<Vec<u32>> {
         if text.len() > limit {
@@ -97,6 +102,11 @@ impl Tokenizer {
                 && self.template.within(ids).is_some_and(survives)
         };
         survives(ids) || is_plain()
+    }
+
+    /// Special tokens are left out.
+    pub fn decode_plain(&self, ids: &[u32]) -> Result<String> {
+        guarded("it cannot decode these tokens", || self.inner.decode(ids, true))
     }
 
     /// Special tokens are shown.

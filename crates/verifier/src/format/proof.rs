@@ -1,18 +1,15 @@
 //! The proof: a header, then for each passage its shared rows and each segment's messages.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 use std::fmt;
-use std::hash::Hash;
 
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sworn_program::circuit::Lengths;
-use sworn_program::{Chance, Mask, Rule, Version};
+use sworn_program::Version;
 
 use super::bytes::{Cursor, Kind, encode, push_section};
 use super::version1;
-use crate::{Commitment, FormatError, Layout, Rejection, Statement};
+use crate::{Commitment, FormatError, Instance, Layout, Rejection, Statement};
 
 const SEGMENT_BYTES: u64 = 2 << 30;
 
@@ -33,7 +30,7 @@ impl fmt::Display for ProofId {
 }
 
 /// A statement about a committed program.
-pub trait Provable: Clone + Serialize + DeserializeOwned {
+pub trait Provable: Clone + PartialEq + Serialize + DeserializeOwned {
     const KIND: Kind;
 
     /// As format 1 encodes it.
@@ -49,57 +46,11 @@ pub trait Provable: Clone + Serialize + DeserializeOwned {
 
     /// Only for a statement whose sizes have been checked.
     fn instance(&self) -> Instance<'_>;
-}
 
-/// All that the protocol reads of a statement, or of one passage of it.
-#[derive(Clone, Copy)]
-pub struct Instance<'a> {
-    /// The text from its start. In a proof it ends with the token after the last of the lengths.
-    pub tokens: &'a [u32],
-    pub lengths: Lengths,
-    pub rule: Rule<'a>,
-    pub public: &'a [i64],
-}
-
-impl<'a> Instance<'a> {
-    /// The token that follows each row of the head.
-    pub fn chosen(&self) -> &[u32] {
-        &self.tokens[self.tokens.len() - self.lengths.replies..]
+    /// As a proof's file has it: with nothing of what it hides.
+    fn published(&self) -> Cow<'_, Self> {
+        Cow::Borrowed(self)
     }
-
-    /// The hash behind each of those tokens, if they are sampled.
-    pub fn chances(&self, commitment: &Commitment) -> Vec<Chance> {
-        let (text, graph) = (&self.tokens[..self.tokens.len() - 1], commitment.program().graph());
-        Chance::after(&commitment.id().0, graph, self.rule, text, self.lengths.replies)
-    }
-
-    /// For a checked statement with a constraint: the distinct sets of ids that those tokens were
-    /// chosen from, and the place of each token's among them.
-    pub fn allowed(&self, commitment: &Commitment) -> (Vec<Mask>, Vec<u32>) {
-        const CHECKED: &str = "the statement has a constraint, and keeps to it";
-        let (constraint, lexicon) =
-            self.rule.constraint.zip(commitment.lexicon().ok()).expect(CHECKED);
-        let before_last = &self.tokens[self.rule.prompt_len..self.tokens.len() - 1];
-        let states = constraint.walk(lexicon, before_last).expect(CHECKED);
-        let (states, of_tokens) = distinct(&states[states.len() - self.lengths.replies..]);
-        let masks: Vec<_> =
-            states.into_par_iter().map(|state| constraint.allowed(lexicon, state)).collect();
-        let (masks, of_states) = distinct(&masks);
-        (masks, of_tokens.into_iter().map(|place| of_states[place as usize]).collect())
-    }
-}
-
-/// Each value once, and the place of each item among those.
-fn distinct<T: Clone + Eq + Hash>(items: &[T]) -> (Vec<T>, Vec<u32>) {
-    let (mut values, mut known) = (Vec::new(), HashMap::new());
-    let place_of = |item| {
-        *known.entry(item).or_insert_with(|| {
-            values.push(T::clone(item));
-            values.len() as u32 - 1
-        })
-    };
-    let places = items.iter().map(place_of).collect();
-    (values, places)
 }
 
 /// What a proof's file starts with.

@@ -1,10 +1,13 @@
 //! What a proof claims, and the part of it that the verifier checks in the clear.
 
+use std::borrow::Cow;
+
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use sworn_program::circuit::Lengths;
-use sworn_program::{Constraint, Decoding, Rule, Spelling};
+use sworn_program::{Constraint, Decoding, Rule, Score, Span, Spelling};
 
+use super::bytes::encode;
 use super::{Instance, Kind, ProofId, Provable, version1};
 use crate::{Commitment, ModelId, Rejection};
 
@@ -15,9 +18,10 @@ const TEXT_BYTES: usize = 16 << 20;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statement {
     pub model_id: ModelId,
-    /// The prompt, then the completion.
+    /// The prompt, then the completion. In a proof's file each hidden id is 0.
     pub tokens: Vec<u32>,
     pub prompt_len: usize,
+    /// Zero for a text that is only scored, and for a prefix.
     pub max_new_tokens: usize,
     pub ignore_eos: bool,
     pub decoding: Decoding,
@@ -27,6 +31,14 @@ pub struct Statement {
     /// Only the tokens that keep the completion within it are candidates.
     pub constraint: Option<Constraint>,
     pub past: Option<Past>,
+    /// The text's first tokens, which its owner hides.
+    pub prefix: Option<Span>,
+    /// The requester's tokens after those.
+    pub hidden_prompt: Option<Span>,
+    /// The position of the first token that has a score.
+    pub scored_from: Option<usize>,
+    /// Those of that token and of each later one.
+    pub scores: Vec<Score>,
 }
 
 /// The start of the text, which an earlier proof has covered.
@@ -61,7 +73,21 @@ impl Statement {
             stop_strings: vec![],
             constraint: None,
             past: None,
+            prefix: None,
+            hidden_prompt: None,
+            scored_from: None,
+            scores: vec![],
         }
+    }
+
+    /// Equal for two statements just if they answer one request. It shows nothing that is hidden.
+    pub fn request_digest(&self) -> [u8; 32] {
+        let mut request = self.published().into_owned();
+        request.tokens.truncate(self.prompt_len);
+        (request.past, request.scores) = (None, vec![]);
+        request.stop_strings.sort();
+        request.stop_strings.dedup();
+        blake3::derive_key("Sworn 2 request", &encode(&request))
     }
 
     pub fn prompt(&self) -> &[u32] {
@@ -74,8 +100,9 @@ impl Statement {
 
     /// The pass that proves the text. Its last token is no row's input.
     pub fn lengths(&self) -> Lengths {
-        let past = self.past_len();
-        Lengths { past, rows: self.tokens.len() - 1 - past, replies: self.completion().len() }
+        let (past, len) = (self.past_len(), self.tokens.len());
+        let replies = len.saturating_sub(self.scored_from.unwrap_or(self.prompt_len));
+        Lengths { past, rows: len.saturating_sub(1).saturating_sub(past), replies }
     }
 
     pub fn past_len(&self) -> usize {
@@ -83,12 +110,25 @@ impl Statement {
     }
 
     pub fn rule(&self) -> Rule<'_> {
-        let Self { decoding, prompt_len, .. } = *self;
-        Rule { decoding, constraint: self.constraint.as_ref(), prompt_len }
+        let (prefix, span) = match self.is_prefix() {
+            true => (None, self.prefix.as_ref()),
+            false => (self.prefix.as_ref(), self.hidden_prompt.as_ref()),
+        };
+        Rule {
+            constraint: self.constraint.as_ref(),
+            prompt_len: self.prompt_len,
+            prefix,
+            span,
+            is_scored: self.scored_from.is_some(),
+            ..Rule::of(self.decoding)
+        }
     }
 
     /// Why the text may not go on after its last token, if it may not.
     pub fn stop(&self, commitment: &Commitment) -> Option<Stop> {
+        if self.max_new_tokens == 0 {
+            return Some(Stop::Limit);
+        }
         let completion = self.completion();
         if self.is_end_token(*completion.last()?, commitment) {
             return Some(Stop::EndToken);
@@ -128,7 +168,14 @@ impl Statement {
         let (program, graph) = (commitment.program(), commitment.program().graph());
         require(graph.is_model(), "the commitment is of a tensor program")?;
         require(self.prompt_len >= 1, "the prompt is empty")?;
-        require(self.max_new_tokens >= 1, "the token limit is zero")?;
+        if self.max_new_tokens == 0 {
+            require(self.scored_from.is_some() || self.is_prefix(), "the token limit is zero")?;
+            let has_rule = !self.rule().takes_best() || !self.stop_strings.is_empty();
+            require(
+                !has_rule && !self.ignore_eos,
+                "it generates nothing, and has a rule for that",
+            )?;
+        }
         let longest = self.prompt_len.saturating_add(self.max_new_tokens);
         require(longest <= graph.context, "the prompt and the token limit pass the context")?;
         let is_known = |token: &u32| (*token as usize) < graph.vocabulary;
@@ -137,6 +184,8 @@ impl Statement {
         // The prompt's last token gives the first logits, so this proof must cover it.
         let is_in_prompt = |past: Past| (1..self.prompt_len).contains(&past.tokens);
         require(self.past.is_none_or(is_in_prompt), "the past is empty or fills the prompt")?;
+        self.check_scored_from()?;
+        self.check_hidden(commitment)?;
 
         let stops = &self.stop_strings;
         require(stops.len() <= Self::STOP_STRINGS, "there are over 16 stop strings")?;
@@ -171,7 +220,8 @@ impl Provable for Statement {
 
     fn check(&self, commitment: &Commitment) -> Result<(), Rejection> {
         self.check_sizes(commitment)?;
-        let before_last = &self.completion()[..self.completion().len() - 1];
+        self.check_scores(commitment)?;
+        let Some((_, before_last)) = self.completion().split_last() else { return Ok(()) };
         let runs_on = before_last.iter().any(|token| self.is_end_token(*token, commitment));
         require(!runs_on, "the completion runs past its end token")?;
         self.check_text(commitment, before_last)?;
@@ -180,13 +230,29 @@ impl Provable for Statement {
 
     fn check_sizes(&self, commitment: &Commitment) -> Result<(), Rejection> {
         self.check_request(commitment)?;
-        require(!self.completion().is_empty(), "the completion is empty")?;
+        let least = self.prompt_len + self.max_new_tokens.min(1);
+        require(self.tokens.len() >= least, "the completion is empty")?;
         let is_within = self.completion().len() <= self.max_new_tokens;
         require(is_within, "the completion passes the token limit")
     }
 
     fn instance(&self) -> Instance<'_> {
-        Instance { tokens: &self.tokens, lengths: self.lengths(), rule: self.rule(), public: &[] }
+        Instance {
+            scores: &self.scores,
+            ..Instance::new(&self.tokens, self.lengths(), self.rule())
+        }
+    }
+
+    fn published(&self) -> Cow<'_, Self> {
+        let mut shown = Cow::Borrowed(self);
+        if self.prefix.is_some() || self.hidden_prompt.is_some() {
+            let Self { tokens, prefix, hidden_prompt, .. } = shown.to_mut();
+            for span in prefix.iter_mut().chain(hidden_prompt) {
+                span.blank(tokens);
+                span.seed = None;
+            }
+        }
+        shown
     }
 }
 

@@ -48,6 +48,6 @@ impl Provable for TensorStatement {
     }
 
     fn instance(&self) -> Instance<'_> {
-        Instance { tokens: &[], lengths: Lengths::NONE, rule: Rule::GREEDY, public: &self.public }
+        Instance { public: &self.public, ..Instance::new(&[], Lengths::NONE, Rule::GREEDY) }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sworn_program::circuit::Lengths;
 
 use super::Plan;
-use crate::{Commitment, Instance, Layout, Provable, Rejection};
+use crate::{Commitment, Instance, Layout, Provable, Rejection, Span};
 
 /// Where a passage lies in a text, and how its exports are committed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,9 @@ impl<'a> Outline<'a> {
         let whole = statement.instance();
         let (start, end) = (whole.lengths.past, whole.lengths.past + whole.lengths.rows);
         layout.check(commitment.program(), start..end)?;
+        if whole.rule.packing.is_some() && layout.exports {
+            return Err(Rejection::Layout("a pack of several texts has exports"));
+        }
         if past.iter().map(|passage| passage.kept).sum::<usize>() != start {
             return Err(Rejection::Statement("the earlier proof does not cover the past"));
         }
@@ -65,6 +68,11 @@ impl<'a> Outline<'a> {
         Ok(Self { commitment, layout, whole, passages, inherited: past.len() })
     }
 
+    /// The hidden tokens that the proof embeds.
+    pub fn span(&self) -> Option<&'a Span> {
+        self.whole.rule.span
+    }
+
     /// One for each of the proof's own passages.
     pub fn plans(&self) -> impl Iterator<Item = Plan<'_>> {
         (self.inherited..self.passages.len()).map(move |number| {
@@ -74,7 +82,8 @@ impl<'a> Outline<'a> {
             let replies = whole.lengths.replies.saturating_sub(later).min(own.len);
             let lengths = Lengths { past: own.start, rows: own.len, replies };
             let tokens = &whole.tokens[..whole.tokens.len() - later];
-            let instance = Instance { tokens, lengths, ..*whole };
+            let scores = &whole.scores[..whole.scores.len().saturating_sub(later)];
+            let instance = Instance { tokens, lengths, scores, ..*whole };
             Plan { commitment, instance, layout, before: &self.passages[..number] }
         })
     }

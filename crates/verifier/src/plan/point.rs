@@ -41,6 +41,16 @@ impl Point {
         Self { stack: self.stack.clone(), axes }
     }
 
+    /// The same point of a tensor that has this one's last axis as two, the last a power of two.
+    pub(crate) fn split(&self, joined: &Shape, apart: &Shape) -> Self {
+        let [high, low] = *apart.dims.last_chunk().expect("it has both axes");
+        let all = &self.axes[&joined.dims[joined.rank() - 1].axis];
+        let (of_low, of_high) = all.split_at(variables_for(low.len));
+        let mut point = self.clone();
+        point.axes.extend([(high.axis, of_high.to_vec()), (low.axis, of_low.to_vec())]);
+        point
+    }
+
     /// This point, with the coordinates that `other` has taken from there.
     pub(crate) fn with(&self, other: &Self) -> Self {
         let mut point = Self { stack: other.stack.clone(), axes: self.axes.clone() };

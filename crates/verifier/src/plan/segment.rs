@@ -31,6 +31,8 @@ pub enum Committed {
     },
     /// What the model samples with.
     Secret,
+    /// The hidden ids that the statement commits to.
+    Span,
     /// A stage's output.
     Boundary {
         stage: usize,
@@ -88,6 +90,7 @@ impl Segment<'_> {
             Source::Input => Some(Committed::Boundary { stage: stage - 1 }),
             Source::Weight(slot) => Some(Committed::Weight { stage, slot }),
             Source::Secret => Some(Committed::Secret),
+            Source::Span => Some(Committed::Span),
             Source::Hint(_) if is_boundary => Some(Committed::Boundary { stage }),
             Source::Hint(_) if stack.exported.contains(&wire) => {
                 Some(Committed::Export { passage, stage, node: tensor.node })
@@ -100,7 +103,8 @@ impl Segment<'_> {
     /// How a committed tensor of a stack is cut into rows.
     pub fn row_tiling(&self, stack: &Stack, wire: Wire) -> Tiling {
         let tensor = &stack.circuit.tensors[wire];
-        let is_the_models = matches!(tensor.source, Source::Weight(_) | Source::Secret);
+        let is_the_models =
+            matches!(tensor.source, Source::Weight(_) | Source::Secret | Source::Span);
         let bits =
             if is_the_models { self.plan.commitment.row_bits() } else { self.plan.layout.row_bits };
         Tiling::new(&tensor.shape, bits)

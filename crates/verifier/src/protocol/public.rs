@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use sworn_math::field::{self, ONE, ZERO, dot_integers};
 use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, outer_product, running_sums};
 use sworn_math::{Dim, Scalar, Shape};
-use sworn_program::circuit::Source;
+use sworn_program::circuit::{Slices, Source};
 use sworn_program::version1::noise;
 use sworn_program::{Mask, Table, is_in, projection_row};
 
@@ -27,12 +27,18 @@ pub(super) fn evaluate(
         }
         Source::Triangle => triangle(shape, point),
         Source::Ids => constant(shape, &Vec::from_iter(0..shape.entries() as i64), point),
-        Source::Chosen => by_ids(shape, instance.chosen(), point, eq_at),
-        Source::BelowChosen => by_ids(shape, instance.chosen(), point, eq_sum_below),
+        Source::Chosen => by_ids(shape, &instance.chosen(), point, eq_at),
+        Source::BelowChosen => by_ids(shape, &instance.chosen(), point, eq_sum_below),
+        Source::Best => by_ids(shape, &instance.best(), point, eq_at),
+        Source::BelowBest => by_ids(shape, &instance.best(), point, eq_sum_below),
+        Source::Rows(value) => constant(shape, &instance.row_values(value), point),
         Source::Allowed => allowed(plan, shape, point),
-        Source::Rotation(rotation) => by_slices(shape, point, |row| {
-            rotation.entries(lengths.past + row..lengths.past + row + 1)
-        }),
+        Source::Rotation(rotation) => {
+            let positions = instance.ids(Slices::Positions);
+            by_slices(shape, point, |row| {
+                rotation.entries(positions[row] as usize..positions[row] as usize + 1)
+            })
+        }
         Source::ChanceFactors => {
             let chances = instance.chances(plan.commitment);
             by_slices(shape, point, |row| chances[row].factors())

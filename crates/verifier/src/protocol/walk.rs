@@ -60,6 +60,7 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
             Source::Input
             | Source::Weight(_)
             | Source::Secret
+            | Source::Span
             | Source::Hint(_)
             | Source::Private { .. } => {
                 let (segment, stack) = (self.segment, self.stack);
@@ -85,10 +86,11 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
             Source::Earlier(x) | Source::View(x) => {
                 self.add(x, factor, &point.renamed(shape, self.shape(x)));
             }
+            Source::Joined(x) => self.add(x, factor, &point.split(shape, self.shape(x))),
             // Σ_i eq(r, i)·x(ids[i]) = Σ_v (Σ_(i: ids[i] = v) eq(r, i))·x(v).
             Source::Gather(x, slices) => {
                 let mut weights = vec![ZERO; self.shape(x).dims[0].len];
-                let ids = slices.ids(plan.instance.tokens, plan.instance.lengths);
+                let ids = plan.instance.ids(slices);
                 for (id, weight) in ids.into_iter().zip(point.weights(shape.dims[0])) {
                     weights[id as usize] += weight;
                 }

@@ -2,7 +2,10 @@
 
 mod budget;
 mod files;
+mod hidden_tokens;
 mod hostile_programs;
+mod packs;
+mod scores;
 mod screen;
 mod simulator;
 mod statements;
@@ -14,6 +17,10 @@ use crate::{Commitment, Decoding, Past, Proof, Rejection, Statement, verify, ver
 static COMMITMENT: &[u8] = include_bytes!("../../fixtures/2/toy.commitment");
 static PROOF: &[u8] = include_bytes!("../../fixtures/2/toy.proof");
 static SAMPLED: &[u8] = include_bytes!("../../fixtures/2/sampled.proof");
+/// These three are under the commitment of the chain. The second continues the first.
+static PREFIX: &[u8] = include_bytes!("../../fixtures/2/prefix.proof");
+static HIDDEN: &[u8] = include_bytes!("../../fixtures/2/hidden.proof");
+static PACK: &[u8] = include_bytes!("../../fixtures/2/two.pack");
 
 fn commitment() -> Commitment {
     Commitment::from_bytes(COMMITMENT).unwrap()

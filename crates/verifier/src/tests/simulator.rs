@@ -12,12 +12,12 @@ use curve25519_dalek::RistrettoPoint;
 use sworn_math::field::{self, ONE, ZERO};
 use sworn_math::{Encoding, Scalar};
 
-use super::{SAMPLED, chain, commitment, proof};
+use super::{HIDDEN, PREFIX, SAMPLED, chain, commitment, proof};
 use crate::channel::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use crate::equation::multiply;
 use crate::plan::{Outline, Passage, Segment};
 use crate::protocol::{self, CommittedRows, fold_form};
-use crate::{Equation, Header, Proof, Rejection, Statement, generators};
+use crate::{Equation, Header, Proof, Provable, Rejection, Statement, generators};
 
 fn random_elements(random: &mut Transcript, count: usize) -> Vec<Encoding> {
     let blinding = [generators::blinding()];
@@ -185,17 +185,22 @@ fn transcripts_made_without_weights_are_accepted_under_programmed_challenges() {
     let (chained, links) = chain();
     let [first, second] = links.map(|file| Proof::from_bytes(file).unwrap().header);
     let sampled = Proof::from_bytes(SAMPLED).unwrap().header;
+    // Of hidden tokens it has only the commitments.
+    let [prefix, hidden] = [PREFIX, HIDDEN].map(|file| Proof::from_bytes(file).unwrap().header);
     let cases = [
         (&commitment(), proof().header),
         (&commitment(), sampled),
         (&chained, first),
         (&chained, second),
+        (&chained, prefix),
+        (&chained, hidden),
     ];
     let (mut random, mut simulated) = (Transcript::new(b"simulator"), 0);
     for (commitment, Header { statement, layout, .. }) in cases {
         // The text is any text.
-        let tokens = statement.tokens.iter().map(|token| (token + 1) % 7).collect();
-        let statement = Statement { tokens, ..statement };
+        let shift = u32::from(!statement.is_prefix());
+        let tokens = statement.tokens.iter().map(|token| (token + shift) % 7).collect();
+        let statement = Statement { tokens, ..statement }.published().into_owned();
         let whole = Passage { start: 0, len: 7, kept: 7, row_bits: 3 };
         let past = Passage::before(&[whole], statement.past_len());
         let outline = Outline::new(commitment, &statement, &layout, &past).unwrap();
@@ -214,5 +219,5 @@ fn transcripts_made_without_weights_are_accepted_under_programmed_challenges() {
             }
         }
     }
-    assert_eq!(simulated, 7);
+    assert_eq!(simulated, 9);
 }

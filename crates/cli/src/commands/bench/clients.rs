@@ -50,6 +50,7 @@ pub fn serve(
         },
         max_tokens: key.commitment().context(),
         greedy_only: false,
+        logprobs: false,
         queue: 2 * load.clients,
         connections: 4 * load.clients,
         policy: Policy { proves: Some(Wanted::Asked), share: 50 },
@@ -57,7 +58,8 @@ pub fn serve(
         drain: Duration::ZERO,
         max_memory,
     };
-    let server = Server::open(vec![(Model { name: "bench".into(), key }, device)], settings)?;
+    let server =
+        Server::open(vec![(Model { name: "bench".into(), key, prefix: None }, device)], settings)?;
     let (client, stop) = (Client::new(server.address(), vocabulary), server.stop());
     let serving = thread::spawn(|| server.run());
     let served = runs.iter().map(|run| client.measure(*run, load)).collect::<Outcome<_>>();

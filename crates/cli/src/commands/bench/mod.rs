@@ -1,6 +1,7 @@
 //! `sworn bench`
 
 mod clients;
+mod scores;
 
 use std::num::NonZero;
 
@@ -43,6 +44,9 @@ pub struct Options {
     /// Draw among the best tokens that have this share of the mass
     #[arg(long, value_name = "P", requires = "temperature")]
     top_p: Option<f64>,
+    /// Time a certificate of so many scores instead, each of G given tokens after a prompt of P
+    #[arg(long, value_name = "N", conflicts_with_all = ["past_tokens", "temperature", "clients"])]
+    scores: Option<NonZero<u16>>,
     /// Then serve the model, and time so many clients that each ask for such an answer at once
     #[arg(long, value_name = "N")]
     clients: Option<NonZero<u16>>,
@@ -155,6 +159,11 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         .field("commit", breakdown(bench.commit_seconds, &bench.commit_phases))
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
     output.lines(&lines)?;
+    if let Some(count) = options.scores {
+        return runs
+            .iter()
+            .try_for_each(|run| bench.measure_scores(*run, count.get().into(), output));
+    }
     runs.iter().try_for_each(|run| bench.measure(*run, output))?;
 
     let Some(clients) = options.clients else { return Ok(()) };

@@ -9,6 +9,7 @@ mod faults;
 mod fleet;
 mod jobs;
 mod limits;
+mod logprobs;
 #[cfg(target_os = "linux")]
 mod memory;
 mod parameters;
@@ -16,6 +17,7 @@ mod proofs;
 mod released;
 mod responses;
 mod running;
+mod secrets;
 mod tools;
 
 use std::fs::File;
@@ -39,6 +41,7 @@ const SERVE: &str = "serve m.key --port 0 --device cpu --json";
 const CHAT: &str = "/v1/chat/completions";
 const COMPLETIONS: &str = "/v1/completions";
 const RESPONSES: &str = "/v1/responses";
+const VERIFY_EXCHANGE: &str = "verify m.commitment proof --request request --response response";
 /// It only keeps a broken server from hanging the tests.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -142,6 +145,15 @@ fn spawn(command: &mut Command) -> (Process, Client) {
     let config = Agent::config_builder().proxy(None).http_status_as_error(false);
     let agent = config.timeout_global(Some(PATIENCE)).build().into();
     (process, Client { agent, address, api_key: None, header: None })
+}
+
+/// Saves the request, the response and the proof of its first choice, as `request`, `response` and `proof`.
+fn save_exchange(folder: &Folder, client: &Client, path: &str, request: &Value) -> Value {
+    let response = client.post(path, request).json();
+    folder.write("proof", client.proof_after(&response, &[202]).bytes());
+    folder.write("request", request.to_string());
+    folder.write("response", response.to_string());
+    response
 }
 
 impl Client {

@@ -93,7 +93,7 @@ fn a_chat_with_no_limit_gets_the_servers_within_the_context() {
 }
 
 #[test]
-fn each_body_of_a_real_client_is_answered_unless_it_is_wrong_or_asks_for_scores() {
+fn each_body_of_a_real_client_is_answered_unless_it_is_wrong() {
     let Ok(files) = std::fs::read_dir(fixture("../../../../../shared/requests")) else {
         return eprintln!("skipped: the bodies in ../shared/requests");
     };
@@ -104,8 +104,7 @@ fn each_body_of_a_real_client_is_answered_unless_it_is_wrong_or_asks_for_scores(
             (file.file_name().into_string().unwrap(), std::fs::read(file.path()).unwrap());
         let routes = [("chat", CHAT), ("completions", COMPLETIONS), ("responses", RESPONSES)];
         let (_, path) = routes.into_iter().find(|(start, _)| name.starts_with(start)).unwrap();
-        let is_refused =
-            ["misspelt", "logprobs", "loglikelihood"].iter().any(|own| name.contains(own));
+        let is_refused = name.contains("misspelt");
         assert_eq!(
             client.send("POST", path, body).unwrap().status,
             if is_refused { 400 } else { 200 },

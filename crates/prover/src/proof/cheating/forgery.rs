@@ -105,8 +105,9 @@ impl<'a, S: Provable> Forgery<'a, S> {
 
     pub fn proof(&self, lie: &mut impl Lie) -> Vec<u8> {
         let (Self { prover, statement, layout, randomness, .. }, key) = (self, &self.prover.key);
-        let header = key.header(statement, layout, self.past.clone(), *randomness).unwrap();
-        let history = History::<Device>::alone(key.open_memo(&header).unwrap());
+        let (header, notes) =
+            key.header(statement, layout, self.past.clone(), *randomness).unwrap();
+        let history = History::<Device>::alone(notes);
         let job = Job { private: &[], history, randomness: *randomness };
         let (notes, mut exports) = (&job.history.notes, self.inherited_exports());
         let (mut transcript, mut messages) = (Transcript::new(&header.to_bytes()), Vec::new());

@@ -4,18 +4,24 @@
 
 mod fields;
 mod guidance;
+mod lines;
 mod neutral;
+mod scores;
 
 use std::num::NonZero;
 use std::path::Path;
 
 pub use fields::Refusal;
 pub(super) use fields::{Fields, Read};
+use scores::Scoring;
 use serde_json::Value;
 use sworn_text::json::{Json, excerpt};
 
+use super::Extras;
 use super::responses::Session;
-use crate::{Decoding, Error, Message, Prompt, Request, Result, seed, stop_strings};
+use crate::{
+    Decoding, Error, Logprobs, Message, Prompt, Request, Result, Salt, seed, stop_strings,
+};
 
 /// Those of OpenAI's API. Many templates write any role, so a misspelt one would pass unseen.
 const ROLES: [&str; 6] = ["system", "developer", "user", "assistant", "tool", "function"];
@@ -54,6 +60,7 @@ pub struct RequestBody {
     #[doc(hidden)]
     pub draws: usize,
     seed: Seed,
+    scoring: Scoring,
     #[doc(hidden)]
     pub endpoint: Endpoint,
     /// A name, or a model id.
@@ -112,9 +119,19 @@ impl RequestBody {
         let (request, draw) = (&self.requests[choice / self.draws], (choice % self.draws) as u64);
         request.decoding.with_seed(match self.seed {
             Seed::Given(seed) => seed.wrapping_add(draw),
-            Seed::Derived => seed::derive(&request.prompt, request.nonce.as_deref()) + draw,
+            Seed::Derived => {
+                seed::derive(&request.prompt, request.nonce.as_deref(), request.salt.as_ref())
+                    + draw
+            }
             Seed::Free => free,
         })
+    }
+
+    #[doc(hidden)]
+    pub fn extras(&self, choice: usize) -> Extras {
+        let Scoring { has_echo, has_best } = self.scoring;
+        let echo = has_echo.then(|| self.requests[choice / self.draws].prompt.clone());
+        Extras { echo, has_best, is_chat: self.endpoint == Endpoint::Chat }
     }
 
     pub(crate) fn leaves_seed_free(&self) -> bool {
@@ -123,7 +140,7 @@ impl RequestBody {
 
     fn read(mut fields: Fields, endpoint: Endpoint) -> Read<Self> {
         let model = fields.take("model", "a string")?;
-        let (prompts, session) = match endpoint {
+        let (prompts, mut session) = match endpoint {
             Endpoint::Chat => (vec![messages(&mut fields)?], None),
             Endpoint::Completion => (prompts(&mut fields)?, None),
             Endpoint::Response => (vec![Prompt::Chat(vec![])], Some(Session::read(&mut fields)?)),
@@ -131,7 +148,17 @@ impl RequestBody {
         let draws = draws(&mut fields, endpoint, prompts.len())?;
         let (mut request, limit_name) = (Request::new(""), limit_name(&fields, endpoint));
         let schema_name;
-        request.max_new_tokens = token_limit(&mut fields, limit_name)?;
+        let scoring = Scoring::read(&mut fields, endpoint)?;
+        request.logprobs = scoring.logprobs();
+        let is_zero =
+            fields.unread.get(limit_name).is_some_and(|limit| Value::from(limit.clone()) == 0);
+        request.max_new_tokens = match request.logprobs {
+            Logprobs::All if is_zero => fields.json(limit_name).map(|_| 0),
+            _ => token_limit(&mut fields, limit_name)?,
+        };
+        request.salt = salt(&mut fields)?;
+        // Whoever learnt its id could ask the model to repeat a stored prompt.
+        session.iter_mut().for_each(|session| session.is_stored &= request.salt.is_none());
         request.nonce = fields.take("nonce", "a string")?;
         request.decoding = decoding(&mut fields)?;
         request.stop_strings = stop_strings(&mut fields)?;
@@ -145,12 +172,18 @@ impl RequestBody {
         fields.finish(|name, value| {
             neutral::is_neutral(name, value, request.decoding == Decoding::GREEDY)
         })?;
+        if request.only_echoes() {
+            // With no token to pick, these change nothing.
+            (request.decoding, request.ignore_eos) = (Decoding::GREEDY, false);
+            request.stop_strings.clear();
+        }
         let requests =
             prompts.into_iter().map(|prompt| Request { prompt, ..request.clone() }).collect();
         Ok(Self {
             requests,
             draws,
             seed,
+            scoring,
             endpoint,
             model,
             limit_name,
@@ -246,6 +279,16 @@ fn token_limit(fields: &mut Fields, name: &str) -> Read<Option<usize>> {
 fn count(fields: &mut Fields, name: &str) -> Read<Option<usize>> {
     let count = fields.take::<NonZero<u32>>(name, "a whole number from 1 to 2^32 − 1")?;
     Ok(count.map(|count| count.get() as usize))
+}
+
+fn salt(fields: &mut Fields) -> Read<Option<Salt>> {
+    match (fields.flag("hide_prompt")?.unwrap_or(false), fields.take::<String>("salt", "a string")?)
+    {
+        (false, None) => Ok(None),
+        (true, Some(hex)) => hex.parse().map(Some).map_err(|cause| Refusal::because("salt", cause)),
+        (true, None) => Err(Refusal::invalid("salt", "is missing, and `hide_prompt` needs one")),
+        (false, Some(_)) => Err(Refusal::invalid("salt", "is for `hide_prompt`; set that to true")),
+    }
 }
 
 /// As in vLLM, −1 is none. OpenAI's seeds have a sign, and one with a sign is taken modulo 2^64.

@@ -1,0 +1,40 @@
+//! Tokens of a text that a statement commits to, and does not show.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use sworn_math::Encoding;
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: usize,
+    pub len: usize,
+    /// The committed rows of a vector as long as the context, which has the ids at their positions.
+    pub rows: Vec<Encoding>,
+    /// Of those rows' blinders. No file has it.
+    #[serde(skip)]
+    pub seed: Option<[u8; 32]>,
+}
+
+impl Span {
+    pub fn positions(&self) -> Range<usize> {
+        self.start..self.start.saturating_add(self.len)
+    }
+
+    /// Puts zeros in place of its ids, in a text that may end within it.
+    pub fn blank(&self, text: &mut [u32]) {
+        text.iter_mut().skip(self.start).take(self.len).for_each(|id| *id = 0);
+    }
+
+    /// What anyone may see of it.
+    pub fn published(&self) -> Self {
+        Self { seed: None, ..self.clone() }
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("Span").field(&self.positions()).finish_non_exhaustive()
+    }
+}
