@@ -3,8 +3,8 @@
 use sworn_verifier::{Decoding, Layout, Proof, Provable, Statement, verify_after};
 
 use super::support::{
-    Device, FAMILIES, Model, SEEDED, after_prefix, generate, hiding, layout, prefix, prompt, prove,
-    request, sampling, verdict, with_mixtures,
+    Device, FAMILIES, Model, SEEDED, after_prefix, hiding, layout, prefix, prompt, prove, request,
+    sampling, verdict, with_mixtures,
 };
 use crate::{Blinding, Error, Prover, Randomness};
 

@@ -31,7 +31,7 @@ const SMALL: Files =
 
 impl Files {
     /// `block` adds nodes, and returns a row tensor to hand on.
-    fn commitment(&self, block: impl Fn(&mut Stage) -> usize) -> Commitment {
+    fn graph(&self, block: impl Fn(&mut Stage) -> usize) -> Graph {
         let mut kinds = vec![Stage::default(); 3];
         let zeros = linear(&mut kinds[0], &[], &ROW);
         hand_on(&mut kinds[0], zeros);
@@ -39,7 +39,7 @@ impl Files {
         hand_on(&mut kinds[1], output);
         linear(&mut kinds[2], &[], &ROW);
         kinds.splice(1..2, vec![kinds[1].clone(); self.blocks]);
-        let program = Program::load(Graph {
+        Graph {
             vocabulary: 1,
             context: 1 << 18,
             axes: vec![1, 2, 2, 512, 1 << 20],
@@ -49,8 +49,11 @@ impl Files {
             kinds,
             logit_gap_bits: 1,
             logit_fraction_bits: 16,
-        });
-        let program = program.unwrap();
+        }
+    }
+
+    fn commitment(&self, block: impl Fn(&mut Stage) -> usize) -> Commitment {
+        let program = Program::load(self.graph(block)).unwrap();
         let shapes = (0..program.stages()).flat_map(|stage| program.weight_shapes(stage));
         let shapes = shapes.chain([Commitment::secret_tiling(5).shape]);
         let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, 5).tiles()).sum()];
@@ -137,21 +140,29 @@ fn many_claims_on_a_long_axis_are_refused() {
     assert_eq!(verdict, REFUSED);
 }
 
-#[test]
-fn many_claims_on_a_long_text_are_refused() {
-    let verdict = Files { tokens: 1 << 18, segment_bytes: 1 << 15, ..SMALL }.verdict(|stage| {
-        let table = linear(stage, &[], &[ONE]);
-        let sums = [(); 8].map(|()| {
-            let sums = [(); 6].map(|()| {
-                let picked =
-                    [(); 8].map(|()| stage.push("", Op::Embed { table, by: RowId::Token }));
-                linear(stage, &picked, &ROW)
-            });
-            linear(stage, &sums, &ROW)
+/// The sum of 48·N embeddings.
+fn embeddings<const N: usize>(stage: &mut Stage) -> usize {
+    let table = linear(stage, &[], &[ONE]);
+    let sums = [(); N].map(|()| {
+        let sums = [(); 6].map(|()| {
+            let picked = [(); 8].map(|()| stage.push("", Op::Embed { table, by: RowId::Token }));
+            linear(stage, &picked, &ROW)
         });
         linear(stage, &sums, &ROW)
     });
-    assert_eq!(verdict, REFUSED);
+    linear(stage, &sums, &ROW)
+}
+
+#[test]
+fn many_claims_on_a_long_text_are_refused() {
+    let files = Files { tokens: 1 << 18, blocks: 6, segment_bytes: 1 << 15, ..SMALL };
+    assert_eq!(files.verdict(embeddings::<1>), REFUSED);
+}
+
+#[test]
+fn a_program_with_too_many_claims_only_on_hidden_tokens_does_not_load() {
+    let refusal = Program::load(SMALL.graph(embeddings::<8>)).map(drop).unwrap_err();
+    assert!(refusal.to_string().contains("leads to too many claims"));
 }
 
 #[test]
