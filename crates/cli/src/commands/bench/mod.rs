@@ -2,6 +2,7 @@
 
 mod at_once;
 mod clients;
+mod scores;
 
 use std::num::NonZero;
 
@@ -47,6 +48,9 @@ pub struct Options {
     /// Then prove so many such answers at once
     #[arg(long, value_name = "N")]
     at_once: Option<NonZero<u16>>,
+    /// Time a certificate of so many scores instead, each of G given tokens after a prompt of P
+    #[arg(long, value_name = "N", conflicts_with_all = ["past_tokens", "temperature", "clients", "at_once"])]
+    scores: Option<NonZero<u16>>,
     /// Then serve the model, and time so many clients that each ask for such an answer at once
     #[arg(long, value_name = "N")]
     clients: Option<NonZero<u16>>,
@@ -163,6 +167,11 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         .field("commit", breakdown(bench.commit_seconds, &bench.commit_phases))
         .field("load", breakdown(bench.load_seconds, &loaded.phases));
     output.lines(&lines)?;
+    if let Some(count) = options.scores {
+        return runs
+            .iter()
+            .try_for_each(|run| bench.measure_scores(*run, count.get().into(), output));
+    }
     runs.iter().try_for_each(|run| bench.measure(*run, output))?;
     if let Some(count) = options.at_once {
         runs.iter().try_for_each(|run| bench.measure_at_once(*run, count.get().into(), output))?;
