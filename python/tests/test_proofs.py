@@ -45,7 +45,9 @@ def test_the_command_and_the_package_accept_each_others_proofs(folder, key, prom
     answer = sworn.verify(folder / "m.commitment", folder / "theirs.proof", prompt, **options)
     assert answer == key.generate(prompt, **options)
     fields = asdict(answer)
-    assert fields.keys() - printed.keys() == {"proof"}
+    assert fields.keys() - printed.keys() == {"proof", "salt"}
+    for name in ["continuation_ids", "token_log_probabilities"]:
+        assert (fields.pop(name), printed[name]) == ([], None)
     assert all(printed.get(name, value) == value for name, value in fields.items())
 
 
