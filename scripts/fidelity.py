@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Reruns the tables of docs/fidelity.md, for any model and text.
 
-`compare` scores a text with `sworn eval` and with transformers in float32. `ranges` feeds the
-integer model unusual texts, and fails if a tensor leaves its range. Both print Markdown rows.
+`compare` scores a text with `sworn eval` and with transformers in float32, and `scores` compares
+each token's log-probability. `ranges` feeds the integer model unusual texts, and fails if a tensor
+leaves its range. All print Markdown rows.
 
 pip install torch transformers==5.27.1
 """
@@ -16,12 +17,14 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from transformers import AutoConfig, AutoTokenizer
 
 PERPLEXITY_CHANGE = 0.0005
 SAME_TOP_TOKEN = 0.995
+SCORE_ERROR = 0.002
 # Logits are made for so many rows at a time, which bounds their memory in a long window.
 HEAD_ROWS = 512
 # Greek, Cyrillic, Hebrew, Arabic, Devanagari, Thai, kana, Han, Hangul and emoji.
@@ -61,8 +64,8 @@ def fullest(report: dict[str, Any]) -> str:
     return f"{use['share']:.1%}: {use['tensor']}, {use['stage']}"
 
 
-def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]:
-    """The perplexity in float32, and each position's top token."""
+def reference(name: str, ids: list[int], window: int) -> tuple[list[float], list[int]]:
+    """Each scored token's -ln p in float32, and the top token in its place."""
     # Here, so that `ranges` runs without it.
     import torch
 
@@ -72,7 +75,7 @@ def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]
     config = AutoConfig.from_pretrained(name)
     model = model_class(config).from_pretrained(name, dtype=torch.float32).eval()
     cap = getattr(config.get_text_config(), "final_logit_softcapping", None)
-    surprise, best = 0.0, []
+    surprises, best = [], []
     for tokens in torch.tensor(ids).split(window):
         if len(tokens) < 2:
             continue
@@ -82,9 +85,9 @@ def reference(name: str, ids: list[int], window: int) -> tuple[float, list[int]]
             if cap is not None:
                 logits = cap * torch.tanh(logits / cap)
             losses = torch.nn.functional.cross_entropy(logits, actual, reduction="none")
-            surprise += float(losses.double().sum())
+            surprises += losses.tolist()
             best += logits.argmax(-1).tolist()
-    return math.exp(surprise / len(best)), best
+    return surprises, best
 
 
 def compare(model: Committed, options: argparse.Namespace) -> bool:
@@ -96,7 +99,8 @@ def compare(model: Committed, options: argparse.Namespace) -> bool:
     ids = tokenizer(text, add_special_tokens=False).input_ids
 
     ours = model.evaluate(text, options.window)
-    perplexity, best = reference(options.model, ids, options.window)
+    surprises, best = reference(options.model, ids, options.window)
+    perplexity = math.exp(fmean(surprises))
     if len(best) != ours["tokens"]:
         sys.exit(f"error: sworn scored {ours['tokens']} tokens, and transformers {len(best)}")
     change = ours["perplexity"] / perplexity - 1
@@ -104,6 +108,25 @@ def compare(model: Committed, options: argparse.Namespace) -> bool:
     figures = f"{perplexity:.4f}", f"{ours['perplexity']:.4f}", f"{change:+.4%}", f"{same:.2%}"
     print_row(options.model, options.window, f"{len(best):,}", *figures, fullest(ours))
     return bool(abs(change) <= PERPLEXITY_CHANGE and same >= SAME_TOP_TOKEN)
+
+
+def scores(model: Committed, options: argparse.Namespace) -> bool:
+    tokenizer, window = AutoTokenizer.from_pretrained(options.model), options.window
+    text = options.text.read_text(encoding="utf-8-sig")
+    ids = tokenizer(text, add_special_tokens=False).input_ids[: options.tokens]
+    ids = ids[: len(ids) - len(ids) % window]
+    ours = []
+    for first in range(0, len(ids), window):
+        given = ",".join(map(str, ids[first + 1 : first + window]))
+        answer = model.run("generate", model.key, "--prompt-ids", ids[first], "--score-ids", given)
+        ours += answer["token_log_probabilities"]
+    surprises, _ = reference(options.model, ids, window)
+    errors = [own + surprise for own, surprise in zip(ours, surprises, strict=True)]
+    starts = range(0, len(errors), window - 1)
+    worst = max(abs(fmean(errors[first : first + window - 1])) for first in starts)
+    figures = [fmean(map(abs, errors)), max(map(abs, errors)), worst]
+    print_row(options.model, window, f"{len(errors):,}", *(f"{own:.4f}" for own in figures))
+    return worst <= SCORE_ERROR
 
 
 def ranges(model: Committed, options: argparse.Namespace) -> bool:
@@ -145,13 +168,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sworn", default="sworn", help="the binary")
     commands = parser.add_subparsers(required=True)
-    comparing, probing = commands.add_parser("compare"), commands.add_parser("ranges")
-    for command, measure in [(comparing, compare), (probing, ranges)]:
+    comparing, scoring, probing = map(commands.add_parser, ["compare", "scores", "ranges"])
+    for command, measure in [(comparing, compare), (scoring, scores), (probing, ranges)]:
         command.add_argument("model", help="a checkpoint's folder, or its id on the Hub")
         command.set_defaults(measure=measure)
-    comparing.add_argument("--text", type=Path, required=True)
-    comparing.add_argument("--window", type=int, default=512)
-    comparing.add_argument("--tokens", type=int, help="use only so many of the text's first tokens")
+    for command in [comparing, scoring]:
+        command.add_argument("--text", type=Path, required=True)
+        command.add_argument("--window", type=int, default=512)
+        command.add_argument("--tokens", type=int, help="use only the text's first so many tokens")
     probing.add_argument("--singles", type=int, default=2000, help="how many one-token prompts")
     probing.add_argument("--repeats", type=int, help="how often one token repeats (the context)")
     probing.add_argument("--tokens", type=int, default=1024, help="the other texts' length")
