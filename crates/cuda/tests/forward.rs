@@ -54,6 +54,28 @@ fn long_products_with_a_weight_are_exact() {
 }
 
 #[test]
+fn large_weights_arrive_whole_in_memory_that_kernels_have_just_used() {
+    let Some(cuda) = gpu() else { return };
+    let (o, d, terms) = (Axis(2), Axis(3), 1032);
+    let (row, left) = random(&cuda, &[(Axis::TOKEN, 1), (d, terms)], 20);
+    let entry = |at: usize, turn: usize| (at % 65_521 * (turn + 3)) as i16;
+    // From one piece up to several for each copier. Nothing waits until all are launched.
+    let cases = [1000, 1100, 5000, 70_000, 5000, 70_000].into_iter().enumerate();
+    let launch = |(turn, columns)| {
+        let values = (0..columns * terms).map(|at| entry(at, turn)).collect();
+        let shape = Shape::new([(o, columns), (d, terms)]);
+        let right = cuda.upload_weight(&Weight::scaled(values, vec![1; columns]), &shape).unwrap();
+        cuda.einsum(&left, &right, &output([(Axis::TOKEN, 1), (o, columns)], Interval::ALL))
+    };
+    for (turn, found) in Vec::from_iter(cases.map(launch)).into_iter().enumerate() {
+        for (column, found) in cuda.download(&found.unwrap()).unwrap().into_iter().enumerate() {
+            let term = |(at, x)| x * i128::from(entry(column * terms + at, turn));
+            assert_eq!(found, row.iter().copied().enumerate().map(term).sum::<i128>());
+        }
+    }
+}
+
+#[test]
 fn one_row_attends_to_a_long_cache() {
     let Some(cuda) = gpu() else { return };
     let (h, d, earlier, width) = (Axis(2), Axis(3), 1100, 24);
