@@ -79,6 +79,14 @@ fn bench_continues_a_past_and_then_drives_the_server() {
 }
 
 #[test]
+fn bench_proves_answers_at_once() {
+    let line = "bench --shape tiny --prompt-tokens 2 --new-tokens 1 --at-once 2 --json";
+    let printed = Folder::empty().run(line).succeeds();
+    let last: Value = serde_json::from_str(printed.lines().last().unwrap()).unwrap();
+    assert!(last["at_once"] == 2 && last["prove_seconds_each"].as_f64() > Some(0.0));
+}
+
+#[test]
 fn bench_gives_a_shape_another_number_of_blocks() {
     let [own, one] = ["", "--blocks 1"].map(|blocks| {
         let line = format!("bench --shape tiny --prompt-tokens 2 --new-tokens 1 --json {blocks}");

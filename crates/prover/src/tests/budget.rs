@@ -13,7 +13,7 @@ use sworn_verifier::{
 
 use super::every_operation;
 use super::support::{Model, request, sampling};
-use crate::Error;
+use crate::{Error, Planner, Profile};
 
 /// The shape of Qwen2.5-0.5B. Its vocabulary is large for its weights.
 const QWEN_HALF_B: &str = r#"{"model_type": "qwen2", "vocab_size": 151936,
@@ -21,25 +21,36 @@ const QWEN_HALF_B: &str = r#"{"model_type": "qwen2", "vocab_size": 151936,
     "intermediate_size": 4864, "num_attention_heads": 14, "num_key_value_heads": 2,
     "tie_word_embeddings": true}"#;
 
-/// With the widest rows that the prover picks, which make the smallest files. The past is so many
-/// passages of the prompt.
+/// Those of a large model's weights.
+const ROW_BITS: usize = 17;
+
+fn shape(name: &str) -> &'static str {
+    presets::SHAPES.iter().find(|(known, _)| *known == name).unwrap().1
+}
+
+fn blank_commitment(config: &str, context: Option<usize>) -> Commitment {
+    let architecture = Architecture::compile(config, context, Precision::STANDARD).unwrap();
+    let program = architecture.program();
+    let shapes = (0..program.stages()).flat_map(|stage| program.weight_shapes(stage));
+    let shapes = shapes.chain([Commitment::secret_tiling(ROW_BITS).shape]);
+    let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, ROW_BITS).tiles()).sum()];
+    let file = Commitment::encode(&Description::default(), program, ROW_BITS, &rows);
+    Commitment::from_bytes(&file).unwrap()
+}
+
+fn is_well_within(outline: &Outline) -> bool {
+    budget::cost(outline, budget::least_allowance(outline) / 3 * 2).is_ok()
+}
+
+/// With the widest rows that a CPU picks. The past is so many passages of the prompt.
 fn fits_well(
     config: &str,
     [passages, prompt_len, new]: [usize; 3],
     decoding: Decoding,
     stages_a_segment: usize,
 ) -> bool {
-    const ROW_BITS: usize = 17;
-    let architecture =
-        Architecture::compile(config, Some(32768).filter(|_| passages > 0), Precision::STANDARD)
-            .unwrap();
-    let (program, stages) = (architecture.program(), architecture.program().stages());
-    let shapes = (0..stages).flat_map(|stage| program.weight_shapes(stage));
-    let shapes = shapes.chain([Commitment::secret_tiling(ROW_BITS).shape]);
-    let rows = vec![[0; 32]; shapes.map(|shape| Tiling::new(&shape, ROW_BITS).tiles()).sum()];
-    let file = Commitment::encode(&Description::default(), program, ROW_BITS, &rows);
-    let commitment = Commitment::from_bytes(&file).unwrap();
-
+    let commitment = blank_commitment(config, Some(32768).filter(|_| passages > 0));
+    let stages = commitment.program().stages();
     let request = Statement::request(commitment.id(), vec![1; prompt_len], new);
     let len = (prompt_len - 1) / passages.max(1);
     let passage = |at| Passage { start: at * len, len, kept: len, row_bits: ROW_BITS };
@@ -52,13 +63,35 @@ fn fits_well(
         least_projected: Some(256),
         ..Layout::plain(segments, [ROW_BITS, 22, 14, 27])
     };
-    let outline = Outline::new(&commitment, &statement, &layout, &earlier).unwrap();
-    budget::cost(&outline, budget::least_allowance(&outline) / 3 * 2).is_ok()
+    is_well_within(&Outline::new(&commitment, &statement, &layout, &earlier).unwrap())
+}
+
+#[test]
+fn a_gpu_takes_longer_rows_for_larger_proofs_and_they_stay_well_within_the_budget() {
+    // The tokens and the gibibytes, and then the row bits and whether the weights stay.
+    let cases = [
+        (shape("llama-3.1-8b"), [64, 64], 139, (17, true)),
+        (shape("llama-3.1-8b"), [512, 512], 139, (18, true)),
+        (shape("llama-3.1-8b"), [512, 512], 24, (17, false)),
+        (shape("llama-3.1-8b"), [8000, 192], 79, (18, true)),
+        (shape("llama-3.1-8b"), [32000, 700], 139, (19, true)),
+        (QWEN_HALF_B, [1, 16000], 139, (19, true)),
+    ];
+    for (config, [prompt_len, new], gibibytes, expected) in cases {
+        let commitment = blank_commitment(config, Some(32768));
+        let profile = Profile { name: "GPU".into(), has_own_memory: true, memory: gibibytes << 30 };
+        let request = Statement::request(commitment.id(), vec![1; prompt_len], new);
+        let statement = crate::longest(&request);
+        let planned = Planner::new(&commitment, profile).plan_after(&statement, None).unwrap();
+        let case = format!("{prompt_len} + {new} in {gibibytes} GiB: {:?}", planned.layout);
+        assert_eq!((planned.layout.row_bits, planned.keeps_weights), expected, "{case}");
+        let outline = Outline::new(&commitment, &statement, &planned.layout, &[]).unwrap();
+        assert!(is_well_within(&outline), "{case}");
+    }
 }
 
 #[test]
 fn real_shapes_use_at_most_two_thirds_of_the_least_budget() {
-    let shape = |name| presets::SHAPES.iter().find(|(known, _)| *known == name).unwrap().1;
     let sampled = Decoding::Sample(Sampling {
         top_k: Some(40),
         top_p_millionths: Some(900_000),
