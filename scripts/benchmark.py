@@ -33,7 +33,8 @@ class Run:
 
 TOP_P = ("--temperature", "0.7", "--top-k", "40", "--top-p", "0.9")
 RUNS = [
-    Run("8b", "llama-3.1-8b", [(512, 512), (64, 64)], options=("--verify-threads", "2")),
+    Run("8b", "llama-3.1-8b", [(512, 512)] * 2, options=("--verify-threads", "2")),
+    Run("8b-short", "llama-3.1-8b", [(64, 64)] * 2, options=("--at-once", "16")),
     Run("8b-capped", "llama-3.1-8b", [(512, 512)], options=("--max-memory", "24GiB")),
     Run("8b-long", "llama-3.1-8b", [(8000, 192)]),
     Run("8b-past", "llama-3.1-8b", [(64, 128)], options=("--past-tokens", "8000")),
@@ -46,7 +47,12 @@ RUNS = [
     Run("opt-1.3b", "opt-1.3b", [(1024, 1024)]),
     Run("opt-13b", "opt-13b", [(1024, 1024)]),
     Run("32b", "qwen2.5-32b", [(4080, 16)]),
-    Run("30b-part", "qwen3-30b-a3b", [(512, 512), (4080, 16)], options=("--blocks", "6")),
+    Run("30b", "qwen3-30b-a3b", [(512, 512)], options=("--clients", "64")),
+    Run("30b-long", "qwen3-30b-a3b", [(4080, 16)]),
+    Run("20b", "gpt-oss-20b", [(512, 512)]),
+    Run("27b", "gemma-3-27b", [(512, 512)]),
+    Run("maverick-2", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "2")),
+    Run("maverick-4", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "4")),
     Run("gpt2", "gpt2", [(512, 512), (32, 32), (33, 32), (33, 33), (50, 50), (500, 500)]),
     Run("gpt2-2-cores", "gpt2", [(32, 32), (33, 32), (33, 33)], "cpu", 2),
     Run("gpt2-16-cores", "gpt2", [(50, 50), (256, 256), (500, 500)], "cpu", 16),
@@ -104,6 +110,9 @@ def measure(sworn: Path, run: Run, log: Path | None) -> bool:
             if "clients" in report:
                 rate = f"{report['served_tokens_a_second']:.0f} tokens/s"
                 print(f"{run.name}: {rate} for {report['clients']} clients", file=sys.stderr)
+            elif "at_once" in report:
+                each = f"{report['prove_seconds_each']:.3f} s each"
+                print(f"{run.name}: {each} for {report['at_once']} at once", file=sys.stderr)
             elif "error" not in report:
                 print_row(row(report))
             if log is not None:
