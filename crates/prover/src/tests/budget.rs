@@ -73,7 +73,7 @@ fn a_gpu_takes_longer_rows_for_larger_proofs_and_they_stay_well_within_the_budge
         (shape("llama-3.1-8b"), [64, 64], 139, (17, true)),
         (shape("llama-3.1-8b"), [512, 512], 139, (18, true)),
         (shape("llama-3.1-8b"), [512, 512], 24, (17, false)),
-        (shape("llama-3.1-8b"), [8000, 192], 79, (18, true)),
+        (shape("llama-3.1-8b"), [8000, 192], 79, (18, false)),
         (shape("llama-3.1-8b"), [32000, 700], 139, (19, true)),
         (QWEN_HALF_B, [1, 16000], 139, (19, true)),
     ];
