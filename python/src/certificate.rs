@@ -48,10 +48,11 @@ impl Certificate {
     fn answers(&self, py: Python, requests: Option<Requests>) -> PyResult<Vec<Fields>> {
         let certificate = self.0.clone();
         background::run(py, Some(1), move || {
-            let asked = requests
-                .map(|all| Ok::<_, crate::errors::Failure>(certificate.answers_to(&all.read()?)?));
-            let asked = asked.transpose()?;
-            Ok(asked.as_deref().unwrap_or(certificate.answers()).iter().map(Fields::of).collect())
+            let answers = match requests {
+                Some(all) => certificate.answers_to(&all.read()?)?,
+                None => certificate.answers()?.into(),
+            };
+            Ok(answers.iter().map(Fields::of).collect())
         })
     }
 

@@ -127,7 +127,7 @@ class Key:
         """
         asked = _certificate.encode(requests)
         certificate = self._native.certify([asked], path, force)
-        return [Answer(**fields) for fields in certificate.answers(None)]
+        return [Answer(**fields) for fields in certificate.answers(asked)]
 
     def __repr__(self) -> str:
         return f"<sworn.Key of model {self.commitment.model_id}>"

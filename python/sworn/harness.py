@@ -6,6 +6,7 @@ each result is read from that certificate. Both make the same lists of ids as th
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from lm_eval import utils
@@ -14,7 +15,7 @@ from lm_eval.api.model import TemplateLM
 from lm_eval.models.utils import normalize_gen_kwargs, postprocess_generated_text
 
 from . import _native, _request
-from ._errors import Rejected, RequestError
+from ._errors import Error, Rejected, RequestError
 from ._key import Key
 from ._request import FilePath, Options
 from ._verify import Answer, Commitment
@@ -61,9 +62,10 @@ class SwornLM(TemplateLM):  # type: ignore[misc]
         self._native = self._commitment._native
         if model_id is not None and str(model_id).lower() != self._commitment.model_id:
             raise Rejected(f"the commitment is model {self._commitment.model_id}, not {model_id}")
-        self._certificate = (
-            None if self._key else _native.Certificate.verify(self._native, certificate, None)
-        )
+        self._certificate: _native.Certificate | None = None
+        # The owner may have none yet, or one that is to be replaced.
+        with suppress(Error) if self._key else nullcontext():
+            self._certificate = _native.Certificate.verify(self._native, certificate, None)
         self._lists: list[list[str] | FilePath] = []
         self._prefix_token_id = prefix_token_id
         self._context = min(max_length or self._commitment.context, self._commitment.context)
@@ -169,9 +171,16 @@ class SwornLM(TemplateLM):  # type: ignore[misc]
         text = self._native.decode(ids[: next(ends, len(ids))], False)
         return str(postprocess_generated_text(text, until, None))
 
+    def _has_answers(self, asked: list[str]) -> bool:
+        with suppress(Error):
+            return bool(self._certificate and self._certificate.find(asked))
+        return False
+
     def _answers(self, asked: list[str]) -> list[Answer]:
         if self._key and asked:
             self._lists.append(list(dict.fromkeys(asked)))
-            self._certificate = self._key._native.certify(self._lists, self._path, False)
+            # To write a finished certificate's first lists again would drop its later ones.
+            if not self._has_answers(asked):
+                self._certificate = self._key._native.certify(self._lists, self._path, False)
         found = self._certificate.find(asked) if self._certificate else []
         return [Answer(**fields) for fields in found]

@@ -86,6 +86,13 @@ def test_anyone_gets_the_owners_results_with_no_weights(folder, owners):
     assert all(responses(results, task) == responses(owners, task) for task in TASKS)
 
 
+def test_a_second_run_leaves_a_finished_certificate_as_it_is(folder, owners):
+    before = (folder / "run.certificate").read_bytes()
+    results = evaluate(key=folder / "m.key", certificate=folder / "run.certificate")
+    assert results["results"] == owners["results"]
+    assert (folder / "run.certificate").read_bytes() == before
+
+
 def test_a_missing_changed_or_foreign_answer_fails(folder, owners, other_key, tmp_path):
     def check(certificate, **arguments):
         (tmp_path / "c").write_bytes(certificate)

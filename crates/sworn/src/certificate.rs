@@ -50,9 +50,17 @@ impl Certificate {
         })
     }
 
-    /// In the order of their requests.
-    pub fn answers(&self) -> &[Answer] {
-        &self.answers
+    /// In the order of their requests. A constraint can force any text, so if one of them has any,
+    /// this gives [`Error::Rejected`]: check it against its request.
+    pub fn answers(&self) -> Result<&[Answer]> {
+        let Some(index) = self.answers.iter().position(Answer::is_constrained) else {
+            return Ok(&self.answers);
+        };
+        let number = index + 1;
+        Err(unexpected(
+            "constraint",
+            format_args!("answer {number} has one, and no request was given"),
+        ))
     }
 
     /// The answer to just this request, wherever it stands, or else [`Error::Rejected`].

@@ -52,7 +52,7 @@ pub fn verify(
         tracing::info_span!("verify").in_scope(|| Certificate::verify(commitment, path))?;
     let answers = match requests {
         Some(requests) => certificate.answers_to(requests)?,
-        None => certificate.answers().into(),
+        None => certificate.answers()?.into(),
     };
     let mut json = list(commitment, &answers);
     json["verified"] = true.into();

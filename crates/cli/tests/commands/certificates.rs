@@ -78,6 +78,17 @@ fn each_answer_of_a_certificate_is_the_one_that_its_request_gets_alone() {
 }
 
 #[test]
+fn a_forced_text_is_rejected_unless_its_request_is_given() {
+    let folder = Folder::scripted();
+    let schema = json!({"name": "s", "schema": {"const": "forced"}});
+    let format = json!({"type": "json_schema", "json_schema": schema});
+    write_requests(&folder, &[json!({"prompt": "a", "chat": true, "response_format": format})]);
+    folder.run(PROVE).succeeds();
+    folder.run("verify m.commitment c").rejects("answer 1 has one");
+    folder.run("verify m.commitment c --requests r.jsonl").succeeds();
+}
+
+#[test]
 fn a_certificate_with_a_missing_repeated_changed_or_foreign_pack_is_rejected() {
     let folder = Folder::committed();
     let certify = |count| {
@@ -146,6 +157,8 @@ fn a_bad_line_is_named_before_any_work_and_nothing_is_written() {
         (r#"{"prompt": "a", "temperature": 1}"#, "`seed` is missing"),
         (r#"{"prompt": ["a", "b"]}"#, "give each answer a line"),
         (r#"{"prompt": "a", "score": ""}"#, "request 2: this cannot be scored"),
+        (r#"{"prompt": "a", "score": "b", "echo": true, "logprobs": 0}"#, "`echo` asks for"),
+        (&json!({"prompt": "a", "model": "ab".repeat(32)}).to_string(), "use --model-id"),
         (r#"{"prompt": "a", "chat": true}"#, "request 2: this model has no chat template"),
     ] {
         folder.write("r.jsonl", format!("{{\"prompt\": \"a\"}}\n{line}"));

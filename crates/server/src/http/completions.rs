@@ -95,7 +95,10 @@ fn order(body: &[u8], arrival: Arrival, shared: &Shared) -> Result<Ordered> {
         places.push(place.ok_or_else(|| queue_full(shared))?);
     }
     let earlier = earlier.or_else(|| body.session.as_ref()?.previous.clone());
-    let parties = parties(key, &id, earlier.as_deref());
+    // Whoever may find a cache could test guesses at a hidden prompt with it.
+    let is_hidden = body.requests.iter().any(|request| request.salt.is_some());
+    let parties =
+        if is_hidden { Parties::default() } else { parties(key, &id, earlier.as_deref()) };
     let (form, mut session) = match body.session.take() {
         None => (Form::Choices(Chunks::new(&body, &id, name, unix_seconds())), None),
         Some(session) => {

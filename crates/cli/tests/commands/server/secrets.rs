@@ -45,6 +45,17 @@ fn a_request_can_hide_its_prompt_and_nothing_public_is_a_bare_hash_of_it() {
 }
 
 #[test]
+fn a_hidden_prompt_leaves_no_cache_to_test_guesses_with() {
+    let folder = chat_model();
+    let (_server, mut client) = start(&folder, "--prove on-demand");
+    let ask = |prompt: Vec<u32>| json!({"prompt": prompt, "max_tokens": 1});
+    let id = client.post(COMPLETIONS, &hiding(ask((1..9).collect()))).json()["id"].take();
+    client.header = Some(("sworn-after", id.as_str().unwrap().to_owned()));
+    assert!(client.post(COMPLETIONS, &ask((1..12).collect())).json()["id"].is_string());
+    assert_eq!(client.metric("cached_tokens_total"), 0.0);
+}
+
+#[test]
 fn every_answer_follows_the_servers_prefix_across_turns_and_a_restart() {
     let folder = prefixed();
     let verify = |links: &str| {

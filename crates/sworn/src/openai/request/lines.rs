@@ -6,7 +6,7 @@ use serde_json::Value;
 use sworn_text::json::Json;
 
 use super::{Endpoint, Fields, Read, Refusal, RequestBody};
-use crate::{Continuation, Decoding, Error, Request, Result};
+use crate::{Continuation, Decoding, Error, Logprobs, ModelId, Request, Result};
 
 const FILE_BYTES: u64 = 1 << 30;
 /// The command's names, and the API's.
@@ -43,6 +43,13 @@ fn read_line(json: &str) -> Read<Request> {
                 Refusal::invalid("score", "must be a string or a list of token ids")
             })?)),
         };
+    let model = fields.unread.get("model").cloned().map(Value::from);
+    if model.is_some_and(|name| name.as_str().is_some_and(|id| id.parse::<ModelId>().is_ok())) {
+        return Err(Refusal::invalid(
+            "model",
+            "is an id, which a line cannot insist on; use --model-id",
+        ));
+    }
     make_chat(&mut fields)?;
     let is_chat = fields.unread.contains_key("messages");
     let mut body =
@@ -53,6 +60,12 @@ fn read_line(json: &str) -> Read<Request> {
     }
     if body.leaves_seed_free() && decoding != Decoding::GREEDY {
         return Err(Refusal::invalid("seed", "is missing, and sampling needs one or a `nonce`"));
+    }
+    if score.is_some() && body.requests[0].logprobs == Logprobs::All {
+        return Err(Refusal::invalid(
+            "echo",
+            "asks for the prompt's scores, which `score` leaves out",
+        ));
     }
     Ok(Request { decoding, score, ..body.requests.swap_remove(0) })
 }
