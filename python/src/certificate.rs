@@ -7,7 +7,7 @@ use sworn::{Request, internal};
 
 use crate::background;
 use crate::errors::Result;
-use crate::request::Options;
+use crate::request;
 use crate::verify::{Commitment, Fields};
 
 #[derive(FromPyObject)]
@@ -19,7 +19,7 @@ pub enum Requests {
 impl Requests {
     pub fn read(self) -> Result<Vec<Request>> {
         match self {
-            Self::Each(all) => all.iter().map(|json| Options::parse(json)?.request()).collect(),
+            Self::Each(all) => all.iter().map(|json| request::parse(json)).collect(),
             Self::File(path) => Ok(Request::read_all(path)?),
         }
     }

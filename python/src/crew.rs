@@ -13,7 +13,7 @@ use sworn_verifier::Statement;
 use crate::background;
 use crate::errors::{Failure, Result};
 use crate::key::Hardware;
-use crate::request::Options;
+use crate::request;
 use crate::verify::{Commitment, Verified};
 
 /// A request that fits its model.
@@ -34,11 +34,11 @@ impl Job {
         request: &str,
         after: Option<Verified>,
     ) -> PyResult<Self> {
-        let (commitment, request) = (commitment.0.clone(), Options::parse(request)?.request()?);
+        let (commitment, request) = (commitment.0.clone(), request::parse(request)?);
         background::run(py, Some(1), move || {
             let after = after.map(|Verified(answer)| answer);
             Ok(Self {
-                statement: parts::statement(&commitment, &request, after.as_ref())?,
+                statement: internal::statement(&commitment, &request, after.as_ref())?,
                 commitment,
             })
         })

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use sworn::Error;
+use sworn::internal::options;
 
 pyo3::import_exception!(sworn._errors, DeviceError);
 pyo3::import_exception!(sworn._errors, FileError);
@@ -25,6 +26,15 @@ pub enum Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Sworn(error)
+    }
+}
+
+impl From<options::Failure> for Failure {
+    fn from(failure: options::Failure) -> Self {
+        match failure {
+            options::Failure::Sworn(error) => Self::Sworn(error),
+            options::Failure::Request(problem) => Self::Request(problem),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use sworn::{CommitOptions, Device, Model, ModelOptions, Proof, Prover};
 use crate::background;
 use crate::certificate::{Certificate, Requests};
 use crate::errors::{Failure, Result};
-use crate::request::Options;
+use crate::request;
 use crate::verify::{Commitment, Fields};
 
 /// `_key.Hardware`, whose values Python has checked.
@@ -99,7 +99,7 @@ impl Drop for Shared {
 }
 
 fn parse_all(requests: &[String]) -> PyResult<Vec<sworn::Request>> {
-    requests.iter().map(|request| Ok(Options::parse(request)?.request()?)).collect()
+    requests.iter().map(|request| request::parse(request).map_err(PyErr::from)).collect()
 }
 
 /// A failure becomes an exception that is not raised.
@@ -133,7 +133,7 @@ impl Key {
     }
 
     fn check(&self, py: Python, request: &str) -> PyResult<()> {
-        let (key, request) = (self.0.key.clone(), Options::parse(request)?.request()?);
+        let (key, request) = (self.0.key.clone(), request::parse(request)?);
         background::run(py, Some(1), move || Ok(key.check(&request)?))
     }
 
@@ -168,7 +168,7 @@ impl Key {
         request: &str,
         on_text: Option<&Bound<PyAny>>,
     ) -> PyResult<Fields> {
-        let (shared, request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        let (shared, request) = (Arc::clone(&self.0), request::parse(request)?);
         background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
             shared.key.check(&request)?;
             shared.with_prover(|prover, _| Ok(Fields::of(&prover.generate(&request, report)?)))
@@ -204,7 +204,7 @@ impl Key {
         after: Option<&[u8]>,
         on_text: Option<&Bound<PyAny>>,
     ) -> PyResult<Vec<u8>> {
-        let (shared, mut request) = (Arc::clone(&self.0), Options::parse(request)?.request()?);
+        let (shared, mut request) = (Arc::clone(&self.0), request::parse(request)?);
         request.after = after.map(|bytes| Proof::from_bytes(bytes.into()));
         background::run_with_text(py, shared.hardware.threads, on_text, move |report| {
             shared.key.check(&request)?;

@@ -10,7 +10,7 @@ use sworn::{Answer, Prompt, Proof};
 
 use crate::background;
 use crate::errors::Failure;
-use crate::request::Options;
+use crate::request;
 
 #[pyclass(frozen, module = "sworn._native")]
 pub struct Commitment(pub sworn::Commitment);
@@ -55,14 +55,14 @@ impl Commitment {
 
     /// The text of a request's chat.
     fn render(&self, request: &str) -> PyResult<String> {
-        let Prompt::Chat(messages) = Options::parse(request)?.request()?.prompt else {
+        let Prompt::Chat(messages) = request::parse(request)?.prompt else {
             return Err(Failure::Request("a chat is a list of messages".into()).into());
         };
         Ok(tokens::render(&self.0, &messages).map_err(Failure::from)?)
     }
 
     fn verify(&self, py: Python, proof: Body, options: &str, checks: Checks) -> PyResult<Verdict> {
-        let (commitment, mut expected) = (self.0.clone(), Options::parse(options)?.expected()?);
+        let (commitment, mut expected) = (self.0.clone(), request::expected(options)?);
         background::run(py, None, move || {
             expected.model_id = checks.model_id.map(|hex| hex.parse()).transpose()?;
             let response = |body: Body| body.read(ResponseBody::from_bytes, ResponseBody::open);

@@ -99,6 +99,7 @@ mod tests {
         EXAMPLES.into_iter().for_each(assert_parses);
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
         let pages = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
+        let pages = pages.filter(|page| page.extension().is_some_and(|own| own == "md"));
         for page in pages.chain([root.join("README.md")]) {
             let text = fs::read_to_string(page).unwrap().replace("\\\n", "");
             for block in text.split("```sh\n").skip(1) {

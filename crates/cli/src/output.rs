@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use console::Term;
-use serde_json::{Value, json};
-use sworn::{Answer, Decoding, Past, Stop};
+use serde_json::Value;
+use sworn::{Answer, Decoding, Message, Past, Stop};
 
 use crate::{escape, progress};
 
@@ -115,6 +115,16 @@ impl Lines {
             .field("stopped", stop)
     }
 
+    /// Each role must be one of Sworn's own words.
+    pub fn conversation(self, messages: &[Message]) -> Self {
+        let message = |lines: Self, message: &Message| {
+            let reasoning = message.reasoning.iter();
+            let lines = reasoning.fold(lines, |lines, text| lines.text("reasoning", text));
+            lines.text(&message.role, &message.content)
+        };
+        messages.iter().fold(self.sentence(""), message).sentence("")
+    }
+
     fn tokens(self, label: &str, text: Option<&str>, ids: &[u32]) -> Self {
         match text {
             Some(text) => self.text(label, text),
@@ -184,51 +194,4 @@ impl Lines {
 
 pub fn id_list(ids: &[u32]) -> String {
     ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",")
-}
-
-pub fn answer_json(answer: &Answer) -> Value {
-    let (scores, is_generated) = (answer.scores(), answer.max_new_tokens() > 0);
-    let of_tokens: Vec<_> = scores.iter().map(|score| score.log_probability).collect();
-    let json = json!({
-        "model_id": answer.model_id().to_string(),
-        "prompt": answer.prompt(),
-        "prompt_ids": if_any(answer.prompt_ids()),
-        "prompt_tokens": answer.prompt_len(),
-        "prompt_hidden": answer.is_prompt_hidden(),
-        "prefix_tokens": answer.prefix_len(),
-        "continuation": answer.continuation(),
-        "continuation_ids": if_any(answer.continuation_ids()),
-        "log_probability": answer.log_probability(),
-        "is_greedy": answer.is_greedy(),
-        "token_log_probabilities": if_any(&of_tokens),
-        "completion": answer.completion(),
-        "reply": answer.reply(),
-        "completion_ids": answer.completion_ids(),
-        "stop": is_generated.then(|| answer.stop().name()),
-        "max_new_tokens": answer.max_new_tokens(),
-        "ignore_eos": answer.ignore_eos(),
-        "nonce": answer.nonce(),
-        "stop_strings": answer.stop_strings(),
-        "constrained": answer.is_constrained(),
-    });
-    with_past(with_decoding(json, answer.decoding()), answer.past())
-}
-
-pub fn if_any<T>(items: &[T]) -> Option<&[T]> {
-    (!items.is_empty()).then_some(items)
-}
-
-pub fn with_past(mut json: Value, past: Option<Past>) -> Value {
-    json["reused_tokens"] = past.map_or(0, |past| past.tokens).into();
-    json["earlier_proof_id"] = past.map(|past| past.proof_id.to_string()).into();
-    json
-}
-
-pub fn with_decoding(mut json: Value, decoding: Decoding) -> Value {
-    json["decoding"] = if decoding == Decoding::GREEDY { "greedy" } else { "sampled" }.into();
-    json["temperature"] = decoding.temperature().into();
-    json["seed"] = decoding.seed().into();
-    json["top_k"] = decoding.top_k().into();
-    json["top_p"] = decoding.top_p().into();
-    json
 }

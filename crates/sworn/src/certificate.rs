@@ -28,8 +28,16 @@ impl Certificate {
     /// [`Error::Rejected`]. It holds one pack of proofs in memory at a time.
     pub fn verify(commitment: &Commitment, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let file = File::open(path).map_err(unreadable(path))?;
-        let (mut packs, mut tally) = (Packs::new(&file, path)?, Tally::default());
+        Self::read(commitment, Packs::new(File::open(path).map_err(unreadable(path))?, path)?)
+    }
+
+    /// The same for a file's contents.
+    pub fn verify_bytes(commitment: &Commitment, bytes: &[u8]) -> Result<Self> {
+        Self::read(commitment, Packs::new(bytes, Path::new("the certificate"))?)
+    }
+
+    fn read(commitment: &Commitment, mut packs: Packs<impl Read>) -> Result<Self> {
+        let mut tally = Tally::default();
         while let Some(pack) = packs.next(commitment)? {
             verify_pack(commitment.inner(), &pack)
                 .and_then(|pack| tally.add(pack))
@@ -98,13 +106,13 @@ impl Certificate {
 }
 
 /// Reads a certificate's packs in turn, each no further than a little past its first bad section.
-pub(crate) struct Packs<'a> {
-    file: BufReader<&'a File>,
+pub(crate) struct Packs<'a, R> {
+    file: BufReader<R>,
     path: &'a Path,
 }
 
-impl<'a> Packs<'a> {
-    pub fn new(file: &'a File, path: &'a Path) -> Result<Self> {
+impl<'a, R: Read> Packs<'a, R> {
+    pub fn new(file: R, path: &'a Path) -> Result<Self> {
         let (mut packs, mut start) = (Self { file: BufReader::new(file), path }, Vec::new());
         packs.fill(&mut start, KIND.start().len() as u64)?;
         match KIND.open(&start).map_err(Error::invalid)? {

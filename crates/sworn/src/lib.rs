@@ -79,6 +79,8 @@ mod error;
 pub mod groth16;
 mod guidance;
 mod hidden;
+#[doc(hidden)]
+pub mod internal;
 mod model_id;
 pub mod openai;
 pub mod operators;
@@ -106,9 +108,6 @@ mod device;
 mod evaluation;
 #[cfg(feature = "prover")]
 mod file_kind;
-#[cfg(feature = "prover")]
-#[doc(hidden)]
-pub mod internal;
 #[cfg(feature = "prover")]
 mod key;
 #[cfg(feature = "prover")]

@@ -117,7 +117,6 @@ impl Proof {
 }
 
 /// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
-#[cfg(feature = "prover")]
 pub(crate) fn earlier_id(source: &mut Source, commitment: &Commitment) -> Result<Option<ProofId>> {
     Ok(peek(source, commitment)?.as_ref().and_then(Past::of).map(|past| past.proof_id))
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use indicatif::BinaryBytes;
 use serde_json::{Value, json};
+use sworn::internal::fields::answer_json;
 use sworn::internal::{self, Certified};
 use sworn::{Answer, Certificate, Commitment, Prover, Request};
 
 use crate::error::Result;
-use crate::output::{Lines, Output, answer_json};
+use crate::output::{Lines, Output};
 use crate::phases::time;
 
 pub fn prove(

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use indicatif::BinaryBytes;
+use sworn::internal::fields::answer_json;
 use sworn::{Commitment, Expected, Key, Model, ModelOptions, Proof, Prover, Request, internal};
 
 use super::verify::VERDICT;
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
-use crate::output::{Lines, Output, answer_json};
+use crate::output::{Lines, Output};
 use crate::phases::time;
 
 const PROMPT: &str = "The capital of France is";

@@ -4,12 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use sworn::internal::FileKind;
+use sworn::internal::fields::answer_json;
 use sworn::{Key, Prover, Stop};
 
 use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
 use crate::files::expect_kind;
-use crate::output::{Lines, Output, answer_json, id_list, print};
+use crate::output::{Lines, Output, id_list, print};
 use crate::request::RequestOptions;
 use crate::{escape, process, progress};
 

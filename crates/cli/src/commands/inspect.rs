@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use indicatif::{BinaryBytes, HumanCount};
 use serde_json::{Value, json};
+use sworn::internal::fields::{if_any, with_decoding, with_past};
 use sworn::internal::{self, Contents, FileKind};
 use sworn::{Claim, Commitment, Key, ProofId};
 
 use crate::error::{Error, Result};
-use crate::output::{Lines, Output, id_list, if_any, with_decoding, with_past};
+use crate::output::{Lines, Output, id_list};
 
 const UNVERIFIED: &str = "This is only what the file claims. Check it with `sworn verify`.";
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
+use sworn::internal::fields::answer_json;
 use sworn::internal::{self, FileKind, check_own, check_proof_destination, save_proof};
 use sworn::{Key, Proof, Prover, Request};
 
@@ -11,7 +12,7 @@ use super::certificate;
 use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
 use crate::files::{expect_kind, read_earlier};
-use crate::output::{Lines, Output, answer_json};
+use crate::output::{Lines, Output};
 use crate::phases::time;
 use crate::request::{OF_ONE_REQUEST, RequestOptions};
 use crate::secrecy::SecrecyOptions;

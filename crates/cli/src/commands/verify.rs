@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use sworn::internal::{Chain, FileKind, Link, check_model, has_usual_prompt_ids};
+use sworn::internal::fields::{messages_json, verdict_json};
+use sworn::internal::{Chain, FileKind, Link, check_model, conversation, has_usual_prompt_ids};
 use sworn::openai::{Choice, RequestBody, ResponseBody};
 use sworn::{Commitment, Expected, ModelId, Request};
 
@@ -11,7 +12,7 @@ use super::certificate;
 use crate::error::{Error, Result};
 use crate::files::{expect_kind, read_text};
 use crate::guidance::GuidanceOptions;
-use crate::output::{Lines, Output, answer_json};
+use crate::output::{Lines, Output};
 use crate::prompt::{PromptOptions, token_ids};
 use crate::sampling::SamplingOptions;
 use crate::score::ScoreOptions;
@@ -131,33 +132,31 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         let chain = Chain::verify(&commitment, &links)?;
         chain.check(&chain.open(&options.proof)?, expected.clone())
     })?;
-    let mut json = answer_json(&answer);
+    let mut json = verdict_json(&answer, &expected);
     json["verified"] = true.into();
-    json["proof_id"] = answer.proof_id().map(|id| id.to_string()).into();
     let is_usual = has_usual_prompt_ids(&commitment, &answer);
     json["usual_prompt_ids"] = is_usual.into();
     let mut lines = Lines::default().answer(&answer);
     if !is_usual && expected.prompt.is_none() && expected.request.is_none() {
         lines = lines.unusual_prompt(&answer);
     }
-    let is_cut = expected.is_cut_by_prover(&answer);
-    json["cut_by_prover"] = is_cut.into();
+    let messages = conversation(&commitment, &answer);
+    json["messages"] = messages_json(messages.as_deref());
+    if let Some(messages) = messages {
+        lines = lines.conversation(&messages);
+    }
     let mut verdict = String::from(match answer.max_new_tokens() {
         0 if answer.is_prefix() => PREFIX_VERDICT,
         0 => SCORE_VERDICT,
-        _ if is_cut => CUT_VERDICT,
+        _ if expected.is_cut_by_prover(&answer) => CUT_VERDICT,
         _ => VERDICT,
     });
     if answer.is_prompt_hidden() && answer.prompt_ids().is_empty() {
         verdict += &format!(" {UNOPENED}");
     }
-    let is_seed_free = expected.is_seed_chosen_by_prover(&answer);
-    json["seed_chosen_by_prover"] = is_seed_free.into();
-    if is_seed_free {
+    if expected.is_seed_chosen_by_prover(&answer) {
         verdict += &format!(" {FREE_SEED}");
     }
-    json["choice"] = answer.choice().map(|choice| choice.index).into();
-    json["choices"] = answer.choice().map(|choice| choice.count).into();
     if let Some(Choice { index, count: count @ 2.., .. }) = answer.choice() {
         verdict +=
             &format!(" That is only choice {index} of {count}: each other needs its own proof.");

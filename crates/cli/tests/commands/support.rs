@@ -186,7 +186,9 @@ impl From<Output> for Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        command.output().unwrap().into()
+        let run = command.output().unwrap().into();
+        crate::record::verdict(command, &run);
+        run
     }
 
     /// Standard output.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sworn::Commitment;
-use sworn::internal::parts;
+use sworn::internal;
 use sworn::openai::RequestBody;
 
 use crate::support::{Folder, fixture, ids};
@@ -17,7 +17,7 @@ fn committed(template: &Value) -> Commitment {
 
 fn prompt(commitment: &Commitment, request: &str) -> sworn::Result<Vec<u32>> {
     let body = RequestBody::from_bytes(request.as_bytes())?;
-    Ok(parts::statement(commitment, &body.requests[0], None)?.tokens)
+    Ok(internal::statement(commitment, &body.requests[0], None)?.tokens)
 }
 
 #[test]

@@ -1,59 +1,35 @@
-//! What Sworn's own command, server and Python package need beyond the API. Any of it may change.
+//! What Sworn's own command, server and packages need beyond the API. Any of it may change.
 
 #![allow(missing_docs, missing_debug_implementations, reason = "none of this is public")]
 
+#[cfg(feature = "prover")]
 pub mod batch;
 mod chain;
+mod conversation;
+#[cfg(feature = "prover")]
 mod dry_run;
+pub mod fields;
+#[cfg(feature = "prover")]
 mod inspect;
+pub mod options;
+#[cfg(feature = "prover")]
 pub mod parts;
+#[cfg(feature = "prover")]
+mod proving;
 pub mod tokens;
 
 use std::path::Path;
 
 pub use chain::*;
-pub use dry_run::*;
-pub use inspect::*;
-#[cfg(feature = "cuda")]
-pub use sworn_cuda::Survey;
-pub use sworn_prover::Interrupt;
+pub use conversation::conversation;
 pub use sworn_text::json::Json;
 pub use sworn_text::reply::Reader;
+use sworn_verifier::Statement;
+#[cfg(feature = "prover")]
+pub use {dry_run::*, inspect::*, proving::*};
 
-pub use crate::certify::{Certified, certify, check_certificate_destination, check_requests};
-pub use crate::file_kind::FileKind;
-#[cfg(feature = "groth16")]
-pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
-pub use crate::prover::{check_after, check_new, check_own, prove_all_unchecked};
-pub use crate::save::{check_proof_destination, save_proof};
 pub use crate::verify::check_model;
-use crate::{Answer, Commitment, Device, Error, Key, Result};
-
-/// The vector instructions that [`Device::cpu`] has its field arithmetic on.
-pub fn vectors() -> Option<&'static str> {
-    sworn_cpu::Cpu::new().vectors()
-}
-
-/// What a prover on this device would plan with.
-pub fn free_bytes(device: &Device) -> Result<u64> {
-    device.0.free_bytes().map_err(Error::prover)
-}
-
-/// Whether the planner found too little memory, or the device ran out of it.
-pub fn is_lack_of_memory(error: &Error) -> bool {
-    use sworn_backend::Error::OutOfMemory;
-    match error {
-        Error::Prover(cause) => {
-            matches!(cause.downcast_ref(), Some(sworn_prover::Error::Backend(OutOfMemory { .. })))
-        }
-        _ => matches!(error, Error::TooLittleMemory { .. }),
-    }
-}
-
-/// False once the key's file has been written over, after which it answers no more.
-pub fn is_unchanged(key: &Key) -> bool {
-    key.inner.check_unchanged().is_ok()
-}
+use crate::{Answer, Commitment, Request, Result};
 
 /// A file's exact text, if it has no more bytes than the limit.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
@@ -68,4 +44,15 @@ pub fn check_tokenizer(commitment: &Commitment) -> Result<()> {
 /// Whether a prompt's text, tokenised again, gives its ids. With no tokenizer the ids are shown.
 pub fn has_usual_prompt_ids(commitment: &Commitment, answer: &Answer) -> bool {
     commitment.tokenizer().is_none_or(|tokenizer| tokenizer.is_usual(answer.prompt_ids()))
+}
+
+/// Before its first generated token, and after the prefix that a verified answer has.
+pub fn statement(
+    commitment: &Commitment,
+    request: &Request,
+    after: Option<&Answer>,
+) -> Result<Statement> {
+    let earlier = after.map(|answer| &answer.statement);
+    let prefix = earlier.and_then(|it| Some((it.prefix.as_ref()?, &it.tokens[..it.prefix_len()])));
+    request.read(commitment, prefix).map(|(statement, ..)| statement)
 }

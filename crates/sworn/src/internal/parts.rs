@@ -2,10 +2,9 @@
 
 use sworn_checkpoints::Checkpoint;
 use sworn_engine::{Backend, Engine};
-use sworn_verifier::Statement;
 
 pub use crate::prover::explain;
-use crate::{Answer, Commitment, Device, Model, Prover, Request, Result};
+use crate::{Commitment, Device, Model, Prover};
 
 pub fn model(checkpoint: Checkpoint) -> Model {
     Model(checkpoint)
@@ -26,15 +25,4 @@ pub fn into_engine(prover: Prover) -> (Box<dyn Engine>, u64) {
 
 pub fn commitment(commitment: &Commitment) -> &sworn_verifier::Commitment {
     commitment.inner()
-}
-
-/// Before its first generated token, and after the prefix that a verified answer has.
-pub fn statement(
-    commitment: &Commitment,
-    request: &Request,
-    after: Option<&Answer>,
-) -> Result<Statement> {
-    let earlier = after.map(|answer| &answer.statement);
-    let prefix = earlier.and_then(|it| Some((it.prefix.as_ref()?, &it.tokens[..it.prefix_len()])));
-    request.read(commitment, prefix).map(|(statement, ..)| statement)
 }

@@ -53,6 +53,10 @@ pub fn render_with(template: &str, messages: &[Message], variables: &Variables) 
     if bytes > limit {
         return Err(Error::TooManyBytes { part: "conversation", bytes, limit });
     }
+    // WebAssembly has no threads. Its host gives it such a stack, and catches a panic.
+    if cfg!(target_family = "wasm") {
+        return compile_and_write(template, messages, variables);
+    }
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
         let thread =

@@ -18,7 +18,12 @@ impl Request {
     /// Blank lines are passed over.
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<Self>> {
         let path = path.as_ref();
-        let text = sworn_files::read_text(path, "file of requests", FILE_BYTES)?;
+        Self::read_lines(&sworn_files::read_text(path, "file of requests", FILE_BYTES)?, path)
+    }
+
+    /// The same for a file's text. The path is for messages.
+    #[doc(hidden)]
+    pub fn read_lines(text: &str, path: &Path) -> Result<Vec<Self>> {
         let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
         let read = |(line, json): (usize, &str)| {
             Error::check_size("line of a request", json.as_bytes(), RequestBody::MAX_BYTES)?;
