@@ -15,13 +15,12 @@ step() {
     )
 }
 
-# Starts a function in the background, in the time that a core would be idle. Takes its name.
+# Starts a function in the background. Takes its name.
 aside() {
     # A group of its own can be stopped whole.
     set -m
     {
         set +m
-        renice -n 19 -p "$BASHPID" >/dev/null
         "$1"
     } >"$scratch/$1.log" 2>&1 </dev/null &
     asides[$1]=$!

@@ -51,7 +51,7 @@ extern "C" fn output() -> *const u8 {
 }
 
 /// The seeds of hash tables. No verdict depends on them.
-#[cfg(target_family = "wasm")]
+#[cfg(any(target_family = "wasm", clippy))]
 #[unsafe(no_mangle)]
 unsafe fn __getrandom_v03_custom(start: *mut u8, len: usize) -> Result<(), getrandom::Error> {
     #[link(wasm_import_module = "host")]

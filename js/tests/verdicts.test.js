@@ -91,12 +91,16 @@ function asCommand(args, read) {
   });
 }
 
-/** Without the files' names and the quotes, which the two write differently. */
+/**
+ * Without the files' names and the quotes, which the two write differently. A template's size past
+ * 32 bits is an invalid operation here, and too much work there.
+ */
 function gist(message) {
   return message
+    .replace(/invalid operation on line \d+|it passes the limits on work for these messages/, "")
     .replace(/(an|the) earlier proof[^:]*:/, "")
     .replace(/line (\d+) of \S+( requests)?/, "line $1")
-    .split(/["`\\]/)[0];
+    .split(/(: )?["`\\]/)[0];
 }
 
 const skip = !RECORDS && "SWORN_TEST_VERDICTS names no folder that the command's tests have filled";

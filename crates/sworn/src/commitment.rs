@@ -33,6 +33,7 @@ impl Commitment {
 
     /// Checks a commitment's bytes. If its tokenizer cannot be read, only what needs text fails.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        crate::screened::refuse_notice_as_commitment(bytes)?;
         let inner = sworn_verifier::Commitment::from_bytes(bytes);
         let inner = inner.map_err(|cause| Error::Commitment(cause.into()))?;
         if !inner.program().graph().is_model() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sworn_verifier::{Header, Statement, screen};
+use sworn_verifier::{Header, Statement, Verified, screen};
 
 use crate::{
     Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, hidden, screened,
@@ -74,18 +74,7 @@ impl Proof {
         commitment: &Commitment,
         known: &[Answer],
     ) -> Result<Self> {
-        let find = |id| {
-            let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
-            earlier.and_then(|answer| answer.verified.as_deref()).ok_or(Error::MissingLink { id })
-        };
-        let statement = peek(&mut source, commitment)?;
-        // No further link would mend another prefix than the one that was named.
-        if let Some(own) = statement.as_ref().filter(|it| it.prefix.is_some() && !it.is_prefix()) {
-            let mut named = known.iter().filter(|answer| answer.prefix_len() > 0);
-            named.try_for_each(|answer| hidden::check_prefix(own, Some(answer)))?;
-        }
-        let past = statement.as_ref().and_then(Past::of);
-        let earlier = past.map(|past| find(past.proof_id)).transpose()?;
+        let earlier = continued(source.start(START_BYTES)?, commitment, known)?;
         let screen = |start: &[u8]| screen::text(Some(commitment.inner()), earlier, start);
         screened::proof(source, sworn_verifier::Proof::KIND, screen).map(Self)
     }
@@ -118,15 +107,31 @@ impl Proof {
 
 /// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
 pub(crate) fn earlier_id(source: &mut Source, commitment: &Commitment) -> Result<Option<ProofId>> {
-    Ok(peek(source, commitment)?.as_ref().and_then(Past::of).map(|past| past.proof_id))
+    let statement = peek(source.start(START_BYTES)?, commitment);
+    Ok(statement.as_ref().and_then(Past::of).map(|past| past.proof_id))
+}
+
+/// The same among the known ones, from a file's start. It fails if they lack it.
+pub(crate) fn continued<'a>(
+    start: &[u8],
+    commitment: &Commitment,
+    known: &'a [Answer],
+) -> Result<Option<&'a Verified>> {
+    let Some(statement) = peek(start, commitment) else { return Ok(None) };
+    // No further link would mend another prefix than the one that was named.
+    if statement.prefix.is_some() && !statement.is_prefix() {
+        let mut named = known.iter().filter(|answer| answer.prefix_len() > 0);
+        named.try_for_each(|answer| hidden::check_prefix(&statement, Some(answer)))?;
+    }
+    let Some(Past { proof_id: id, .. }) = Past::of(&statement) else { return Ok(None) };
+    let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
+    earlier.and_then(|answer| answer.verified.as_deref()).map(Some).ok_or(Error::MissingLink { id })
 }
 
 /// The statement at a file's start, if it has one of this model.
-fn peek(source: &mut Source, commitment: &Commitment) -> Result<Option<Statement>> {
-    let read =
-        Header::<Statement>::read(source.start(START_BYTES)?, sworn_verifier::Proof::HEADER_BYTES);
-    let statement = read.ok().map(|read| read.header.statement);
-    Ok(statement.filter(|statement| statement.model_id == commitment.inner().id()))
+fn peek(start: &[u8], commitment: &Commitment) -> Option<Statement> {
+    let read = Header::<Statement>::read(start, sworn_verifier::Proof::HEADER_BYTES).ok()?;
+    Some(read.header.statement).filter(|statement| statement.model_id == commitment.inner().id())
 }
 
 impl Claim {

@@ -8,12 +8,16 @@ use crate::{Error, Rejection, Result};
 use sworn_files::Source;
 
 pub(crate) fn commitment(mut source: Source) -> Result<Vec<u8>> {
-    let start = source.start(notice::BYTES + 1)?;
-    notice::refuse(start, "file").map_err(|notice| Error::Commitment(notice.into()))?;
+    refuse_notice_as_commitment(source.start(notice::BYTES + 1)?)?;
     source.whole("commitment", Commitment::MAX_BYTES, |start| match Commitment::from_bytes(start) {
         Ok(_) | Err(FormatError::Truncated) => Ok(()),
         Err(cause) => Err(Error::Commitment(cause.into())),
     })
+}
+
+/// Names what a server sends when it has no commitment to give.
+pub(crate) fn refuse_notice_as_commitment(bytes: &[u8]) -> Result<()> {
+    notice::refuse(bytes, "file").map_err(|notice| Error::Commitment(notice.into()))
 }
 
 pub(crate) fn proof(

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::proof::earlier_id;
+use crate::proof::{continued, earlier_id};
 use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result, hidden};
 use sworn_files::Source;
 
@@ -63,6 +63,8 @@ impl<'a> Chain<'a> {
 
     /// As [`crate::verify`], after whichever link the proof names.
     pub fn check(&self, proof: &Proof, expected: Expected) -> Result<Answer> {
+        // A missing link comes first, as it does for a file.
+        continued(proof.as_bytes(), self.commitment, &self.answers)?;
         // Each prefix that was given is insisted on, whether or not the proof names it.
         let prefixes = || self.answers.iter().filter(|answer| answer.prefix_len() > 0);
         let after = self.named_by(proof).or_else(|| prefixes().next()).cloned();
