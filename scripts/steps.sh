@@ -2,7 +2,6 @@
 
 scratch=$(mktemp -d)
 touch "$scratch/times"
-declare -A asides=()
 
 # Takes a title and a command.
 step() {
@@ -23,21 +22,23 @@ aside() {
         set +m
         "$1"
     } >"$scratch/$1.log" 2>&1 </dev/null &
-    asides[$1]=$!
+    echo $! >"$scratch/$1.pid"
     set +m
 }
 
 # Waits for such a function, prints what it printed, and fails if it did.
 join() {
     local status=0
-    wait "${asides[$1]}" || status=$?
-    unset "asides[$1]"
+    wait "$(<"$scratch/$1.pid")" || status=$?
+    rm "$scratch/$1.pid"
     cat "$scratch/$1.log"
     return "$status"
 }
 
 end() {
-    for group in "${asides[@]}"; do kill -- "-$group" 2>/dev/null || true; done
+    for running in "$scratch"/*.pid; do
+        [ ! -e "$running" ] || kill -- "-$(<"$running")" 2>/dev/null || true
+    done
     printf '\n%6s %6s %6s  %s\n' start wall CPU "step (seconds)"
     sort -n "$scratch/times" | while read -r start wall user system title; do
         printf '%6d %6d %6d  %s\n' "$start" "$wall" $((user + system)) "$title"
