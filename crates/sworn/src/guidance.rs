@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use sworn_text::chat::{self, Variables};
 use sworn_text::grammar::{Calls, Grammar, Text};
 use sworn_text::json::{Json, excerpt};
-use sworn_text::reply::{Dialect, Reader, Thinking, Tools};
+use sworn_text::reply::{Dialect, Reader, TextParameters, Thinking, Tools};
 use sworn_verifier::Constraint;
 
 use crate::{Commitment, Error, Message, Result};
@@ -112,6 +112,7 @@ impl Guidance {
             reader.tools = Some(Tools {
                 dialect: self.dialect(template, reader.thinking)?,
                 names: self.rules.callable.iter().map(|(name, _)| name.clone()).collect(),
+                texts: TextParameters::of(&self.rules.callable),
                 is_parallel: !self.rules.is_one_call,
             });
         }

@@ -43,11 +43,12 @@ impl Calls {
             // An end token ends its one call, and a space would be part of the header.
             Dialect::Harmony => return Ok(call),
             Dialect::Phi4 => around(PHI, all.or(&[call, list()])),
-            Dialect::Python => {
-                return Err(refused(
-                    "this model's chat template asks for calls in Python's form, which cannot be \
-                     constrained; set `tool_choice` to `auto`, with no `strict` tool and no format",
-                ));
+            Dialect::Python | Dialect::Qwen3_5 => {
+                let form = if self.dialect == Dialect::Python { "Python's form" } else { "XML" };
+                return Err(refused(format!(
+                    "this model's chat template asks for calls in {form}, which cannot be \
+                     constrained; set `tool_choice` to `auto`, with no `strict` tool and no format"
+                )));
             }
         };
         Ok(all.concat(&[all.fixed(" ?"), calls]))
@@ -70,9 +71,11 @@ impl Calls {
             all.between("{", all.concat(&[members[0], all.comma(), members[1]]), "}")
         };
         Ok(match self.dialect {
-            Dialect::Hermes | Dialect::Mistral | Dialect::Functools | Dialect::Phi4 => {
-                object("arguments")
-            }
+            Dialect::Hermes
+            | Dialect::Mistral
+            | Dialect::Functools
+            | Dialect::Phi4
+            | Dialect::Qwen3_5 => object("arguments"),
             Dialect::Llama3 | Dialect::Llama4 | Dialect::Python => object("parameters"),
             Dialect::DeepSeek3 => {
                 let fenced = all.between(FENCE[0], all.between("\n", arguments, "\n"), FENCE[1]);

@@ -75,8 +75,12 @@ fn each_reply_that_a_familys_grammar_allows_is_read_as_what_it_asks_for() {
     for grammar in families() {
         let (dialect, constraint) =
             (grammar.calls.as_ref().unwrap().dialect, grammar.compile().unwrap());
-        let tools =
-            Some(Tools { dialect, names: vec!["f".into(), "f.g".into()], is_parallel: true });
+        let tools = Some(Tools {
+            dialect,
+            names: vec!["f".into(), "f.g".into()],
+            texts: Default::default(),
+            is_parallel: true,
+        });
         let (reader, mut called) = (Reader { thinking: grammar.thinking, tools }, 0);
         let distances = distances(&constraint);
         let thought = match dialect {
@@ -154,6 +158,7 @@ fn the_replies_that_models_write_are_allowed_and_no_call_outside_the_schema() {
     }
     for (dialect, schema, cause) in [
         (Dialect::Python, schema, "Python's form"),
+        (Dialect::Qwen3_5, schema, "calls in XML"),
         (Dialect::Gemma4, r#"{"propertyNames": {"maxLength": 1}}"#, "`propertyNames`"),
     ] {
         let error = grammar(dialect, Thinking::Never, schema).unwrap_err().to_string();

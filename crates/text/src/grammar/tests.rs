@@ -188,7 +188,12 @@ fn each_reply_that_a_grammar_allows_is_read_as_what_it_asks_for() {
     let tight = |text: &str| text.replace(' ', "");
     for grammar in with_tools().filter(|grammar| grammar.text != Text::Free) {
         let (thinking, dialect) = (grammar.thinking, grammar.calls.as_ref().unwrap().dialect);
-        let tools = Some(Tools { dialect, names: vec!["f".into(), "g".into()], is_parallel: true });
+        let tools = Some(Tools {
+            dialect,
+            names: vec!["f".into(), "g".into()],
+            texts: Default::default(),
+            is_parallel: true,
+        });
         let constraint = grammar.compile().unwrap();
         let unthinking = Grammar { thinking: Thinking::Never, ..grammar }.compile().unwrap();
         for mut reply in (0..10).map(|_| sample(&unthinking, &mut random)) {

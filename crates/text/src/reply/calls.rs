@@ -1,6 +1,6 @@
 //! Finds the calls of a request's tools in a text.
 
-use super::{Dialect, SPACE, after, before_start_of};
+use super::{Dialect, SPACE, TextParameters, after, before_start_of};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
@@ -14,6 +14,7 @@ pub struct Call {
 pub struct Tools {
     pub dialect: Dialect,
     pub names: Vec<String>,
+    pub texts: TextParameters,
     /// If not, calls after the first are dropped.
     pub is_parallel: bool,
 }
@@ -23,7 +24,7 @@ impl Tools {
     pub(super) fn find(&self, text: &str) -> Option<(String, Vec<Call>)> {
         let (before, mut rest) = text.split_at(self.start(text)?);
         let mut calls = Vec::new();
-        while let Some((more, later)) = self.dialect.next(rest)
+        while let Some((more, later)) = self.dialect.next(rest, &self.texts)
             && !more.is_empty()
             && more.iter().all(|call| self.allows(call))
         {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::literals::{self, GEMMA_QUOTE};
-use super::{Call, SPACE, after, channels, json, past};
+use super::parameters::FUNCTION;
+use super::{Call, SPACE, TextParameters, after, channels, json, past};
 
 pub const HERMES: [&str; 2] = ["<tool_call>", "</tool_call>"];
 pub const GEMMA: [&str; 2] = ["<|tool_call>", "<tool_call|>"];
@@ -44,6 +45,8 @@ pub enum Dialect {
     Phi4,
     /// `[name(key=value)]` at the reply's start, or else Llama 3's form.
     Python,
+    /// Between Hermes's markers, `<function=name>` and a tag for each argument.
+    Qwen3_5,
 }
 
 impl Dialect {
@@ -51,8 +54,9 @@ impl Dialect {
     pub fn of(template: &str) -> Option<Self> {
         let has = |text| template.contains(text);
         Some(match () {
+            () if has(HERMES[0]) && has(FUNCTION[0]) => Self::Qwen3_5,
             // Other families put XML between the same markers.
-            () if has("<function=") || has("<arg_key>") => return None,
+            () if has(FUNCTION[0]) || has("<arg_key>") => return None,
             () if has(HERMES[0]) => Self::Hermes,
             () if has(MISTRAL) => Self::Mistral,
             () if channels::is_used_by(template) => Self::Harmony,
@@ -71,7 +75,7 @@ impl Dialect {
     /// Whether a call of this tool can be read back. Some forms put no quotes around a name.
     pub fn can_name(self, tool: &str) -> bool {
         use Dialect::*;
-        !matches!(self, DeepSeek3 | DeepSeek31 | Gemma4 | Harmony | Python)
+        !matches!(self, DeepSeek3 | DeepSeek31 | Gemma4 | Harmony | Python | Qwen3_5)
             || tool.chars().all(literals::is_in_name)
     }
 
@@ -96,7 +100,7 @@ impl Dialect {
     /// marker is a special token, which no constraint allows, so its list may also stand alone.
     pub(crate) fn markers(self) -> (Option<&'static str>, &'static [&'static str]) {
         match self {
-            Self::Hermes => (Some(HERMES[0]), &[]),
+            Self::Hermes | Self::Qwen3_5 => (Some(HERMES[0]), &[]),
             Self::Llama3 => (None, &["{", LLAMA3]),
             Self::Mistral => (Some(MISTRAL), &["["]),
             Self::DeepSeek3 | Self::DeepSeek31 => (Some(DEEPSEEK_CALLS[0]), &[]),
@@ -109,7 +113,7 @@ impl Dialect {
     }
 
     /// The calls of the one form that this text starts with, and the text after it.
-    pub(super) fn next(self, text: &str) -> Found<'_> {
+    pub(super) fn next<'a>(self, text: &'a str, texts: &TextParameters) -> Found<'a> {
         match self {
             Self::Hermes => closed(one(after(HERMES[0], text)?), HERMES[1]),
             Self::Llama3 => one(after(LLAMA3, text).unwrap_or(past(";", text))),
@@ -129,6 +133,10 @@ impl Dialect {
                 let text = past(LLAMA4[1], past(LLAMA4[0], past(";", text)));
                 let (calls, rest) = one(text).or_else(|| literals::python_calls(text))?;
                 Some((calls, past(LLAMA4[1], rest)))
+            }
+            Self::Qwen3_5 => {
+                let call = texts.call(after(HERMES[0], text)?);
+                closed(call.map(|(call, rest)| (vec![call], rest)), HERMES[1])
             }
             Self::Phi4 => {
                 let text = after(PHI[0], text)?;

@@ -6,6 +6,7 @@ mod calls;
 pub(crate) mod channels;
 pub(crate) mod dialect;
 pub(crate) mod literals;
+mod parameters;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -14,6 +15,7 @@ use std::borrow::Cow;
 
 pub use calls::{Call, Tools};
 pub use dialect::Dialect;
+pub use parameters::TextParameters;
 use serde::Deserialize;
 pub use thinking::{Tags, Thinking};
 

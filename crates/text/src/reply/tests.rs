@@ -7,7 +7,10 @@ use super::*;
 
 fn reader(thinking: Thinking, dialect: Dialect) -> Reader {
     let names = vec!["f".into(), "g".into()];
-    Reader { thinking, tools: Some(Tools { dialect, names, is_parallel: true }) }
+    let schema = r#"{"properties": {"s": {"type": "string"}, "n": {"type": "integer"},
+        "o": {"anyOf": [{"type": "string"}, {"type": ["null"]}]}}}"#;
+    let texts = TextParameters::of(&[("f".into(), schema.parse().unwrap())]);
+    Reader { thinking, tools: Some(Tools { dialect, names, texts, is_parallel: true }) }
 }
 
 /// The reasoning, the text and each call, with a bar between them.
@@ -67,6 +70,13 @@ fn what_is_no_whole_call_of_a_given_tool_stays_text() {
         (Python, "[f(a=1 b=2)]"),
         (Python, "[f(a=g())]"),
         (Python, r"[f(a='\101')]"),
+        (Qwen3_5, "<tool_call><function=f><parameter=s>a</function></tool_call>"),
+        (Qwen3_5, "<tool_call><function=f><parameter=s>a</parameter>"),
+        (
+            Qwen3_5,
+            "<tool_call><function=f><parameter=s></parameter><parameter=s></parameter></function>",
+        ),
+        (Qwen3_5, "<tool_call><function=h></function></tool_call>"),
         (Mistral, "[]"),
         (Mistral, "[1] f{}"),
     ] {
@@ -129,6 +139,29 @@ fn later_families_give_their_calls_as_json() {
 }
 
 #[test]
+fn an_argument_between_tags_is_exact_text_where_its_schema_takes_a_string_and_else_json() {
+    for (tool, key, written, json) in [
+        ("f", "s", "7", r#""7""#),
+        ("f", "s", "null", r#""null""#),
+        ("f", "s", "\n \"é\" </function>\n", r#""\n \"é\" </function>\n""#),
+        ("g", "s", "7", "7"),
+        ("f", "n", " 7.50", "7.50"),
+        ("f", "n", "True", "true"),
+        ("f", "n", "[1, {}]", "[1, {}]"),
+        ("f", "n", "7 or 8", r#""7 or 8""#),
+        ("f", "o", "None", "null"),
+        ("f", "o", "false", r#""false""#),
+    ] {
+        let call =
+            format!("<function={tool}>\n<parameter={key}>\n{written}\n</parameter>\n</function>");
+        let reply =
+            format!("So.\n\n<tool_call>\n{call}\n</tool_call>\n<tool_call><function=g></function>");
+        let expected = format!("|So.|{tool}{{\"{key}\": {json}}}|g{{}}");
+        assert_eq!(shown(&reader(Thinking::Never, Qwen3_5), &reply), expected);
+    }
+}
+
+#[test]
 fn a_template_shows_its_family() {
     for (template, dialect, marker) in [
         ("<|channel|> <|message|>", Harmony, "<|end|>"),
@@ -136,6 +169,7 @@ fn a_template_shows_its_family() {
         ("<｜tool▁call▁begin｜> </think>", DeepSeek31, "<think>"),
         ("<|tool_call> <channel|>", Gemma4, "<|channel>"),
         ("<|tool_call|>", Phi4, "<|/tool_call|>"),
+        ("<tool_call> <function= <think>", Qwen3_5, "</think>"),
         ("functools[ [THINK]", Functools, "[/THINK]"),
         ("ipython <|header_start|> \"parameters\": ", Llama4, ""),
         ("ipython [func_name1( \"parameters\": ", Python, ""),
