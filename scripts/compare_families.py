@@ -3,6 +3,7 @@
 pip install torch transformers==5.27.1
 python scripts/compare_families.py                    # random checkpoints of each family
 python scripts/compare_families.py --write-fixtures   # the small ones, for crates/models/tests
+python scripts/compare_families.py --long             # linear attention over 8,192 tokens
 python scripts/compare_families.py --model ID --text FILE
 """
 
@@ -31,7 +32,13 @@ TOKENS = 48
 MOST_ROWS = 512
 # A row is left aside if some router's last choice leads the next by less, in logits or affinities.
 NEAR_TIE = 1e-3
+# A norm follows each head of linear attention, and magnifies what a small one's inputs round.
+NEAR_TIE_AFTER_LINEAR_ATTENTION = 3e-3
 CONDITIONS = ["small", "outliers", "wide"]
+LINEAR_FAMILIES = ("qwen3_5", "qwen3_next")
+# The first and the last head keep about so much of their state at each token.
+DECAYS = (0.5, 0.99999)
+LONG_TOKENS = 8192
 
 GROUPED = {"num_key_value_heads": 2}
 STRETCHED = {"rope_theta": 100.0, "factor": 4.0, "original_max_position_embeddings": 32}
@@ -75,6 +82,17 @@ DEEPSEEK = {
 LLAMA4 = {"model_type": "llama4_text", **GROUPED, "num_local_experts": 3}
 LLAMA4 |= {"no_rope_layer_interval": 2}
 GEMMA4_EXPERTS = GEMMA4 | {"enable_moe_block": True, "num_experts": 5, "top_k_experts": 2}
+QWEN3_5 = {
+    "model_type": "qwen3_5_text",
+    **GROUPED,
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+}
+QWEN3_5_MOE = QWEN3_5 | {
+    "model_type": "qwen3_5_moe_text",
+    "num_experts": 5,
+    "num_experts_per_tok": 2,
+}
+HALF_TURNED = {"rope_type": "default", "rope_theta": 100.0, "partial_rotary_factor": 0.5}
 
 # Each family as its models are published.
 FAMILIES: dict[str, dict[str, Any]] = {
@@ -97,6 +115,8 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "deepseek_v3": DEEPSEEK,
     "llama4_text": LLAMA4,
     "gemma4_text-experts": GEMMA4_EXPERTS,
+    "qwen3_5_text": QWEN3_5,
+    "qwen3_5_moe_text": QWEN3_5_MOE,
 }
 # Their other options, in the small size only.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -139,6 +159,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     | {"rope_parameters": YARN | TUNED_YARN},
     "llama4_text-interleaved": LLAMA4
     | {"interleave_moe_layer_step": 2, "use_qk_norm": False, "num_experts_per_tok": 2},
+    "qwen3_5_text-biased": QWEN3_5
+    | {"attention_bias": True, "rope_parameters": HALF_TURNED, "hidden_act": "gelu"}
+    | {"linear_num_value_heads": 2, "linear_conv_kernel_dim": 2},
+    "qwen3_next": QWEN3_5_MOE | {"model_type": "qwen3_next", "mlp_only_layers": [1]},
     "phi3-short": {"model_type": "phi3", **LONG, "original_max_position_embeddings": 64},
     "phi3-windowed": {"model_type": "phi3", **GROUPED, "sliding_window": 7},
 }
@@ -170,6 +194,8 @@ WITH_VISION = [
     with_vision("mistral3", FAMILIES["mistral"], SIGLIP, tie_word_embeddings=False),
     with_vision("qwen2_vl", QWEN_TEXT, QWEN_TOWER | {"embed_dim": 4}, tie_word_embeddings=True),
     with_vision("qwen2_5_vl", QWEN_TEXT, QWEN_TOWER),
+    with_vision("qwen3_5", QWEN3_5, QWEN3_TOWER, tie_word_embeddings=True),
+    with_vision("qwen3_5_moe", QWEN3_5_MOE, QWEN3_TOWER),
     with_vision("qwen3_vl", QWEN_TEXT | {"head_dim": 8}, QWEN3_TOWER),
     with_vision(
         "qwen3_vl_moe", QWEN_TEXT | {"num_experts": 5, "num_experts_per_tok": 2}, QWEN3_TOWER
@@ -196,6 +222,13 @@ def with_sizes(fields: dict[str, Any], is_wide: bool) -> dict[str, Any]:
     }
     if family.startswith(("gemma", "qwen3")):
         sizes["head_dim"] = 128 if is_wide else 6
+    if family.startswith(LINEAR_FAMILIES):
+        names = ["num_key_heads", "num_value_heads", "key_head_dim", "value_head_dim"]
+        linear = [16, 32, 128, 128] if is_wide else [2, 4, 8, 6]
+        sizes |= {f"linear_{name}": size for name, size in zip(names, linear, strict=True)}
+        sizes["head_dim"] = 256 if is_wide else 16
+        if "num_experts" in fields:
+            sizes["shared_expert_intermediate_size"] = 512 if is_wide else 12
     if family in ["gemma2", "gemma3_text"]:
         sizes["query_pre_attn_scalar"] = 168 if is_wide else 7
     if family == "gemma4_text":
@@ -243,13 +276,18 @@ def randomise(model: torch.nn.Module, is_wide: bool) -> None:
     for name, tensor in [*model.named_parameters(), *scalars]:
         if tensor.dim() >= 2:
             tensor.normal_(std=0.02 if is_wide else 0.25)
+        elif name.endswith("A_log"):
+            tensor.normal_(std=0.5)
+        elif name.endswith("dt_bias"):
+            fastest, slowest = (math.log(1 / decay - 1) for decay in DECAYS)
+            tensor.copy_(torch.linspace(fastest, slowest, len(tensor)))
         elif name.endswith("correction_bias"):
             tensor.normal_(mean=5, std=0.1)
         elif name.endswith("bias"):
             tensor.normal_(std=0.1 if is_wide else 0.5)
         else:
             tensor.uniform_(math.log(0.01 if is_wide else 0.3), math.log(2.5)).exp_()
-            tensor -= gain_offset(model)
+            tensor -= 0 if "linear_attn" in name else gain_offset(model)
             if is_wide and name.endswith("k_norm.weight") and "gemma4" in model.config.model_type:
                 # Its scores are not divided, so this gain has to do that.
                 tensor /= 16
@@ -260,8 +298,10 @@ def randomise(model: torch.nn.Module, is_wide: bool) -> None:
 
 
 def gain_offset(model: torch.nn.Module) -> int:
-    """Gemma stores a gain less 1, until its fourth generation."""
-    return int(model.config.model_type in ["gemma", "gemma2", "gemma3", "gemma3_text"])
+    """Gemma stores a gain less 1, until its fourth generation. So does Qwen from Qwen3-Next on."""
+    family = model.config.model_type
+    is_gemma = family in ["gemma", "gemma2", "gemma3", "gemma3_text"]
+    return int(is_gemma or family.startswith(LINEAR_FAMILIES))
 
 
 def plant_gemma_outliers(model: transformers.PreTrainedModel) -> None:
@@ -365,7 +405,9 @@ def float_logits(
         logits = model(torch.tensor([ids]), use_cache=False, logits_to_keep=kept).logits[0]
     if not leads:
         return {"logits": logits}
-    return {"logits": logits, "tied": (torch.stack(leads).amin(0)[kept] < NEAR_TIE).float()}
+    is_linear = model.config.model_type.startswith(LINEAR_FAMILIES)
+    least = NEAR_TIE_AFTER_LINEAR_ATTENTION if is_linear else NEAR_TIE
+    return {"logits": logits, "tied": (torch.stack(leads).amin(0)[kept] < least).float()}
 
 
 def without_near_ties(folder: Path, ids: list[int]) -> list[int]:
@@ -376,8 +418,8 @@ def without_near_ties(folder: Path, ids: list[int]) -> list[int]:
     return ids
 
 
-def compare(name: str, folder: Path, ids: list[int]) -> bool:
-    """Prints one row, and returns whether the divergence is within bounds."""
+def compare(name: str, folder: Path, ids: list[int], parts: int = 1) -> bool:
+    """Prints one row, and returns whether the divergence is within bounds in each part."""
     every = -(-len(ids) // MOST_ROWS)
     rows = len(ids) // every
     command = ["cargo", "run", "--quiet", "--package", "sworn-models", "--example", "logits"]
@@ -388,11 +430,12 @@ def compare(name: str, folder: Path, ids: list[int]) -> bool:
     is_clear = reference.get("tied", torch.zeros(rows)) == 0
     wanted = reference["logits"][is_clear].double().log_softmax(-1)
     found = found[is_clear].log_softmax(-1)
-    kl = float((wanted.exp() * (wanted - found)).sum(-1).mean())
+    kls = [float(own.mean()) for own in (wanted.exp() * (wanted - found)).sum(-1).chunk(parts)]
     agreed = int((found.argmax(-1) == wanted.argmax(-1)).sum())
-    line = f"{name:30} mean KL {kl:.1e}   same top token {agreed}/{len(found)}"
+    shown = " ".join(f"{kl:.1e}" for kl in kls)
+    line = f"{name:30} mean KL {shown}   same top token {agreed}/{len(found)}"
     print(line + f"   nearly tied {rows - len(found)}" * ("tied" in reference), flush=True)
-    return kl <= MOST_KL
+    return max(kls) <= MOST_KL
 
 
 def compare_untied(name: str, folder: Path, ids: list[int]) -> bool:
@@ -433,6 +476,23 @@ def compare_random(conditions: list[str], only: str) -> bool:
     return passed
 
 
+def compare_long() -> bool:
+    """Linear attention alone, by eighths of a long text. A repeated token repeats its key."""
+    fields = QWEN3_5 | {"layer_types": ["linear_attention"] * 2, "hidden_size": 256}
+    fields |= {
+        "linear_num_value_heads": 8,
+        "linear_key_head_dim": 128,
+        "linear_value_head_dim": 128,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        save_random(fields | {"max_position_embeddings": LONG_TOKENS}, "small", Path(folder))
+        drawn = torch.randint(29, [LONG_TOKENS])
+        texts = {"random": drawn, "runs of 512": drawn[::512].repeat_interleave(512)}
+        texts["one token"] = drawn[:1].repeat(LONG_TOKENS)
+        passed = [compare(name, Path(folder), ids.tolist(), 8) for name, ids in texts.items()]
+    return all(passed)
+
+
 def compare_published(model: str, text: Path, tokens: int) -> bool:
     files = ["*.json", "*.txt", "model*.safetensors"]
     folder = Path(model if Path(model).is_dir() else snapshot_download(model, allow_patterns=files))
@@ -445,6 +505,7 @@ def main() -> None:
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=CONDITIONS)
     parser.add_argument("--only", default="", help="the start of the checkpoints' names")
     parser.add_argument("--write-fixtures", action="store_true")
+    parser.add_argument("--long", action="store_true", help="linear attention on long texts")
     parser.add_argument("--model", help="a published model's id or folder")
     parser.add_argument("--text", type=Path, help="a UTF-8 file for --model")
     parser.add_argument("--tokens", type=int, default=256, help="how many of the text's to use")
@@ -457,6 +518,8 @@ def main() -> None:
         return write_fixtures(options.only)
     if options.model:
         passed = compare_published(options.model, options.text, options.tokens)
+    elif options.long:
+        passed = compare_long()
     else:
         passed = compare_random(options.conditions, options.only)
     if not passed:

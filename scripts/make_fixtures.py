@@ -160,6 +160,9 @@ def other_families() -> dict[str, dict[str, Any]]:
 
     mlp = {"intermediate_size": 14}
     grouped = {**mlp, "num_key_value_heads": 1, "head_dim": 6}
+    linear = grouped | {"full_attention_interval": 2, "partial_rotary_factor": 0.67}
+    linear |= {f"linear_{name}_head_dim": 6 for name in ["key", "value"]}
+    linear |= {"linear_num_key_heads": 1, "linear_num_value_heads": 2}
     padded = {"pad_token": "<end>"}
     opt = byte_tokenizer("GPT2", add_bos_token=True)
     qwen = byte_tokenizer("Qwen2", **padded)
@@ -169,6 +172,7 @@ def other_families() -> dict[str, dict[str, Any]]:
         "mistral": recipe("mistral", splitting_tokenizer(CASED_WORDS), **grouped, sliding_window=5),
         "qwen2": recipe("qwen2", qwen, **grouped) | {"unused_ids": 120},
         "qwen3": recipe("qwen3", qwen, **grouped),
+        "qwen3_5_text": recipe("qwen3_5_text", byte_tokenizer("Qwen3_5", **padded), **linear),
     }
 
 

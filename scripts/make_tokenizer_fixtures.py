@@ -43,6 +43,8 @@ MORE_KINDS = [
     ("mistral3", "LlamaTokenizerFast", True),
     ("qwen3_moe", None, False),
     ("qwen2_5_vl", None, False),
+    ("qwen3_5", "Qwen2Tokenizer", False),
+    ("qwen3_next", None, False),
     ("deepseek_v3", "LlamaTokenizerFast", False),
     ("gpt_oss", None, False),
     ("llama4", "PreTrainedTokenizer", False),

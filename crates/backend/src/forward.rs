@@ -3,7 +3,8 @@
 use sworn_math::Shape;
 
 use crate::{
-    Choice, Chosen, Ids, Label, Link, Output, Reaches, Result, Spread, Start, Tensor, Weight,
+    Choice, Chosen, DeltaRule, Ids, Label, Link, Output, Reaches, Result, Solution, Spread, Start,
+    Tensor, Weight,
 };
 
 /// Repeats recorded work for other inputs. Its result lasts until the next call. It does nothing,
@@ -162,6 +163,13 @@ pub trait Forward: Sized + Send + Sync {
         spread.densely_times(self, weight, output)
     }
 
+    /// A gap that is not in the table is a fault too.
+    fn delta_rule(
+        &self,
+        rule: &DeltaRule<Self>,
+        outputs: &Solution<Output>,
+    ) -> Result<Solution<Tensor<Self>>>;
+
     /// The output has an axis of choices before the last. Choice c of a run is 1 at its c-th largest
     /// entry, and 0 elsewhere. Ties go to the lower place.
     fn top_k(&self, x: &Tensor<Self>, output: &Output) -> Result<Tensor<Self>> {
@@ -208,7 +216,8 @@ pub trait Forward: Sized + Send + Sync {
         output: &Output,
     ) -> Result<Tensor<Self>>;
 
-    /// Slice i of the output is slice `ids[i]` of `source`, along their first axes.
+    /// Slice i of the output is slice `ids[i]` of `source`, along their first axes, or zeros for
+    /// [`NO_SLICE`](crate::NO_SLICE).
     fn gather(&self, source: &Tensor<Self>, ids: &[u32], output: &Output) -> Result<Tensor<Self>>;
 
     /// The same in a form that can be [recorded](Self::record).

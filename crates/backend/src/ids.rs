@@ -6,6 +6,9 @@ use sworn_math::{Axis, Interval, Shape};
 
 use crate::{Forward, Label, Output, Result, Tensor};
 
+/// The id of a slice of zeros, which no tensor has to store.
+pub const NO_SLICE: u32 = u32::MAX;
+
 pub struct Ids<B: Forward> {
     values: Vec<u32>,
     limit: usize,
@@ -13,13 +16,17 @@ pub struct Ids<B: Forward> {
 }
 
 impl<B: Forward> Ids<B> {
-    /// Each must be under the limit.
+    /// Each must be under the limit, or be [`NO_SLICE`].
     pub fn new(backend: &B, values: Vec<u32>, limit: usize) -> Result<Self> {
-        assert!(limit <= i32::MAX as usize && values.iter().all(|id| (*id as usize) < limit));
+        let is_id = |id: &u32| (*id as usize) < limit || *id == NO_SLICE;
+        assert!(limit <= i32::MAX as usize && values.iter().all(is_id));
         // So wide an interval always takes 32 bits, and it still tells one limit from another.
         let bounds = Interval::new(i32::MIN.into(), limit as i128);
         let shape = Shape::new([(Axis::TOKEN, values.len())]);
-        let on_device = backend.upload(&values, &Output { shape, bounds, label: Label::LAST })?;
+        let on_device = backend.upload(
+            bytemuck::cast_slice::<_, i32>(&values),
+            &Output { shape, bounds, label: Label::LAST },
+        )?;
         Ok(Self { values, limit, on_device })
     }
 

@@ -9,6 +9,7 @@
 mod algebra;
 mod chain;
 mod choice;
+mod delta_rule;
 mod forward;
 mod ids;
 mod interrupt;
@@ -25,8 +26,9 @@ pub use algebra::{
 };
 pub use chain::{Action, Link, Start};
 pub use choice::{Choice, Chosen, Draw};
+pub use delta_rule::{Carried, Course, DeltaRule, HeadSizes, Resumption, Solution, Stretch};
 pub use forward::{Bits, Comparison, Forward, Function, Reduction, Replay};
-pub use ids::Ids;
+pub use ids::{Ids, NO_SLICE};
 pub use interrupt::{Interrupt, Interrupted};
 pub use reaches::{Reaches, store_shape};
 pub use routing::Spread;

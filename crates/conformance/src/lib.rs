@@ -16,6 +16,7 @@ pub use algebra::commit::{commit_halves, commit_tiles, commit_vectors};
 pub use algebra::evaluate::{contract, download_sum, outer_product, running_sums, sum_tiles};
 pub use algebra::sumcheck::{fraction_tree, fraction_tree_of_keys, product_tables};
 pub use forward::chain::chain;
+pub use forward::delta_rule::delta_rule;
 pub use forward::einsum::{einsum, einsum_attention, einsum_entrywise, einsum_rope, einsum_weight};
 pub use forward::entrywise::{
     count, first_zero, indicator, linear, look_up, map, reduce, thresholds,
@@ -45,6 +46,7 @@ macro_rules! forward_tests {
             einsum_entry_by_entry_matches_plain: einsum_entrywise,
             einsum_for_rope_matches_plain: einsum_rope,
             products_with_chosen_experts_match_plain: routed,
+            a_delta_rule_matches_plain: delta_rule,
             top_k_matches_its_definition: top_k,
             reduce_matches_plain: reduce,
             thresholds_match_their_definition: thresholds,

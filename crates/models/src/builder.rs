@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sworn_math::Axis;
-use sworn_program::{Graph, NodeId, Op, Stage, Table, limits};
+use sworn_program::{Graph, NodeId, Op, Stage, limits};
 
 use crate::layers::{Function, Norm};
 use crate::precision::Format;
@@ -173,17 +173,17 @@ impl Builder {
 
     /// `index` has the format that the function's table is made for.
     pub fn look_up(&mut self, name: &str, function: Function, index: &Fixed) -> Fixed {
-        let table = self.functions.iter().position(|known| *known == function);
-        let table =
-            table.unwrap_or_else(|| self.add_table(function.table(&self.precision), function));
-        let fraction = function.fraction(&self.precision);
+        let (table, fraction) = (self.table(function), function.fraction(&self.precision));
         self.push(name, Op::Table { x: index.node, table }, &index.axes, fraction)
     }
 
-    fn add_table(&mut self, table: Table, function: Function) -> usize {
-        self.graph.tables.push(table);
-        self.functions.push(function);
-        self.functions.len() - 1
+    /// The number of a function's table.
+    pub fn table(&mut self, function: Function) -> usize {
+        self.functions.iter().position(|known| *known == function).unwrap_or_else(|| {
+            self.graph.tables.push(function.table(&self.precision));
+            self.functions.push(function);
+            self.functions.len() - 1
+        })
     }
 }
 

@@ -67,6 +67,27 @@ pub struct Precision {
     pub share: Format,
     /// The whole bits of a logit's distance from the largest.
     pub logit_gap: u32,
+    pub linear: LinearPrecision,
+}
+
+/// That of linear attention. A plain number is a count of fraction bits here too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinearPrecision {
+    /// The positions after which a state is rounded.
+    pub chunk: usize,
+    /// Keys and queries, which have length 1.
+    pub key: u32,
+    /// States, updates and results.
+    pub state: Format,
+    /// The whole bits of a row's fading or damping, before it is limited.
+    pub rate: u32,
+    /// Those, and their sums.
+    pub time: u32,
+    /// The index of the weights' table, and its values.
+    pub tick: u32,
+    pub weight: u32,
+    /// Of the gated norm.
+    pub inverse_root: u32,
 }
 
 impl Precision {
@@ -97,6 +118,16 @@ impl Precision {
         affinity: Format { whole: 1, fraction: 30 },
         share: Format { whole: 1, fraction: 16 },
         logit_gap: 16,
+        linear: LinearPrecision {
+            chunk: 128,
+            key: 14,
+            state: Format { whole: 11, fraction: 20 },
+            rate: 18,
+            time: 30,
+            tick: 10,
+            weight: 20,
+            inverse_root: 24,
+        },
     };
 
     /// That of the commitments which name this compiler, if this version knows it.
@@ -121,6 +152,7 @@ impl Precision {
         gate: Format { whole: 5, fraction: 6 },
         router: Format { whole: 5, fraction: 6 },
         uncapped: Format { whole: 6, fraction: 5 },
+        linear: LinearPrecision { chunk: 4, rate: 12, tick: 6, ..Self::STANDARD.linear },
         ..Self::STANDARD
     };
 }

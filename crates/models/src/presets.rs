@@ -4,7 +4,7 @@ use crate::tensors::Random;
 use crate::{Architecture, Model, Precision, Result};
 
 /// A name and its `config.json`.
-pub const SHAPES: [(&str, &str); 14] = [
+pub const SHAPES: [(&str, &str); 15] = [
     (
         "gemma-3-27b",
         r#"{"model_type": "gemma3_text", "vocab_size": 262208, "max_position_embeddings": 131072,
@@ -83,6 +83,12 @@ pub const SHAPES: [(&str, &str); 14] = [
         r#"{"model_type": "qwen3_moe", "max_position_embeddings": 40960, "num_hidden_layers": 48,
             "head_dim": 128, "norm_topk_prob": true, "rope_theta": 1000000}"#,
     ),
+    (
+        "qwen3.5-27b",
+        r#"{"model_type": "qwen3_5_text", "max_position_embeddings": 262144,
+            "num_hidden_layers": 64, "hidden_size": 5120, "intermediate_size": 17408,
+            "num_attention_heads": 24, "linear_num_value_heads": 48, "rope_theta": 10000000}"#,
+    ),
 ];
 
 /// No size is a power of two, so that every padding path runs.
@@ -142,6 +148,21 @@ pub const TINY_MIXTURES: [&str; 3] = [
     r#"{"model_type": "llama4_text", "vocab_size": 43, "max_position_embeddings": 70,
         "num_hidden_layers": 2, "hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 3,
         "num_key_value_heads": 1, "head_dim": 6, "num_local_experts": 3}"#,
+];
+
+/// A block of linear attention and one of gated attention. Then two linear blocks of a mixture, with one
+/// head of values for each of keys.
+pub const TINY_LINEAR: [&str; 2] = [
+    r#"{"model_type": "qwen3_5_text", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "full_attention_interval": 2, "hidden_size": 10,
+        "intermediate_size": 14, "num_attention_heads": 3, "num_key_value_heads": 1, "head_dim": 6,
+        "partial_rotary_factor": 0.67, "linear_num_key_heads": 2, "linear_num_value_heads": 6,
+        "linear_key_head_dim": 5, "linear_value_head_dim": 3}"#,
+    r#"{"model_type": "qwen3_next", "vocab_size": 43, "max_position_embeddings": 70,
+        "num_hidden_layers": 2, "hidden_size": 8, "head_dim": 8, "linear_num_key_heads": 3,
+        "linear_num_value_heads": 3, "linear_key_head_dim": 8, "linear_value_head_dim": 6,
+        "linear_conv_kernel_dim": 2, "num_experts": 3, "num_experts_per_tok": 2,
+        "moe_intermediate_size": 8, "shared_expert_intermediate_size": 8}"#,
 ];
 
 /// One of these configurations, with another number of blocks.

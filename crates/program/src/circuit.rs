@@ -1,10 +1,12 @@
 //! A lowered stage: all that the protocol sees of a program.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use sworn_math::{Axis, Interval, Shape};
 
-use crate::{Decay, NodeId, Rotation, Softmax};
+use crate::{Carry, Decay, Horizon, NodeId, Picks, Remembered, Rotation, Softmax};
 
 /// Axes that only the lowering uses. A program's own have far lower numbers.
 pub const SECRET_AXIS: Axis = Axis(255);
@@ -13,6 +15,8 @@ pub const STEP_AXIS: Axis = Axis(253);
 pub const SPAN_AXIS: Axis = Axis(250);
 pub const HIGH_AXIS: Axis = Axis(249);
 pub const LOW_AXIS: Axis = Axis(248);
+pub const CHUNK_AXIS: Axis = Axis(247);
+pub const WITHIN_AXIS: Axis = Axis(246);
 
 /// A tensor's place in its circuit.
 pub type Wire = usize;
@@ -30,6 +34,11 @@ pub struct Lengths {
 impl Lengths {
     /// Those of a tensor program.
     pub const NONE: Self = Self { past: 0, rows: 0, replies: 0 };
+
+    /// Those of the rows, in a text that is alone.
+    pub fn positions(self) -> Range<usize> {
+        self.past..self.past + self.rows
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +47,10 @@ pub struct Circuit<'p> {
     pub tensors: Vec<Tensor<'p>>,
     /// The tensor that holds each node's value.
     pub results: Vec<Wire>,
+    /// The tensor that holds each remembered one, if the pass makes a slice of it.
+    pub remembered: BTreeMap<Remembered, Wire>,
+    /// The [operands](crate::DeltaRule::operands) of its delta rule.
+    pub delta_operands: Option<[Wire; 5]>,
     /// Tensors whose entries are all zero.
     pub zeros: Vec<Wire>,
     pub lookups: Vec<Lookup>,
@@ -46,6 +59,8 @@ pub struct Circuit<'p> {
     pub first_late: Wire,
     /// Whether its rows are those of many texts, so that its pairs have no regular edge.
     pub is_packed: bool,
+    /// Whether it has pairs within chunks, whose edges are not a window's either.
+    pub has_chunks: bool,
 }
 
 impl Circuit<'_> {
@@ -133,10 +148,16 @@ pub enum Source<'p> {
     Product(Wire, Wire),
     /// Along the last axis.
     Sum(Wire),
-    Earlier(Wire),
+    /// Along `EARLIER`: the past's slices that the horizon holds, and then the pass's `own`.
+    Earlier {
+        of: Remembered,
+        horizon: Horizon,
+        own: Option<Wire>,
+    },
     View(Wire),
     /// For each row, a slice along the first axis.
     Gather(Wire, Slices),
+    Pick(Wire, Picks),
 }
 
 impl Source<'_> {
@@ -145,8 +166,9 @@ impl Source<'_> {
         match *self {
             Self::Linear { ref terms, .. } => terms.iter().map(|(_, term)| *term).collect(),
             Self::Product(left, right) => vec![left, right],
+            Self::Earlier { own, .. } => own.into_iter().collect(),
             Self::Sum(x)
-            | Self::Earlier(x)
+            | Self::Pick(x, _)
             | Self::View(x)
             | Self::Joined(x)
             | Self::Gather(x, _) => vec![x],
@@ -240,6 +262,10 @@ pub enum Recipe {
     IsZero,
     /// [`Softmax::last_candidate`] of each row.
     LastCandidate(Softmax),
+    /// The result of the stage's delta rule, from all of [`Circuit::delta_operands`].
+    DeltaRule,
+    /// What was worked out with that result.
+    Carry(Carry),
 }
 
 /// Says that each entry of (x − `lowest`, y) is a row's number and value. A range has no values.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sworn_math::{Axis, Interval};
 
-use crate::{Decay, Rotation, Table};
+use crate::{Decay, DeltaRule, Rotation, Table};
 
 /// That of the commitment which holds a program. It fixes the sampling rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,6 +73,14 @@ impl Stage {
     pub fn push(&mut self, name: &str, op: Op) -> NodeId {
         self.nodes.push(Node { name: name.into(), op });
         self.nodes.len() - 1
+    }
+
+    /// It has at most one.
+    pub fn delta_rule(&self) -> Option<&DeltaRule> {
+        self.nodes.iter().find_map(|node| match &node.op {
+            Op::DeltaRule(rule) => Some(rule),
+            _ => None,
+        })
     }
 }
 
@@ -194,6 +202,14 @@ pub enum Op {
     },
     /// The largest q of each run of a [`Decay`](Self::Decay), with the axes of its sum.
     Top(NodeId),
+    /// For rows x, with `taps` after `TOKEN`: the rows up to each one's own, the oldest first, and
+    /// zeros before its text starts. Version 1 lacks it.
+    Recent {
+        x: NodeId,
+        taps: Axis,
+    },
+    /// Version 1 lacks it.
+    DeltaRule(DeltaRule),
 }
 
 impl Op {
@@ -208,7 +224,9 @@ impl Op {
             | Self::Triangle(_) => vec![],
             Self::Linear { ref terms, .. } => terms.iter().map(|(_, term)| *term).collect(),
             Self::Einsum { left, right, .. } => vec![left, right],
+            Self::DeltaRule(ref rule) => rule.operands().to_vec(),
             Self::Embed { table: x, .. }
+            | Self::Recent { x, .. }
             | Self::Earlier(x)
             | Self::Sum(x)
             | Self::Top(x)

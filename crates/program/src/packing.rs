@@ -1,5 +1,7 @@
 //! Many texts end to end. Positions restart with each, and a row reaches only rows of its own text.
 
+use std::ops::Range;
+
 use crate::circuit::{Lengths, Slices};
 
 #[derive(Clone, Debug, Default)]
@@ -41,6 +43,11 @@ impl Packing {
     /// The token that follows each row of the head.
     pub fn chosen(&self, tokens: &[u32]) -> Vec<u32> {
         self.replies.iter().map(|row| tokens[self.places[*row as usize] as usize + 1]).collect()
+    }
+
+    /// The positions of each text's rows.
+    pub(crate) fn texts(&self) -> Vec<Range<usize>> {
+        self.positions.chunk_by(|_, next| *next > 0).map(|text| 0..text.len()).collect()
     }
 
     /// For each row, the first that it reaches.

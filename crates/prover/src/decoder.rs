@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use sworn_backend::{Algebra, Tensor};
 use sworn_program::circuit::Lengths;
+use sworn_verifier::Statement;
 
 use crate::forward::{Cache, Pass};
+use crate::planner::IMPORTED_ROWS;
 use crate::{Prover, Result};
 
 /// A prompt goes through in runs of this many tokens, which bounds the memory that pairs take.
@@ -22,12 +24,17 @@ impl<B: Algebra> Decoder<B> {
         Self { cache: Cache::new(), tokens: vec![] }
     }
 
-    /// With the tokens that it has in common with the start of `text`. It shares their memory.
-    pub fn within(&self, text: &[u32]) -> Self {
+    /// With the tokens that it has in common with the start of `text`. It shares their memory. It has
+    /// none if it could not go on from there, or from the position `floor` if that is sooner.
+    pub fn within(&self, text: &[u32], floor: usize) -> Self {
         let len = self.tokens.iter().zip(text).take_while(|(own, other)| own == other).count();
-        let mut cache = if len == 0 { Cache::new() } else { self.cache.clone() };
-        cache.values_mut().for_each(|rows| rows.shape.dims[0].len = len);
-        Self { cache, tokens: text[..len].to_vec() }
+        let len = if self.cache.reaches_back_to(len.min(floor)) { len } else { 0 };
+        Self { cache: self.cache.before(len), tokens: text[..len].to_vec() }
+    }
+
+    /// Adds those of a text's tokens that it lacks. Their logits are not wanted.
+    pub fn catch_up(&mut self, prover: &Prover<B>, text: &[u32]) -> Result<()> {
+        self.remember(prover, text.get(self.tokens.len()..).unwrap_or_default())
     }
 
     /// Adds tokens, and returns the logits of the last.
@@ -67,7 +74,26 @@ impl<B: Algebra> Decoder<B> {
 
 impl<B: Algebra> Prover<B> {
     /// What the last work on a continued text left for the start of this one. The rest is freed.
-    pub(crate) fn take_decoder(&mut self, text: &[u32]) -> Decoder<B> {
-        self.recent.take().map_or_else(Decoder::new, |recent| recent.within(text))
+    pub(crate) fn take_decoder(&mut self, text: &[u32], floor: usize) -> Decoder<B> {
+        self.recent.take().map_or_else(Decoder::new, |recent| recent.within(text, floor))
+    }
+
+    /// A decoder that has a text's past, with room for so many tokens in all.
+    pub(crate) fn resume(&mut self, past: &[u32], most: usize) -> Result<Decoder<B>> {
+        let mut decoder = self.take_decoder(past, usize::MAX);
+        self.keep_weights(self.planner().stages_kept_in_decoding(most, self.stages()))?;
+        if !past.is_empty() && !self.program().short_horizons().is_empty() {
+            // The proof will import the past's last passages, which later rows would push out.
+            decoder.cache.keeps_from = past.len().saturating_sub(IMPORTED_ROWS);
+            decoder.catch_up(self, past)?;
+            self.recent = Some(decoder.within(past, usize::MAX));
+        }
+        decoder.cache.keeps_from = usize::MAX;
+        Ok(decoder)
+    }
+
+    /// Keeps a decoder from [`resume`](Self::resume) for the text's proof, unless that kept its past.
+    pub(crate) fn suspend(&mut self, decoder: Decoder<B>, text: &Statement) {
+        self.recent = self.recent.take().or(text.past.map(|_| decoder));
     }
 }

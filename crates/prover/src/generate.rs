@@ -46,16 +46,15 @@ impl<B: Algebra> Prover<B> {
         }
 
         // Time shows what was cached, so only the past, which the requester has named, is reused.
-        let mut decoder = self.take_decoder(&statement.tokens[..statement.past_len()]);
         let most = statement.prompt_len + statement.max_new_tokens;
-        self.keep_weights(self.planner().stages_kept_in_decoding(most, self.stages()))?;
+        let mut decoder = self.resume(&statement.tokens[..statement.past_len()], most)?;
         while statement.stop(commitment).is_none() {
             let logits = decoder.extend(self, &statement.tokens[decoder.tokens.len()..])?;
             let token = key.choose(statement.rule(), &statement.tokens, &logits)?;
             statement.tokens.push(token);
             on_token(token);
         }
-        self.recent = statement.past.map(|_| decoder);
+        self.suspend(decoder, &statement);
         Ok(statement)
     }
 

@@ -70,7 +70,7 @@ impl<B: Algebra> Prover<B> {
         let mut pass = Pass::new(self, tokens, lengths, Some(cache));
         let mut stream = None;
         for stage in 0..program.stages() {
-            let circuit = program.lower_for_values(stage, lengths);
+            let circuit = program.lower_for_values(stage, lengths, None);
             let nodes = program.stage(stage).nodes.iter().zip(circuit.results.iter().copied());
             let rounded = nodes.filter(|(node, _)| is_rounded(&node.op));
             let wires = rounded.clone().map(|(_, wire)| wire).chain([circuit.output()]);
@@ -135,6 +135,7 @@ impl<B: Algebra> Prover<B> {
 /// A result of one bit is a flag, which is meant to fill its range.
 fn is_rounded(op: &Op) -> bool {
     matches!(op, Op::Shift { result, .. } | Op::Divide { result, .. } if result.bits > 1)
+        || matches!(op, Op::DeltaRule(_))
 }
 
 struct Row {

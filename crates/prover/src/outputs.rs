@@ -19,7 +19,7 @@ impl<B: Algebra> Prover<B> {
         let _span = tracing::info_span!("evaluate").entered();
         statement.check(self.key.commitment())?;
         self.keep_weights(self.stages())?;
-        let circuit = self.program().lower_for_values(0, Lengths::NONE);
+        let circuit = self.program().lower_for_values(0, Lengths::NONE, None);
         let mut outputs = self.program().ports();
         outputs.retain(|port| port.flow == Flow::Output);
         let schedule =

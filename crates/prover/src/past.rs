@@ -4,14 +4,17 @@
 //! since dropped. So each proof's header has a *memo* of those for every passage of its text, sealed
 //! under the key. It has a prefix's hidden ids too.
 
+use std::collections::BTreeSet;
+
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use serde::{Deserialize, Serialize};
-use sworn_program::NodeId;
+use sworn_program::{Horizon, Remembered};
 use sworn_verifier::plan::{Outline, Passage};
 use sworn_verifier::{Header, Layout, Past, Proof, ProofId, Provable, Rejection, Span, Statement};
 use zeroize::{Zeroize, Zeroizing};
 
+use crate::planner::{IMPORTED_ROWS, imported_rows};
 use crate::randomness::{ScalarStream, SecretScalars};
 use crate::{Error, Key, Randomness, Result};
 
@@ -29,8 +32,8 @@ pub(crate) struct Note {
 }
 
 impl Note {
-    pub fn blinders(&self, stage: usize, node: NodeId, rows: usize) -> SecretScalars {
-        ScalarStream::new(&self.seed.into(), &[stage, node]).take(rows)
+    pub fn blinders(&self, stage: usize, node: Remembered, rows: usize) -> SecretScalars {
+        ScalarStream::new(&self.seed.into(), &[stage, node.number()]).take(rows)
     }
 }
 
@@ -54,6 +57,7 @@ pub struct Earlier {
     /// With its prefix's ids.
     pub(crate) statement: Statement,
     notes: Vec<Note>,
+    short_horizons: BTreeSet<Horizon>,
 }
 
 impl Earlier {
@@ -68,6 +72,13 @@ impl Earlier {
         let [theirs, ours] =
             [&self.statement.tokens, prompt].map(|text| &text[..text.len().max(1) - 1]);
         let tokens = theirs.iter().zip(ours).take_while(|(theirs, ours)| theirs == ours).count();
+        // A passage is imported whole, however few of its rows are kept.
+        let all = passages(&self.notes);
+        let imports_little = |len: &usize| {
+            imported_rows(&self.short_horizons, &Passage::before(&all, *len), *len) <= IMPORTED_ROWS
+        };
+        let starts = all.iter().rev().map(|passage| passage.start).filter(|start| *start < tokens);
+        let tokens = [tokens].into_iter().chain(starts).find(imports_little)?;
         let notes = self.notes_before(tokens);
         let dropped: usize = notes.iter().map(|note| note.dropped.len()).sum();
         let is_cheap = notes.len() <= MOST_PASSAGES && dropped <= sworn_program::limits::CONTEXT;
@@ -118,7 +129,8 @@ impl Key {
         }
         let ((notes, prefix), mut statement) = (self.open_memo(&header)?, header.statement);
         statement.tokens.splice(..prefix.len(), prefix.into_iter().map(u32::from_le_bytes));
-        Ok(Earlier { id: ProofId::of(file), statement, notes })
+        let short_horizons = self.commitment().program().short_horizons();
+        Ok(Earlier { id: ProofId::of(file), statement, notes, short_horizons })
     }
 
     /// Draws the blinders' seed of each of the proof's own passages, and seals the memo. Gives a

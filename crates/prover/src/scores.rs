@@ -3,15 +3,12 @@
 use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor};
 use sworn_math::{Interval, Shape, variables_for};
 use sworn_program::circuit::Lengths;
-use sworn_program::{Range, Score};
+use sworn_program::{LOGIT_BITS, Range, Score};
 use sworn_verifier::{Pack, Provable, Statement};
 
 use crate::decoder::PROMPT_ROWS;
 use crate::forward::Pass;
 use crate::{Prover, Result};
-
-/// As in decoding, a logit has at most so many bits beside its sign.
-const LOGIT_BITS: u32 = 62;
 
 impl<B: Algebra> Prover<B> {
     /// For a text that has all its tokens. One that asks for no scores stays as it is.
@@ -20,16 +17,15 @@ impl<B: Algebra> Prover<B> {
         let _span = tracing::info_span!("score").entered();
         text.check_sizes(self.key.commitment())?;
         let (tokens, mut scores) = (&text.tokens, Vec::new());
-        let mut decoder = self.take_decoder(&tokens[..text.past_len()]);
-        self.keep_weights(self.planner().stages_kept_in_decoding(tokens.len(), self.stages()))?;
-        decoder.remember(self, &tokens[decoder.tokens.len()..first - 1])?;
+        let mut decoder = self.resume(&tokens[..text.past_len()], tokens.len())?;
+        decoder.catch_up(self, &tokens[..first - 1])?;
         for past in (first - 1..tokens.len() - 1).step_by(PROMPT_ROWS) {
             let rows = PROMPT_ROWS.min(tokens.len() - 1 - past);
             let lengths = Lengths { past, rows, replies: rows };
             let mut pass = Pass::new(self, tokens, lengths, Some(&mut decoder.cache));
             scores.extend(self.score_rows(&pass.logits()?, &tokens[past + 1..][..rows])?);
         }
-        self.recent = text.past.map(|_| decoder);
+        self.suspend(decoder, &text);
         text.scores = scores;
         Ok(text)
     }

@@ -106,7 +106,7 @@ impl Prover {
     }
 
     /// What [`prove`](Self::prove) gives for each answer. A GPU works on several short proofs at
-    /// once, which is about twice as fast as one by one.
+    /// once, which is faster than one by one.
     pub fn prove_all(&mut self, answers: &[Answer]) -> Vec<Result<Proof>> {
         let proofs = prove_all_unchecked(self, answers).into_iter().zip(answers);
         proofs

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sworn_math::{Axis, Band, Shape, Tiling, variables_for};
+use sworn_math::{Axis, Band, Dim, Shape, Tiling, variables_for};
 use sworn_program::circuit::{Source, TableId, Wire};
 
 use crate::plan::{Cube, Keys, Outline, Part, Segment, Stack};
@@ -140,9 +140,12 @@ impl Meter {
             if points.is_empty() {
                 continue;
             }
-            if self.is_ahead && matches!(tensor.source, Source::Earlier(_)) {
+            if let (true, Source::Earlier { of, horizon, .. }) = (self.is_ahead, &tensor.source) {
                 // Each claim has a sumcheck for each passage: a value, and two words a round.
-                let words = segment.plan.before.iter().map(|own| 1 + 2 * variables_for(own.len));
+                let shape = |passage| segment.plan.imported_shape(passage, stack.stages[0], *of);
+                let slices =
+                    segment.plan.imports(*horizon).map(|passage| shape(passage).dims[0].len);
+                let words = slices.map(|slices| 1 + 2 * variables_for(slices));
                 self.left += (points.len() * words.sum::<usize>()) as u64 * 32 * FOR_EACH_BYTE;
             }
             let sumchecks = match tensor.source {
@@ -180,7 +183,8 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
         | Source::Span
         | Source::Hint(_)
         | Source::Private { .. } => {
-            of_opening(&segment.row_tiling(stack, wire), copies, stack.circuit.is_packed)
+            let is_irregular = stack.circuit.is_packed || stack.circuit.has_chunks;
+            of_opening(&segment.row_tiling(stack, wire), copies, is_irregular)
         }
         Source::Constant(_) | Source::Public { .. } | Source::Rotation(_) | Source::Ids => {
             2 * entries
@@ -211,14 +215,19 @@ fn of_claim(segment: &Segment, stack: &Stack, wire: Wire) -> u64 {
             8 * len(shape_of(right), 0)
         }
         Source::Gather(x, _) => 2 * len(shape, 0) + 4 * len(shape_of(x), 0),
-        Source::Earlier(x) => {
-            let import = |(number, passage): (usize, &crate::plan::Passage)| {
-                let shape =
-                    plan.imported_shape(number, stack.stages[0], stack.circuit.tensors[x].node);
-                let opening = of_opening(&Tiling::new(&shape, passage.row_bits), copies, false);
-                TENSOR + 4 * len(&shape, 0) + opening
+        Source::Pick(x, picks) => {
+            let (from, rest) = shape_of(x).dims.split_at(picks.operand_axes());
+            let slices = |dims: &[Dim]| dims.iter().map(|dim| dim.len as u64).product::<u64>();
+            let picked = slices(&shape.dims[..shape.rank() - rest.len()]);
+            4 * (plan.lengths().rows as u64 + picked + slices(from))
+        }
+        Source::Earlier { of, horizon, .. } => {
+            let import = |passage| {
+                let shape = plan.imported_shape(passage, stack.stages[0], of);
+                let tiling = Tiling::new(&shape, plan.before[passage].row_bits);
+                TENSOR + 4 * len(&shape, 0) + of_opening(&tiling, copies, false)
             };
-            plan.before.iter().enumerate().map(import).sum::<u64>() + 4 * len(shape, 0)
+            plan.imports(horizon).map(import).sum::<u64>() + 4 * len(shape, 0)
         }
         Source::Product(..) | Source::Sum(_) | Source::View(_) | Source::Joined(_) => 0,
     }
@@ -255,7 +264,7 @@ fn of_table(segment: &Segment, table: TableId) -> u64 {
 }
 
 /// A claim on committed tensors. Each way that their edges can cut a tile makes a term.
-fn of_opening(tiling: &Tiling, copies: usize, is_packed: bool) -> u64 {
+fn of_opening(tiling: &Tiling, copies: usize, is_irregular: bool) -> u64 {
     let (shape, tiles) = (&tiling.shape, tiling.count());
     // An axis that its tiles do not fill gives two extents.
     let extents = |axes: usize| {
@@ -272,8 +281,9 @@ fn of_opening(tiling: &Tiling, copies: usize, is_packed: bool) -> u64 {
     let (tall, wide) = (1 << height.saturating_sub(*width), 1 << width.saturating_sub(*height));
     let strips = (shape.rows().div_ceil(1 << height) as u64).min(2 * wide + 2);
     let edges = if windowed_rows(shape) > 0 { 2 } else { 1 };
-    // The edges of a pack's texts can cut each tile of a matrix in a way of its own.
-    let of_matrix = if is_packed { tiling.count_in_matrix() } else { edges * (tall + 1) * strips };
+    // The edges of a pack's texts, or of chunks, can cut each tile of a matrix in a way of its own.
+    let of_matrix =
+        if is_irregular { tiling.count_in_matrix() } else { edges * (tall + 1) * strips };
     let cuts = tiles.min(extents(shape.rank() - 2) * of_matrix);
     // Each tile on a window's edge is cut row by row.
     let of_cuts = cuts * (TERM + (4 << height) + (4 << width)) + tall * windowed_rows(shape);

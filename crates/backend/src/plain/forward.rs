@@ -4,8 +4,8 @@ use sworn_math::{Index, Shape};
 
 use super::{Plain, entry};
 use crate::{
-    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Tensor, Weight,
-    store_shape,
+    Bits, Comparison, DeltaRule, Forward, Function, Ids, Label, NO_SLICE, Output, Reduction,
+    Result, Solution, Tensor, Weight, store_shape,
 };
 
 type Integers = Tensor<Plain>;
@@ -128,6 +128,15 @@ impl Forward for Plain {
         self.store(values, output)
     }
 
+    fn delta_rule(
+        &self,
+        rule: &DeltaRule<Self>,
+        outputs: &Solution<Output>,
+    ) -> Result<Solution<Integers>> {
+        let entries = super::delta_rule::solve(rule, outputs);
+        outputs.filled(entries, |entries, output| self.store(entries, output))
+    }
+
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
         let values = output.shape.indices().map(|index| {
             let mut index = tensor.shape.project(&output.shape, &index);
@@ -179,8 +188,10 @@ impl Forward for Plain {
 
     fn gather(&self, source: &Integers, ids: &[u32], output: &Output) -> Result<Integers> {
         let slice = output.shape.entries() / ids.len();
-        let values = ids.iter().flat_map(|&id| &source.buffer[id as usize * slice..][..slice]);
-        self.store(values.copied().map(Some), output)
+        let entry =
+            |id, at| if id == NO_SLICE { 0 } else { source.buffer[id as usize * slice + at] };
+        let values = ids.iter().flat_map(|&id| (0..slice).map(move |at| Some(entry(id, at))));
+        self.store(values, output)
     }
 
     fn indicator(&self, comparison: Comparison, ids: &[u32], output: &Output) -> Result<Integers> {

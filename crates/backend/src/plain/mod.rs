@@ -1,6 +1,7 @@
 //! A back end that follows each definition entry by entry. It is slow, and meant for tests.
 
 mod algebra;
+mod delta_rule;
 mod forward;
 
 use std::sync::Mutex;

@@ -8,6 +8,9 @@ use super::Settings;
 use super::tokens::Tokens;
 use sworn_text::tokenizer::{Bpe, Definition, QWEN2_PATTERN, TEKKEN_PATTERN};
 
+/// Qwen2's, with combining marks as letters.
+const QWEN3_5_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Class {
     /// Takes `tokenizer.json` as it is.
@@ -18,6 +21,7 @@ pub(super) enum Class {
     GptNeoX,
     Llama,
     Qwen2,
+    Qwen3_5,
 }
 
 impl Class {
@@ -31,9 +35,14 @@ impl Class {
                 "ministral" | "ministral3" | "mistral" | "mistral3" | "mixtral" | "olmo2" | "phi3",
                 _,
             ) if json.is_some() => Self::Generic,
+            ("qwen3_5" | "qwen3_5_moe" | "qwen3_5_moe_text", _) | ("qwen3_5_text", None) => {
+                Self::Qwen3_5
+            }
             ("qwen2", _) | (_, Some("Qwen2Tokenizer")) => Self::Qwen2,
+            (_, Some("Qwen3_5Tokenizer")) => Self::Qwen3_5,
             (
-                "qwen2_5_vl" | "qwen2_vl" | "qwen3" | "qwen3_moe" | "qwen3_vl" | "qwen3_vl_moe",
+                "qwen2_5_vl" | "qwen2_vl" | "qwen3" | "qwen3_moe" | "qwen3_next" | "qwen3_vl"
+                | "qwen3_vl_moe",
                 None,
             ) => Self::Qwen2,
             ("gemma2" | "gemma3" | "gemma3_text", None) | (_, Some("GemmaTokenizer")) => {
@@ -49,7 +58,7 @@ impl Class {
     }
 
     pub fn is_byte_level(self) -> bool {
-        matches!(self, Self::Gpt2 | Self::GptNeoX | Self::Qwen2)
+        matches!(self, Self::Gpt2 | Self::GptNeoX | Self::Qwen2 | Self::Qwen3_5)
     }
 
     /// The special tokens that it has where no file names others.
@@ -77,7 +86,9 @@ impl Class {
             Self::Gpt2 => gpt2.into(),
             Self::GptNeoX => [&gpt2[..], &[("pad_token", "<|padding|>")]].concat(),
             Self::Llama => llama.into(),
-            Self::Qwen2 => vec![("eos_token", END), ("unk_token", END), ("pad_token", END)],
+            Self::Qwen2 | Self::Qwen3_5 => {
+                vec![("eos_token", END), ("unk_token", END), ("pad_token", END)]
+            }
         }
     }
 
@@ -100,6 +111,9 @@ impl Class {
             Self::Gpt2 => (Value::Null, bytes),
             Self::GptNeoX => (composed, bytes),
             Self::Qwen2 => (composed, sequence(words(QWEN2_PATTERN), bytes_of_words(adds_space))),
+            Self::Qwen3_5 => {
+                (composed, sequence(words(QWEN3_5_PATTERN), bytes_of_words(adds_space)))
+            }
             Self::Llama if settings.legacy == Some(true) => (Value::Null, spaces("always")),
             Self::Llama | Self::CodeLlama => (Value::Null, spaces("first")),
         };

@@ -64,7 +64,7 @@ fn tiny_checkpoints_in_each_type_and_with_each_option_follow_transformers() {
 
 #[test]
 fn the_other_families_follow_transformers_and_their_proofs_verify() {
-    for name in ["opt", "gpt_neox", "mistral", "qwen2", "qwen3"] {
+    for name in ["opt", "gpt_neox", "mistral", "qwen2", "qwen3", "qwen3_5_text"] {
         let folder = Folder::with_checkpoint(name);
         answers_as(&folder, name);
         let line = "prove m.key --prompt in --max-new-tokens 8 --ignore-eos --no-check -o a.proof";

@@ -1,6 +1,7 @@
 //! Checks of `Forward`.
 
 pub mod chain;
+pub mod delta_rule;
 pub mod einsum;
 pub mod entrywise;
 pub mod faults;

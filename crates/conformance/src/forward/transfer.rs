@@ -1,6 +1,6 @@
 //! Operations that only move entries.
 
-use sworn_backend::Forward;
+use sworn_backend::{Forward, NO_SLICE};
 use sworn_math::Axis;
 
 use super::agree_at_all_widths;
@@ -51,7 +51,8 @@ pub fn gather<B: Forward>(backend: &B) {
     for kind in KINDS {
         for (slice, rows) in [("", 3), ("d13", 1), ("h3 d67", 70)] {
             let table = source.input(&format!("v41 {slice}"), kind);
-            let ids: Vec<_> = (0..rows).map(|_| source.below(41) as u32).collect();
+            let mut ids: Vec<_> = (0..rows).map(|_| source.below(41) as u32).collect();
+            ids.iter_mut().skip(1).step_by(5).for_each(|id| *id = NO_SLICE);
             let shape = shape(&format!("t{rows} {slice}"));
             agree_at_all_widths!(backend, format!("{table:?}"), shape, |device, output| {
                 device.gather(&table.on(device), &ids, output)

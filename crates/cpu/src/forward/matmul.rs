@@ -4,7 +4,7 @@
 //! each limb's products are summed in 32-bit lanes. The weights are read where the key has them.
 
 use sworn_backend::{Output, Result};
-use sworn_math::{Axis, Dim, variables_for};
+use sworn_math::{Dim, variables_for};
 
 use crate::simd::{LIMB_BITS, WEIGHT_ROWS};
 use crate::tensor::{Entries, Integers, Sink, View, Word};
@@ -32,7 +32,7 @@ struct Block {
     bits: u32,
 }
 
-/// `None` unless the product is `TOKEN`, d times a scaled weight o, d into `TOKEN`, o.
+/// `None` unless the product is r, d times a scaled weight o, d into r, o, each for one or more axes.
 pub fn with_weight(
     cpu: &Cpu,
     left: &Integers,
@@ -42,17 +42,18 @@ pub fn with_weight(
     let Entries::Scaled { values, multipliers, row_len } = cpu.view(right).entries else {
         return None;
     };
-    let (rows, inner) = left.shape.dims.split_first()?;
+    let kept = left.shape.dims.iter().take_while(|dim| output.shape.has(dim.axis)).count();
+    let (rows, inner) = left.shape.dims.split_at(kept);
     let outer = right.shape.dims.strip_suffix(inner)?;
-    let is_match = rows.axis == Axis::TOKEN
-        && !left.shape.is_pairs()
+    let volume = |dims: &[Dim]| dims.iter().map(|dim| dim.len).product::<usize>();
+    let is_match = !left.shape.is_pairs()
         && !output.shape.is_pairs()
-        && output.shape.dims.split_first() == Some((rows, outer))
-        && inner.iter().map(|dim: &Dim| dim.len).product::<usize>() == row_len;
+        && output.shape.dims.strip_prefix(rows) == Some(outer)
+        && volume(inner) == row_len;
     if !is_match {
         return None;
     }
-    let all = [(Matrix { values, multipliers, row_len }, Vec::from_iter(0..rows.len))];
+    let all = [(Matrix { values, multipliers, row_len }, Vec::from_iter(0..volume(rows)))];
     by_groups(cpu, [left, right], &all, 1, output)
 }
 

@@ -2,6 +2,7 @@
 
 mod attention;
 mod count;
+mod delta_rule;
 mod einsum;
 mod entrywise;
 mod matmul;
@@ -13,8 +14,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use sworn_backend::{
-    Bits, Comparison, Forward, Function, Ids, Label, Output, Reduction, Result, Spread, Tensor,
-    Weight,
+    Bits, Comparison, DeltaRule, Forward, Function, Ids, Label, NO_SLICE, Output, Reduction,
+    Result, Solution, Spread, Tensor, Weight,
 };
 use sworn_math::Shape;
 use sysinfo::System;
@@ -135,6 +136,14 @@ impl Forward for Cpu {
         routed::routed(self, spread, weight, output)
     }
 
+    fn delta_rule(
+        &self,
+        rule: &DeltaRule<Self>,
+        outputs: &Solution<Output>,
+    ) -> Result<Solution<Integers>> {
+        delta_rule::delta_rule(self, rule, outputs)
+    }
+
     fn reduce(&self, reduction: Reduction, tensor: &Integers, output: &Output) -> Result<Integers> {
         reduce::reduce(self, reduction, tensor, output)
     }
@@ -160,7 +169,12 @@ impl Forward for Cpu {
     fn gather(&self, source: &Integers, ids: &[u32], output: &Output) -> Result<Integers> {
         let (view, slice) = (self.view(source), output.shape.entries() / ids.len());
         self.produce(output, |mut sink| {
-            ids.iter().for_each(|id| sink.copy(&view, *id as usize * slice, slice));
+            for &id in ids {
+                match id {
+                    NO_SLICE => sink.write(&vec![0i64; slice], false),
+                    _ => sink.copy(&view, id as usize * slice, slice),
+                }
+            }
         })
     }
 

@@ -4,6 +4,8 @@
 #include "forward/functions.cuh"
 #include "forward/target.cuh"
 
+constexpr u32 MOST_LINKS = 5;
+
 enum class Action : u32 { Linear, Times, Map, LookUp };
 
 struct Link {
@@ -42,7 +44,7 @@ struct Link {
 
 // The target has the bounds and the label of the first result, and the memory of the last.
 struct Chain {
-    Link links[5];
+    Link links[MOST_LINKS];
     u32 count;
 
     template <typename T> DEVICE void store(const Target& target, u64 offset, T first) const {

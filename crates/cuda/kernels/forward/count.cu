@@ -11,7 +11,7 @@ constexpr u32 THREADS = 512;
 constexpr u32 SLOTS = 4096;
 constexpr u32 CHUNK = 1 << 16;
 // So many chunks share a set of counters, which they cannot overflow.
-constexpr u32 CHUNKS_PER_SET = 0xffff;
+constexpr u32 CHUNKS_PER_SET = 65535;
 constexpr u32 NO_ROW = ~0u;
 
 struct Column {

@@ -53,6 +53,8 @@ template <typename T> struct Cursor {
     }
 };
 
+constexpr u32 MOST_TERMS = 8;
+
 struct Term {
     i128 factor;
     Operand operand;
@@ -64,7 +66,7 @@ struct Linear {
     i128 mask;
     u32 shift;
     u32 term_count;
-    Term terms[8];
+    Term terms[MOST_TERMS];
 };
 
 template <typename T> DEVICE void linear(const Linear& linear) {

@@ -47,10 +47,14 @@ template <typename T> DEVICE void gather(const Gather& gather) {
         const u64 entry = first + k * blockDim.x;
         u64 slice = min(entry, entries - 1);
         const u32 within = gather.slices.len.split(slice);
-        from[k] = gather.slices.id(slice) * gather.slices.len.value + within;
+        const u64 id = gather.slices.id(slice);
+        from[k] = id == NO_SLICE ? PADDING : id * gather.slices.len.value + within;
         to[k] = entry < entries ? entry : PADDING;
     }
-    gather.target.store_each(to, load_each<T, 4>(gather.source, 4, [&](int k) { return from[k]; }));
+    auto values = load_each<T, 4>(gather.source, 4, [&](int k) { return from[k] == PADDING ? 0 : from[k]; });
+#pragma unroll
+    for (u32 k = 0; k < 4; ++k) values.at[k] = from[k] == PADDING ? T(0) : values.at[k];
+    gather.target.store_each(to, values);
 }
 
 KERNEL_FOR_EACH_PRECISION(gather, Gather, 256)

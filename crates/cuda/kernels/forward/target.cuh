@@ -3,6 +3,9 @@
 
 #include "tensor/pack.cuh"
 
+// The id of a slice of zeros.
+constexpr u32 NO_SLICE = ~0u;
+
 struct Target {
     // The output's bounds, cut to the type that the kernel computes in.
     i128 low, high;

@@ -8,16 +8,16 @@ use super::tiles::{Tile, Tiles, TilesView, upload_numbers};
 use super::windows::{Widths, Window};
 use super::{ADDING_WARPS, Point};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 
 const MEASURE: Kernel<MeasureArguments> = Kernel::new("commit/sort.cu", "measure_tiles");
 const SORT: Kernel<SortArguments> = Kernel::new("commit/sort.cu", "sort_windows");
 const SUM: Kernel<SumArguments> = Kernel::new("commit/buckets.cu", "sum_buckets");
 const JOIN: Kernel<JoinArguments> = Kernel::new("commit/shares.cu", "join_shares");
 
-const SORT_THREADS: usize = 1024;
+const SORT_THREADS: usize = 1 << constant!("commit/sort.cu", THREAD_BITS);
 /// A block reads a run of positions at a time, and up to 64 runs.
-const RUN_BITS: u32 = 13;
+const RUN_BITS: u32 = constant!("commit/sort.cu", RUN_BITS) as u32;
 pub const MOST_TILE_BITS: u32 = RUN_BITS + 6;
 
 type RunOfDigits = [u16; 1 << RUN_BITS];

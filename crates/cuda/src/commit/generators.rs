@@ -7,14 +7,14 @@ use sworn_math::Encoding;
 
 use super::Point;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 
 const MODULE: &str = "commit/generators.cu";
 const DECODE: Kernel<DecodeArguments> = Kernel::new(MODULE, "decode_generators");
 const TABULATE: Kernel<TabulateArguments> = Kernel::new(MODULE, "tabulate_multiples");
 
 /// The multiples that one thread makes.
-const RUN: usize = 32;
+const RUN: usize = constant!("commit/generators.cu", RUN);
 /// From a row of one run, to where wider digits would seldom save an addition.
 pub const WINDOW_BITS: std::ops::RangeInclusive<usize> = 6..=10;
 

@@ -26,7 +26,7 @@ use sworn_math::{Axis, Encoding, Scalar, Shape, Tiling, variables_for};
 use zeroize::Zeroizing;
 
 use crate::Cuda;
-use crate::runtime::DeviceArray;
+use crate::runtime::{DeviceArray, constant};
 use crate::tensor::{Storage, TensorView};
 use pieces::Pieces;
 use tiles::{Integers, Tile, Tiles};
@@ -38,7 +38,7 @@ pub use generators::Generators;
 type Point = [u8; 128];
 
 /// The warps of additions that a multiprocessor runs at once.
-const ADDING_WARPS: usize = 12;
+const ADDING_WARPS: usize = constant!("commit/sum.cuh", ADDING_WARPS);
 /// Buckets do not pay in shorter tiles, or for fewer entries.
 const LEAST_SORTED_TILE_BITS: u32 = 15;
 const LEAST_SORTED_ENTRIES_A_MULTIPROCESSOR: usize = 1 << 16;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::windows::Window;
+use crate::runtime::constant;
 
-const SHARE_BITS: u32 = 20;
+const SHARE_BITS: u32 = constant!("commit/window.cuh", SHARE_BITS) as u32;
 
 /// The twin of `Window` in `commit/window.cuh`.
 #[derive(Clone, Copy)]

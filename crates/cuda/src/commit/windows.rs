@@ -5,11 +5,12 @@
 use std::ops::RangeInclusive;
 
 use super::tiles::Tile;
+use crate::runtime::constant;
 
 /// The widest has as many buckets as any device's shared memory can count.
 pub const WINDOW_BITS: RangeInclusive<u32> = 8..=15;
 /// A full addition, and the handing in of a copy.
-const BUCKET_COST: u32 = 2;
+const BUCKET_COST: u32 = constant!("commit/window.cuh", BUCKET_COST) as u32;
 /// What a warp's lanes do at the end of their share of a window.
 const SHARE_COST: u32 = 32 * 40;
 /// Sorting so many positions takes as long as one addition.

@@ -6,7 +6,7 @@ use sworn_math::{Cut, Scalar, Shape};
 use super::factors::Factors;
 use super::{Fields, MOST_TENSORS};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 use crate::tensor::{Divisor, Pairs, PairsView};
 
 const COMBINE: Kernel<Combination> = Kernel::new("fields/vectors.cu", "combine_fields");
@@ -15,8 +15,8 @@ const REACHED_SUMS: Kernel<ReachedSums> = Kernel::new("fields/vectors.cu", "reac
 const OUTER_PRODUCT: Kernel<OuterProduct> = Kernel::new("fields/vectors.cu", "outer_product");
 
 /// A block of `running_sums` takes so many entries of each slice, in so many runs of slices.
-const COLUMNS: usize = 8;
-const RUNS: usize = 32;
+const COLUMNS: usize = constant!("fields/vectors.cu", COLUMNS);
+const RUNS: usize = constant!("fields/vectors.cu", RUNS);
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]

@@ -7,12 +7,12 @@ use sworn_backend::{Result, Tensor};
 use sworn_math::{Scalar, field};
 
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 use crate::tensor::{Divisor, Groups, Neighbours, PairsView, Storage, TensorView};
 
 const MODULE: &str = "fields/weighted.cu";
 const JOIN_SHARES: Kernel<Summation> = Kernel::new(MODULE, "join_shares");
-const THREADS: usize = 128;
+const THREADS: usize = constant!("fields/weighted.cu", THREADS);
 
 /// Blocks for each multiprocessor, enough that the last few do not leave it idle for long.
 const BLOCKS: usize = 24;

@@ -6,11 +6,11 @@ use sworn_math::{Interval, Shape};
 use super::functions::Kind;
 use super::target::{Target, encode};
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel};
+use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{Divisor, Precision, Storage, TensorView, volume};
 
 const FOLLOW: Kernel<Follow> = Kernel::overlapping("forward/chain.cu", "follow");
-const MOST_STEPS: usize = 5;
+const MOST_STEPS: usize = constant!("forward/chain.cuh", MOST_LINKS);
 /// A chain saves launches, but works in 128 bits. Past this size each operation's kernel is faster.
 const MOST_ENTRIES: usize = 1 << 18;
 

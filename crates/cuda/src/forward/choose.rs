@@ -4,11 +4,11 @@ use sworn_backend::{Choice, Chosen, Draw, Result, Tensor};
 use sworn_math::variables_for;
 
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer};
+use crate::runtime::{Grid, Kernel, Pointer, constant};
 use crate::tensor::{Storage, TensorView};
 
 const CHOOSE: Kernel<Choose> = Kernel::new("forward/choose.cu", "choose");
-const DIGIT_BITS: usize = 10;
+const DIGIT_BITS: usize = constant!("forward/choose.cu", DIGIT_BITS);
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

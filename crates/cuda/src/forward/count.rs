@@ -5,15 +5,15 @@ use sworn_backend::{Output, Result, Tensor};
 use super::keys::Keys;
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer};
+use crate::runtime::{Grid, Kernel, Pointer, constant};
 use crate::tensor::Precision;
 
 const COUNT_KEYS: Kernel<Count> = Kernel::new("forward/count.cu", "count_keys");
 const TOTAL_COUNTS: Kernel<Totals> = Kernel::new("forward/count.cu", "total_counts");
 
-const THREADS: usize = 512;
-const CHUNK: usize = 1 << 16;
-const CHUNKS_PER_SET: usize = 0xffff;
+const THREADS: usize = constant!("forward/count.cu", THREADS);
+const CHUNK: usize = constant!("forward/count.cu", CHUNK);
+const CHUNKS_PER_SET: usize = constant!("forward/count.cu", CHUNKS_PER_SET);
 
 /// A pass counts this many rows, so that their counters stay in the L2 cache. Reading the keys
 /// once for each pass costs less than missing it.

@@ -5,12 +5,12 @@ use sworn_math::{Dim, Interval, Shape};
 
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel};
+use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{
     Pairs, PairsView, Precision, Space, Strides, TensorView, for_each_precision, is_ragged,
 };
 
-const MOST_TERMS: usize = 8;
+const MOST_TERMS: usize = constant!("forward/entrywise.cu", MOST_TERMS);
 
 const LINEAR: [Kernel<Linear>; 3] = for_each_precision!("forward/entrywise.cu", "linear");
 const PRODUCT: [Kernel<Product>; 3] = for_each_precision!("forward/entrywise.cu", "product");

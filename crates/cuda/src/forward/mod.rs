@@ -3,6 +3,7 @@
 mod chain;
 mod choose;
 mod count;
+mod delta_rule;
 mod dot;
 mod entrywise;
 mod functions;
@@ -19,8 +20,8 @@ mod transfer;
 mod trim;
 
 use sworn_backend::{
-    Bits, Choice, Chosen, Comparison, Error, Forward, Function, Ids, Label, Link, Output, Reaches,
-    Reduction, Replay, Result, Spread, Start, Tensor, Weight,
+    Bits, Choice, Chosen, Comparison, DeltaRule, Error, Forward, Function, Ids, Label, Link,
+    Output, Reaches, Reduction, Replay, Result, Solution, Spread, Start, Tensor, Weight,
 };
 use sworn_math::Shape;
 
@@ -132,6 +133,14 @@ impl Forward for Cuda {
 
     fn routed(&self, spread: Spread<Self>, weight: &Integers, output: &Output) -> Result<Integers> {
         matmul::routed(self, spread, weight, output, &[])
+    }
+
+    fn delta_rule(
+        &self,
+        rule: &DeltaRule<Self>,
+        outputs: &Solution<Output>,
+    ) -> Result<Solution<Integers>> {
+        delta_rule::delta_rule(self, rule, outputs)
     }
 
     fn top_k(&self, x: &Integers, output: &Output) -> Result<Integers> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sworn_backend::{Comparison, Ids, Label, Output, Result, Tensor, store_shape};
+use sworn_backend::{Comparison, Ids, Label, NO_SLICE, Output, Result, Tensor, store_shape};
 use sworn_math::{Interval, Shape};
 
 use super::keys::Keys;
@@ -102,7 +102,8 @@ pub fn gather(
     ids: &[u32],
     output: &Output,
 ) -> Result<Tensor<Cuda>> {
-    assert!(ids.iter().all(|&id| (id as usize) < source.shape.dims[0].len), "ids name slices");
+    let is_id = |id: &u32| (*id as usize) < source.shape.dims[0].len || *id == NO_SLICE;
+    assert!(ids.iter().all(is_id), "ids name slices");
     let (slices, _ids) = Slices::new(cuda, ids, &output.shape)?;
     gather_slices(cuda, source, slices, output)
 }
@@ -126,7 +127,7 @@ fn gather_slices(
     let precision = Precision::holding(source.bounds);
     cuda.produce(output, precision, |target| {
         let gather = Gather { target, source: TensorView::of(source), slices };
-        // SAFETY: every id names a slice of the source.
+        // SAFETY: every id names a slice of the source, or is the one that the kernel knows.
         unsafe { cuda.launch(&GATHER[precision as usize], gather.slices.grid(4), &gather) }
     })
 }
@@ -181,6 +182,7 @@ pub fn scatter(
         }
     };
     assert!(buffer.storage == storage && shape.entries() * storage.bytes() <= buffer.bytes.len());
+    assert!(!ids.contains(&NO_SLICE), "each row has a place");
     let (slices, precision) = (Slices::at(ids, &rows.shape), Precision::holding(rows.bounds));
     let scatter = Gather {
         target: unchecked(cuda, &buffer, precision),
@@ -190,6 +192,16 @@ pub fn scatter(
     // SAFETY: each of the rows has an id, which names a slice of the buffer, as asserted.
     unsafe { cuda.launch(&SCATTER[precision as usize], scatter.slices.grid(1), &scatter) }?;
     Ok(Tensor { shape, bounds: rows.bounds, buffer })
+}
+
+/// For a kernel that reads one type. It must hold the tensor's bounds.
+pub fn stored_as(cuda: &Cuda, tensor: &Tensor<Cuda>, storage: Storage) -> Result<Tensor<Cuda>> {
+    if tensor.buffer.storage == storage {
+        return Ok(tensor.clone());
+    }
+    let buffer = cuda.buffer(storage, tensor.shape.entries())?;
+    copy_into(cuda, tensor, &buffer, 0)?;
+    Ok(Tensor { buffer: Arc::new(buffer), ..tensor.clone() })
 }
 
 fn unchecked(cuda: &Cuda, buffer: &Buffer, precision: Precision) -> Target {

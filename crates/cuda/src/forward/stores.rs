@@ -7,7 +7,7 @@ use sworn_math::{Dim, Interval, Shape};
 use super::chain::{Chain, follow};
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer};
+use crate::runtime::{Grid, Kernel, Pointer, constant};
 use crate::tensor::{Precision, Storage, TensorView, volume};
 
 const MODULE: &str = "forward/stores.cu";
@@ -15,9 +15,9 @@ const PRODUCTS: Kernel<Attend> = Kernel::overlapping(MODULE, "products_with_stor
 const SUMS: Kernel<Attend> = Kernel::overlapping(MODULE, "sums_of_store");
 const REDUCE: Kernel<FlatRuns> = Kernel::overlapping(MODULE, "reduce_runs");
 
-const LANES: usize = 8;
-const QUERIES: usize = 4;
-const BLOCK: usize = 256;
+const LANES: usize = constant!("forward/stores.cu", LANES);
+const QUERIES: usize = constant!("forward/stores.cu", QUERIES);
+const BLOCK: usize = constant!("forward/stores.cu", BLOCK);
 /// Of a grid's second and third dimensions.
 const MOST_BLOCKS: usize = u16::MAX as usize;
 

@@ -4,12 +4,12 @@ use sworn_backend::{Output, Result, Tensor, thresholds_on_host};
 
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel};
+use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{Precision, TensorView};
 
 const THRESHOLD: Kernel<Threshold> = Kernel::new("forward/threshold.cu", "threshold");
-const BLOCK: usize = 512;
-const DIGIT_BITS: u32 = 4;
+const BLOCK: usize = constant!("forward/threshold.cu", BLOCK);
+const DIGIT_BITS: u32 = constant!("forward/threshold.cu", DIGIT_BITS) as u32;
 
 #[repr(C)]
 struct Threshold {

@@ -6,11 +6,10 @@ use super::Group;
 use super::pairs::Terms;
 use super::sort::{Sorted, Windows};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Pointer};
+use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-const THREADS: usize = 128;
-/// As in the kernel.
-const SHORTEST_RUN: usize = 8;
+const THREADS: usize = constant!("groth16/terms.cuh", THREADS);
+const SHORTEST_RUN: usize = constant!("groth16/buckets.cuh", SHORTEST_RUN);
 
 /// 2^`shift` times the point (x / zz, y / zzz), which is at infinity if zz is zero.
 pub struct Summand {

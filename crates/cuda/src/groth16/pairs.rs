@@ -4,9 +4,9 @@ use sworn_backend::Result;
 
 use super::Group;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Pointer};
+use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-const THREADS: usize = 128;
+const THREADS: usize = constant!("groth16/terms.cuh", THREADS);
 /// Enough to make a thread's inversion cheap.
 const MOST_PAIRS_A_THREAD: usize = 256;
 /// Terms are halved so many at a time, which bounds the memory of the steps between.

@@ -4,15 +4,15 @@ use sworn_backend::Result;
 
 use super::{Curve, Vector};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 
 const COUNT: Kernel<Sorting> = Kernel::new("groth16/sort.cu", "count_digits");
 const PLACE: Kernel<Sorting> = Kernel::new("groth16/sort.cu", "place_terms");
 const TOTAL: Kernel<Scan> = Kernel::new("groth16/sort.cu", "total_counts");
 const SCAN: Kernel<Scan> = Kernel::new("groth16/sort.cu", "scan_counts");
 
-const THREADS: usize = 256;
-const SCANNED_BY_BLOCK: usize = 16 * THREADS;
+const THREADS: usize = constant!("groth16/sort.cu", SCAN_THREADS);
+const SCANNED_BY_BLOCK: usize = constant!("groth16/sort.cu", SCAN_COUNTS) * THREADS;
 /// Wider ones lose in the sort's cache misses what they save in additions.
 const WIDEST_WINDOW: usize = 19;
 const MOST_HALVINGS: usize = 5;

@@ -1,7 +1,9 @@
 //! Shares a sum along an axis out among threads, so that each warp reads adjacent memory.
 
-const WARP: usize = 32;
-const MOST_THREADS: usize = 128;
+use crate::runtime::constant;
+
+const WARP: usize = constant!("common.cuh", WARP);
+const MOST_THREADS: usize = constant!("koala_bear/dot.cu", MOST_THREADS);
 /// A row that needs no more threads than this is not cut.
 const MOST_LANES: usize = 64;
 /// A warp reads at least so many steps' terms side by side, where a vector holds them.

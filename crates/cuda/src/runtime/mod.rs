@@ -5,6 +5,7 @@
 
 mod cache;
 mod compiler;
+mod constants;
 mod device;
 mod error;
 mod footprint;
@@ -28,6 +29,7 @@ use sworn_backend::Result;
 use crate::tensor::Buffer;
 
 pub use cache::compile_kernels;
+pub(crate) use constants::{constant, value_after};
 pub(crate) use graph::Graph;
 pub(crate) use launch::{Grid, Kernel};
 pub(crate) use memory::{DeviceArray, Pointer};

@@ -7,13 +7,13 @@ use sworn_math::field::ZERO;
 use super::columns::Columns;
 use super::constants::{Element, SIGN_BIT, TWO_WORDS, WORD};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 use crate::tensor::{TensorView, TileMap, TileMapView};
 
 const EXPAND: Kernel<ExpandArguments> = Kernel::new("sumcheck/expand.cu", "expand_formulas");
 
-const MOST_COLUMNS: usize = 4;
-const MOST_TERMS: usize = 43;
+const MOST_COLUMNS: usize = constant!("sumcheck/formulas.cuh", MOST_COLUMNS);
+const MOST_TERMS: usize = constant!("sumcheck/formulas.cuh", MOST_TERMS);
 
 #[derive(Clone)]
 pub enum Integer {

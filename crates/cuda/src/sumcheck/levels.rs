@@ -2,10 +2,10 @@
 
 use sworn_math::Scalar;
 
-use crate::runtime::{DeviceArray, Grid, Pointer};
+use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-pub const THREADS: usize = 128;
-pub const MOST_LEVELS: usize = 3;
+pub const THREADS: usize = 1 << constant!("sumcheck/round.cuh", ROUND_THREAD_BITS);
+pub const MOST_LEVELS: usize = constant!("sumcheck/levels.cuh", MOST_LEVELS);
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

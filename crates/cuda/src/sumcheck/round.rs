@@ -6,11 +6,11 @@ use sworn_math::field::ONE;
 
 use super::constants::from_limb_totals;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Pointer};
+use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-const THREADS: usize = 128;
-const EQ_GROUPS: usize = 9;
-const EQ_GROUP_BITS: usize = 3;
+const THREADS: usize = 1 << constant!("sumcheck/round.cuh", ROUND_THREAD_BITS);
+const EQ_GROUPS: usize = constant!("sumcheck/round.cuh", EQ_GROUPS);
+const EQ_GROUP_BITS: usize = constant!("sumcheck/round.cuh", EQ_GROUP_BITS);
 /// A thread works out the weight of one row of 64 items.
 pub const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
 /// Where memory bounds a kernel, longer blocks are slower.

@@ -12,7 +12,7 @@ use super::joined::Joined;
 use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Kernel};
+use crate::runtime::{DeviceArray, Kernel, constant};
 use crate::tensor::TileMaps;
 
 const MODULE: &str = "sumcheck/unstored.cu";
@@ -26,7 +26,7 @@ const PRODUCTS_128: Kernel<Arguments> = Kernel::new(OF_INTEGERS, "sum_products_i
 
 /// A block stays within one tile, so shorter tiles are stored from the start.
 pub const LEAST_TILE_BITS: usize = sworn_backend::SHORT_TILE_BITS;
-const STORING_WIDTH: usize = 4;
+const STORING_WIDTH: usize = constant!("sumcheck/unstored.cuh", STORING_WIDTH);
 
 #[repr(C)]
 struct Arguments {

@@ -1,9 +1,9 @@
 //! How many threads work on each result: the twin of `kernels/tensor/groups.cuh`.
 
 use crate::Cuda;
-use crate::runtime::Grid;
+use crate::runtime::{Grid, constant};
 
-const BLOCK_BITS: u32 = 9;
+const BLOCK_BITS: u32 = constant!("tensor/groups.cuh", GROUP_BLOCK).ilog2();
 
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -4,12 +4,12 @@ use sworn_backend::{Result, Spread};
 
 use super::TensorView;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 
 const MODULE: &str = "forward/routing.cu";
 const FIND_EXPERTS: Kernel<Routing> = Kernel::overlapping(MODULE, "find_experts");
 const SORT_CHOICES: Kernel<Routing> = Kernel::overlapping(MODULE, "sort_choices");
-const SLOTS_A_TILE: usize = 64;
+const SLOTS_A_TILE: usize = constant!("forward/matmul/planes.cuh", TILE);
 /// Their counts are in shared memory.
 const MOST_EXPERTS: usize = 1 << 13;
 /// A grid's second dimension counts tiles of slots.

@@ -3,9 +3,11 @@
 use sworn_math::{Axis, Dim, MAX_RANK, Shape};
 
 use super::{Divisor, PairsView, is_ragged, stride};
+use crate::runtime::constant;
 
 /// Keeps coordinates within 32 bits, and a [`Divisor`] exact up to 2^36 entries.
 const LONGEST_JOINED: usize = 1 << 28;
+const _: () = assert!(MAX_RANK == constant!("tensor.cuh", MAX_RANK));
 
 pub fn volume(dims: &[Dim]) -> usize {
     dims.iter().map(|dim| dim.len).product()

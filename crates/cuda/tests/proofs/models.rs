@@ -101,6 +101,11 @@ fn mixtures_have_the_plain_keys_and_proofs() {
 }
 
 #[test]
+fn linear_attention_has_the_plain_keys_and_proofs() {
+    presets::TINY_LINEAR.into_iter().for_each(check);
+}
+
+#[test]
 fn a_wider_llama_has_the_plain_key_and_proof() {
     check(ALIGNED_LLAMA);
 }
@@ -123,7 +128,8 @@ fn proofs_that_overlap_are_those_that_are_made_alone() {
 #[test]
 fn texts_in_a_batch_have_the_tokens_that_the_cpu_gives_each_alone() {
     let configs = [presets::TINY_GPT2, presets::TINY_LLAMA, ALIGNED_LLAMA];
-    for config in configs.into_iter().chain(presets::TINY_OTHERS).chain(presets::TINY_MIXTURES) {
+    let configs = configs.into_iter().chain(presets::TINY_LINEAR).chain(presets::TINY_OTHERS);
+    for config in configs.chain(presets::TINY_MIXTURES) {
         let (Some(cuda), model) = (support::gpu(), presets::tiny(config, 5)) else { return };
         let weight = |stage, slot| model.weight(stage, slot).unwrap();
         let (mut gpu, mut cpu) = (

@@ -4,11 +4,15 @@ use sworn_math::Axis;
 
 use super::feed_forward::FeedForward;
 use crate::builder::{Builder, Fixed};
-use crate::layers::{Attention, Dense, HeadNorms, Heads, Latent, NormSpan, Normed, Rope, Window};
+use crate::layers::{
+    Attention, Dense, HeadNorms, Heads, Latent, LinearAttention, NormSpan, Normed, Rope, Window,
+};
 
 #[derive(Clone)]
 pub(super) struct Block {
     pub attention: SelfAttention,
+    /// It takes the place of that attention.
+    pub linear_attention: Option<LinearAttention>,
     pub norms: Norms,
     pub feed_forward: FeedForward,
     /// Whether the block ends by multiplying the stream by its `layer_scalar`.
@@ -39,6 +43,8 @@ pub(super) struct SelfAttention {
     pub has_bare_norms: bool,
     pub normalises_values: bool,
     pub has_sinks: bool,
+    /// Whether the queries' module has each head's [gates](Attention::gate) after its query.
+    pub is_gated: bool,
     pub score_divisor: f64,
     /// See [`Attention::key_scale`].
     pub key_scale: f64,
@@ -83,7 +89,10 @@ impl Block {
 
         let stream = model.receive();
         let mut stream = add_part(model, "attention", attention_norms, &stream, |model, x| {
-            self.attention.terms(model, &own("self_attn"), parts, x)
+            match &self.linear_attention {
+                Some(linear) => model.attend_linearly(linear, &own("linear_attn"), x),
+                None => self.attention.terms(model, &own("self_attn"), parts, x),
+            }
         });
         if !matches!(self.norms, Norms::Before) {
             // The squares of an exact norm's result would pass 128 bits.
@@ -142,6 +151,7 @@ impl SelfAttention {
             has_bare_norms: false,
             normalises_values: false,
             has_sinks: false,
+            is_gated: false,
             score_divisor: libm::sqrt(dim as f64),
             key_scale: 1.0,
             score_cap: None,
@@ -156,7 +166,7 @@ impl SelfAttention {
         let HeadLayout { queries, shared, dim, ref rope } = self.heads;
         let scale = rope.as_ref().map_or(1.0, |rope| rope.score_scale) / self.score_divisor;
         let output = Dense::linear(own("o_proj"), self.output_bias);
-        let inputs = match self.inputs {
+        let mut inputs = match self.inputs {
             Inputs::Separate => ["q_proj", "k_proj", "v_proj"].map(input),
             Inputs::Fused => input("qkv_proj").cut([queries, shared, shared].map(|n| n * dim)),
             Inputs::KeysAsValues => ["q_proj", "k_proj", "k_proj"].map(input),
@@ -166,8 +176,14 @@ impl SelfAttention {
                 return model.output_terms("attention", &output, &attended);
             }
         };
+        let gate = self.is_gated.then(|| {
+            let gate;
+            [inputs[0], gate] = inputs[0].clone().cut_heads([dim; 2]);
+            gate
+        });
         let attention = Attention {
             inputs,
+            gate,
             scale,
             key_scale: self.key_scale,
             norms: self.norms.map(|span| HeadNorms {

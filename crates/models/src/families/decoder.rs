@@ -56,6 +56,7 @@ impl Decoder {
         let head_dim = config.size("head_dim", defaults.head_dim.unwrap_or(width / heads))?;
         let block = Block {
             attention: SelfAttention::plain(heads, shared, head_dim),
+            linear_attention: None,
             norms: Norms::Before,
             feed_forward: FeedForward::Mlp(Mlp {
                 module: "mlp",

@@ -19,6 +19,8 @@ pub(super) struct Mixture {
     pub experts: Experts,
     /// An MLP that every row meets too.
     pub shared: Option<Mlp>,
+    /// The module of one output, whose sigmoid is that MLP's share.
+    pub shared_gate: Option<&'static str>,
 }
 
 /// A field, and what transformers assumes without it.
@@ -50,6 +52,7 @@ impl Mixture {
                 joint: Joint::Linear,
             },
             shared: None,
+            shared_gate: None,
         })
     }
 
@@ -62,7 +65,9 @@ impl Mixture {
         let mut terms = model.mix_experts(self.experts, &names, &routes, x);
         if let Some(shared) = &self.shared {
             let hidden = model.named_axis("shared expert's hidden", shared.hidden);
-            terms.extend(shared.terms(model, &module, hidden, x));
+            let share =
+                self.shared_gate.map(|gate| model.lone_share(&format!("{module}.{gate}"), x));
+            terms.extend(shared.terms_times(share, model, &module, hidden, x));
         }
         terms
     }

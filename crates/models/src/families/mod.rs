@@ -23,6 +23,7 @@ mod opt;
 mod phi3;
 mod qwen2;
 mod qwen3;
+mod qwen3_5;
 mod qwen3_moe;
 mod vision;
 
@@ -38,7 +39,7 @@ struct Family {
     build: fn(&mut Config, Options) -> Result<Builder>,
 }
 
-const FAMILIES: [Family; 20] = [
+const FAMILIES: [Family; 23] = [
     deepseek_v3::FAMILY,
     gemma::FAMILY,
     gemma2::FAMILY,
@@ -59,6 +60,9 @@ const FAMILIES: [Family; 20] = [
     qwen3::FAMILY,
     qwen3_moe::FAMILY,
     qwen3_moe::OF_VISION,
+    qwen3_5::FAMILY,
+    qwen3_5::MIXTURE,
+    qwen3_5::NEXT,
 ];
 
 pub(crate) fn build(mut config: Config, options: Options) -> Result<(Builder, Reading)> {

@@ -67,8 +67,16 @@ fn adapt(
         Mixture::read(config, [experts, ("num_experts_per_tok", choices)], hidden, activation)?;
     mixture.router.normalises = normalises;
     mixture.experts.joint = Joint::Either;
+    set_sparse_blocks(config, decoder, &mixture)
+}
+
+pub(super) fn set_sparse_blocks(
+    config: &mut Config,
+    decoder: &mut Decoder,
+    mixture: &Mixture,
+) -> Result<()> {
     let step = config.size("decoder_sparse_step", 1)?;
     let dense: Vec<usize> = config.or("mlp_only_layers", vec![])?;
-    decoder.set_mixture(&mixture, |block| (block + 1) % step == 0 && !dense.contains(&block));
+    decoder.set_mixture(mixture, |block| (block + 1) % step == 0 && !dense.contains(&block));
     Ok(())
 }

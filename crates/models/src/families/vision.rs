@@ -24,7 +24,7 @@ const QWEN2: &str = r#"{"vocab_size": 152064, "hidden_size": 8192, "intermediate
     "rms_norm_eps": 1e-5, "max_window_layers": 80, "rope_theta": 1e6}"#;
 const QWEN3: &str = r#"{"max_position_embeddings": 128000, "rope_theta": 5e5}"#;
 
-pub(super) const WITH_VISION: [WithVision; 10] = [
+pub(super) const WITH_VISION: [WithVision; 12] = [
     WithVision::new("gemma3", "gemma3_text").tied().lacking(&["final_logit_softcapping"]),
     WithVision::new("gemma4", "gemma4_text").tied(),
     WithVision::new("kimi_k25", "deepseek_v3").tied(),
@@ -33,6 +33,8 @@ pub(super) const WITH_VISION: [WithVision; 10] = [
     WithVision::new("mistral3", "mistral").tied(),
     WithVision::new("qwen2_5_vl", "qwen2").assuming(QWEN2),
     WithVision::new("qwen2_vl", "qwen2").assuming(QWEN2),
+    WithVision::new("qwen3_5", "qwen3_5_text"),
+    WithVision::new("qwen3_5_moe", "qwen3_5_moe_text"),
     WithVision::new("qwen3_vl", "qwen3").assuming(QWEN3).lacking(&["use_sliding_window"]),
     WithVision::new("qwen3_vl_moe", "qwen3_vl_moe_text"),
 ];
@@ -103,15 +105,19 @@ impl WithVision {
         let assumed: serde_json::Map<_, _> =
             serde_json::from_str(self.assumed).expect("it is JSON");
         assumed.into_iter().for_each(|(field, value)| text.assume(&field, value));
-        // M-RoPE gives some channels an image's rows and columns. In text those are the position too.
-        for field in ["rope_parameters", "rope_scaling"] {
-            let Some(Value::Object(parameters)) = text.peek_mut(field) else { continue };
-            parameters.retain(|name, _| !name.starts_with("mrope_"));
-            parameters
-                .values_mut()
-                .filter(|own| *own == "mrope")
-                .for_each(|own| *own = "default".into());
-        }
+        drop_image_axes(text);
         family_named(family, text)?.build_whole(text, options)
+    }
+}
+
+/// M-RoPE gives some channels an image's rows and columns. In text those are the position too.
+pub(super) fn drop_image_axes(text: &mut Config) {
+    for field in ["rope_parameters", "rope_scaling"] {
+        let Some(Value::Object(parameters)) = text.peek_mut(field) else { continue };
+        parameters.retain(|name, _| !name.starts_with("mrope_"));
+        parameters
+            .values_mut()
+            .filter(|own| *own == "mrope")
+            .for_each(|own| *own = "default".into());
     }
 }

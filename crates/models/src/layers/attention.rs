@@ -3,7 +3,7 @@
 use sworn_math::Axis;
 use sworn_program::{Op, Rotation};
 
-use super::{Dense, Normed, Rope};
+use super::{Activation, Dense, Function, Normed, Rope};
 use crate::builder::{Builder, Fixed, rows};
 use crate::weights::Pairing;
 
@@ -33,6 +33,8 @@ impl Heads {
 pub(crate) struct Attention {
     /// The modules of queries, keys and values.
     pub inputs: [Dense; 3],
+    /// The sigmoid of each of its outputs multiplies one channel of the result.
+    pub gate: Option<Dense>,
     /// Of the scores. The queries carry it.
     pub scale: f64,
     /// Keys are multiplied by it and queries divided, which changes only how each is rounded.
@@ -56,7 +58,7 @@ pub(crate) struct Window {
     pub(super) mask_axes: Option<[Axis; 2]>,
 }
 
-/// The modules that normalise queries and keys before RoPE, which must pair all channels.
+/// The modules that normalise queries and keys before RoPE.
 pub(crate) struct HeadNorms {
     pub query: String,
     pub key: String,
@@ -74,6 +76,7 @@ impl Attention {
     pub fn new(inputs: [Dense; 3], scale: f64) -> Self {
         Self {
             inputs,
+            gate: None,
             scale,
             key_scale: 1.0,
             norms: None,
@@ -139,8 +142,12 @@ impl Builder {
                 None => self.read(name, &dense.scaled(scale), x, &before),
                 Some(norm) => {
                     let raw = self.read(name, &dense, x, &before);
-                    let heads = if spans_heads { &[] } else { own };
-                    self.normalise_exactly(&format!("{name} norm"), norm, scale, &raw, heads)
+                    let apart = if spans_heads { &[] } else { own };
+                    let mut gain = self.gain(format!("{norm}.weight"), scale, &raw, apart);
+                    if let Some(pairing) = heads.pairing {
+                        gain.places.iter_mut().for_each(|place| *place = pairing.place(*place));
+                    }
+                    self.normalise_by(&format!("{name} norm"), gain, &raw, apart)
                 }
             };
             let Some(matrices) = &matrices else { return plain };
@@ -175,7 +182,15 @@ impl Builder {
             }
             window => self.open_stage.window = window.map(|window| window.len),
         }
-        self.weigh_values(&scores, &value, value_format, attention.sinks.as_deref())
+        let mut mean = self.weigh_values(&scores, &value, attention.sinks.as_deref());
+        if let Some(gate) = &attention.gate {
+            let gate = self.read("attention gate", gate, x, &mean.axes[1..]);
+            let index = self.round("attention gate", &gate, precision.gate);
+            let share =
+                self.look_up("attention gate share", Function::Share(Activation::Silu), &index);
+            mean = self.multiply("gated mean of values", &mean, &share);
+        }
+        self.round("attention output", &mean, value_format)
     }
 
     /// RoPE's matrices for each row.

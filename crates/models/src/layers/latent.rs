@@ -87,7 +87,8 @@ impl Builder {
             )
         });
         let scores = self.add("attention score", &[&still, &turning]);
-        self.weigh_values(&scores, &value, precision.value, None)
+        let mean = self.weigh_values(&scores, &value, None);
+        self.round("attention output", &mean, precision.value)
     }
 
     fn latent(&mut self, name: &str, down: &Dense, norm: &str, rank: usize, x: &Normed) -> Normed {

@@ -38,7 +38,7 @@ impl Builder {
     }
 
     /// g·Φ[g], with g exact and only the table's index rounded, so a small g keeps its digits.
-    fn share_of_gate(&mut self, part: &str, kind: Activation, gate: &Fixed) -> Fixed {
+    pub(super) fn share_of_gate(&mut self, part: &str, kind: Activation, gate: &Fixed) -> Fixed {
         let format = self.precision.gate;
         let op = Op::Shift {
             x: gate.node,

@@ -6,6 +6,7 @@
 mod attention;
 mod experts;
 mod latent;
+mod linear_attention;
 mod mlp;
 mod norm;
 mod projection;
@@ -20,6 +21,7 @@ mod tables;
 pub(crate) use attention::{Attention, HeadNorms, Heads, NormSpan, Window};
 pub(crate) use experts::{ExpertNames, Experts, Gating, Joint};
 pub(crate) use latent::Latent;
+pub(crate) use linear_attention::LinearAttention;
 pub(crate) use norm::{Norm, Normed};
 pub(crate) use projection::Dense;
 pub(crate) use rope::{ByLayerType, Rope};

@@ -8,6 +8,7 @@ use sworn_program::Op;
 
 use crate::builder::{Builder, Fixed, rows};
 use crate::precision::Format;
+use crate::tensors::Role;
 use crate::weights::{Affine, Gain, Part, Recipe};
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,10 @@ pub(crate) enum Norm {
         epsilon: f64,
     },
     RootMeanSquare {
+        epsilon: f64,
+    },
+    /// An RMSNorm whose gain is 1 plus what is stored.
+    AroundOne {
         epsilon: f64,
     },
     /// An RMSNorm whose gain is `offset` plus what is stored, and applies before the rounding.
@@ -36,9 +41,28 @@ impl Norm {
     pub fn epsilon(self) -> f64 {
         let (Self::Layer { epsilon }
         | Self::RootMeanSquare { epsilon }
+        | Self::AroundOne { epsilon }
         | Self::Unfolded { epsilon, .. }) = self;
         epsilon
     }
+
+    /// What is added to a stored gain.
+    fn offset(self) -> f64 {
+        match self {
+            Self::Layer { .. } | Self::RootMeanSquare { .. } => 0.0,
+            Self::AroundOne { .. } => 1.0,
+            Self::Unfolded { offset, .. } => offset,
+        }
+    }
+}
+
+/// 1/√(Σ x² / `count` + `epsilon`), for entries under 2^`whole`, in steps of 2^−`fraction`.
+#[derive(Clone, Copy)]
+pub(super) struct Root {
+    pub count: usize,
+    pub epsilon: f64,
+    pub whole: u32,
+    pub fraction: u32,
 }
 
 /// The normalised stream, with the gain and bias that its readers still have to apply.
@@ -57,7 +81,12 @@ impl Normed {
 
     /// Another norm of the same stream, which differs only in what its readers apply.
     pub fn with_gains_of(self, module: &str) -> Self {
-        Self { affine: self.affine.map(|own| Affine::of(module, own.bias.is_some())), ..self }
+        Self {
+            affine: self
+                .affine
+                .map(|own| Affine::of(module, own.bias.is_some()).around(own.offset)),
+            ..self
+        }
     }
 }
 
@@ -72,7 +101,8 @@ impl Builder {
         // No entry passes the root of the width.
         let whole = variables_for(self.span(&stream.axes).isqrt() + 1) as u32;
         let value = self.round(name, &product, Format { whole, fraction: self.precision.normed });
-        Normed { value, affine: Some(Affine::of(module, self.norm.is_centred())), is_raw: false }
+        let affine = Affine::of(module, self.norm.is_centred()).around(self.norm.offset());
+        Normed { value, affine: Some(affine), is_raw: false }
     }
 
     /// An exact norm whose gain has been applied, rounded for the matrices that read it.
@@ -112,12 +142,26 @@ impl Builder {
         x: &Fixed,
         heads: &[Axis],
     ) -> Fixed {
+        self.normalise_by(name, self.gain(tensor, scale, x, heads), x, heads)
+    }
+
+    /// That of the norm of x over the axes that follow `heads`.
+    pub(super) fn gain(&self, tensor: String, scale: f64, x: &Fixed, heads: &[Axis]) -> Gain {
+        let (stored, offset) =
+            (Gain::new(tensor, self.span(&x.axes[1 + heads.len()..])), self.norm.offset());
+        Gain { offset, scale, role: Role::of_gain(offset), ..stored }
+    }
+
+    pub(super) fn normalise_by(
+        &mut self,
+        name: &str,
+        gain: Gain,
+        x: &Fixed,
+        heads: &[Axis],
+    ) -> Fixed {
         let normed = self.over_root_mean_square(name, x, heads);
         let channels = &x.axes[1 + heads.len()..];
-        let offset = if let Norm::Unfolded { offset, .. } = self.norm { offset } else { 0.0 };
-        let stored = Gain::new(tensor, self.span(channels));
-        let part = Part::Gain(Gain { offset, scale, ..stored });
-        let recipe = Recipe { part, fraction: self.precision.weight };
+        let recipe = Recipe { part: Part::Gain(gain), fraction: self.precision.weight };
         let gain = self.weight(&format!("{name} gain"), channels, recipe);
         self.multiply(name, &normed, &gain)
     }
@@ -137,35 +181,47 @@ impl Builder {
 
     /// The same with no scale either.
     pub(super) fn over_root_mean_square(&mut self, name: &str, x: &Fixed, heads: &[Axis]) -> Fixed {
-        let inverse_root = self.inverse_root_mean_square(name, x, &rows(heads));
+        let root = Root {
+            count: self.span(&x.axes) / self.span(heads),
+            epsilon: self.norm.epsilon(),
+            whole: self.precision.residual.whole,
+            fraction: self.precision.inverse_root,
+        };
+        let inverse_root = self.inverse_root(name, x, &rows(heads), root);
         self.multiply(&format!("{name} product"), x, &inverse_root)
     }
 
-    /// The mean is over those of x's axes that are not in `axes`.
-    fn inverse_root_mean_square(&mut self, name: &str, x: &Fixed, axes: &[Axis]) -> Fixed {
-        let epsilon = self.norm.epsilon();
+    /// The sum is over those of x's axes that are not in `axes`.
+    pub(super) fn inverse_root(
+        &mut self,
+        name: &str,
+        x: &Fixed,
+        axes: &[Axis],
+        root: Root,
+    ) -> Fixed {
         let (precision, width) = (self.precision, self.span(&x.axes) / self.span(axes));
         let squares = self.einsum(&format!("{name} sum of squares"), x, x, axes);
 
-        // The sum stands in for the mean: the numerator below makes up for the width.
+        // The sum stands in for the mean: the numerator below makes up for the count.
         let width_bits = variables_for(width) as u32;
         let format = Format {
-            whole: 2 * precision.residual.whole + width_bits,
+            whole: 2 * root.whole + width_bits,
             fraction: precision.mean_square - width_bits,
         };
-        let least = (libm::ldexp(epsilon * width as f64, format.fraction as i32) as i128).max(1);
+        let least =
+            (libm::ldexp(root.epsilon * root.count as f64, format.fraction as i32) as i128).max(1);
         let constant = least << (squares.fraction - format.fraction);
         let op = Op::Linear { terms: vec![(1, squares.node)], constant, axes: axes.to_vec() };
         let padded = self.push(&format!("{name} sum with epsilon"), op, axes, squares.fraction);
         let sum = self.floor(&format!("{name} mean square"), &padded, format);
 
-        let numerator = (width as i128) << (2 * precision.inverse_root + format.fraction);
+        let numerator = (root.count as i128) << (2 * root.fraction + format.fraction);
         let op = Op::InverseRoot {
             x: sum.node,
             numerator,
             x_bits: format.unsigned().bits,
             result_bits: (numerator / least).isqrt().ilog2() + 1,
         };
-        self.push(&format!("{name} inverse root"), op, axes, precision.inverse_root)
+        self.push(&format!("{name} inverse root"), op, axes, root.fraction)
     }
 }

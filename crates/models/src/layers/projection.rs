@@ -64,7 +64,7 @@ impl Dense {
     }
 
     /// The same where each head has these numbers of outputs.
-    pub(super) fn cut_heads<const N: usize>(self, lens: [usize; N]) -> [Self; N] {
+    pub fn cut_heads<const N: usize>(self, lens: [usize; N]) -> [Self; N] {
         std::array::from_fn(|part| {
             let (first, head) = (lens[..part].iter().sum(), lens.iter().sum());
             Self { outputs: Outputs::OfHeads { first, len: lens[part], head }, ..self.clone() }
@@ -98,8 +98,19 @@ impl Builder {
 
     /// What a module makes of x for the stream: a product, and a bias if it has one.
     pub fn output_terms(&mut self, name: &str, dense: &Dense, x: &Fixed) -> Vec<Fixed> {
+        self.gained_output_terms(name, dense, x, None)
+    }
+
+    /// The same, where x still lacks a norm's gain.
+    pub(super) fn gained_output_terms(
+        &mut self,
+        name: &str,
+        dense: &Dense,
+        x: &Fixed,
+        affine: Option<Affine>,
+    ) -> Vec<Fixed> {
         let outputs = [self.graph.width];
-        let mut matrix = self.matrix(dense, x, &outputs, None);
+        let mut matrix = self.matrix(dense, x, &outputs, affine);
         matrix.centring = self.norm.is_centred().then_some(Centring::Columns);
         let (product, bias) = self.project(name, matrix, x, &outputs);
         [product].into_iter().chain(bias).collect()

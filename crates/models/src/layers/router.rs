@@ -75,6 +75,15 @@ impl Builder {
         Routes { selector, shares: self.round("expert's share", &exact, self.precision.share) }
     }
 
+    /// `[TOKEN]`: the sigmoid of a module's one output.
+    pub fn lone_share(&mut self, module: &str, x: &Normed) -> Fixed {
+        let only = self.named_axis("only output", 1);
+        let logit = self.read("shared expert's logit", &Dense::linear(module, false), x, &[only]);
+        let affinity = self.sigmoid(&logit);
+        let share = self.round("shared expert's share", &affinity, self.precision.share);
+        self.sum("shared expert's share", &share)
+    }
+
     /// x must be under 2^`whole` in magnitude.
     fn top_k(&mut self, name: &str, x: &Fixed, whole: u32, choices: Axis) -> Fixed {
         let (last, outer) = x.axes.split_last().expect("a tensor has an axis");

@@ -9,12 +9,11 @@ use crate::precision::Format;
 use crate::weights::{Gain, Part, Recipe};
 
 impl Builder {
-    /// The heads' outputs. `value` has each row's own, and `sinks` names a tensor.
+    /// The heads' exact outputs. `value` has each row's own, and `sinks` names a tensor.
     pub(super) fn weigh_values(
         &mut self,
         scores: &Fixed,
         value: &Fixed,
-        format: Format,
         sinks: Option<&str>,
     ) -> Fixed {
         let heads = &scores.axes[..scores.axes.len() - 2];
@@ -35,8 +34,7 @@ impl Builder {
             Some(tensor) => self.reciprocal_with_sinks(tensor, &weights, &total),
             None => self.reciprocal_of_total("softmax reciprocal", &total),
         };
-        let mean = self.multiply("weighted mean of values", &sum, &reciprocal);
-        self.round("attention output", &mean, format)
+        self.multiply("weighted mean of values", &sum, &reciprocal)
     }
 
     /// exp(score − max) along the last axis, up to a common factor that the softmax cancels.

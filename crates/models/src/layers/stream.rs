@@ -69,7 +69,7 @@ impl Builder {
     /// The exact product of the stream and a tensor of one entry.
     pub fn scale_stream(&mut self, tensor: &str, stream: &Fixed) -> Fixed {
         let width = [self.graph.width];
-        let gain = Gain { copies: self.span(&width), ..Gain::new(tensor.into(), 1) };
+        let gain = Gain { places: vec![0; self.span(&width)], ..Gain::new(tensor.into(), 1) };
         let recipe = Recipe { part: Part::Gain(gain), fraction: self.precision.weight };
         let factor = self.weight("residual's factor", &width, recipe);
         self.multiply("scaled residual", stream, &factor)

@@ -3,9 +3,14 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 use serde::Deserialize;
-use sworn_program::Table;
+use sworn_math::variables_for;
+use sworn_program::{Range, Table};
 
+use super::linear_attention::RATE_BITS;
 use crate::Precision;
+
+/// Roundings can make a delta rule's gap a little negative.
+const LEAST_GAP: i32 = -4;
 
 /// Each is x·Φ(x), for a share Φ that rises from 0 to 1. The names are those of transformers.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -45,6 +50,12 @@ pub(crate) enum Function {
     LimitedUp { limit: f64 },
     /// σ(x) of a router's logit.
     Sigmoid,
+    /// −p·ln p − (1 − p)·ln(1 − p), for the p that [`Sigmoid`](Self::Sigmoid) gives.
+    Entropy,
+    /// exp(−x) of a delta rule's gap.
+    Retention,
+    /// Whether a rate holds its limit one or more times.
+    IsOverLimit,
     /// For the first recipe: exp(−x) of a score's gap.
     Decay,
     /// Φ(x) of a gate.
@@ -56,7 +67,9 @@ impl Function {
         match self {
             Self::Decay => precision.exponential,
             Self::SoftCap(_) => precision.capped,
-            Self::Sigmoid => precision.affinity.fraction,
+            Self::Sigmoid | Self::Entropy => precision.affinity.fraction,
+            Self::Retention => precision.linear.weight,
+            Self::IsOverLimit => 0,
             Self::Activation(_)
             | Self::LimitedGate { .. }
             | Self::LimitedUp { .. }
@@ -65,20 +78,28 @@ impl Function {
     }
 
     pub fn table(self, precision: &Precision) -> Table {
-        let (gap, gate) = (precision.score_gap, precision.gate);
+        let (gap, gate, linear) = (precision.score_gap, precision.gate, precision.linear);
         let (range, steps, slope) = match self {
             Self::Activation(_) => {
                 (gate.signed(), gate.fraction, 1 << (precision.activation - gate.fraction))
             }
             Self::SoftCap(_) => (precision.uncapped.signed(), precision.uncapped.fraction, 0),
             Self::Decay => (gap.unsigned(), gap.fraction, 0),
-            Self::Sigmoid => (precision.router.signed(), precision.router.fraction, 0),
+            Self::Sigmoid | Self::Entropy => {
+                (precision.router.signed(), precision.router.fraction, 0)
+            }
+            Self::Retention => {
+                let whole = variables_for(linear.chunk) as u32 + RATE_BITS;
+                (Range::unsigned(whole + linear.tick), linear.tick, 0)
+            }
+            Self::IsOverLimit => (Range::unsigned(linear.rate - RATE_BITS), 0, 0),
             Self::LimitedGate { .. } | Self::LimitedUp { .. } | Self::Share(_) => {
                 (gate.signed(), gate.fraction, 0)
             }
         };
         let one = f64::from(1 << self.fraction(precision));
-        Table::with_slope(range.interval().low as i32, range.bits, slope, |index| {
+        let lowest = if self == Self::Retention { LEAST_GAP } else { range.interval().low as i32 };
+        Table::with_slope(lowest, range.bits, slope, |index| {
             let x = f64::from(index) / f64::from(1 << steps);
             // Past this every share is 0 or 1 to far within a step, and most rows lie there.
             let share =
@@ -92,6 +113,14 @@ impl Function {
                 }
                 Self::LimitedUp { limit } => one * (1.0 + x.clamp(-limit, limit)),
                 Self::Sigmoid => one * share(Activation::Silu),
+                Self::Entropy => {
+                    let p = libm::round(one * share(Activation::Silu)) / one;
+                    let term = |p: f64| if p > 0.0 { -p * libm::log(p) } else { 0.0 };
+                    one * (term(p) + term(1.0 - p))
+                }
+                Self::Retention if x > 64.0 => 0.0,
+                Self::Retention => one * libm::exp(-x),
+                Self::IsOverLimit => f64::from(index > 0),
                 Self::Share(kind) => one * share(kind),
             }) as i32
         })

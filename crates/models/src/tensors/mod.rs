@@ -55,8 +55,21 @@ impl Runs {
 /// What a tensor is for, which tells a random source how large to make it.
 #[derive(Clone, Copy, Debug)]
 pub enum Role {
-    Embedding { width: usize },
-    Matrix { inputs: usize },
+    Embedding {
+        width: usize,
+    },
+    Matrix {
+        inputs: usize,
+    },
     Gain,
     Bias,
+    /// It sets how fast a head of linear attention forgets.
+    FadingBias,
+}
+
+impl Role {
+    /// What is added to an offset lies around zero, as a bias does.
+    pub(crate) fn of_gain(offset: f64) -> Self {
+        if offset == 0.0 { Self::Gain } else { Self::Bias }
+    }
 }

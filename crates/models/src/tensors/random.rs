@@ -19,6 +19,8 @@ impl Tensors for Random {
             Role::Matrix { inputs } => (0.0, 1.28 / libm::sqrtf(inputs as f32)),
             Role::Gain => (0.9, 0.35),
             Role::Bias => (0.0, 0.15),
+            // Decays then have a median near 0.998, as trained ones do.
+            Role::FadingBias => (-6.0, 2.5),
         };
         let key = name.bytes().fold(mix(self.seed), |key, byte| mix(key ^ u32::from(byte)));
         // The difference of two uniform 16-bit numbers deviates by 2^16/√6.

@@ -29,9 +29,9 @@ impl<'a> Folded<'a> {
             if matrix.is_transposed { [columns, stored_rows] } else { [stored_rows, columns] };
         let stored = tensors.find(&matrix.tensor, &shape, matrix.role)?;
         let vector = |name: Option<&String>, len, role| {
-            name.map(|name| read_vector(tensors, name, len, role)).transpose()
+            name.map(|name| read_whole(tensors, name, &[len], role)).transpose()
         };
-        let gain = vector(affine.as_ref().map(|affine| &affine.gain), columns, Role::Gain)?;
+        let gain = affine.as_ref().map(|affine| affine.gains(columns, tensors)).transpose()?;
         let norm_bias = affine.as_ref().and_then(|affine| affine.bias.as_ref());
         let bias = vector(matrix.bias.as_ref(), stored_rows, Role::Bias)?;
         let unit = libm::ldexp(matrix.scale, fraction as i32);
@@ -40,7 +40,7 @@ impl<'a> Folded<'a> {
             matrix,
             stored,
             unit,
-            factors: gain.iter().map(|&gain| (f64::from(gain) * unit) as f32).collect(),
+            factors: gain.iter().map(|gain| (gain * unit) as f32).collect(),
             column_means: vec![0.0; columns],
             bias: bias.unwrap_or_else(|| vec![0.0; stored_rows]),
             norm_bias: vector(norm_bias, columns, Role::Bias)?,
@@ -134,15 +134,15 @@ impl<'a> Folded<'a> {
     }
 }
 
-pub(super) fn read_vector(
+pub(super) fn read_whole(
     tensors: &dyn Tensors,
     name: &str,
-    len: usize,
+    shape: &[usize],
     role: Role,
 ) -> Result<Vec<f32>> {
     tensors
-        .find(name, &[len], role)?
-        .finite_entries(len)
+        .find(name, shape, role)?
+        .finite_entries(shape.iter().product())
         .ok_or_else(|| Error::NotFinite(name.into()))
 }
 

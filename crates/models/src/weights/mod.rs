@@ -9,7 +9,7 @@ use sworn_backend::Weight;
 
 use crate::Result;
 use crate::tensors::{Role, Tensors};
-use folded::{Folded, read_vector};
+use folded::{Folded, read_whole};
 pub(crate) use rows::{Pairing, Rows};
 pub(crate) use stack::{EXPERT, Stack};
 
@@ -29,14 +29,18 @@ pub(crate) enum Part {
     Stack(Stack),
 }
 
-/// scale · (offset + a stored vector), `copies` times in a row: a gain that no matrix takes.
+/// scale · (offset + entries of a small tensor): a gain, or whatever else no matrix takes.
 #[derive(Clone, Debug)]
 pub(crate) struct Gain {
     pub tensor: String,
-    pub len: usize,
+    pub shape: Vec<usize>,
+    pub role: Role,
+    /// Where each of the weight's entries is stored.
+    pub places: Vec<usize>,
+    /// Whether the tensor has the entries' natural logarithms.
+    pub is_logarithm: bool,
     pub offset: f64,
     pub scale: f64,
-    pub copies: usize,
 }
 
 /// Some rows of a stored matrix W, and all that is folded into them. A row is one output.
@@ -58,6 +62,10 @@ pub(crate) struct Matrix {
 pub(crate) struct Affine {
     pub gain: String,
     pub bias: Option<String>,
+    /// What is added to each stored gain.
+    pub offset: f64,
+    /// The length of a head, where all heads have the same gains.
+    pub period: Option<usize>,
 }
 
 /// Which vectors are added to the residual stream, and so have their mean taken out.
@@ -69,23 +77,42 @@ pub(crate) enum Centring {
 }
 
 impl Gain {
+    /// A whole vector, as it is.
     pub fn new(tensor: String, len: usize) -> Self {
-        Self { tensor, len, offset: 0.0, scale: 1.0, copies: 1 }
+        Self { places: (0..len).collect(), ..Self::of_shape(tensor, [len]) }
+    }
+
+    /// With none of its entries yet.
+    pub fn of_shape(tensor: String, shape: impl Into<Vec<usize>>) -> Self {
+        let (shape, role, places) = (shape.into(), Role::Gain, vec![]);
+        Self { tensor, shape, role, places, is_logarithm: false, offset: 0.0, scale: 1.0 }
     }
 
     /// In units of the weight's last bit.
     fn values(&self, fraction: u32, tensors: &dyn Tensors) -> Result<Vec<f64>> {
         let unit = libm::ldexp(self.scale, fraction as i32);
-        // What is added to an offset lies around zero, as a bias does.
-        let role = if self.offset == 0.0 { Role::Gain } else { Role::Bias };
-        let stored = read_vector(tensors, &self.tensor, self.len, role)?.repeat(self.copies);
-        Ok(stored.into_iter().map(|gain| (self.offset + f64::from(gain)) * unit).collect())
+        let stored = read_whole(tensors, &self.tensor, &self.shape, self.role)?;
+        let entries = self.places.iter().map(|place| f64::from(stored[*place]));
+        let entries = entries.map(|entry| if self.is_logarithm { libm::exp(entry) } else { entry });
+        Ok(entries.map(|entry| (self.offset + entry) * unit).collect())
     }
 }
 
 impl Affine {
     pub fn of(module: &str, has_bias: bool) -> Self {
-        Self { gain: format!("{module}.weight"), bias: has_bias.then(|| format!("{module}.bias")) }
+        let bias = has_bias.then(|| format!("{module}.bias"));
+        Self { gain: format!("{module}.weight"), bias, offset: 0.0, period: None }
+    }
+
+    pub fn around(self, offset: f64) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// For each of so many columns.
+    fn gains(&self, columns: usize, tensors: &dyn Tensors) -> Result<Vec<f64>> {
+        let len = self.period.unwrap_or(columns);
+        let stored = read_whole(tensors, &self.gain, &[len], Role::of_gain(self.offset))?;
+        Ok(stored.iter().cycle().take(columns).map(|gain| self.offset + f64::from(*gain)).collect())
     }
 }
 

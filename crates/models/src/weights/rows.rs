@@ -59,7 +59,7 @@ impl Rows {
 }
 
 impl Pairing {
-    fn place(self, row: usize) -> usize {
+    pub fn place(self, row: usize) -> usize {
         let (channel, pairs, turning) = (row % self.channels, self.channels / 2, self.turned / 2);
         let (half, pair) = (channel / pairs, channel % pairs);
         let stored = if pair < turning && self.is_interleaved {

@@ -2,7 +2,7 @@
 
 use sworn_backend::Weight;
 
-use super::folded::{Folded, read_vector};
+use super::folded::{Folded, read_whole};
 use super::{Matrix, Storage, quantise};
 use crate::tensors::{Floats, Role, Runs, Tensors};
 use crate::{Error, Result};
@@ -71,7 +71,7 @@ impl Stack {
     }
 
     fn factors(&self, tensors: &dyn Tensors) -> Result<Vec<f32>> {
-        let read = |name: &String| read_vector(tensors, name, self.experts, Role::Gain);
+        let read = |name: &String| read_whole(tensors, name, &[self.experts], Role::Gain);
         self.factors.as_ref().map_or(Ok(vec![1.0; self.experts]), read)
     }
 

@@ -8,7 +8,11 @@ use sworn_program::interpreter;
 
 #[test]
 fn tiny_models_stay_in_range_and_answer_variously() {
-    let configs = [TINY_GPT2, TINY_LLAMA].into_iter().chain(TINY_OTHERS).chain(TINY_MIXTURES);
+    let configs = [TINY_GPT2, TINY_LLAMA]
+        .into_iter()
+        .chain(TINY_OTHERS)
+        .chain(TINY_MIXTURES)
+        .chain(presets::TINY_LINEAR);
     for (config, seed) in configs.flat_map(|at| [(at, 0), (at, 1)]) {
         let model = presets::tiny(config, seed);
         let graph = model.program().graph();
@@ -26,12 +30,14 @@ fn tiny_models_stay_in_range_and_answer_variously() {
 #[test]
 fn real_shapes_have_one_kind_of_block_for_each_form_and_their_models_sizes() {
     // Millions, with the head counted apart from the embedding.
-    let sizes: [_; SHAPES.len()] =
-        [28418, 163, 20914, 162, 6738, 13015, 8029, 70552, 400711, 163, 1418, 13110, 32763, 30531];
+    let sizes: [_; SHAPES.len()] = [
+        28418, 163, 20914, 162, 6738, 13015, 8029, 70552, 400711, 163, 1418, 13110, 32763, 30531,
+        26896,
+    ];
     for ((name, config), millions) in SHAPES.into_iter().zip(sizes) {
         let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
         let blocks = match name {
-            "gemma-3-27b" | "gpt-oss-20b" => 2,
+            "gemma-3-27b" | "gpt-oss-20b" | "qwen3.5-27b" => 2,
             "llama-4-maverick" => 3,
             _ => 1,
         };

@@ -20,7 +20,7 @@ pub use trie::Trie;
 use crate::{Graph, Packing, Program, Span, Version, version1};
 
 /// A logit's magnitude is under 2^this.
-pub(crate) const LOGIT_BITS: u32 = 62;
+pub const LOGIT_BITS: u32 = 62;
 
 /// Of tokens with equal logits, the one with the lower id counts as the better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,10 +1,11 @@
 //! Infers each node's axes. These rules are what makes a program causal: row i can meet other
-//! rows only as the `EARLIER` axis of pairs, and nothing removes or reorders `TOKEN`.
+//! rows only as the `EARLIER` axis of pairs or within an operation that looks back, and nothing
+//! removes or reorders `TOKEN`.
 
 use sworn_math::{Axis, MAX_RANK, variables_for};
 
 use super::{Checked, Role, limits, require};
-use crate::{Graph, Op, RowId, Stage};
+use crate::{DeltaRule, Graph, Op, RowId, Stage};
 
 const TOKEN: Axis = Axis::TOKEN;
 const EARLIER: Axis = Axis::EARLIER;
@@ -21,7 +22,10 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
             if place == 1 && known[*left].contains(&TOKEN));
         require(axes[0] != EARLIER || may_be_earlier, "reads earlier rows outside a pair")?;
     }
-    let sees_other_rows = matches!(op, Op::Embed { .. } | Op::Rotation(_) | Op::Earlier(_));
+    let sees_other_rows = matches!(
+        op,
+        Op::Embed { .. } | Op::Rotation(_) | Op::Earlier(_) | Op::Recent { .. } | Op::DeltaRule(_)
+    );
     require(role != Role::Head || !sees_other_rows, "is in the head but is not row by row")?;
     let needs_tokens = sees_other_rows || *op == Op::Input;
     require(role != Role::Tensors || !needs_tokens, "needs tokens, which only a model has")?;
@@ -78,6 +82,13 @@ pub(super) fn infer(graph: &Graph, role: Role, op: &Op, known: &[Vec<Axis>]) -> 
             require(x[0] == TOKEN && !x.contains(&EARLIER), "needs a row tensor")?;
             return Ok([&[EARLIER], &x[1..]].concat());
         }
+        Op::Recent { x, taps } => {
+            let [TOKEN, fixed @ ..] = &known[*x][..] else { return Err("needs a row tensor") };
+            require(!fixed.contains(&EARLIER), "needs a row tensor")?;
+            require(fixed_len(graph, *taps)? <= limits::TAPS, "has too many taps")?;
+            [&[TOKEN, *taps], fixed].concat()
+        }
+        Op::DeltaRule(rule) => delta_rule(graph, rule, known)?,
         Op::Linear { terms, axes, .. } => {
             let mut used = terms.iter().flat_map(|(_, term)| &known[*term]);
             require(used.all(|axis| axes.contains(axis)), "drops an axis of a term")?;
@@ -145,6 +156,21 @@ fn einsum(left: &[Axis], right: &[Axis], axes: &[Axis]) -> Checked {
     }
     let from_operands = axes.iter().all(|axis| left.contains(axis) || right.contains(axis));
     require(from_operands, "has an axis that neither operand has")
+}
+
+fn delta_rule(graph: &Graph, rule: &DeltaRule, known: &[Vec<Axis>]) -> Checked<Vec<Axis>> {
+    const MISFIT: &str = "has operands whose axes do not fit a delta rule";
+    let [queries, keys, values, fading, damping] = rule.operands().map(|node| &known[node][..]);
+    let (&[TOKEN, head, channel], &[TOKEN, _, group, width]) = (keys, values) else {
+        return Err(MISFIT);
+    };
+    let heads = [TOKEN, head, group];
+    require(queries == keys && [&values[..3], fading, damping] == [&heads; 3], MISFIT)?;
+    require(fixed_len(graph, channel)? <= limits::KEY_CHANNELS, "has too long a key")?;
+    // Its states and its pairs, which are no nodes.
+    well_formed(graph, &[TOKEN, head, group, channel, width])?;
+    well_formed(graph, &[head, group, TOKEN, EARLIER])?;
+    Ok(values.to_vec())
 }
 
 fn reducible(axes: &[Axis]) -> Checked<&[Axis]> {

@@ -26,7 +26,9 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
 
 fn check_rule(program: &Program, stage: usize, rule: Rule) -> Checked {
     let method = Method { short_decays: true, ..Method::plain(u32::MAX) };
-    let circuit = program.lower(stage, Lengths { past: 0, rows: 1, replies: 1 }, rule, method);
+    // A delta rule has all its tensors where a chunk both reads a state and ends.
+    let past = program.stage(stage).delta_rule().map_or(0, |rule| 2 * rule.chunk - 1);
+    let circuit = program.lower(stage, Lengths { past, rows: 1, replies: 1 }, rule, method);
 
     let mut degrees = Vec::new();
     for tensor in &circuit.tensors {

@@ -26,6 +26,15 @@ pub const DECAY_DROPPED_BITS: u32 = 96;
 /// Of a top-k, and of its operand. With a place's bits, those stay within [`WIDTH_BITS`].
 pub const CHOICES: usize = 64;
 pub const TOP_K_BITS: u32 = 100;
+pub const TAPS: usize = 16;
+/// These keep a delta rule's pairs within 64 bits, and its sums within 128.
+pub const CHUNK: usize = 256;
+pub const KEY_CHANNELS: usize = 256;
+pub const KEY_BITS: u32 = 15;
+/// A weight has a sign beside them.
+pub const WEIGHT_BITS: u32 = 23;
+pub const CLOCK_BITS: u32 = 28;
+pub const STATE_BITS: u32 = 32;
 /// Of a range, a shift or a divisor. Two of them together stay far under the field's 252 bits.
 pub const WIDTH_BITS: u32 = 120;
 /// Top-k adds an id's bits to it.

@@ -6,12 +6,11 @@ pub mod limits;
 mod parameters;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use sworn_math::{Axis, Band, Shape};
 
 use crate::circuit::{Lengths, SPAN_AXIS, TableId};
-use crate::{Graph, Node, NodeId, Op, Packing, Stage, Table, Version};
+use crate::{Graph, NodeId, Op, Packing, Stage, Table, Version};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the program is refused: {place} {problem}")]
@@ -96,22 +95,6 @@ impl Program {
         }
     }
 
-    /// The nodes that later rows read, such as keys and values, in order.
-    pub fn remembered(&self, stage: usize) -> BTreeSet<NodeId> {
-        let operand = |node: &Node| if let Op::Earlier(x) = node.op { Some(x) } else { None };
-        self.stage(stage).nodes.iter().filter_map(operand).collect()
-    }
-
-    /// Whether all of those are shifts, whose commitments a proof of later rows can then use.
-    pub fn can_continue(&self) -> bool {
-        let has_only_shifts = |stage| {
-            let is_shift =
-                |node: &NodeId| matches!(self.stage(stage).nodes[*node].op, Op::Shift { .. });
-            self.remembered(stage).iter().all(is_shift)
-        };
-        self.graph.is_model() && (0..self.stages()).all(has_only_shifts)
-    }
-
     /// The embedding, the blocks and the head.
     pub fn stages(&self) -> usize {
         self.graph.stages.len()
@@ -161,10 +144,15 @@ impl Program {
             Axis::TOKEN if self.is_head(stage) => lengths.replies,
             Axis::TOKEN => lengths.rows,
             Axis::EARLIER => lengths.past + lengths.rows,
-            fixed => axes::fixed_len(&self.graph, fixed).expect("loading checked the axes"),
+            fixed => self.axis_len(fixed),
         };
         let axes = &self.axes[self.graph.stages[stage]][node];
         Shape::new(axes.iter().map(|&axis| (axis, len(axis))))
+    }
+
+    /// For a fixed axis that a node has.
+    pub(crate) fn axis_len(&self, axis: Axis) -> usize {
+        axes::fixed_len(&self.graph, axis).expect("loading checked the axes")
     }
 
     /// The shape of the residual stream between two stages.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Checked, limits, require};
-use crate::{Graph, Node, Op, Program, Stage, Table, Version};
+use crate::{DeltaRule, Graph, Node, Op, Program, Range, Stage, Table, Version};
 
 pub(super) fn check_graph(graph: &Graph) -> Checked {
     require(graph.axes.len() <= limits::AXES, "has too many axes")?;
@@ -92,6 +92,15 @@ pub(super) fn check_node(graph: &Graph, version: Version, stage: &Stage, node: &
             require(version > Version::One, "is an operation that version 1 lacks")?;
             require((1..=limits::TOP_K_BITS).contains(&bits), "has a top-k out of bounds")
         }
+        Op::Recent { .. } => {
+            require(version > Version::One, "is an operation that version 1 lacks")
+        }
+        Op::DeltaRule(ref rule) => {
+            require(version > Version::One, "is an operation that version 1 lacks")?;
+            let is_first = stage.delta_rule().is_some_and(|first| std::ptr::eq(first, rule));
+            require(is_first, "is its stage's second delta rule")?;
+            check_delta_rule(graph, rule)
+        }
         Op::Reciprocal { numerator, x_bits, result_bits, .. } => {
             check_numerator(numerator).and(width(x_bits)).and(width(result_bits))
         }
@@ -113,6 +122,21 @@ pub(super) fn check_node(graph: &Graph, version: Version, stage: &Stage, node: &
         | Op::Einsum { .. }
         | Op::Sum(_) => Ok(()),
     }
+}
+
+fn check_delta_rule(graph: &Graph, rule: &DeltaRule) -> Checked {
+    let table = graph.tables.get(rule.table).ok_or("has no such table")?;
+    let (weights, last) =
+        (Range::signed(limits::WEIGHT_BITS + 1), table.row((1 << table.bits) - 1));
+    let mut rows = table.values.iter().map(|value| i64::from(*value)).chain([last]);
+    require(rows.all(|row| weights.interval().contains(row.into())), "has too large a weight")?;
+    let is_within = (1..=limits::CHUNK).contains(&rule.chunk)
+        && rule.key_bits <= limits::KEY_BITS
+        && rule.weight_bits <= limits::WEIGHT_BITS
+        && rule.clock_bits <= limits::CLOCK_BITS
+        && rule.range.signed
+        && (1..=limits::STATE_BITS).contains(&rule.range.bits);
+    require(is_within, "has a delta rule out of bounds")
 }
 
 fn width(bits: u32) -> Checked {

@@ -5,6 +5,7 @@
 
 mod choice;
 mod decay;
+mod delta_rule;
 mod hidden;
 mod implied;
 mod operations;
@@ -15,10 +16,10 @@ mod top_k;
 
 pub(crate) use decay::TOP_RANGE;
 pub use projection::{PROJECTION_LEN, projection_row};
-use sworn_math::{Band, Interval, Shape};
+use sworn_math::{Axis, Band, Interval, Shape};
 
 use crate::circuit::{Circuit, Hint, Lengths, Recipe, Source, Tensor, Wire};
-use crate::{NodeId, Program, Range, Rule};
+use crate::{Horizon, NodeId, Op, Packing, Positions, Program, Range, Remembered, Rule};
 
 /// The prover's choices in a lowering. They change its cost, and no output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,13 +40,31 @@ impl Method {
 }
 
 impl Program {
-    /// A circuit to compute a stage's values with, and not to prove: no range is cut into digits.
-    pub fn lower_for_values(&self, stage: usize, lengths: Lengths) -> Circuit<'_> {
-        self.lower(stage, lengths, Rule::GREEDY, Method::plain(u32::MAX))
+    /// A circuit to compute a stage's values with, and not to prove: no range is cut into digits, and
+    /// a delta rule has no relations.
+    pub fn lower_for_values(
+        &self,
+        stage: usize,
+        lengths: Lengths,
+        packing: Option<&Packing>,
+    ) -> Circuit<'_> {
+        let rule = Rule { packing, ..Rule::GREEDY };
+        self.lower_either_way(stage, lengths, rule, Method::plain(u32::MAX), true)
     }
 
     /// The circuit of a stage.
     pub fn lower(&self, stage: usize, lengths: Lengths, rule: Rule, method: Method) -> Circuit<'_> {
+        self.lower_either_way(stage, lengths, rule, method, false)
+    }
+
+    fn lower_either_way(
+        &self,
+        stage: usize,
+        lengths: Lengths,
+        rule: Rule,
+        method: Method,
+        is_for_values: bool,
+    ) -> Circuit<'_> {
         let (nodes, tables) = (&self.stage(stage).nodes, &self.graph().tables);
         let mut lowering = Lowering {
             program: self,
@@ -53,14 +72,22 @@ impl Program {
             stage,
             lengths,
             band: self.band(stage, lengths, rule.packing),
+            positions: Positions::new(lengths, rule.packing),
             method,
+            is_for_values,
             hides_ids: rule.span.is_some(),
             node: 0,
             quotients: vec![],
         };
         // Only `proved` bears on soundness. `expected` tells the prover where to stop.
         let expected = implied::intervals(nodes, tables, |_| true);
-        let proved = implied::intervals(nodes, tables, |node| !lowering.is_projected(node));
+        let is_exact = |node: NodeId| match nodes[node].op {
+            Op::Shift { result, .. } => {
+                !lowering.is_projected(&self.unbanded_shape(stage, node, lengths), result)
+            }
+            _ => true,
+        };
+        let proved = implied::intervals(nodes, tables, is_exact);
         for (node, (expected, proved)) in expected.into_iter().zip(proved).enumerate() {
             lowering.node = node;
             let result = lowering.operation(&nodes[node].op, proved);
@@ -81,7 +108,9 @@ pub(crate) struct Lowering<'p> {
     stage: usize,
     lengths: Lengths,
     band: Band,
+    positions: Positions,
     method: Method,
+    is_for_values: bool,
     hides_ids: bool,
     node: NodeId,
     /// Those that the projection is to bound, with the ranges that they stand in for.
@@ -107,6 +136,20 @@ impl<'p> Lowering<'p> {
     fn limit(&mut self, wire: Wire, interval: Interval) {
         let limits = &mut self.circuit.tensors[wire].limits;
         *limits = limits.intersect(interval);
+    }
+
+    /// None if it has no slice. The pass's own must be among the circuit's remembered tensors by now.
+    fn earlier(&mut self, of: Remembered, horizon: Horizon) -> Option<Wire> {
+        let len = self.positions.held(horizon) + self.positions.made(horizon);
+        let mut shape = (len > 0).then(|| self.program.shape_of_slices(self.stage, of, len))?;
+        shape.dims[0].axis = Axis::EARLIER;
+        let own = self.circuit.remembered.get(&of).copied();
+        Some(self.push(shape, Source::Earlier { of, horizon, own }))
+    }
+
+    fn earlier_rows(&mut self, node: NodeId, horizon: Horizon) -> Wire {
+        self.circuit.remembered.insert(Remembered::Node(node), self.circuit.results[node]);
+        self.earlier(Remembered::Node(node), horizon).expect("a pass has a row")
     }
 
     /// A hint with its operand's shape.

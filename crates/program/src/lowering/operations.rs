@@ -1,11 +1,11 @@
 //! The relations of each operation.
 
-use sworn_math::{Interval, bits_below};
+use sworn_math::{Axis, Interval, bits_below};
 
 use super::Lowering;
 use crate::circuit::{Hint, Lookup, Recipe, Slices, Source, TableId, Wire};
 use crate::graph::rounding_offset;
-use crate::{Op, Port, Range, RowId};
+use crate::{Horizon, Op, Picks, Port, Range, RowId};
 
 impl<'p> Lowering<'p> {
     pub(super) fn operation(&mut self, op: &'p Op, implied: Interval) -> Wire {
@@ -35,7 +35,14 @@ impl<'p> Lowering<'p> {
                 self.push(shape, Source::Gather(operands[0], slices))
             }
             Op::Rotation(ref rotation) => self.push(shape, Source::Rotation(rotation)),
-            Op::Earlier(_) => self.push(shape, Source::Earlier(operands[0])),
+            Op::Earlier(x) => self.earlier_rows(x, Horizon::Text),
+            Op::Recent { x, taps } => {
+                let len = self.program.axis_len(taps);
+                let earlier = self.earlier_rows(x, Horizon::Rows(len - 1));
+                let leading = [(Axis::TOKEN, self.lengths.rows), (taps, len)];
+                self.pick(earlier, Picks::Recent { taps: len }, &leading)
+            }
+            Op::DeltaRule(ref rule) => self.delta_rule(rule, shape),
             Op::Linear { ref terms, constant, .. } => {
                 let terms = terms.iter().map(|(factor, _)| *factor).zip(operands).collect();
                 self.push(shape, Source::Linear { terms, constant })
@@ -44,12 +51,7 @@ impl<'p> Lowering<'p> {
             Op::Sum(_) => self.push(shape, Source::Sum(operands[0])),
             Op::Shift { bits, nearest, result, .. } => {
                 let y = self.shift(operands[0], bits, rounding_offset(bits, nearest));
-                if self.is_projected(self.node) && !implied.is_within(result.interval()) {
-                    self.limit(y, result.interval());
-                    self.quotients.push((y, result));
-                } else {
-                    self.range_unless_implied(y, result, implied);
-                }
+                self.bound_quotient(y, result, implied);
                 y
             }
             Op::Divide { divisor, result, .. } => {
@@ -136,7 +138,7 @@ impl<'p> Lowering<'p> {
         y
     }
 
-    fn table(&mut self, x: Wire, table: usize) -> Wire {
+    pub(super) fn table(&mut self, x: Wire, table: usize) -> Wire {
         let y = self.hint(x, Recipe::Table(table));
         let lowest = self.program.graph().tables[table].lowest.into();
         self.circuit.lookups.push(Lookup {

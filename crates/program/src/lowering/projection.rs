@@ -9,11 +9,11 @@
 //! is in range with probability at most ½, and all are with at most 2^−208. With ±1 alone, two
 //! quotients that are each off by ½ would always pass.
 
-use sworn_math::{Axis, Dim, Shape, bits_below};
+use sworn_math::{Axis, Dim, Interval, Shape, bits_below};
 
 use super::Lowering;
-use crate::circuit::{PROJECTION_AXIS, Source};
-use crate::{NodeId, Op, Range, limits};
+use crate::circuit::{CHUNK_AXIS, PROJECTION_AXIS, Source, Wire};
+use crate::{Range, limits};
 
 /// How many sums a row is projected to.
 pub const PROJECTION_LEN: usize = 208;
@@ -21,27 +21,45 @@ pub const PROJECTION_LEN: usize = 208;
 const MOST_RESULT_BITS: u32 = 64;
 
 impl Lowering<'_> {
-    /// Whether a projection stands in for the range of this node.
-    pub(super) fn is_projected(&self, node: NodeId) -> bool {
-        let shape = self.program.unbanded_shape(self.stage, node, self.lengths);
-        let is_rows = shape.dims[0].axis == Axis::TOKEN && !shape.is_pairs();
-        let is_long = |least: u32| is_rows && row_len(&shape) >= u64::from(least);
-        let op = &self.program.stage(self.stage).nodes[node].op;
-        matches!(op, Op::Shift { result, .. } if result.bits <= MOST_RESULT_BITS)
-            && self.method.least_projected.is_some_and(is_long)
+    /// Whether a projection stands in for the range of such quotients.
+    pub(super) fn is_projected(&self, shape: &Shape, range: Range) -> bool {
+        let is_long = |least: u32| {
+            leading_axes(shape).is_some_and(|axes| volume(&shape.dims[axes..]) >= u64::from(least))
+        };
+        range.bits <= MOST_RESULT_BITS && self.method.least_projected.is_some_and(is_long)
     }
 
-    /// Ends the circuit. Each tensor of quotients has a matrix of its own, and their sums are added.
+    /// Keeps a rounding from wrapping, unless later operations prove that y is in `implied`.
+    pub(super) fn bound_quotient(&mut self, y: Wire, range: Range, implied: Interval) {
+        if self.is_projected(&self.shape(y), range) && !implied.is_within(range.interval()) {
+            self.limit(y, range.interval());
+            self.quotients.push((y, range));
+        } else {
+            self.range_unless_implied(y, range, implied);
+        }
+    }
+
+    /// Ends the circuit: the rows' quotients come first, and then the states.
     pub(super) fn project(&mut self) {
         self.circuit.first_late = self.circuit.tensors.len();
-        let quotients = std::mem::take(&mut self.quotients);
+        let quotients = std::mem::take(&mut self.quotients).into_iter().enumerate();
+        let (rows, states) = quotients.partition(|(_, (y, _))| self.shape(*y).has(Axis::TOKEN));
+        self.project_together(rows);
+        self.project_together(states);
+    }
+
+    /// Each numbered tensor of quotients has a matrix of its own, and their sums are added.
+    fn project_together(&mut self, quotients: Vec<(usize, (Wire, Range))>) {
         let (mut sums, mut len, mut bits) = (Vec::new(), 0, 0);
-        for (number, (y, range)) in quotients.into_iter().enumerate() {
-            let (mut matrix, rows) = (self.shape(y), self.shape(y).dims[0].len);
-            (len, bits) = (len + row_len(&matrix), range.bits.max(bits));
-            matrix.dims[0] = Dim { axis: PROJECTION_AXIS, len: PROJECTION_LEN };
+        let outputs = [Dim { axis: PROJECTION_AXIS, len: PROJECTION_LEN }];
+        for (number, (y, range)) in quotients {
+            let shape = self.shape(y);
+            let (leading, run) =
+                shape.dims.split_at(leading_axes(&shape).expect("it is projected"));
+            (len, bits) = (len + volume(run), range.bits.max(bits));
+            let matrix = outputs.iter().chain(run).copied().collect();
             let matrix = self.push(matrix, Source::Projection { number });
-            let shape = Shape::new([(Axis::TOKEN, rows), (PROJECTION_AXIS, PROJECTION_LEN)]);
+            let shape = leading.iter().copied().chain(outputs).collect();
             sums.push((1, self.push(shape, Source::Product(y, matrix))));
             if sums.len() == limits::TERMS {
                 sums = vec![(1, self.linear(&sums, 0))];
@@ -55,8 +73,17 @@ impl Lowering<'_> {
     }
 }
 
-fn row_len(shape: &Shape) -> u64 {
-    shape.dims[1..].iter().map(|dim| dim.len as u64).product()
+/// How many axes number the runs that are projected: each row is one, and so is each head's state.
+fn leading_axes(shape: &Shape) -> Option<usize> {
+    match shape.dims[0].axis {
+        Axis::TOKEN if !shape.is_pairs() => Some(1),
+        CHUNK_AXIS => Some(3),
+        _ => None,
+    }
+}
+
+fn volume(dims: &[Dim]) -> u64 {
+    dims.iter().map(|dim| dim.len as u64).product()
 }
 
 /// Row `sum` of the matrix for the quotients of this number, which have `len` entries in a row.

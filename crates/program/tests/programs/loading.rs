@@ -1,7 +1,9 @@
 //! The loader refuses each way to break causality, uniqueness or a limit, and names it.
 
 use sworn_math::Axis;
-use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Table, Version, limits};
+use sworn_program::{
+    Decay, DeltaRule, Graph, Op, Program, Range, Rotation, RowId, Table, Version, limits,
+};
 
 use crate::toy::{
     self, BLOCK, EARLIER, EMBEDDING, HEAD, INPUT, TOKEN, VOCABULARY, WIDTH, einsum, linear, shift,
@@ -185,6 +187,93 @@ fn a_slope_a_decay_or_a_window_out_of_bounds_is_refused() {
     let window = |len| changed(|graph| graph.kinds[BLOCK].window = Some(len));
     assert_limit(3, "has a window out of bounds", window);
     assert_refused(window(0), "has a window out of bounds");
+}
+
+#[test]
+fn recent_rows_are_only_a_few_and_only_of_rows_before_the_head() {
+    let recent = |x| Op::Recent { x, taps: VOCABULARY };
+    let with_taps = |taps| {
+        let mut graph = toy::graph(2, &[Op::Recent { x: INPUT, taps: Axis(4) }]);
+        graph.axes.push(taps);
+        graph
+    };
+    assert_limit(16, "has too many taps", with_taps);
+    let refusal = Program::load_as(Version::One, with_taps(2)).unwrap_err();
+    assert_eq!(refusal.problem, "is an operation that version 1 lacks");
+    assert_refused(with_head(&[recent(INPUT)]), "is in the head but is not row by row");
+    assert_block_refused(&[weight(&[WIDTH]), recent(1)], "needs a row tensor");
+    let pairs = [Op::Earlier(INPUT), einsum(INPUT, 1, &PAIRS), recent(2)];
+    assert_block_refused(&pairs, "needs a row tensor");
+    assert_block_refused(&[Op::Recent { x: INPUT, taps: WIDTH }], "repeats an axis");
+}
+
+/// Node 1 has a key's axes, 2 a value's and 3 a rate's. Each rule gets the change.
+fn with_delta_rules(count: usize, channels: usize, change: impl Fn(&mut DeltaRule)) -> Graph {
+    let [group, channel, width] = [4, 5, 6].map(Axis);
+    let mut rule = DeltaRule {
+        queries: 1,
+        keys: 1,
+        values: 2,
+        fading: 3,
+        damping: 3,
+        table: 0,
+        chunk: 4,
+        key_bits: 1,
+        weight_bits: 1,
+        clock_bits: 1,
+        range: Range::signed(8),
+    };
+    change(&mut rule);
+    let operands = [&[channel][..], &[group, width], &[group]];
+    let operands = operands.map(|axes| linear(&[INPUT], &[&ROW, axes].concat()));
+    let mut graph = toy::graph(2, &[&operands[..], &vec![Op::DeltaRule(rule); count]].concat());
+    graph.axes.extend([2, channels, 2]);
+    graph
+}
+
+#[test]
+fn a_delta_rule_that_could_wrap_or_whose_operands_do_not_fit_is_refused() {
+    type Set = fn(&mut DeltaRule, usize);
+    type Change = fn(&mut DeltaRule);
+    let limits: [(usize, Set); 5] = [
+        (256, |rule, len| rule.chunk = len),
+        (15, |rule, bits| rule.key_bits = bits as u32),
+        (23, |rule, bits| rule.weight_bits = bits as u32),
+        (28, |rule, bits| rule.clock_bits = bits as u32),
+        (32, |rule, bits| rule.range.bits = bits as u32),
+    ];
+    let (beyond, misfit) =
+        ("has a delta rule out of bounds", "has operands whose axes do not fit a delta rule");
+    for (limit, set) in limits {
+        assert_limit(limit, beyond, |value| with_delta_rules(1, 2, |rule| set(rule, value)));
+    }
+    let changes: [(Change, &str); 9] = [
+        (|rule| rule.chunk = 0, beyond),
+        (|rule| rule.range.bits = 0, beyond),
+        (|rule| rule.range.signed = false, beyond),
+        (|rule| rule.table = 1, "has no such table"),
+        (|rule| rule.queries = 3, misfit),
+        (|rule| rule.keys = INPUT, misfit),
+        (|rule| rule.values = 3, misfit),
+        (|rule| rule.fading = 1, misfit),
+        (|rule| rule.damping = 1, misfit),
+    ];
+    for (change, problem) in changes {
+        assert_refused(with_delta_rules(1, 2, change), problem);
+    }
+    assert_limit(1, "is its stage's second delta rule", |count| with_delta_rules(count, 2, |_| ()));
+    assert_limit(256, "has too long a key", |channels| with_delta_rules(1, channels, |_| ()));
+    // Its states would have one axis twice.
+    let square = with_delta_rules(1, 2, |rule| (rule.queries, rule.keys) = (3, 3));
+    assert_refused(square, "repeats an axis");
+    for slope in [0, 1] {
+        assert_limit((1 << 23) - 1, "has too large a weight", |largest| {
+            let table = Table::with_slope(0, 2, slope, |row| largest as i32 - slope * (3 - row));
+            Graph { tables: vec![table], ..with_delta_rules(1, 2, |_| ()) }
+        });
+    }
+    let refusal = Program::load_as(Version::One, with_delta_rules(1, 2, |_| ())).unwrap_err();
+    assert_eq!(refusal.problem, "is an operation that version 1 lacks");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod constraints;
 mod decoding;
 mod loading;
 mod lowering;
+mod recurrence;
 mod sampling;
 mod search;
 mod tensors;

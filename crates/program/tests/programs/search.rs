@@ -44,7 +44,7 @@ impl Search<'_> {
         let candidates: Vec<Vec<i128>> = match tensor.source {
             Source::Hint(_) => vectors(self.modulus, tensor.shape.entries()).collect(),
             Source::Input => vec![self.input.to_vec()],
-            Source::Earlier(x) | Source::Gather(x, _) => vec![values[x].clone()],
+            Source::Earlier { own: Some(x), .. } | Source::Gather(x, _) => vec![values[x].clone()],
             ref source => {
                 let entry = |index| self.entry(source, &tensor.shape, &index, values);
                 let entries = tensor.shape.indices().map(entry);

@@ -44,7 +44,7 @@ impl<'a, B: Algebra> Group<'a, B> {
             prover,
             rows: first..first + rows as u32,
             earlier,
-            circuit: program.lower_for_values(stage, Lengths { past, rows, replies: 0 }),
+            circuit: program.lower_for_values(stage, Lengths { past, rows, replies: 0 }, None),
             pairs: vec![None; whole.tensors.len()],
         };
 
@@ -208,7 +208,7 @@ impl<'a, B: Algebra> Group<'a, B> {
 }
 
 fn is_store(circuit: &Circuit, wire: Wire) -> bool {
-    matches!(circuit.tensors[wire].source, Source::Earlier(_))
+    matches!(circuit.tensors[wire].source, Source::Earlier { .. })
 }
 
 fn is_pairs(circuit: &Circuit, wire: Wire) -> bool {

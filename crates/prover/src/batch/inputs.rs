@@ -1,13 +1,16 @@
 //! All that the device gets from the host in one step.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use sworn_backend::{Algebra, Ids, Label, Output, Reaches, Tensor};
 use sworn_math::Interval;
 use sworn_program::circuit::{Lengths, Slices};
-use sworn_program::{NodeId, Op};
+use sworn_program::{Horizon, NodeId, Op};
 
+use super::lookbacks::Lookbacks;
+use super::shelves::Seat;
 use crate::{Prover, Result};
 
 /// Flat pairs are padded so that their shape lasts for so many steps.
@@ -18,6 +21,7 @@ pub(super) struct Part<'a> {
     pub tokens: &'a [u32],
     /// Those of the text's rows up to the last of these.
     pub slots: &'a [u32],
+    pub seat: &'a Seat,
     /// Whether the text ends here, so that the logits of the last row are wanted.
     pub is_last: bool,
 }
@@ -26,6 +30,16 @@ impl Part<'_> {
     pub fn past(&self) -> usize {
         self.slots.len() - self.tokens.len()
     }
+
+    pub fn positions(&self) -> Range<usize> {
+        self.past()..self.slots.len()
+    }
+}
+
+/// How many slots the stores must have.
+pub(super) struct StoreLens {
+    pub of_text: usize,
+    pub short: BTreeMap<Horizon, usize>,
 }
 
 pub(super) struct Inputs<B: Algebra> {
@@ -39,11 +53,13 @@ pub(super) struct Inputs<B: Algebra> {
     pub rotations: BTreeMap<(usize, NodeId), Tensor<B>>,
     /// Of the parts with one row, for each window. There are none if no part has one.
     pub reaches: BTreeMap<Option<usize>, Reaches<B>>,
+    pub lookbacks: Lookbacks<B>,
 }
 
 impl<B: Algebra> Inputs<B> {
     /// Parts of one row must come first.
-    pub fn new(prover: &Prover<B>, parts: &[Part], store_len: usize) -> Result<Self> {
+    pub fn new(prover: &Prover<B>, parts: &[Part], lens: &StoreLens) -> Result<Self> {
+        let store_len = lens.of_text;
         let (backend, program, graph) =
             (prover.backend(), prover.program(), prover.program().graph());
         let [mut tokens, mut positions, mut slots, mut replies] = [const { Vec::new() }; 4];
@@ -91,6 +107,7 @@ impl<B: Algebra> Inputs<B> {
             lengths,
             rotations,
             reaches,
+            lookbacks: Lookbacks::new(backend, parts, &lens.short)?,
         })
     }
 
@@ -105,13 +122,18 @@ impl<B: Algebra> Inputs<B> {
     pub fn tensors(&self) -> Vec<&Tensor<B>> {
         let of_pairs = self.reaches.values().flat_map(|own| [&own.slots, &own.starts, &own.rows]);
         let ids = [&self.tokens, &self.positions, &self.slots, &self.replies].into_iter();
-        ids.chain(of_pairs).map(Ids::on_device).chain(self.rotations.values()).collect()
+        ids.chain(of_pairs)
+            .chain(self.lookbacks.ids())
+            .map(Ids::on_device)
+            .chain(self.rotations.values())
+            .collect()
     }
 
     /// Where each text has one row, steps of one form have the same operations.
     pub fn form(&self) -> Option<Vec<usize>> {
         let Lengths { rows, replies, .. } = self.lengths;
         let of_pairs = self.reaches.values().flat_map(|own| [own.rows.len(), own.longest()]);
-        (rows == replies).then(|| of_pairs.chain([rows, self.slots.limit()]).collect())
+        let short = self.lookbacks.ids().flat_map(|ids| [ids.len(), ids.limit()]);
+        (rows == replies).then(|| of_pairs.chain(short).chain([rows, self.slots.limit()]).collect())
     }
 }

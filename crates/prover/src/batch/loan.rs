@@ -59,7 +59,7 @@ impl<B: Algebra> Prover<B> {
                 Ok(_) | Err(Error::TooLittleMemory { .. }) => Ok(None),
                 Err(other) => Err(other),
             };
-        let (most, held) = (alone.most_stored_rows(), self.batch.pages.slots());
+        let (most, held) = (alone.most_stored_rows(), self.batch.held());
         let promised = self.batch.promised();
         let wanted = (promised + most / PART_FOR_NEWCOMERS).min(most).max(promised).max(1);
         let shared = beside(wanted.max(held))?;

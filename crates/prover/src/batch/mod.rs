@@ -9,17 +9,20 @@ mod finished;
 mod groups;
 mod inputs;
 mod loan;
+mod lookbacks;
 mod pages;
 mod pass;
+mod shelves;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use finished::Finished;
 pub use finished::Parties;
-use inputs::Part;
+use inputs::{Part, StoreLens};
 use pages::Pages;
 use pass::Resident;
+use shelves::{Seat, Shelves};
 use sworn_backend::Algebra;
 use sworn_verifier::Statement;
 
@@ -45,6 +48,7 @@ struct Text {
     parties: Parties,
     /// For each position, its slice of the stores.
     slots: Vec<u32>,
+    seat: Seat,
     /// How many of its rows the stores have.
     stored: usize,
 }
@@ -59,6 +63,9 @@ pub(crate) struct Batch<B: Algebra> {
     waiting: VecDeque<Text>,
     running: Vec<Text>,
     pages: Pages,
+    shelves: Shelves,
+    /// A seat counts as so many slots, which take as much memory.
+    seat_slots: usize,
     finished: Finished,
     resident: Resident<B>,
     /// While a proof is lent the device: the most slots that the batch may have.
@@ -69,8 +76,9 @@ pub(crate) struct Batch<B: Algebra> {
 
 impl<B: Algebra> Default for Batch<B> {
     fn default() -> Self {
-        let (waiting, running, pages, finished, resident) = Default::default();
-        Self { waiting, running, pages, finished, resident, loan: None, kept_stages: None }
+        let (waiting, running, pages, shelves, finished, resident) = Default::default();
+        let (seat_slots, loan, kept_stages) = Default::default();
+        Self { waiting, running, pages, shelves, seat_slots, finished, resident, loan, kept_stages }
     }
 }
 
@@ -80,14 +88,26 @@ type Turn = (usize, usize);
 impl<B: Algebra> Batch<B> {
     /// The most slots that the running texts can come to need. None is ever short of one.
     fn promised(&self) -> usize {
-        self.running.iter().map(|text| Pages::whole(text.most_rows())).sum()
+        let pages: usize = self.running.iter().map(|text| Pages::whole(text.most_rows())).sum();
+        pages + self.seated()
+    }
+
+    /// The slots that the seats count as.
+    fn seated(&self) -> usize {
+        self.seat_slots * self.shelves.seats().max(self.running.len())
+    }
+
+    /// The slots that its stores take now.
+    fn held(&self) -> usize {
+        self.pages.slots() + self.seated()
     }
 
     /// Oldest first. A text that passes the limit by itself runs alone, with no proof beside it.
     fn admit(&mut self, most_slots: usize, progress: &mut Vec<(u64, Progress)>) {
         let mut promised = self.promised();
         while let Some(text) = self.waiting.front().filter(|_| self.running.len() < MOST_TEXTS) {
-            promised += Pages::whole(text.most_rows());
+            let needs_seat = self.running.len() >= self.shelves.seats();
+            promised += Pages::whole(text.most_rows()) + self.seat_slots * usize::from(needs_seat);
             if promised > most_slots && (self.loan.is_some() || !self.running.is_empty()) {
                 break;
             }
@@ -111,7 +131,7 @@ impl<B: Algebra> Batch<B> {
         let mut room =
             if B::HAS_OWN_MEMORY { 2 * PROMPT_ROWS - writing.count() } else { PROMPT_ROWS };
         let mut turns = Vec::new();
-        let most_slots = most_slots.max(self.promised());
+        let most_slots = most_slots.max(self.promised()) - self.seated();
         for (place, text) in self.running.iter_mut().enumerate() {
             let mut rows = text.statement.tokens.len() - text.stored;
             if rows > 1 {
@@ -123,6 +143,7 @@ impl<B: Algebra> Batch<B> {
                 && self.finished.free_oldest(&mut self.pages)
             {}
             self.pages.extend(&mut text.slots, text.stored + rows, most_slots);
+            self.shelves.extend(&mut text.seat, text.stored..text.stored + rows);
             turns.extend((rows > 0).then_some((place, rows)));
         }
         turns.sort_by_key(|(_, rows)| *rows > 1);
@@ -132,11 +153,12 @@ impl<B: Algebra> Batch<B> {
     /// The next token of each text whose turn reaches its end.
     fn run(&mut self, prover: &Prover<B>, turns: &[Turn]) -> Result<Vec<(usize, Result<u32>)>> {
         let part = |&(place, rows): &Turn| {
-            let Text { statement, slots, stored, .. } = &self.running[place];
+            let Text { statement, slots, seat, stored, .. } = &self.running[place];
             let is_last = stored + rows == statement.tokens.len();
             Part {
                 tokens: &statement.tokens[*stored..][..rows],
                 slots: &slots[..stored + rows],
+                seat,
                 is_last,
             }
         };
@@ -144,12 +166,17 @@ impl<B: Algebra> Batch<B> {
         let ending = turns.iter().zip(&parts).filter(|(_, part)| part.is_last);
         let places: Vec<_> = ending.map(|((place, _), _)| *place).collect();
         let texts: Vec<_> = places.iter().map(|place| &self.running[*place].statement).collect();
-        let pass = || self.resident.logits(prover, &parts, self.pages.slots());
+        let lens = StoreLens { of_text: self.pages.slots(), short: self.shelves.lens() };
+        let pass = || self.resident.logits(prover, &parts, &lens);
         let (circumstances, logits) = choice::circumstances_during(&prover.key, &texts, pass);
         let choose = |logits| choice::tokens(prover, &texts, circumstances, &logits);
         let tokens = logits?.map(choose).transpose()?;
         prover.check_ranges()?;
-        turns.iter().for_each(|(place, rows)| self.running[*place].stored += rows);
+        for &(place, rows) in turns {
+            let Text { seat, stored, .. } = &mut self.running[place];
+            self.shelves.advance(seat, *stored..*stored + rows);
+            *stored += rows;
+        }
         Ok(places.into_iter().zip(tokens.unwrap_or_default()).collect())
     }
 
@@ -179,13 +206,18 @@ impl<B: Algebra> Batch<B> {
 
     /// Frees the stores. The running texts then go through again from their starts.
     fn evict(&mut self) {
-        (self.pages, self.finished, self.resident) = Default::default();
-        self.running.iter_mut().for_each(|text| (text.slots, text.stored) = (vec![], 0));
+        (self.pages, self.shelves, self.finished, self.resident) = Default::default();
+        self.running
+            .iter_mut()
+            .for_each(|text| (text.slots, text.seat, text.stored) = Default::default());
     }
 
     fn remove(&mut self, place: usize) -> Statement {
-        let Text { statement, parties, slots, stored, .. } = self.running.remove(place);
-        match parties.leaves.filter(|_| stored > 0) {
+        let Text { statement, parties, slots, seat, stored, .. } = self.running.remove(place);
+        // A seat is of a text's end alone, and takes too much memory to keep for a later turn.
+        let can_go_on = stored > 0 && seat.is_empty();
+        self.shelves.free(seat);
+        match parties.leaves.filter(|_| can_go_on) {
             Some(party) => {
                 self.finished.keep(&mut self.pages, party, &statement.tokens[..stored], slots)
             }
@@ -198,7 +230,8 @@ impl<B: Algebra> Batch<B> {
     }
 
     pub fn join(&mut self, ticket: u64, statement: Statement, parties: Parties) {
-        self.waiting.push_back(Text { ticket, statement, parties, slots: vec![], stored: 0 });
+        let (slots, seat, stored) = Default::default();
+        self.waiting.push_back(Text { ticket, statement, parties, slots, seat, stored });
     }
 
     /// Takes out the waiting requests that the model cannot run.
@@ -219,7 +252,7 @@ impl<B: Algebra> Batch<B> {
 
     fn keep_weights(&mut self, prover: &mut Prover<B>, longest: usize) -> Result<()> {
         // A batch beside the prover's own counts too.
-        let (others, own) = (prover.batch.pages.slots(), self.pages.slots());
+        let (others, own) = (prover.batch.held(), self.held());
         prover.set_aside = (others + own) * prover.planner().stored_bytes_a_row();
         let demand = [longest, prover.set_aside];
         self.kept_stages.take_if(|(known, _)| *known != demand);
@@ -234,7 +267,9 @@ impl<B: Algebra> Batch<B> {
             return progress;
         }
         let most_slots = self.loan.unwrap_or_else(|| prover.planner().most_stored_rows());
+        self.seat_slots = prover.planner().slots_of_a_seat();
         self.admit(most_slots, &mut progress);
+        self.shelves.reserve(prover.program().short_horizons(), self.running.len());
         let turns = self.turns(most_slots);
         let Some(longest) = self.running.iter().map(Text::most_rows).max() else {
             return progress;
@@ -292,6 +327,6 @@ impl<B: Algebra> Prover<B> {
     }
 
     pub(crate) fn set_stores_aside(&mut self) {
-        self.set_aside = self.batch.pages.slots() * self.planner().stored_bytes_a_row();
+        self.set_aside = self.batch.held() * self.planner().stored_bytes_a_row();
     }
 }

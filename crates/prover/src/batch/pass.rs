@@ -5,18 +5,24 @@
 
 use std::collections::HashMap;
 
-use sworn_backend::{Algebra, Replay, Start, Tensor};
-use sworn_program::circuit::{Circuit, Source};
+use sworn_backend::{Algebra, Ids, Output, Replay, Start, Tensor};
+use sworn_program::circuit::{Circuit, Hint, Recipe, Source};
+use sworn_program::{Horizon, Picks};
 
 use super::groups::Group;
-use super::inputs::{Inputs, Part};
-use crate::forward::{Cache, Pass, Schedule, Step, Tensors, kept, output_of};
+use super::inputs::{Inputs, Part, StoreLens};
+use super::lookbacks::Lookbacks;
+use crate::forward::{
+    Lookback, Pass, Schedule, Step, Tensors, delta_operands, in_slices, kept, output_of,
+};
 use crate::{Interrupt, Prover, Result};
+
+/// What later rows read of all texts.
+type Stores<B> = HashMap<Lookback, Tensor<B>>;
 
 /// What passes leave on the device.
 pub(super) struct Resident<B: Algebra> {
-    /// What later rows read of all texts.
-    stores: Cache<B>,
+    stores: Stores<B>,
     /// The last step's form, and its recording once a second step has had that form.
     form: Option<Vec<usize>>,
     replay: Option<Replay<B>>,
@@ -24,7 +30,7 @@ pub(super) struct Resident<B: Algebra> {
 
 impl<B: Algebra> Default for Resident<B> {
     fn default() -> Self {
-        Self { stores: Cache::new(), form: None, replay: None }
+        Self { stores: Stores::new(), form: None, replay: None }
     }
 }
 
@@ -35,9 +41,9 @@ impl<B: Algebra> Resident<B> {
         &mut self,
         prover: &Prover<B>,
         parts: &[Part],
-        store_len: usize,
+        lens: &StoreLens,
     ) -> Result<Option<Tensor<B>>> {
-        let (backend, inputs) = (prover.backend(), Inputs::new(prover, parts, store_len)?);
+        let (backend, inputs) = (prover.backend(), Inputs::new(prover, parts, lens)?);
         let before = std::mem::replace(&mut self.form, inputs.form());
         let is_repeated = before.is_some() && before == self.form;
         if let Some(replay) = self.replay.as_ref().filter(|_| is_repeated)
@@ -66,7 +72,7 @@ struct Walk<'a, B: Algebra> {
     prover: &'a Prover<B>,
     pass: Pass<'a, B>,
     inputs: &'a Inputs<B>,
-    stores: &'a mut Cache<B>,
+    stores: &'a mut Stores<B>,
 }
 
 /// The last stage's output. With no reply the head is left out.
@@ -74,7 +80,7 @@ fn run<B: Algebra>(
     prover: &Prover<B>,
     parts: &[Part],
     inputs: &Inputs<B>,
-    stores: &mut Cache<B>,
+    stores: &mut Stores<B>,
 ) -> Result<Tensor<B>> {
     let (program, lengths) = (prover.program(), inputs.lengths);
     let pass = Pass::new(prover, &inputs.tokens, lengths, None);
@@ -82,7 +88,7 @@ fn run<B: Algebra>(
     let (mut kinds, mut stream) = (HashMap::new(), None);
     for stage in 0..program.stages() - usize::from(lengths.replies == 0) {
         let kind = kinds.entry(program.graph().stages[stage]).or_insert_with(|| {
-            let circuit = program.lower_for_values(stage, lengths);
+            let circuit = program.lower_for_values(stage, lengths, None);
             let schedule = Schedule::keeping(&circuit, [circuit.output()]).chained(&circuit);
             let reaches = inputs.reaches.get(&program.stage(stage).window);
             Kind { groups: Group::all(prover, stage, &circuit, parts, reaches), circuit, schedule }
@@ -128,14 +134,48 @@ impl<B: Algebra> Walk<'_, B> {
                 let matrices = &inputs.rotations[&(program.graph().stages[stage], node)];
                 self.pass.checked(matrices, &output())?
             }
-            Source::Earlier(x) => {
-                let store =
-                    backend.scatter(self.stores.remove(&(stage, node)), &inputs.slots, at(x))?;
-                self.stores.entry((stage, node)).or_insert(store).clone()
+            Source::Earlier { of, horizon, own: Some(x) } => {
+                self.store((stage, of, horizon), at(x))?
+            }
+            Source::Pick(store, Picks::Recent { taps }) => {
+                let slots = &inputs.lookbacks.recent[&taps];
+                in_slices(at(store), 1, output(), |x, output| backend.gather_ids(x, slots, output))?
+            }
+            Source::Hint(Hint { recipe: Recipe::DeltaRule, .. }) => {
+                self.delta_rule(stage, delta_operands(circuit, tensors), output())?
             }
             _ => return self.pass.compute_chain(stage, circuit, chain, tensors, input),
         };
         self.pass.follow(stage, circuit, chain, Start::Tensor(&first), tensors)
+    }
+
+    /// Puts the step's new slices in their store, and returns that.
+    fn store(&mut self, name @ (.., horizon): Lookback, own: &Tensor<B>) -> Result<Tensor<B>> {
+        let slots: &Ids<B> = match horizon {
+            Horizon::Text => &self.inputs.slots,
+            _ => &self.inputs.lookbacks.made[&horizon],
+        };
+        let store = self.prover.backend.scatter(self.stores.remove(&name), slots, own)?;
+        Ok(self.stores.entry(name).or_insert(store).clone())
+    }
+
+    fn delta_rule(
+        &mut self,
+        stage: usize,
+        operands: [&Tensor<B>; 5],
+        result: Output,
+    ) -> Result<Tensor<B>> {
+        let rule = self.prover.program().stage(stage).delta_rule().expect("the stage has one");
+        let names = rule.lookbacks().map(|(of, horizon)| (stage, of, horizon));
+        let Lookbacks { made, courses, .. } = &self.inputs.lookbacks;
+        let states = made.get(&Horizon::State(rule.chunk)).map_or(0, |slots| slots.len());
+        let stores = names.map(|name| self.stores.get(&name));
+        let (result, carried) =
+            self.prover.delta_rule(operands, (&courses[&rule.chunk], states), stores, result)?;
+        for (name, own) in names.into_iter().zip(carried) {
+            own.map(|own| self.store(name, &own)).transpose()?;
+        }
+        Ok(result)
     }
 
     /// None for pairs, which each group keeps.

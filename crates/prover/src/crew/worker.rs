@@ -175,7 +175,7 @@ impl<B: Algebra> Worker<B> {
     /// Those of a stage's output, which ends in a shift with a stated range.
     fn bounds(&self, stage: usize) -> Interval {
         let lengths = Lengths { past: 0, rows: 1, replies: 1 };
-        let circuit = self.prover.program().lower_for_values(stage, lengths);
+        let circuit = self.prover.program().lower_for_values(stage, lengths, None);
         circuit.tensors[circuit.output()].limits
     }
 }

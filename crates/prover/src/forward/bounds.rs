@@ -3,7 +3,7 @@
 use sworn_math::{Axis, Dim, Interval};
 use sworn_program::circuit::{Circuit, Hint, Recipe, RowValue, Source, Wire};
 use sworn_program::version1::noise;
-use sworn_program::{Program, Range, SECRET_BITS};
+use sworn_program::{Program, Range, SECRET_BITS, limits};
 
 use super::{SpreadWires, is_joined};
 
@@ -37,7 +37,9 @@ pub(crate) fn expected(
             None => of(left).times(of(right)).times(terms(left)),
         },
         Source::Sum(x) => of(x).times(terms(x)),
-        Source::Earlier(x) | Source::View(x) | Source::Gather(x, _) => of(x),
+        Source::Earlier { own: Some(x), .. } | Source::View(x) | Source::Gather(x, _) => of(x),
+        Source::Earlier { own: None, .. } => Range::signed(limits::STATE_BITS).interval(),
+        Source::Pick(x, _) => Interval::around([of(x).low, of(x).high, 0]),
         Source::Hint(Hint {
             of: x,
             recipe: Recipe::Max | Recipe::Largest { .. } | Recipe::LastCandidate(_),

@@ -1,7 +1,9 @@
 //! Computes a circuit's tensors. Generation and the witness share this code, so they agree.
 
 pub(crate) mod bounds;
+mod cache;
 mod candidates;
+mod delta_rule;
 mod hints;
 mod links;
 mod on_host;
@@ -12,21 +14,20 @@ mod schedule;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub(crate) use operations::{is_joined, output_of};
+pub(crate) use cache::{Cache, Lookback};
+pub(crate) use delta_rule::delta_operands;
+pub(crate) use operations::{in_slices, is_joined, output_of};
 pub(crate) use routing::SpreadWires;
 pub(crate) use schedule::{Schedule, Step, read_by};
 use sworn_backend::{Algebra, Label, Tensor};
+use sworn_program::Rule;
 use sworn_program::circuit::{Circuit, Lengths, Wire};
-use sworn_program::{Method, NodeId, Rule};
 use sworn_verifier::Instance;
 
 use crate::{Error, Interrupt, Prover, Result};
 
 /// A stage's tensors. Those that the schedule does not keep are `None`.
 pub(crate) type Tensors<B> = Vec<Option<Tensor<B>>>;
-
-/// For each stage and each node that later tokens read, its slices from the text's start on.
-pub(crate) type Cache<B> = HashMap<(usize, NodeId), Tensor<B>>;
 
 /// A circuit for values alone, its schedule, and the tensors that are wanted of it.
 type Lowered<'a> = (Circuit<'a>, Schedule, Vec<Wire>);
@@ -43,6 +44,8 @@ pub(crate) struct Pass<'a, B: Algebra> {
     public: HashMap<(usize, usize), Tensor<B>>,
     /// For each kind, what [`output`](Self::output) runs.
     outputs: HashMap<usize, Rc<Lowered<'a>>>,
+    /// Each [`Carry`](sworn_program::Carry) of the last delta rule.
+    carried: [Option<Tensor<B>>; 4],
 }
 
 impl<'a, B: Algebra> Pass<'a, B> {
@@ -62,8 +65,8 @@ impl<'a, B: Algebra> Pass<'a, B> {
         private: &'a [i64],
         cache: Option<&'a mut Cache<B>>,
     ) -> Self {
-        let (public, outputs) = Default::default();
-        Self { prover, instance, private, cache, projection: [0; 32], public, outputs }
+        let (public, outputs, carried) = Default::default();
+        Self { prover, instance, private, cache, projection: [0; 32], public, outputs, carried }
     }
 
     /// Leaves the late tensors out.
@@ -112,7 +115,7 @@ impl<'a, B: Algebra> Pass<'a, B> {
         self.prover.stages().skip(1).try_fold(embedded, |x, stage| self.output(stage, Some(&x)))
     }
 
-    /// A stage's output, and then the nodes that later tokens read.
+    /// A stage's output, and then the tensors that later tokens read.
     pub fn output_and_remembered(
         &mut self,
         stage: usize,
@@ -120,11 +123,9 @@ impl<'a, B: Algebra> Pass<'a, B> {
     ) -> Result<Vec<Tensor<B>>> {
         let program = self.prover.program();
         let lowered = self.outputs.entry(program.graph().stages[stage]).or_insert_with(|| {
-            let rule = Rule { packing: self.instance.rule.packing, ..Rule::GREEDY };
-            let circuit =
-                program.lower(stage, self.instance.lengths, rule, Method::plain(u32::MAX));
-            let remembered =
-                program.remembered(stage).into_iter().map(|node| circuit.results[node]);
+            let (lengths, packing) = (self.instance.lengths, self.instance.rule.packing);
+            let circuit = program.lower_for_values(stage, lengths, packing);
+            let remembered = circuit.remembered.values().copied();
             let wires: Vec<_> = [circuit.output()].into_iter().chain(remembered).collect();
             let schedule = Schedule::keeping(&circuit, wires.iter().copied()).chained(&circuit);
             Rc::new((circuit, schedule, wires))

@@ -3,13 +3,16 @@
 use std::collections::hash_map::Entry;
 
 use rayon::prelude::*;
-use sworn_backend::{Algebra, Bits, Comparison, Label, Output, Reduction, Tensor, Weight};
-use sworn_math::{Axis, Interval};
-use sworn_program::circuit::{Circuit, Lengths, Slices, Source, Wire};
+use sworn_backend::{
+    Algebra, Bits, Comparison, Label, NO_SLICE, Output, Reduction, Tensor, Weight,
+};
+use sworn_math::{Axis, Dim, Interval, Shape};
+use sworn_program::circuit::{Circuit, Hint, Recipe, Slices, Source, Wire};
 use sworn_program::version1::noise;
-use sworn_program::{Chance, NodeId, PROJECTION_LEN, Program, projection_row};
+use sworn_program::{Chance, PROJECTION_LEN, Program, projection_row};
 
-use super::{Pass, SpreadWires, Tensors, bounds, hints, kept, on_host};
+use super::cache::along_earlier;
+use super::{Lookback, Pass, SpreadWires, Tensors, bounds, delta_operands, hints, kept, on_host};
 use crate::Result;
 
 impl<B: Algebra> Pass<'_, B> {
@@ -33,6 +36,12 @@ impl<B: Algebra> Pass<'_, B> {
             Source::Input => self.checked(input.expect("a stage comes before"), &output)?,
             Source::Weight(slot) => {
                 self.checked(&self.prover.weight(stage, slot, &output.shape)?, &output)?
+            }
+            Source::Hint(Hint { recipe: Recipe::DeltaRule, .. }) => {
+                self.delta_rule(stage, delta_operands(circuit, tensors), output)?
+            }
+            Source::Hint(Hint { recipe: Recipe::Carry(carry), .. }) => {
+                self.carried[carry as usize].take().expect("it comes once, after the result")
             }
             Source::Hint(hint) => hints::compute(prover, hint.recipe, at(hint.of), output)?,
             Source::Private { start } => upload(&self.private[start..])?,
@@ -114,7 +123,15 @@ impl<B: Algebra> Pass<'_, B> {
                 None => backend.einsum(at(left), at(right), &output)?,
             },
             Source::Sum(x) => backend.reduce(Reduction::Sum, at(x), &output)?,
-            Source::Earlier(x) => self.earlier((stage, circuit.tensors[x].node), at(x))?,
+            Source::Earlier { of, horizon, own } => {
+                self.earlier((stage, of, horizon), own.map(at))?
+            }
+            Source::Pick(x, picks) => {
+                let picked = instance.positions().picked(picks).into_iter();
+                let ids = Vec::from_iter(picked.map(|id| id.map_or(NO_SLICE, |id| id as u32)));
+                let gather = |x: &_, output: &_| backend.gather(x, &ids, output);
+                in_slices(at(x), picks.operand_axes(), output, gather)?
+            }
             Source::Gather(x, slices) => backend.gather(at(x), &instance.ids(slices), &output)?,
         })
     }
@@ -141,22 +158,33 @@ impl<B: Algebra> Pass<'_, B> {
         })
     }
 
-    /// A node's slices from the text's start to the pass's end.
-    fn earlier(&mut self, name: (usize, NodeId), own: &Tensor<B>) -> Result<Tensor<B>> {
-        let Lengths { past, rows, .. } = self.instance.lengths;
-        let own = Tensor { shape: own.shape.rename(Axis::TOKEN, Axis::EARLIER), ..own.clone() };
-        let Some(cache) = &mut self.cache else { return Ok(own) };
-        let all = match cache.remove(&name) {
-            // A proof runs on tokens that generation or an earlier pass has covered.
-            Some(all) if all.shape.dims[0].len >= past + rows => all,
-            Some(before) if past > 0 => {
-                self.prover.backend.append(first_slices(before, past), &own)?
-            }
-            _ => own,
+    /// The slices that the pass reads or makes.
+    fn earlier(&mut self, name: Lookback, own: Option<&Tensor<B>>) -> Result<Tensor<B>> {
+        let (backend, positions) = (self.prover.backend(), self.instance.lengths.positions());
+        let Some(cache) = &mut self.cache else {
+            return Ok(along_earlier(own.expect("with no past, all slices are the pass's")));
         };
-        cache.insert(name, all.clone());
-        Ok(first_slices(all, past + rows))
+        own.map_or(Ok(()), |own| cache.extend(backend, name, positions.clone(), own))?;
+        cache.slices(backend, name, name.2.read_by(positions))
     }
+}
+
+/// Lets `gather` see one axis in place of those that number the slices, of which x has so many.
+pub(crate) fn in_slices<B: Algebra>(
+    x: &Tensor<B>,
+    axes: usize,
+    output: Output,
+    gather: impl FnOnce(&Tensor<B>, &Output) -> sworn_backend::Result<Tensor<B>>,
+) -> Result<Tensor<B>> {
+    let slice = &x.shape.dims[axes..];
+    let flat = |shape: &Shape| {
+        let leading = &shape.dims[..shape.rank() - slice.len()];
+        let first = Dim { axis: Axis::TOKEN, len: leading.iter().map(|dim| dim.len).product() };
+        [first].iter().chain(slice).copied().collect()
+    };
+    let x = Tensor { shape: flat(&x.shape), ..x.clone() };
+    let picked = gather(&x, &Output { shape: flat(&output.shape), ..output })?;
+    Ok(Tensor { shape: output.shape, ..picked })
 }
 
 /// A product with such a tensor picks one slice for each row.
@@ -178,9 +206,4 @@ pub(crate) fn output_of(
         bounds: bounds::expected(program, circuit, wire, bounds_of),
         label: Label { stage: stage as u32, node: definition.node as u32 },
     }
-}
-
-fn first_slices<B: Algebra>(mut tensor: Tensor<B>, len: usize) -> Tensor<B> {
-    tensor.shape.dims[0].len = len;
-    tensor
 }

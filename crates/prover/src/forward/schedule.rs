@@ -1,6 +1,6 @@
 //! Which of a circuit's tensors to compute, and when each can be freed.
 
-use sworn_program::circuit::{Circuit, Source, Wire};
+use sworn_program::circuit::{Circuit, Hint, Recipe, Source, Wire};
 
 use super::SpreadWires;
 use super::links::link_operands;
@@ -34,7 +34,9 @@ impl Schedule {
                 | Source::Private { .. } => {
                     vec![wire]
                 }
-                Source::Product(..) | Source::Gather(..) => read_by(circuit, wire),
+                Source::Product(..) | Source::Gather(..) | Source::Pick(..) => {
+                    read_by(circuit, wire)
+                }
                 Source::Linear { .. } if tensor.shape.is_pairs() => {
                     let terms = tensor.source.operands().into_iter();
                     terms.filter(|term| !circuit.tensors[*term].shape.is_pairs()).collect()
@@ -113,6 +115,9 @@ pub(crate) fn read_by(circuit: &Circuit, wire: Wire) -> Vec<Wire> {
         return vec![selector, x, weight];
     }
     match &circuit.tensors[wire].source {
+        Source::Hint(Hint { recipe: Recipe::DeltaRule, .. }) => {
+            circuit.delta_operands.into_iter().flatten().collect()
+        }
         Source::Hint(hint) => vec![hint.of],
         // It comes from the ids, so the outer product is never stored.
         Source::Joined(_) => vec![],

@@ -8,9 +8,9 @@ use std::ops;
 use sworn_backend::SHORT_TILE_BITS;
 use sworn_math::{Interval, Tiling};
 use sworn_program::circuit::{Circuit, Source};
-use sworn_program::{Program, Range};
+use sworn_program::{Horizon, Program, Range};
 
-use super::Kinds;
+use super::{Imports, Kinds};
 use crate::forward::{Schedule, SpreadWires, bounds};
 
 /// A fraction tree's levels, or a product's tables, for each leaf or entry.
@@ -29,6 +29,9 @@ pub(super) struct Stage {
     pub witness: usize,
     /// What cached decoding keeps of earlier rows.
     pub cache: usize,
+    /// Of what is read through short horizons: each row's share, and the most that one row reads.
+    pub recent_a_row: usize,
+    pub seat: usize,
     keys: usize,
     /// The most entries that one sumcheck or tree must take at once.
     largest_column: usize,
@@ -56,7 +59,12 @@ impl Stage {
             }
             match tensor.source {
                 Source::Weight(_) => stage.weights += shape.entries() * weight_bytes,
-                Source::Earlier(_) => stage.cache += bytes,
+                Source::Earlier { horizon: Horizon::Text, .. } => stage.cache += bytes,
+                Source::Earlier { horizon, .. } => {
+                    let slice = bytes / shape.dims[0].len;
+                    stage.recent_a_row += slice / (horizon.maker_of(0) + 1);
+                    stage.seat += slice * horizon.most_read_by_a_row();
+                }
                 Source::Input => {}
                 // Its sumcheck is over the ids alone.
                 Source::Joined(_) => stage.witness += bytes,
@@ -107,12 +115,11 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    /// `imports` is how many passages come before this one.
     pub fn new(
         program: &Program,
         kinds: &Kinds,
         [row_bits, tile_bits]: [usize; 2],
-        imports: usize,
+        imports: Imports,
         weights: Weights,
         share: ops::Range<usize>,
     ) -> Self {
@@ -127,19 +134,21 @@ impl Memory {
         // A table is never cut.
         let table_tree = leaf_bytes * tables.into_values().max().unwrap_or(0);
         let (embedding, _) = kinds.iter().find(|(_, stages)| stages[0] == 0).expect("one is first");
-        let boundary = embedding.tensors[embedding.output()].shape.entries();
-        let mut fixed = (2 * boundary + table_rows) * size_of::<i64>();
+        let boundary = &embedding.tensors[embedding.output()].shape;
+        let mut fixed = (2 * boundary.entries() + table_rows) * size_of::<i64>();
         if weights == Weights::Kept {
             fixed += stages.iter().map(|stage| stage.weights).sum::<usize>();
         }
-        if imports > 0 {
+        if imports.passages > 0 {
             // The cache with its spare room, and each passage's copy of its own part.
-            fixed += stages.iter().map(|stage| 5 * stage.cache / 2).sum::<usize>();
+            let recent_rows = 2 * (imports.rows + boundary.dims[0].len);
+            let held = |stage: &Stage| 5 * stage.cache / 2 + recent_rows * stage.recent_a_row;
+            fixed += stages.iter().map(held).sum::<usize>();
         }
         let packed = kinds.iter().filter(|(circuit, _)| circuit.is_packed);
         let pairs = packed.filter_map(|(it, _)| it.tensors.iter().find(|x| x.shape.is_pairs()));
         let cut_tiles: usize = pairs.map(|x| Tiling::new(&x.shape, row_bits).matrix_tiles()).sum();
-        let further = imports * IMPORT_BYTES_A_COLUMN + cut_tiles * PACKED_BYTES_A_COLUMN;
+        let further = imports.passages * IMPORT_BYTES_A_COLUMN + cut_tiles * PACKED_BYTES_A_COLUMN;
         let opening = (OPENING_BYTES_A_COLUMN + further) << row_bits;
         let least_work = table_tree.max(opening);
         Self { stages, weights, fixed, table_rows, least_work }

@@ -1,6 +1,7 @@
 //! Picks a layout that is cheap and fits in memory, from a device's profile alone.
 
 mod costs;
+mod imports;
 mod memory;
 mod residence;
 mod shares;
@@ -9,11 +10,13 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use imports::{IMPORTED_ROWS, imported_rows};
+use imports::{Imports, LONGEST_RECURRENT_PASSAGE};
 use memory::{LEAF_BYTES, Memory, Stage, Weights};
 use sworn_backend::GENERATORS_SHARES;
 use sworn_math::variables_for;
 use sworn_program::circuit::{Circuit, Lengths};
-use sworn_program::{Method, Program, Rule};
+use sworn_program::{Method, Program, Rule, limits};
 use sworn_verifier::plan::{Outline, Passage};
 use sworn_verifier::{Commitment, Layout, Provable, Statement, budget};
 
@@ -48,8 +51,7 @@ pub(crate) fn stages_of(layout: &Layout, segments: &Range<usize>) -> Range<usize
 struct Demand<'a> {
     lengths: Lengths,
     rule: Rule<'a>,
-    /// How many passages come before it.
-    imports: usize,
+    imports: Imports,
     /// A device like this one proves each of these runs of stages.
     shares: &'a [Range<usize>],
 }
@@ -74,8 +76,8 @@ pub struct Planner<'a> {
     pub(crate) sizes: Sizes,
 }
 
-/// The estimates for all weights, for one row of the cache and for a step's work, in bytes.
-pub(crate) type Sizes = Arc<OnceLock<[usize; 3]>>;
+/// Estimates for decoding, which are made once.
+pub(crate) type Sizes = Arc<OnceLock<residence::DecodingBytes>>;
 
 pub(crate) struct Planned {
     pub layout: Layout,
@@ -206,12 +208,19 @@ impl<'a> Planner<'a> {
         let Lengths { past: start, rows, replies } = instance.lengths;
         let most = if exports { (rows / LEAST_PASSAGE).clamp(1, most_passages) } else { 1 };
         let mut least = u64::MAX;
-        for passages in (0..=most.ilog2()).map(|bits| 1 << bits) {
+        let horizons = self.program().short_horizons();
+        let fewest = if horizons.is_empty() { 1 } else { rows.div_ceil(LONGEST_RECURRENT_PASSAGE) };
+        let of_past = imported_rows(&horizons, past, start).min(IMPORTED_ROWS);
+        for passages in (variables_for(fewest).min(most.ilog2() as usize)..=most.ilog2() as usize)
+            .map(|bits| 1 << bits)
+        {
             let len = rows.div_ceil(passages);
             let lengths =
                 Lengths { past: start + rows - len, rows: len, replies: replies.min(len) };
-            let demand =
-                Demand { lengths, rule: instance.rule, imports: past.len() + passages - 1, shares };
+            let of_own = if passages > 1 { len + 2 * limits::CHUNK } else { 0 };
+            let imports =
+                Imports { passages: past.len() + passages - 1, rows: of_past.max(of_own) };
+            let demand = Demand { lengths, rule: instance.rule, imports, shares };
             // A whole table of a decay can take more memory than all else.
             for only_short in [false, true] {
                 match self.place_weights(demand, only_short) {

@@ -10,9 +10,19 @@ use sworn_program::{Method, Rule};
 use sworn_verifier::plan::Plan;
 
 use super::memory::{Memory, Stage, Weights};
-use super::{Planner, stages_of};
+use super::{Imports, Planner, imported_rows, stages_of};
 use crate::decoder::PROMPT_ROWS;
 use crate::prover::with_room_for_pads;
+
+#[derive(Clone, Copy)]
+pub(crate) struct DecodingBytes {
+    weights: usize,
+    /// Of a batch's stores: what each row takes, and what each text takes besides.
+    row: usize,
+    seat: usize,
+    /// Of a step.
+    work: usize,
+}
 
 impl Planner<'_> {
     pub(crate) fn stages_kept_in_proof(&self, plan: &Plan, segments: Range<usize>) -> Range<usize> {
@@ -42,7 +52,10 @@ impl Planner<'_> {
         let Plan { instance, layout, .. } = plan;
         let lengths = Lengths { replies: instance.lengths.replies.max(1), ..instance.lengths };
         let kinds = self.kinds(lengths, instance.rule, layout.method());
-        let imports = plan.before.len().max(layout.cuts.len().min(1));
+        let imports = Imports {
+            passages: plan.before.len().max(layout.cuts.len().min(1)),
+            rows: imported_rows(&self.program().short_horizons(), plan.before, lengths.past),
+        };
         let (bits, stages) = ([layout.row_bits, layout.tile_bits], stages_of(layout, segments));
         Memory::new(self.program(), &kinds, bits, imports, weights, stages)
     }
@@ -56,7 +69,7 @@ impl Planner<'_> {
 
     /// For one of so many proofs, which share the weights and divide all other memory.
     pub(crate) fn one_of(&self, proofs: usize) -> Self {
-        let free = self.usable(self.commitment.row_bits()).saturating_sub(self.sizes()[0]);
+        let free = self.usable(self.commitment.row_bits()).saturating_sub(self.sizes().weights);
         self.beside(self.set_aside + free - free / proofs)
     }
 
@@ -66,34 +79,45 @@ impl Planner<'_> {
 
     /// What a batch's stores take for each row.
     pub(crate) fn stored_bytes_a_row(&self) -> usize {
-        self.sizes()[1]
+        self.sizes().row
+    }
+
+    /// How many rows take as much of them as a text's seat.
+    pub(crate) fn slots_of_a_seat(&self) -> usize {
+        self.sizes().seat.div_ceil(self.sizes().row)
     }
 
     /// What a batch takes in a step, with so many slots in its stores.
     pub(crate) fn batch_bytes(&self, slots: usize) -> usize {
-        let [_, row, work] = self.sizes();
+        let DecodingBytes { row, work, .. } = self.sizes();
         slots * row + work
     }
 
     /// A batch takes up to a third of what the weights leave, so that proofs have room beside it.
     /// Weights that fill the device make way for it.
     pub(crate) fn most_stored_rows(&self) -> usize {
-        let [weights, row, _] = self.sizes();
-        self.profile.memory.saturating_sub(weights).max(self.profile.memory / 4) / 3 / row.max(1)
+        let DecodingBytes { weights, row, .. } = self.sizes();
+        self.profile.memory.saturating_sub(weights).max(self.profile.memory / 4) / 3 / row
     }
 
-    fn sizes(&self) -> [usize; 3] {
+    fn sizes(&self) -> DecodingBytes {
         *self.sizes.get_or_init(|| {
             let of = |lengths| {
                 Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)))
             };
             let one_row = of(Lengths { past: 0, rows: 1, replies: 1 });
-            let sum = |part: fn(&Stage) -> usize| one_row.iter().map(part).sum();
+            let sum = |part: fn(&Stage) -> usize| -> usize { one_row.iter().map(part).sum() };
             let context = self.program().graph().context;
             let rows = context.min(PROMPT_ROWS);
             let largest = of(Lengths { past: context - rows, rows, replies: 1 });
             let work = largest.iter().map(|stage| stage.witness).fold(0, usize::max);
-            [sum(|stage| stage.weights), sum(|stage| stage.cache), work]
+            let recent = |stage: &Stage| 2 * rows * stage.recent_a_row;
+            DecodingBytes {
+                weights: sum(|stage| stage.weights),
+                row: sum(|stage| stage.cache).max(1),
+                seat: largest.iter().map(|stage| stage.seat).sum(),
+                work: work + largest.iter().map(recent).sum::<usize>(),
+            }
         })
     }
 
@@ -118,7 +142,8 @@ impl Planner<'_> {
         let stages = &Stage::all(self.program(), &kinds)[share.clone()];
         let work = stages.iter().map(|stage| stage.witness + stage.weights).fold(0, usize::max);
         // A cache that grows has spare room.
-        let mut taken = work + stages.iter().map(|stage| 2 * stage.cache).sum::<usize>();
+        let held = |stage: &Stage| 2 * (stage.cache + stage.seat + rows * stage.recent_a_row);
+        let mut taken = work + stages.iter().map(held).sum::<usize>();
         let fits = |stage: &&Stage| {
             taken += stage.weights;
             taken <= self.usable(self.commitment.row_bits())

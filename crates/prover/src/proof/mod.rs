@@ -63,16 +63,15 @@ impl<B: Algebra> Prover<B> {
     }
 
     /// Stands for the chain of a statement's past, so that its owner can check a new proof with no
-    /// proof but the last at hand. The exports are committed again.
+    /// proof but the last at hand. The exports that it imports are committed again.
     pub fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {
         let notes = Earlier::notes_of(Some(earlier), statement)?;
-        let history = self.history(notes, &statement.tokens, statement.past_len())?;
+        let history = History::new(self, notes, &statement.tokens, statement.past_len())?;
         let mut exports = Vec::new();
         for (passage, note) in history.notes.iter().enumerate() {
             let (mut names, mut tensors, mut blinders) = (vec![], vec![], vec![]);
             for stage in self.stages() {
-                for node in self.program().remembered(stage) {
-                    let tensor = history.export(self, passage, stage, node)?;
+                for (node, tensor) in history.exports(self, passage, stage, statement.past_len())? {
                     let tiling = Tiling::new(&tensor.shape, note.passage.row_bits);
                     blinders.extend_from_slice(&note.blinders(stage, node, tiling.tiles()));
                     names.push((Committed::Export { passage, stage, node }, tiling.tiles()));
@@ -113,7 +112,7 @@ impl<B: Algebra> Prover<B> {
         }
         let (header, notes) = key.header(statement, layout, past, randomness)?;
         let history = if notes.len() > 1 {
-            self.history(notes, instance.tokens, instance.lengths.past)?
+            History::new(self, notes, instance.tokens, instance.lengths.past)?
         } else {
             self.recent = None;
             History::alone(notes)
@@ -122,6 +121,7 @@ impl<B: Algebra> Prover<B> {
         let mut job = Job { private, history, randomness };
         let (mut transcript, mut messages) = (Transcript::new(&header.to_bytes()), Vec::new());
         for plan in outline.plans() {
+            job.history.enter(&plan);
             let begun = self.begin(&plan, 0..layout.segments.len(), None, &mut job)?;
             let shared = begun.shared.elements.concat();
             transcript.absorb(&shared);
@@ -136,14 +136,5 @@ impl<B: Algebra> Prover<B> {
             segments: segments.iter().map(Vec::as_slice).collect(),
         });
         Ok(ProofOf { header, passages: passages.collect() }.to_bytes())
-    }
-
-    /// For a text whose first `past` tokens have been proved.
-    fn history(&mut self, notes: Vec<Note>, text: &[u32], past: usize) -> Result<History<B>> {
-        let decoder = self.take_decoder(if past == 0 { &[] } else { text });
-        if decoder.tokens.len() < past {
-            self.keep_weights(self.planner().stages_kept_in_decoding(text.len(), self.stages()))?;
-        }
-        History::new(self, notes, decoder, &text[..past])
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::Interval;
-use sworn_program::NodeId;
+use sworn_program::Remembered;
 use sworn_program::circuit::{TableId, Wire};
 use sworn_verifier::plan::{Committed, Segment, Stack};
 
@@ -43,22 +43,22 @@ impl<B: Algebra> Witness<B> {
             stages.insert(stage, tensors);
         }
         pass.finish()?;
-        Self::of_stages(segment, stages, |passage, stage, node| {
-            history.export(prover, passage, stage, node)
+        let past = segment.plan.lengths().past;
+        Self::of_stages(segment, stages, |passage, stage| {
+            history.exports(prover, passage, stage, past)
         })
     }
 
-    /// `export` gives what an earlier passage exported for a stage and a node.
+    /// `exports` gives what is imported of an earlier passage for a stage.
     pub fn of_stages(
         segment: &Segment,
         stages: BTreeMap<usize, Tensors<B>>,
-        export: impl Fn(usize, usize, NodeId) -> Result<Tensor<B>>,
+        exports: impl Fn(usize, usize) -> Result<Vec<(Remembered, Tensor<B>)>>,
     ) -> Result<Self> {
         let mut committed = HashMap::new();
         for passage in 0..segment.plan.before.len() {
             for &stage in segment.stacks.iter().flat_map(|stack| &stack.stages) {
-                for node in segment.plan.exported(stage) {
-                    let import = export(passage, stage, node)?;
+                for (node, import) in exports(passage, stage)? {
                     committed.insert(Committed::Export { passage, stage, node }, import);
                 }
             }

@@ -6,8 +6,8 @@ use sworn_program::{Method, Op, Program, Rule};
 
 use super::every_operation;
 use super::support::{
-    FAMILIES, Model, SEEDED, generate, greedy, layout, prompt, prove, try_generate, verdict,
-    with_mixtures,
+    FAMILIES, Model, SEEDED, every_form, generate, greedy, layout, prompt, prove, try_generate,
+    verdict,
 };
 use crate::Error;
 use crate::forward::{Pass, Schedule, kept};
@@ -17,7 +17,7 @@ const TEXT_LENGTHS: [usize; 5] = [2, 3, 17, 65, 70];
 
 #[test]
 fn cached_decoding_gives_the_interpreters_logits() {
-    for config in with_mixtures() {
+    for config in every_form() {
         let model = Model::tiny(config, 4);
         let mut prover = model.prover();
         for len in TEXT_LENGTHS {
@@ -37,7 +37,7 @@ fn cached_decoding_gives_the_interpreters_logits() {
 
 #[test]
 fn the_witness_has_the_interpreters_value_at_every_node() {
-    for config in with_mixtures() {
+    for config in every_form() {
         let model = Model::tiny(config, 5);
         let mut prover = model.prover();
         for len in TEXT_LENGTHS {

@@ -9,7 +9,7 @@ use sworn_program::{Graph, Op, Program, Range, RowId, Stage};
 use sworn_verifier::{Decoding, Sampling, Statement};
 
 use super::every_operation;
-use super::support::{Device, FAMILIES, Model, SEEDED, request, sampling, verdict, with_mixtures};
+use super::support::{Device, FAMILIES, Model, SEEDED, every_form, request, sampling, verdict};
 use crate::{Error, Interrupt, Parties, Progress, Prover, Result};
 
 pub type Answers = BTreeMap<u64, Result<Statement>>;
@@ -66,7 +66,7 @@ fn mixed(prover: &Prover<Device>, longest: usize) -> Vec<Statement> {
 
 #[test]
 fn each_family_writes_the_same_whenever_a_text_joins() {
-    let models = with_mixtures().map(|config| (Model::tiny(config, 2), 40));
+    let models = every_form().map(|config| (Model::tiny(config, 2), 40));
     for (model, longest) in models.chain([(every_operation::model(), 8)]) {
         let mut prover = model.prover();
         let requests = mixed(&prover, longest.min(model.program.graph().context));

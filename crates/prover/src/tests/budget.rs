@@ -107,6 +107,9 @@ fn real_shapes_use_at_most_two_thirds_of_the_least_budget() {
         (r#"{"model_type": "gemma2", "num_hidden_layers": 46}"#, [0, 1, 1], sampled, 1),
         (shape("gpt-oss-20b"), [0, 8000, 100], sampled, 1),
         (shape("qwen3-30b-a3b"), [0, 1, 1], Decoding::Greedy, 1),
+        (shape("qwen3.5-27b"), [0, 1, 1], Decoding::Greedy, 1),
+        (shape("qwen3.5-27b"), [0, 1000, 24], sampled, 1),
+        (shape("qwen3.5-27b"), [32, 32767, 1], sampled, 4),
         (QWEN_HALF_B, [0, 1, 4000], sampled, usize::MAX),
     ];
     for (config, tokens, decoding, stages_a_segment) in cases {

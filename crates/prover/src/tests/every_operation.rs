@@ -2,7 +2,7 @@
 
 use sworn_backend::Weight;
 use sworn_math::Axis;
-use sworn_program::{Decay, Graph, Op, Program, Range, Rotation, RowId, Stage, Table};
+use sworn_program::{Decay, DeltaRule, Graph, Op, Program, Range, Rotation, RowId, Stage, Table};
 
 use super::support::Model;
 
@@ -81,6 +81,45 @@ pub fn with_experts() -> Model {
     let mixed = einsum(stage, spread, down, &row);
     let sum = linear(stage, &[(1, mixed), (500, top), (4096, input)], 0, &row);
     shift(stage, sum, 13, Range::signed(8));
+    with_block(owned)
+}
+
+/// A filter of two taps, and a delta rule with chunks of three.
+pub fn with_a_delta_rule() -> Model {
+    let (group, channel, tap) = (TO, FREQUENCY, FROM);
+    let mut owned = Stage::default();
+    let (stage, row) = (&mut owned, [TOKEN, WIDTH]);
+    let input = stage.push("input", Op::Input);
+    let x = shift(stage, input, 1, Range::signed(8));
+    let recent = stage.push("recent", Op::Recent { x, taps: tap });
+    let filter = weight(stage, &[tap, WIDTH, channel]);
+    let filtered = einsum(stage, recent, filter, &[TOKEN, WIDTH, channel]);
+    let [queries, keys] = [5, 7].map(|bits| shift(stage, filtered, bits, Range::signed(6)));
+    let (gains, of_values) = (weight(stage, &[WIDTH, group, FROM]), [TOKEN, WIDTH, group, FROM]);
+    let gained = einsum(stage, input, gains, &of_values);
+    let values = linear(stage, &[(100, gained)], 0, &of_values);
+    let squares = einsum(stage, input, input, &row);
+    let rate = shift(stage, squares, 10, Range::unsigned(5));
+    let [fading, damping] = [(1, 1), (2, 3)].map(|(factor, constant)| {
+        linear(stage, &[(factor, rate)], constant, &[TOKEN, WIDTH, group])
+    });
+    let rule = DeltaRule {
+        queries,
+        keys,
+        values,
+        fading,
+        damping,
+        table: 0,
+        chunk: 3,
+        key_bits: 3,
+        weight_bits: 5,
+        clock_bits: 2,
+        range: Range::signed(10),
+    };
+    let result = stage.push("delta rule", Op::DeltaRule(rule));
+    let total = (0..2).fold(result, |x, _| stage.push("total", Op::Sum(x)));
+    let sum = linear(stage, &[(1, total), (3, input)], 0, &row);
+    shift(stage, sum, 2, Range::signed(8));
     with_block(owned)
 }
 

@@ -71,6 +71,32 @@ fn the_files_of_a_chain_are_the_stored_ones() {
     );
 }
 
+/// The second proof's past ends within a chunk and drops two rows, and its states are projected.
+#[test]
+fn the_files_of_a_delta_rule_are_the_stored_ones() {
+    let mut prover = every_operation::with_a_delta_rule().prover();
+    assert_stored("delta.commitment", prover.key().commitment_bytes());
+    let first = generate(&mut prover, 5, 3);
+    let exporting = Layout { exports: true, cuts: vec![4], row_bits: 7, ..layout(&[5]) };
+    let file = prover.prove(&first, &exporting, SEEDED).unwrap();
+    assert_stored("delta-first.proof", &file);
+
+    let earlier = prover.key().recall(&file).unwrap();
+    let tokens = [&first.tokens[..5], &[(first.tokens[5] + 1) % 7, 2, 6]].concat();
+    let request = Statement {
+        past: earlier.past_of(&tokens),
+        ..Statement::request(first.model_id, tokens, 3)
+    };
+    let second = prover.generate(request, |_| ()).unwrap();
+    let projecting = Layout { least_projected: Some(5), cuts: vec![], row_bits: 9, ..exporting };
+    let file = prover.prove_after(&second, Some(&earlier), &projecting, SEEDED).unwrap();
+    assert_stored("delta-second.proof", &file);
+
+    let pack = pack(vec![generate(&mut prover, 4, 2), generate(&mut prover, 1, 4)]);
+    let layout = Layout { row_bits: 7, ..layout(&[5]) };
+    assert_stored("delta.pack", &prover.prove_with(&pack, &[], &layout, SEEDED).unwrap());
+}
+
 /// A prefix; after it a hidden prompt whose sampled answer has scores; and a pack.
 #[test]
 fn the_files_of_hidden_tokens_and_of_a_pack_are_the_stored_ones_on_the_plain_back_end_too() {

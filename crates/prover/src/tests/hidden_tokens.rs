@@ -3,14 +3,14 @@
 use sworn_verifier::{Decoding, Layout, Proof, Provable, Statement, verify_after};
 
 use super::support::{
-    Device, FAMILIES, Model, SEEDED, after_prefix, hiding, layout, prefix, prompt, prove, request,
-    sampling, verdict, with_mixtures,
+    Device, FAMILIES, Model, SEEDED, after_prefix, every_form, hiding, layout, prefix, prompt,
+    prove, request, sampling, verdict,
 };
 use crate::{Blinding, Error, Prover, Randomness};
 
 #[test]
 fn a_hidden_prompt_of_each_family_has_the_greedy_answer_of_a_shown_one() {
-    for (number, config) in with_mixtures().enumerate() {
+    for (number, config) in every_form().enumerate() {
         let model = Model::tiny(config, 1);
         let blinding = if number % 2 == 0 { Blinding::Public } else { Blinding::Hiding(SEEDED) };
         let mut prover = Prover::load(Device::new(), model.key(blinding)).unwrap();

@@ -3,6 +3,7 @@
 mod agreement;
 mod batches;
 mod budget;
+mod chunks;
 mod completeness;
 mod crews;
 mod devices;

@@ -3,13 +3,12 @@
 use sworn_verifier::{Decoding, Layout, Statement, verify_pack};
 
 use super::support::{
-    FAMILIES, Model, SEEDED, hiding, layout, pack, prompt, request, sampling, to_score,
-    with_mixtures,
+    FAMILIES, Model, SEEDED, every_form, hiding, layout, pack, prompt, request, sampling, to_score,
 };
 
 #[test]
 fn texts_of_each_family_are_proved_together_with_the_tokens_that_they_have_alone() {
-    for (number, config) in with_mixtures().enumerate() {
+    for (number, config) in every_form().enumerate() {
         let model = Model::tiny(config, 3);
         let mut prover = model.prover();
         let texts = [(9, 3), (1, 1), (4, 7)].map(|(prompt_len, new)| {
@@ -26,7 +25,7 @@ fn texts_of_each_family_are_proved_together_with_the_tokens_that_they_have_alone
 
 #[test]
 fn texts_of_each_family_have_the_scores_in_a_pack_that_they_have_alone() {
-    for (number, config) in with_mixtures().enumerate() {
+    for (number, config) in every_form().enumerate() {
         let mut prover = Model::tiny(config, 3).prover();
         let requests = [(11, 8), (2, 1), (12, 1)]
             .map(|(len, first)| to_score(&prover, prompt(len + first)[first..].to_vec(), first));

@@ -3,13 +3,13 @@
 use sworn_verifier::{Decoding, Layout, Rejection, Statement, Verified, verify_after};
 
 use super::support::{
-    Device, FAMILIES, Model, SEEDED, first_release, generate, layout, prove, sampling,
-    thrifty_layout, with_mixtures,
+    Device, FAMILIES, Model, SEEDED, every_form, first_release, generate, layout, prove, sampling,
+    thrifty_layout,
 };
 use crate::{Blinding, Error, Prover, Randomness};
 
 /// Answers a prompt after the last proof, and checks the new one as its owner and as a client.
-fn turn(
+pub fn turn(
     prover: &mut Prover<Device>,
     prompt: Vec<u32>,
     last: &(Vec<u8>, Verified),
@@ -35,7 +35,7 @@ fn turn(
 
 #[test]
 fn a_chat_goes_on_and_branches_in_one_process_or_in_a_new_one_for_each_turn() {
-    for (number, config) in with_mixtures().enumerate() {
+    for (number, config) in every_form().enumerate() {
         let model = Model::tiny(config, 1);
         let key =
             model.key(if number % 3 == 0 { Blinding::Public } else { Blinding::Hiding(SEEDED) });

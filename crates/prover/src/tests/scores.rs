@@ -5,8 +5,8 @@ use sworn_verifier::{Decoding, Layout, Rejection, Statement};
 
 use super::every_operation;
 use super::support::{
-    Model, SEEDED, constraint, first_release, prompt, request, sampling, to_score, verdict,
-    wide_layout, with_mixtures,
+    Model, SEEDED, constraint, every_form, first_release, prompt, request, sampling, to_score,
+    verdict, wide_layout,
 };
 use crate::Error;
 use crate::decoder::PROMPT_ROWS;
@@ -20,7 +20,7 @@ fn by_definition(model: &Model, tokens: &[u32], first: usize) -> Vec<Score> {
 
 #[test]
 fn scores_are_those_of_the_interpreters_logits() {
-    let models = with_mixtures().map(|config| Model::tiny(config, 2));
+    let models = every_form().map(|config| Model::tiny(config, 2));
     for model in models.chain([every_operation::model()]) {
         let mut prover = model.prover();
         let text = prover.score(to_score(&prover, prompt(9), 3)).unwrap();

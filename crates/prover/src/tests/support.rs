@@ -23,9 +23,9 @@ pub const FAMILIES: [&str; 10] = {
 /// For the slowest tests. The rest only put the same operations in other places.
 pub const MAIN_FAMILIES: &[&str] = FAMILIES.split_at(8).0;
 
-/// For the tests that a choice of experts bears on.
-pub fn with_mixtures() -> impl Iterator<Item = &'static str> {
-    FAMILIES.into_iter().chain(presets::TINY_MIXTURES)
+/// For the tests that a choice of experts or a recurrence bears on.
+pub fn every_form() -> impl Iterator<Item = &'static str> {
+    FAMILIES.into_iter().chain(presets::TINY_MIXTURES).chain(presets::TINY_LINEAR)
 }
 
 pub const SEEDED: Randomness = Randomness::ForTests(7);

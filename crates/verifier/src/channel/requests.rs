@@ -1,7 +1,7 @@
 //! Every message of the protocol, with what an honest prover needs to compute it.
 
 use sworn_math::{Scalar, Shape};
-use sworn_program::NodeId;
+use sworn_program::Remembered;
 use sworn_program::circuit::Wire;
 
 use super::Hidden;
@@ -88,7 +88,7 @@ pub enum Summand<'a> {
         cube: &'a Cube,
         point: &'a Point,
     },
-    /// Public weights along a tensor's first axis, times the tensor at `point` along the others.
+    /// Public weights along a tensor's leading axes, times the tensor at `point` along the others.
     Weighted {
         stack: usize,
         tensor: Weighed,
@@ -107,6 +107,6 @@ pub enum Weighed {
     /// What an earlier passage exported.
     Import {
         passage: usize,
-        node: NodeId,
+        node: Remembered,
     },
 }

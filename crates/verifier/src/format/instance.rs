@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use rayon::prelude::*;
 use sworn_program::circuit::{Lengths, RowValue, Slices};
-use sworn_program::{Chance, Mask, Rule, Score};
+use sworn_program::{Chance, Mask, Positions, Rule, Score};
 
 use crate::{Commitment, Provable, Statement};
 
@@ -30,6 +30,10 @@ impl<'a> Instance<'a> {
     /// With nothing but a text.
     pub fn new(tokens: &'a [u32], lengths: Lengths, rule: Rule<'a>) -> Self {
         Self { tokens, whole_text: tokens, lengths, rule, public: &[], scores: &[], texts: &[] }
+    }
+
+    pub fn positions(&self) -> Positions {
+        Positions::new(self.lengths, self.rule.packing)
     }
 
     /// The slice that each row picks.

@@ -9,6 +9,7 @@ mod point;
 mod segment;
 mod tree;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ pub use point::Point;
 pub use segment::{Committed, Part, Segment, Stack};
 use sworn_math::{Shape, Tiling};
 use sworn_program::circuit::{Circuit, Lengths};
-use sworn_program::{NodeId, Program};
+use sworn_program::{Horizon, Program, Remembered};
 pub use tree::{Column, Keys, LookupChallenges, Tree};
 
 use crate::{Commitment, Instance, Layout};
@@ -53,39 +54,43 @@ impl<'a> Plan<'a> {
         self.program().lower(stage, self.lengths(), self.instance.rule, self.layout.method())
     }
 
-    /// The nodes of a stage that the passage exports.
-    pub fn exported(&self, stage: usize) -> impl Iterator<Item = NodeId> {
-        self.layout.exports.then(|| self.program().remembered(stage)).into_iter().flatten()
+    /// The tensors of a stage that the passage exports, and their shapes.
+    pub fn exported(&self, stage: usize) -> Vec<(Remembered, Shape)> {
+        let (program, positions) = (self.program(), self.lengths().positions());
+        let remembered = program.remembered(stage).into_iter().filter(|_| self.layout.exports);
+        let shaped = |of| Some((of, program.remembered_shape(stage, of, positions.clone())?));
+        remembered.filter_map(shaped).collect()
     }
 
     /// What the segments share, in order: for each stage but the head, its output and its exports.
     pub fn shared(&self) -> Vec<(Committed, Tiling)> {
         let (program, passage) = (self.program(), self.before.len());
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        let mut shared = Vec::new();
+        let tiling = |shape: &Shape| Tiling::new(shape, self.layout.row_bits);
+        let (mut by_kind, mut shared) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let boundary = OnceCell::new();
         for stage in 0..program.stages() - 1 {
-            let tilings = by_kind.entry(program.graph().stages[stage]).or_insert_with(|| {
-                let nodes =
-                    [program.stage(stage).nodes.len() - 1].into_iter().chain(self.exported(stage));
-                let shape = |node| program.shape(stage, node, self.lengths());
-                nodes.map(|node| (node, Tiling::new(&shape(node), self.layout.row_bits))).collect()
+            let own = boundary.get_or_init(|| tiling(&program.boundary_shape(self.lengths().rows)));
+            shared.push((Committed::Boundary { stage }, own.clone()));
+            let exports = by_kind.entry(program.graph().stages[stage]).or_insert_with(|| {
+                self.exported(stage).iter().map(|(of, shape)| (*of, tiling(shape))).collect()
             });
-            shared.push((Committed::Boundary { stage }, tilings[0].1.clone()));
             let export = |(node, tiling): &(_, Tiling)| {
                 (Committed::Export { passage, stage, node: *node }, tiling.clone())
             };
-            shared.extend(tilings[1..].iter().map(export));
+            shared.extend(exports.iter().map(export));
         }
         shared
     }
 
-    /// The shape of what an earlier passage exported for a node.
-    pub fn imported_shape(&self, passage: usize, stage: usize, node: NodeId) -> Shape {
-        self.program().shape(
-            stage,
-            node,
-            Lengths { rows: self.before[passage].len, ..self.lengths() },
-        )
+    /// The numbers of the earlier passages that this one reads through a horizon.
+    pub fn imports(&self, horizon: Horizon) -> impl Iterator<Item = usize> {
+        Passage::read_at(self.before, horizon, self.lengths().past)
+    }
+
+    /// The shape of what one of those exported.
+    pub fn imported_shape(&self, passage: usize, stage: usize, of: Remembered) -> Shape {
+        let shape = self.program().remembered_shape(stage, of, self.before[passage].positions());
+        shape.expect("a passage that is read has made a slice")
     }
 
     /// Every row lies on the first 2^this generators. The pads lie on those after them.

@@ -3,7 +3,10 @@
 //! A passage runs the program on its own tokens alone. What they read of earlier tokens comes from
 //! the commitments that earlier passages *exported*, in this proof or in the proofs before it.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
+use sworn_program::Horizon;
 use sworn_program::circuit::Lengths;
 
 use super::Plan;
@@ -21,6 +24,28 @@ pub struct Passage {
 }
 
 impl Passage {
+    /// Of the rows that it was proved for.
+    pub fn positions(&self) -> Range<usize> {
+        self.start..self.start + self.len
+    }
+
+    /// The slices that it exported and that a row at a later position reads.
+    pub fn slices_read(&self, horizon: Horizon, position: usize) -> Range<usize> {
+        let (kept, held) =
+            (horizon.made_by(self.start..self.start + self.kept), horizon.held_at(position));
+        kept.start.max(held.start)..kept.end.min(held.end)
+    }
+
+    /// The numbers of the passages that have any.
+    pub fn read_at(
+        passages: &[Self],
+        horizon: Horizon,
+        position: usize,
+    ) -> impl Iterator<Item = usize> {
+        (0..passages.len())
+            .filter(move |at| !passages[*at].slices_read(horizon, position).is_empty())
+    }
+
     /// What is left of a text's passages when only its first rows are kept.
     pub fn before(passages: &[Self], rows: usize) -> Vec<Self> {
         let begun = passages.iter().take_while(|passage| passage.start < rows);

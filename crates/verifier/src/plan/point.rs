@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use sworn_math::field::{self, HALF};
-use sworn_math::multilinear::{eq_sum_below, eq_table};
+use sworn_math::field::{self, HALF, ONE};
+use sworn_math::multilinear::{eq_sum_below, eq_table, outer_product};
 use sworn_math::{Axis, Dim, Scalar, Shape, variables_for};
 
 /// Coordinates for the stack of like stages and for each axis, the lowest bit first.
@@ -24,6 +24,12 @@ impl Point {
     /// The weight of each coordinate along an axis.
     pub fn weights(&self, dim: Dim) -> Vec<Scalar> {
         eq_table(&self.axes[&dim.axis], dim.len)
+    }
+
+    /// The weight of each entry of a box, row-major.
+    pub(crate) fn entry_weights(&self, dims: &[Dim]) -> Vec<Scalar> {
+        let axes = dims.iter().filter(|dim| dim.len > 1).map(|dim| self.weights(*dim));
+        axes.reduce(|outer, inner| outer_product(&outer, &inner)).unwrap_or_else(|| vec![ONE])
     }
 
     /// The coordinates of the shape's axes alone.

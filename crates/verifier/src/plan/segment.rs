@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sworn_math::{Axis, Shape, Tiling};
-use sworn_program::NodeId;
+use sworn_program::Remembered;
 use sworn_program::circuit::{Circuit, Source, TableId, Wire};
 
 use super::{Cube, Plan};
@@ -18,8 +18,6 @@ pub struct Segment<'a> {
 pub struct Stack<'a> {
     pub stages: Vec<usize>,
     pub circuit: Circuit<'a>,
-    /// The tensors that hold exported nodes.
-    exported: BTreeSet<Wire>,
 }
 
 /// A tensor that has row commitments.
@@ -37,11 +35,11 @@ pub enum Committed {
     Boundary {
         stage: usize,
     },
-    /// A node that later tokens read, in one passage of the text.
+    /// A tensor that later tokens read, in one passage of the text.
     Export {
         passage: usize,
         stage: usize,
-        node: NodeId,
+        node: Remembered,
     },
     Hint {
         stage: usize,
@@ -69,11 +67,7 @@ impl<'a> Plan<'a> {
         for stage in self.stages(index) {
             by_kind.entry(self.program().graph().stages[stage]).or_default().push(stage);
         }
-        let lower = |stages: Vec<usize>| {
-            let circuit = self.circuit(stages[0]);
-            let exported = self.exported(stages[0]).map(|node| circuit.results[node]).collect();
-            Stack { stages, circuit, exported }
-        };
+        let lower = |stages: Vec<usize>| Stack { circuit: self.circuit(stages[0]), stages };
         let stacks: Vec<_> = by_kind.into_values().map(lower).collect();
         let lookups = stacks.iter().flat_map(|stack| &stack.circuit.lookups);
         let tables = lookups.map(|lookup| lookup.table).collect();
@@ -86,16 +80,19 @@ impl Segment<'_> {
     pub fn committed(&self, stack: &Stack, stage: usize, wire: Wire) -> Option<Committed> {
         let is_boundary = wire == stack.circuit.output() && !self.plan.program().is_head(stage);
         let (tensor, passage) = (&stack.circuit.tensors[wire], self.plan.before.len());
+        let mut exports = stack.circuit.remembered.iter().filter(|_| self.plan.layout.exports);
         match tensor.source {
             Source::Input => Some(Committed::Boundary { stage: stage - 1 }),
             Source::Weight(slot) => Some(Committed::Weight { stage, slot }),
             Source::Secret => Some(Committed::Secret),
             Source::Span => Some(Committed::Span),
             Source::Hint(_) if is_boundary => Some(Committed::Boundary { stage }),
-            Source::Hint(_) if stack.exported.contains(&wire) => {
-                Some(Committed::Export { passage, stage, node: tensor.node })
+            Source::Hint(_) | Source::Private { .. } => {
+                Some(match exports.find(|(_, own)| **own == wire) {
+                    Some((&node, _)) => Committed::Export { passage, stage, node },
+                    None => Committed::Hint { stage, wire },
+                })
             }
-            Source::Hint(_) | Source::Private { .. } => Some(Committed::Hint { stage, wire }),
             _ => None,
         }
     }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use sworn_math::field::{self, ONE, ZERO, dot_integers};
-use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, outer_product, running_sums};
-use sworn_math::{Dim, Scalar, Shape};
+use sworn_math::multilinear::{eq_at, eq_sum_below, eq_table, running_sums};
+use sworn_math::{Scalar, Shape};
 use sworn_program::circuit::{Slices, Source};
 use sworn_program::version1::noise;
 use sworn_program::{Mask, Table, is_in, projection_row};
@@ -65,7 +65,7 @@ fn constant(shape: &Shape, values: &[i64], point: &Point) -> Scalar {
     let run_len = |start: &usize| shape.dims[*start..].iter().map(|dim| dim.len).product::<usize>();
     let start = (0..shape.rank()).rfind(|start| run_len(start) >= 64).unwrap_or(0);
     let (outer, inner) = shape.dims.split_at(start);
-    let (outer, inner) = (entry_weights(outer, point), entry_weights(inner, point));
+    let (outer, inner) = (point.entry_weights(outer), point.entry_weights(inner));
     let runs = values.par_chunks(inner.len()).zip(outer);
     runs.map(|(run, weight)| weight * dot_integers(&inner, run)).sum()
 }
@@ -84,7 +84,7 @@ fn by_slices<T: Copy + Into<i64>>(
     point: &Point,
     slice: impl Fn(usize) -> Vec<T> + Sync,
 ) -> Scalar {
-    let within = entry_weights(&shape.dims[1..], point);
+    let within = point.entry_weights(&shape.dims[1..]);
     let slices = point.weights(shape.dims[0]).into_par_iter().enumerate();
     slices.map(|(at, weight)| weight * dot_integers(&within, &slice(at))).sum()
 }
@@ -151,11 +151,6 @@ fn row_number_below(point: &[Scalar], len: usize) -> Scalar {
     (0..=point.len()).filter(|bit| len >> bit & 1 == 1).map(block).sum()
 }
 
-fn entry_weights(dims: &[Dim], point: &Point) -> Vec<Scalar> {
-    let axes = dims.iter().filter(|dim| dim.len > 1).map(|dim| point.weights(*dim));
-    axes.reduce(|outer, inner| outer_product(&outer, &inner)).unwrap_or_else(|| vec![ONE])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -176,7 +171,7 @@ mod tests {
             let mut coordinates = field::powers(Scalar::from(3));
             let point = Point::random(&shape, 1, || coordinates.next().unwrap());
             let values: Vec<_> = (0..shape.entries() as i64).map(|at| at * at - 50).collect();
-            let whole = dot_integers(&entry_weights(&shape.dims, &point), &values);
+            let whole = dot_integers(&point.entry_weights(&shape.dims), &values);
             assert_eq!(constant(&shape, &values, &point), whole);
         }
     }

@@ -5,8 +5,9 @@
 
 use sworn_math::field::{self, ZERO};
 use sworn_math::multilinear::{eq_sum_below, eq_table};
-use sworn_math::{Axis, Scalar, Shape, Tiling};
+use sworn_math::{Axis, Dim, Scalar, Shape, Tiling};
 use sworn_program::circuit::{Source, Wire};
+use sworn_program::{Horizon, Remembered};
 
 use super::{Ledger, public, sumcheck};
 use crate::channel::{Channel, Hidden, Masking, Secrets, Sum, Summand, Weighed};
@@ -80,10 +81,10 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                 let (scale, point) = point.summing(self.shape(x));
                 self.add(x, factor * scale, &point);
             }
-            Source::Earlier(x) if !plan.before.is_empty() => {
-                self.by_passage(x, shape, factor, &point)?
+            Source::Earlier { of, horizon, own } if plan.imports(horizon).next().is_some() => {
+                self.by_passage((of, horizon), own, shape, factor, &point)?
             }
-            Source::Earlier(x) | Source::View(x) => {
+            Source::Earlier { own: Some(x), .. } | Source::View(x) => {
                 self.add(x, factor, &point.renamed(shape, self.shape(x)));
             }
             Source::Joined(x) => self.add(x, factor, &point.split(shape, self.shape(x))),
@@ -95,6 +96,20 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                     weights[id as usize] += weight;
                 }
                 self.weighted(x, &weights, factor, &point)?;
+            }
+            // Likewise. A slice of zeros gives its weight to none.
+            Source::Pick(x, picks) => {
+                let (from, rest) = self.shape(x).dims.split_at(picks.operand_axes());
+                let of_slices = point.entry_weights(&shape.dims[..shape.rank() - rest.len()]);
+                let mut weights = vec![ZERO; from.iter().map(|dim| dim.len).product()];
+                for (id, weight) in
+                    plan.instance.positions().picked(picks).into_iter().zip(of_slices)
+                {
+                    id.into_iter().for_each(|id| weights[id] += weight);
+                }
+                let tensor = (Weighed::Wire(x), self.shape(x));
+                let (factor, point) = self.unweighted(tensor, from, &weights, factor, &point)?;
+                self.add(x, factor, &point);
             }
             _ => {
                 let value = public::evaluate(plan, self.projection, source, shape, &point);
@@ -120,28 +135,33 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         );
     }
 
-    /// A term on the earlier rows of x, which lie in the passages before and then in this one. Each
-    /// part takes the weights of its own positions. What a passage has past those that the text
-    /// keeps belongs to another text, and gets zero.
+    /// A term on earlier slices, which lie in the passages before and then in this one's `own` tensor.
+    /// Each part takes the weights of its slices. What a passage has past those that the text keeps
+    /// belongs to another text, and gets zero, as what lies before the horizon does.
     fn by_passage(
         &mut self,
-        x: Wire,
+        (node, horizon): (Remembered, Horizon),
+        own: Option<Wire>,
         whole: &Shape,
         factor: Scalar,
         point: &Point,
     ) -> Result<(), C::Error> {
         let (plan, weights) = (self.segment.plan, point.weights(whole.dims[0]));
-        let node = self.stack.circuit.tensors[x].node;
-        for (passage, place) in plan.before.iter().enumerate() {
-            let mut own = weights[place.start..][..place.kept].to_vec();
-            own.resize(place.len, ZERO);
-            let shape = plan.imported_shape(passage, self.stack.stages[0], node);
+        let (past, held) = (plan.lengths().past, horizon.held_at(plan.lengths().past));
+        for passage in plan.imports(horizon) {
+            let (place, shape) =
+                (plan.before[passage], plan.imported_shape(passage, self.stack.stages[0], node));
+            let read = place.slices_read(horizon, past);
+            let weight =
+                |slice| if read.contains(&slice) { weights[slice - held.start] } else { ZERO };
+            let of_slices: Vec<_> = horizon.made_by(place.positions()).map(weight).collect();
+            let tensor = (Weighed::Import { passage, node }, &shape);
             let (factor, point) =
-                self.unweighted(Weighed::Import { passage, node }, &shape, &own, factor, point)?;
+                self.unweighted(tensor, &shape.dims[..1], &of_slices, factor, point)?;
             let name = |stage| Committed::Export { passage, stage, node };
             self.open(name, Tiling::new(&shape, place.row_bits), factor, point);
         }
-        self.weighted(x, &weights[plan.lengths().past..], factor, point)
+        own.map_or(Ok(()), |x| self.weighted(x, &weights[held.len()..], factor, point))
     }
 
     /// A term on a tensor that is repeated to fill `whole`.
@@ -158,6 +178,11 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
             // Each row is repeated as often as it reaches, so the repetition does not factor out.
             let fixed = point.ones(&lacking.filter(|axis| axis != Axis::EARLIER));
             return self.weighted(wire, &point.pair_weights(whole), factor * fixed, point);
+        }
+        if whole.is_pairs() && lacking.has(Axis::TOKEN) && !lacking.is_pairs() {
+            // Likewise for each earlier row, as often as it is reached.
+            let fixed = point.ones(&lacking.filter(|axis| axis != Axis::TOKEN));
+            return self.weighted(wire, &point.earlier_weights(whole), factor * fixed, point);
         }
         self.add(wire, factor * point.ones(&lacking), point);
         Ok(())
@@ -200,31 +225,33 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
         factor: Scalar,
         point: &Point,
     ) -> Result<(), C::Error> {
-        let (factor, point) =
-            self.unweighted(Weighed::Wire(wire), self.shape(wire), weights, factor, point)?;
+        let (tensor, first) =
+            ((Weighed::Wire(wire), self.shape(wire)), &self.shape(wire).dims[..1]);
+        let (factor, point) = self.unweighted(tensor, first, weights, factor, point)?;
         self.add(wire, factor, &point);
         Ok(())
     }
 
-    /// Turns factor·Σ_i weights[i]·X(i, point) into an ordinary term on X, by a sumcheck over i and
-    /// the stages. It ends at weights(r)·X(r), of which the verifier knows the first.
+    /// Turns factor·Σ_i weights[i]·X(i, point) into an ordinary term on X, by a sumcheck over the
+    /// stages and the `leading` axes, which i runs over. It ends at weights(r)·X(r), of which the verifier knows the first.
     fn unweighted(
         &mut self,
-        tensor: Weighed,
-        shape: &Shape,
+        (tensor, shape): (Weighed, &Shape),
+        leading: &[Dim],
         weights: &[Scalar],
         factor: Scalar,
         point: &Point,
     ) -> Result<(Scalar, Point), C::Error> {
-        let (dim, tile_bits) = (shape.dims[0], self.segment.plan.layout.tile_bits);
-        let point = point.on(&shape.filter(|other| other != dim.axis));
-        let tiling = Tiling::new(&Shape::new([(dim.axis, dim.len)]), tile_bits);
+        let along: Shape = leading.iter().copied().collect();
+        let point = point.on(&shape.filter(|axis| !along.has(axis)));
+        let tiling = Tiling::new(&along, self.segment.plan.layout.tile_bits);
         let cube = Cube::new(tiling, self.stack.stages.len());
         let of =
             Summand::Weighted { stack: self.index, tensor, weights, cube: &cube, point: &point };
         let (end, _, claim) = self.sum(&cube, &point, factor, of)?;
 
-        let weight = field::dot(weights, &end.weights(dim)) * eq_sum_below(&end.stack, cube.copies);
+        let weight = field::dot(weights, &end.entry_weights(leading))
+            * eq_sum_below(&end.stack, cube.copies);
         Ok((self.join(&claim) * weight, point.with(&end)))
     }
 

@@ -1,6 +1,6 @@
 //! A proof that comes to cost more could come to be refused, so its cost is pinned as its bytes are.
 
-use super::{PROOF, SAMPLED, chain, commitment, pairs, tensors};
+use super::{PROOF, SAMPLED, chain, commitment, delta_chain, pairs, tensors};
 use crate::plan::{Outline, Passage};
 use crate::{Commitment, Header, Provable, Rejection, Statement, TensorStatement, budget};
 
@@ -36,4 +36,11 @@ fn each_stored_proof_costs_what_it_did() {
         ),
     ];
     assert_eq!(costs, [508_470, 878_672, 563_664, 815_247, 620_809, 380_296]);
+
+    let (recurrent, [first, second]) = delta_chain();
+    let past =
+        [(0, 4, 4), (4, 3, 1)].map(|(start, len, kept)| Passage { start, len, kept, row_bits: 7 });
+    let costs = [(first, &[][..]), (second, &past)]
+        .map(|(file, past)| cost::<Statement>(&recurrent, file, past));
+    assert_eq!(costs, [975_625, 615_067]);
 }

@@ -43,6 +43,19 @@ fn chain() -> (Commitment, [&'static [u8]; 2]) {
     (commitment.unwrap(), [first, include_bytes!("../../fixtures/2/chain-second.proof")])
 }
 
+/// The same for a program with a delta rule.
+fn delta_chain() -> (Commitment, [&'static [u8]; 2]) {
+    let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/delta.commitment"));
+    let first = include_bytes!("../../fixtures/2/delta-first.proof");
+    (commitment.unwrap(), [first, include_bytes!("../../fixtures/2/delta-second.proof")])
+}
+
+#[test]
+fn a_stored_pack_of_a_delta_rule_verifies() {
+    let pack = crate::verify_pack(&delta_chain().0, include_bytes!("../../fixtures/2/delta.pack"));
+    assert_eq!(pack.unwrap().texts().len(), 2);
+}
+
 #[test]
 fn a_stored_proof_of_experts_verifies() {
     let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/experts.commitment"));
@@ -52,11 +65,12 @@ fn a_stored_proof_of_experts_verifies() {
 
 #[test]
 fn a_stored_chain_verifies_link_by_link() {
-    let (commitment, [first, second]) = chain();
-    let first = verify_after(&commitment, first, None).unwrap();
-    assert_eq!(verify(&commitment, second), Err(Rejection::MissingPast(first.id())));
-    let second = verify_after(&commitment, second, Some(&first)).unwrap();
-    assert_eq!(second.statement().past, Some(Past { proof: first.id(), tokens: 5 }));
+    for (commitment, [first, second]) in [chain(), delta_chain()] {
+        let first = verify_after(&commitment, first, None).unwrap();
+        assert_eq!(verify(&commitment, second), Err(Rejection::MissingPast(first.id())));
+        let second = verify_after(&commitment, second, Some(&first)).unwrap();
+        assert_eq!(second.statement().past, Some(Past { proof: first.id(), tokens: 5 }));
+    }
 }
 
 fn verdict_after(change: impl FnOnce(&mut Proof)) -> Result<Statement, Rejection> {

@@ -7,13 +7,13 @@ use sworn_math::Dim;
 
 use super::{PairsIn, Plan};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 use crate::tensor::{
     Offsets, PairsView, Precision, RoutesView, TensorView, for_each_precision, volume,
 };
 
-pub const TILE: usize = 64;
-pub const BLOCK_BYTES: usize = 3 * TILE * TILE;
+pub const TILE: usize = constant!("forward/matmul/planes.cuh", TILE);
+pub const BLOCK_BYTES: usize = constant!("forward/matmul/planes.cuh", GROUP_LIMBS) * TILE * TILE;
 
 const SPLIT: [Kernel<Split>; 3] = for_each_precision!("forward/matmul/split.cu", "split");
 

@@ -7,12 +7,13 @@ use super::split::{BLOCK_BYTES, Planes, Side, TILE};
 use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::forward::target::Target;
-use crate::runtime::{Grid, Kernel};
+use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{Offsets, Pairs, PairsView, RoutesView, Sorting, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
-const ROW_TILES_AT_ONCE: usize = 16;
-const THREADS_OF_RUNS: usize = 128;
+const ROW_TILES_AT_ONCE: usize = constant!("forward/matmul/tiles.cu", ROW_TILES_AT_ONCE);
+const THREADS_OF_RUNS: usize =
+    constant!("forward/matmul/few.cu", WARPS) * constant!("common.cuh", WARP);
 /// Fewer would not fill a block's pipeline.
 const LEAST_TILES_IN_PART: usize = 8;
 /// No program has this number.

@@ -9,13 +9,13 @@ use super::Plan;
 use crate::Cuda;
 use crate::forward::chain::Chain;
 use crate::forward::target::Target;
-use crate::runtime::{Grid, Kernel};
+use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{Offsets, RoutesView, Storage, TensorView, volume};
 
 /// The terms that a warp takes at a time.
 const WARP_TERMS: usize = 64;
 /// Shared memory holds so many of those, of the row and of 16 of the weight's.
-const STAGES: usize = 2;
+const STAGES: usize = constant!("forward/matmul/vector.cu", STAGES);
 
 #[repr(C)]
 struct VectorProduct {

@@ -9,12 +9,13 @@ use sworn_math::field::{ONE, ZERO};
 
 use super::super::constants::{Element, SIGN_BIT, TWO_WORDS, WORD};
 use crate::Cuda;
+use crate::runtime::constant;
 
 /// A constant, and coefficients for three words and a flag. `Nodes` in `sumcheck/keys/nodes.cuh`
 /// says what the words are.
 type Form = [Scalar; FORM_LEN];
 
-const FORM_LEN: usize = 5;
+const FORM_LEN: usize = constant!("sumcheck/keys/nodes.cuh", FORM_LEN);
 const UNIT: Form = [ONE, ZERO, ZERO, ZERO, ZERO];
 
 fn scaled<const N: usize>(form: [Scalar; N]) -> [Element; N] {

@@ -12,13 +12,13 @@ use super::forms::Summand;
 use super::rounds::Part;
 use super::tiles::{KeyTiles, KeyTilesView};
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer};
+use crate::runtime::{Grid, Kernel, Pointer, constant};
 
 const MODULE: &str = "sumcheck/keys/gram.cu";
 const WEIGH: Kernel<WeightArguments> = Kernel::new(MODULE, "weigh_positions");
 
-const VARIABLES: usize = 3;
-pub const CORNERS: usize = 1 << VARIABLES;
+pub const CORNERS: usize = constant!("sumcheck/keys/corners.cuh", CORNERS);
+const VARIABLES: usize = CORNERS.ilog2() as usize;
 /// Eight for each entry of the matrix, and then for what each of its rows shares.
 const LIMBS: usize = 8 * (CORNERS * CORNERS + CORNERS);
 

@@ -55,6 +55,17 @@ impl Rope {
         settings.rope(config, head_dim)
     }
 
+    /// For a family that turns a share of each head, which is a quarter unless another is stated.
+    pub fn quarter_from_config(
+        config: &mut Config,
+        head_dim: usize,
+        positions: usize,
+    ) -> Result<Self> {
+        let (base, share) = (at_least_one(config, BASE, 10_000.0)?, config.or(SHARE, 0.25)?);
+        Settings::read(config, base, share, positions, |own, _| own.or(SHARE, share))?
+            .rope(config, head_dim)
+    }
+
     /// For GPT-NeoX, which turns a share of each head, and has older names for that and the base.
     pub fn partial_from_config(
         config: &mut Config,

@@ -164,17 +164,17 @@ impl<'a, S: Provable> Forgery<'a, S> {
             .unwrap()
     }
 
+    /// Those that the statement's own passages import.
     fn inherited_exports(&self) -> Exports {
-        let (instance, prover) = (self.statement.instance(), self.prover);
-        let past =
-            &self.witness_tokens.as_deref().unwrap_or(instance.tokens)[..instance.lengths.past];
-        let history = History::new(prover, self.past.clone(), Decoder::new(), past).unwrap();
+        let (instance, mut prover) = (self.statement.instance(), self.prover.twin());
+        let (text, past) =
+            (self.witness_tokens.as_deref().unwrap_or(instance.tokens), instance.lengths.past);
+        let history = History::new(&mut prover, self.past.clone(), text, past).unwrap();
         let mut exports = Exports::new();
         for (passage, stage) in
             (0..self.past.len()).flat_map(|at| prover.stages().map(move |stage| (at, stage)))
         {
-            for node in prover.program().remembered(stage) {
-                let tensor = history.export(prover, passage, stage, node).unwrap();
+            for (node, tensor) in history.exports(&prover, passage, stage, past).unwrap() {
                 exports.insert(Committed::Export { passage, stage, node }, tensor);
             }
         }
@@ -191,7 +191,11 @@ impl<'a, S: Provable> Forgery<'a, S> {
         let (mut instance, backend) = (plan.instance, &*self.prover.backend);
         instance.tokens =
             &self.witness_tokens.as_deref().unwrap_or(instance.tokens)[..instance.tokens.len()];
-        let mut pass = Pass::of_instance(self.prover, instance, &self.private, None);
+        let (past, mut decoder) = (instance.lengths.past, Decoder::new());
+        decoder.remember(self.prover, &instance.tokens[..past]).unwrap();
+        let earlier = decoder.cache.before(past);
+        let cache = (past > 0).then_some(&mut decoder.cache);
+        let mut pass = Pass::of_instance(self.prover, instance, &self.private, cache);
         pass.projection = projection;
         let mut input = None;
         let run_stage = |stage| {
@@ -199,23 +203,32 @@ impl<'a, S: Provable> Forgery<'a, S> {
             circuit.tensors.iter_mut().for_each(|tensor| tensor.limits = Interval::ALL);
             let mut tensors = vec![None; circuit.tensors.len()];
             for (wire, definition) in circuit.tensors.iter().enumerate() {
-                let tensor = pass.compute(stage, &circuit, wire, &tensors, input.as_ref()).unwrap();
-                let mut entries = Vec::new();
-                if let Source::Earlier(x) = definition.source {
-                    for (passage, place) in plan.before.iter().enumerate() {
-                        let name =
-                            Committed::Export { passage, stage, node: circuit.tensors[x].node };
-                        let all = backend.download(&exports[&name]).unwrap();
-                        entries.extend(&all[..all.len() / place.len * place.kept]);
+                let parts = match definition.source {
+                    // The cache would not have the edits.
+                    Source::Earlier { of, horizon, own } => {
+                        let held = Some(horizon.held_at(past)).filter(|held| !held.is_empty());
+                        let held =
+                            held.map(|held| earlier.slices(backend, (stage, of, horizon), held));
+                        [held.map(Result::unwrap), own.map(|own| kept(&tensors, own).clone())]
                     }
-                }
-                entries.extend(backend.download(&tensor).unwrap());
+                    _ => [
+                        Some(
+                            pass.compute(stage, &circuit, wire, &tensors, input.as_ref()).unwrap(),
+                        ),
+                        None,
+                    ],
+                };
+                let entries = parts
+                    .iter()
+                    .flatten()
+                    .flat_map(|part| backend.download(part).unwrap())
+                    .collect();
                 let target = Target::Tensor { stage, wire };
                 tensors[wire] = Some(self.edited(plan, target, entries, definition.shape.clone()));
             }
-            for node in plan.exported(stage) {
+            for (node, _) in plan.exported(stage) {
                 let name = Committed::Export { passage: plan.before.len(), stage, node };
-                exports.insert(name, kept(&tensors, circuit.results[node]).clone());
+                exports.insert(name, kept(&tensors, circuit.remembered[&node]).clone());
             }
             input = Some(kept(&tensors, circuit.output()).clone());
             tensors
@@ -275,10 +288,14 @@ impl<'a, S: Provable> Forgery<'a, S> {
                 }
             }
         }
-        let export =
-            |passage, stage, node| Ok(exports[&Committed::Export { passage, stage, node }].clone());
+        let of_stage = |passage, stage| {
+            let import = |node| {
+                Some((node, exports.get(&Committed::Export { passage, stage, node })?.clone()))
+            };
+            Ok(program.remembered(stage).into_iter().filter_map(import).collect())
+        };
         let mut witness =
-            Witness::of_stages(segment, stages.iter().cloned().enumerate().collect(), export)
+            Witness::of_stages(segment, stages.iter().cloned().enumerate().collect(), of_stage)
                 .unwrap();
         witness.committed.extend(counts.into_iter().map(|(table, counts)| {
             let counts = self.edited(

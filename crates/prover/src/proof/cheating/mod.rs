@@ -14,6 +14,7 @@ mod operators;
 mod packs;
 mod padding;
 mod pasts;
+mod recurrence;
 mod sampling;
 mod scores;
 mod statements;

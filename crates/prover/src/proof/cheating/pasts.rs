@@ -53,7 +53,8 @@ fn a_changed_key_of_the_past_or_of_an_earlier_passage_is_rejected() {
     };
     assert_eq!(verdict_after(&prover, &parent, &in_passages().proof(&mut Truth)), Ok(()));
     let circuit = in_passages().circuit(2);
-    let wire = circuit.tensors.iter().position(|x| matches!(x.source, Source::Earlier(_))).unwrap();
+    let wire =
+        circuit.tensors.iter().position(|x| matches!(x.source, Source::Earlier { .. })).unwrap();
     // Positions 3, 4 and 5 are the past's, the first passage's and the last one's own.
     for position in 3..6 {
         let edited =

@@ -1,6 +1,8 @@
 //! Runs a program on a whole text, entry by entry. It is the definition that the prover's
 //! forward pass is tested against, and far too slow for a real model.
 
+mod delta_rule;
+
 use std::collections::HashMap;
 
 use sworn_math::{Index, Interval, Shape};
@@ -96,6 +98,9 @@ impl Pass<'_> {
             Op::Constant { values, .. } => widen(values),
             Op::Rotation(rotation) => widen(&rotation.entries(0..self.tokens.len())),
             Op::Earlier(x) | Op::View { x, .. } => Some(self.nodes[*x].entries.clone()),
+            Op::DeltaRule(rule) => {
+                delta_rule::evaluate(rule, &self.program.graph().tables[rule.table], &self.nodes)
+            }
             _ => shape.indices().map(|index| self.entry(op, shape, &index)).collect(),
         }
     }
@@ -163,6 +168,14 @@ impl Pass<'_> {
             Op::InverseRoot { x, numerator, x_bits, result_bits } => {
                 unsigned(result_bits, (numerator / divisor(x, x_bits)?).isqrt())
             }
+            Op::Recent { x, .. } => {
+                let mut earlier = self.nodes[x].shape.project(shape, index);
+                let Some(row) = (index[0] + index[1] + 1).checked_sub(shape.dims[1].len) else {
+                    return Some(0);
+                };
+                earlier[0] = row;
+                self.nodes[x].at(&self.nodes[x].shape, &earlier)
+            }
             Op::Output(x) => within(Range::signed(64).interval(), at(x)?),
             Op::Triangle(_) => {
                 Some((index[1] + shape.dims[0].len <= index[0] + shape.dims[1].len).into())
@@ -174,6 +187,7 @@ impl Pass<'_> {
             | Op::View { .. }
             | Op::Constant { .. }
             | Op::Rotation(_)
+            | Op::DeltaRule(_)
             | Op::Earlier(_) => {
                 unreachable!("these are evaluated whole")
             }
