@@ -103,7 +103,7 @@ mod tests {
         for page in pages.chain([root.join("README.md")]) {
             let text = fs::read_to_string(page).unwrap().replace("\\\n", "");
             for block in text.split("```sh\n").skip(1) {
-                let lines = block.lines().take_while(|line| *line != "```");
+                let lines = block.lines().map(str::trim).take_while(|line| *line != "```");
                 lines.filter(|line| line.starts_with("sworn ")).for_each(assert_parses);
             }
         }
