@@ -6,7 +6,6 @@ import { after } from "node:test";
 
 import { chromium } from "playwright-core";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 // Without these it would call its maker's servers.
 const FLAGS = [
   "--disable-gpu",
@@ -18,9 +17,7 @@ const FLAGS = [
 ];
 
 export async function launch() {
-  const places = process.env.PATH.split(delimiter).flatMap((folder) =>
-    NAMES.map((name) => join(folder, name)),
-  );
+  const places = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.SWORN_TEST_CHROMIUM ?? places.find(existsSync);
   if (!executablePath)
     throw new Error("install Chromium, or name its program in SWORN_TEST_CHROMIUM");
