@@ -51,6 +51,8 @@ RUNS = [
     Run("30b-long", "qwen3-30b-a3b", [(4080, 16)]),
     Run("20b", "gpt-oss-20b", [(512, 512)]),
     Run("27b", "gemma-3-27b", [(512, 512)]),
+    Run("linear", "qwen3.5-27b", [(512, 512), (512, 512), (8000, 192)]),
+    Run("linear-3", "qwen3.5-27b", [(1024, 1), (1024, 1), (8191, 1)], options=("--blocks", "3")),
     Run("maverick-2", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "2")),
     Run("maverick-4", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "4")),
     Run("gpt2", "gpt2", [(512, 512), (32, 32), (33, 32), (33, 33), (50, 50), (500, 500)]),
