@@ -122,7 +122,9 @@ def files(family: str, name: str | None, has_pieces: bool) -> dict[str, str]:
         tokens = listed(len(words) + random.randrange(3)).items()
         contents["added_tokens.json"] = {token["content"]: at for at, token in reversed(tokens)}
     texts = {}
-    if family.startswith(("gpt2", "gpt_neox", "opt", "qwen")) and random.random() < 0.4:
+    # transformers reads Qwen3.5's vocabulary from tokenizer.json alone.
+    has_older_files = family.startswith(("gpt2", "gpt_neox", "opt", "qwen")) and family != "qwen3_5"
+    if has_older_files and random.random() < 0.4:
         contents["vocab.json"] = vocabulary
         texts["merges.txt"] = "\n".join(["#version: 0.2", *merges])
     else:

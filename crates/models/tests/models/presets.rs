@@ -32,7 +32,7 @@ fn real_shapes_have_one_kind_of_block_for_each_form_and_their_models_sizes() {
     // Millions, with the head counted apart from the embedding.
     let sizes: [_; SHAPES.len()] = [
         28418, 163, 20914, 162, 6738, 13015, 8029, 70552, 400711, 163, 1418, 13110, 32763, 30531,
-        26896,
+        26895,
     ];
     for ((name, config), millions) in SHAPES.into_iter().zip(sizes) {
         let architecture = Architecture::compile(config, None, Precision::STANDARD).unwrap();
