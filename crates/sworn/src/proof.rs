@@ -106,9 +106,8 @@ impl Proof {
 }
 
 /// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
-pub(crate) fn earlier_id(source: &mut Source, commitment: &Commitment) -> Result<Option<ProofId>> {
-    let statement = peek(source.start(START_BYTES)?, commitment);
-    Ok(statement.as_ref().and_then(Past::of).map(|past| past.proof_id))
+pub(crate) fn earlier_id(start: &[u8], commitment: &Commitment) -> Option<ProofId> {
+    Some(Past::of(&peek(start, commitment)?)?.proof_id)
 }
 
 /// The same among the known ones, from a file's start. It fails if they lack it.

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::proof::{continued, earlier_id};
+use crate::proof::{START_BYTES, continued, earlier_id};
 use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result, hidden};
 use sworn_files::Source;
 
@@ -36,10 +36,13 @@ impl<'a> Chain<'a> {
         for link in links {
             match link {
                 Link::Verified(answer) => chain.answers.push((**answer).clone()),
-                Link::Proof(proof) => waiting.push((Unverified::Proof(proof), named_by(proof))),
+                Link::Proof(proof) => {
+                    let earlier = earlier_id(proof.as_bytes(), commitment);
+                    waiting.push((Unverified::Proof(proof), earlier));
+                }
                 Link::File(path) => {
                     let mut source = Source::open(path)?;
-                    let earlier = earlier_id(&mut source, commitment)?;
+                    let earlier = earlier_id(source.start(START_BYTES)?, commitment);
                     waiting.push((Unverified::File(path, source), earlier));
                 }
             }
@@ -79,7 +82,7 @@ impl<'a> Chain<'a> {
     }
 
     fn named_by(&self, proof: &Proof) -> Option<&Answer> {
-        self.find(named_by(proof)?)
+        self.find(earlier_id(proof.as_bytes(), self.commitment)?)
     }
 
     fn find(&self, id: ProofId) -> Option<&Answer> {
@@ -89,10 +92,6 @@ impl<'a> Chain<'a> {
     fn has(&self, earlier: Option<ProofId>) -> bool {
         earlier.is_none_or(|id| self.find(id).is_some())
     }
-}
-
-fn named_by(proof: &Proof) -> Option<ProofId> {
-    Some(proof.claim().ok()?.past?.proof_id)
 }
 
 /// A proof that one of these continues, and that is none of them.
