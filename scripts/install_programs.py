@@ -1,6 +1,7 @@
 """Installs packages of conda-forge. It takes a folder, and then the packages."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -15,3 +16,6 @@ async def install(folder: Path, wanted: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]), sys.argv[2:]))
+    # One of rattler's threads may still wait for the interpreter, and crashes the process if that
+    # shuts down first: https://github.com/PyO3/pyo3-async-runtimes/issues/40
+    os._exit(0)
