@@ -7,9 +7,8 @@ use std::ops::Range;
 use sworn_backend::{Output, Result};
 use sworn_math::{Axis, Dim, Shape, variables_for};
 
-use super::matmul::signed_bits;
 use crate::simd::prefetch_past;
-use crate::tensor::{Entries, Integers, Sink, Word};
+use crate::tensor::{Entries, Integers, Sink, Word, signed_bits};
 use crate::{Cpu, parallel};
 
 /// A row of the cache is asked for this many before it is needed.

@@ -17,7 +17,8 @@ const LIMBS: usize = 3;
 /// One head's entries, for each row or each new state. They are as wide as the results may be.
 struct Entries {
     solution: Solution<Vec<i128>>,
-    left_table: bool,
+    /// Whether a gap had no row in the table, which is a fault.
+    is_off_table: bool,
 }
 
 pub fn delta_rule(
@@ -28,7 +29,7 @@ pub fn delta_rule(
     let heads = rule.sizes().key_heads * rule.sizes().group;
     let of_head = |head| Head::new(cpu, rule, head, outputs).solve();
     let all: Vec<_> = (0..heads).into_par_iter().map(of_head).collect();
-    let left_table = all.iter().any(|head| head.left_table);
+    let is_off_table = all.iter().any(|head| head.is_off_table);
 
     type Part = fn(&Solution<Vec<i128>>) -> &[i128];
     let parts: Solution<Part> = Solution {
@@ -44,7 +45,7 @@ pub fn delta_rule(
         cpu.produce(output, |mut sink| {
             for slice in 0..slices {
                 all.iter().for_each(|head| {
-                    sink.write(&part(&head.solution)[slice * len..][..len], left_table)
+                    sink.write(&part(&head.solution)[slice * len..][..len], is_off_table)
                 });
             }
         })
@@ -82,7 +83,7 @@ impl<'a> Head<'a> {
             states: outputs.states.as_ref().map(zeros),
         };
         let (entries, (state, keys, stamps, updates)) =
-            (Entries { solution, left_table: false }, Default::default());
+            (Entries { solution, is_off_table: false }, Default::default());
         Self { cpu, rule, sizes, head, entries, state, keys, stamps, updates }
     }
 
@@ -182,7 +183,7 @@ impl<'a> Head<'a> {
         let (row, mut weight) = (gap - i128::from(self.rule.lowest), [0]);
         match (0..self.rule.table.shape.entries() as i128).contains(&row) {
             true => self.cpu.view(self.rule.table).read(row as usize, &mut weight),
-            false => self.entries.left_table = true,
+            false => self.entries.is_off_table = true,
         }
         weight[0]
     }

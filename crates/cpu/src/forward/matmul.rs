@@ -7,7 +7,7 @@ use sworn_backend::{Output, Result};
 use sworn_math::{Dim, variables_for};
 
 use crate::simd::{LIMB_BITS, WEIGHT_ROWS};
-use crate::tensor::{Entries, Integers, Sink, View, Word};
+use crate::tensor::{Entries, Integers, Sink, View, Word, signed_bits};
 use crate::{Cpu, parallel};
 
 /// A task's limbs take about this many bytes, so that they stay in the second cache.
@@ -53,8 +53,8 @@ pub fn with_weight(
     if !is_match {
         return None;
     }
-    let all = [(Matrix { values, multipliers, row_len }, Vec::from_iter(0..volume(rows)))];
-    by_groups(cpu, [left, right], &all, 1, output)
+    let (matrix, all) = (Matrix { values, multipliers, row_len }, Vec::from_iter(0..volume(rows)));
+    by_groups(cpu, [left, right], &[(matrix, &all)], 1, output)
 }
 
 /// Each group is a matrix of the weight, and the rows of the output that it makes. Row r is made of
@@ -62,7 +62,7 @@ pub fn with_weight(
 pub fn by_groups(
     cpu: &Cpu,
     [left, weight]: [&Integers; 2],
-    groups: &[(Matrix, Vec<usize>)],
+    groups: &[(Matrix, &[usize])],
     sharing: usize,
     output: &Output,
 ) -> Option<Result<Integers>> {
@@ -151,15 +151,6 @@ impl Block {
         }
         sinks.iter_mut().zip(&results).for_each(|(sink, row)| sink.write(&row[..len], overflow));
     }
-}
-
-#[inline(always)]
-pub fn signed_bits<W: Word>(entries: &[W]) -> u32 {
-    let (mut low, mut high) = (W::default(), W::default());
-    for entry in entries {
-        (low, high) = (low.min(*entry), high.max(*entry));
-    }
-    sworn_math::Interval::new(low.into(), high.into()).signed_bits()
 }
 
 /// Moves the lowest limb out of each entry. It is balanced, but the top one may be 2^(`LIMB_BITS` − 1).

@@ -4,17 +4,13 @@ use std::sync::atomic::AtomicBool;
 
 use sworn_backend::{Output, Result};
 
-use crate::tensor::{Buffer, Integers, RUN, Sink, View, Word};
+use crate::tensor::{Buffer, Integers, RUN, Sink, Word};
 use crate::{Cpu, parallel};
 
 /// About how long a task takes.
 const TASK_NANOS: usize = 10_000;
 
 impl Cpu {
-    pub(crate) fn view<'a>(&self, tensor: &'a Integers) -> View<'a> {
-        View::new(self.isa, tensor)
-    }
-
     pub(super) fn produce(&self, output: &Output, fill: impl FnOnce(Sink)) -> Result<Integers> {
         let mut buffer = Buffer::new(&self.pool, output.bounds, output.shape.entries())?;
         let has_fault = AtomicBool::new(false);

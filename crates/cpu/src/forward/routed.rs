@@ -35,7 +35,7 @@ fn with_scaled(
     let columns = weight.shape.dims[1];
     let matrices = values.chunks(columns.len * row_len).zip(multipliers.chunks(columns.len));
     let matrices = matrices.map(|(values, multipliers)| Matrix { values, multipliers, row_len });
-    let groups: Vec<_> = matrices.zip(routes.iter().cloned()).collect();
+    let groups: Vec<_> = matrices.zip(routes.iter().map(Vec::as_slice)).collect();
     let multiply = |output| by_groups(cpu, [spread.x, weight], &groups, spread.sharing(), output);
     if output.shape.rank() == 3 {
         return multiply(output);

@@ -26,7 +26,7 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn and(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self {
             is_long: self.is_long || other.is_long,
             has_y: self.has_y || other.has_y,

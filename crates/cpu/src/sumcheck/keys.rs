@@ -108,7 +108,7 @@ impl<L: Lanes> Keys<L> {
             if constants.last().is_none_or(|last| !last.iter().eq(lanes())) {
                 constants.push(lanes().copied().collect());
             }
-            let needs = own().map(|column| column.needs).fold(Needs::default(), Needs::and);
+            let needs = own().map(|column| column.needs).fold(Needs::default(), Needs::union);
             groups.push(Group { needs, constants: constants.len() - 1, start: len });
             len += parts(needs).count() * pairs.max(L::WIDTH);
         }

@@ -16,18 +16,12 @@ use sworn_math::field::ZERO;
 use super::PIECE;
 use super::keys::Keys;
 use super::nodes::Nodes;
-use super::rows::{AHEAD, Row, summand};
+use super::rows::{AHEAD, Row, columns_of_half, summand};
 use super::table::Rows;
 use crate::field::{INTEGER_SCALE, Product};
 use crate::parallel;
 use crate::pool::{Block, Pool};
 use crate::simd::{Lanes, prefetch_past};
-
-/// The columns of p and q, for a node in the lower (0) or the upper (1) half of its level.
-#[inline(always)]
-pub fn columns<const C: usize>(half: usize) -> (Option<usize>, usize) {
-    if C == 4 { (Some(3 * half), 2 - half) } else { (None, half) }
-}
 
 pub struct Level<L: Lanes, const C: usize> {
     pub rows: Rows<L, C>,
@@ -66,7 +60,7 @@ pub fn build<L: Lanes, const C: usize>(
         } else if let Some(nodes) = &nodes {
             nodes.write(group, 0, &mut root, 0);
         }
-        let (p, q) = columns::<C>(0);
+        let (p, q) = columns_of_half::<C>(0);
         for (part, column) in p.map(|p| (0, p)).into_iter().chain([(1, q)]) {
             root[0][column].export(&scale, &mut lanes);
             tiles.iter().zip(&lanes).for_each(|(tile, own)| roots[tile.number][part] = *own);
@@ -128,7 +122,9 @@ fn add_halves<L: Lanes, const C: usize>(below: [&[Row<L, C>]; 2], above: &mut [R
                     continue;
                 }
                 for (half, rows) in below.into_iter().enumerate() {
-                    let (row, (Some(p), q)) = (&rows[at], columns::<C>(half)) else { continue };
+                    let (row, (Some(p), q)) = (&rows[at], columns_of_half::<C>(half)) else {
+                        continue;
+                    };
                     let products = [summand(row), Product::of(&row[1], &row[C - 2])];
                     [above[p], above[q]] = Product::reduce_both(products);
                 }

@@ -23,8 +23,7 @@ use sworn_math::Scalar;
 use super::Source;
 use super::columns::{Constants, Needs};
 use super::keys::{BIAS, Keys, Leaf, Pairs};
-use super::levels::columns;
-use super::rows::Row;
+use super::rows::{Row, columns_of_half};
 use crate::field::{Affine, RADIX, Residue, add_limbs};
 use crate::simd::{LOW_52, Lanes};
 
@@ -77,7 +76,7 @@ impl<L: Lanes> Nodes<L> {
         half: usize,
     ) {
         let group = self.first_group + group;
-        let (pairs, (p, q)) = (self.keys.of_group(group), columns::<C>(half));
+        let (pairs, (p, q)) = (self.keys.of_group(group), columns_of_half::<C>(half));
         if pairs.needs.is_long {
             for (row, at) in rows.iter_mut().zip(start..) {
                 let node = |&[[p0, q0], [p1, q1]]: &[[Scalar; 2]; 2]| [p0 * q1 + p1 * q0, q0 * q1];

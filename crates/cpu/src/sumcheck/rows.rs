@@ -18,6 +18,12 @@ pub const MOST_FOLDS: usize = 9;
 /// Entries are asked for this many bytes before they are needed, along a run of rows.
 pub const AHEAD: usize = 2560;
 
+/// The columns of p and q, for a node in the lower (0) or the upper (1) half of its level.
+#[inline(always)]
+pub fn columns_of_half<const C: usize>(half: usize) -> (Option<usize>, usize) {
+    if C == 4 { (Some(3 * half), 2 - half) } else { (None, half) }
+}
+
 /// What is still to be done to a row before it is summed.
 pub struct Update<L: Lanes> {
     /// r/(1 − r)

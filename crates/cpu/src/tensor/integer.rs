@@ -57,3 +57,13 @@ impl Word for i128 {
         *overflow |= wrapped | carried;
     }
 }
+
+/// Those of the widest entry.
+#[inline(always)]
+pub fn signed_bits<W: Word>(entries: &[W]) -> u32 {
+    let (mut low, mut high) = (W::default(), W::default());
+    for entry in entries {
+        (low, high) = (low.min(*entry), high.max(*entry));
+    }
+    Interval::new(low.into(), high.into()).signed_bits()
+}

@@ -6,7 +6,7 @@ mod strides;
 mod tiles;
 mod view;
 
-pub use integer::{Integer, Word};
+pub use integer::{Integer, Word, signed_bits};
 pub use sink::Sink;
 pub use strides::{Strides, runs};
 use sworn_backend::{Result, Tensor, Weight};

@@ -3,6 +3,7 @@
 use sworn_backend::Weight;
 
 use super::{Buffer, Integer, Integers, Run};
+use crate::Cpu;
 use crate::simd::Isa;
 
 #[derive(Clone, Copy)]
@@ -18,6 +19,12 @@ pub enum Entries<'a> {
 pub struct View<'a> {
     pub entries: Entries<'a>,
     isa: Isa,
+}
+
+impl Cpu {
+    pub(crate) fn view<'a>(&self, tensor: &'a Integers) -> View<'a> {
+        View::new(self.isa, tensor)
+    }
 }
 
 impl<'a> View<'a> {
