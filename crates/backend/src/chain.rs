@@ -73,7 +73,7 @@ impl<B: Forward> Start<'_, B> {
     }
 
     /// [`Forward::chain`], one operation at a time.
-    pub fn one_by_one(self, backend: &B, links: &[Link<B>]) -> Result<Tensor<B>> {
+    pub(crate) fn one_by_one(self, backend: &B, links: &[Link<B>]) -> Result<Tensor<B>> {
         let first = match self {
             Self::Tensor(x) => x.clone(),
             Self::Einsum([left, right], output) => backend.einsum(left, right, &output)?,

@@ -2,7 +2,7 @@
 //!
 //! Their pairs are *flat*: one `TOKEN` slice for each pair, then the fixed axes. Each row's pairs
 //! are a run of those slices. So an operation on each entry needs to know nothing of texts, and
-//! only three are new. The functions here do those one row at a time, by the ordinary operations.
+//! just three operations must know of runs. Here they go one row at a time, by the ordinary ones.
 
 use std::ops::Range;
 

@@ -7,12 +7,14 @@ mod device;
 mod engine;
 mod memory_file;
 
-pub use device::*;
+#[cfg(feature = "cuda")]
+pub use device::cuda;
+pub use device::{Backend, CommitError, Committed, cpu};
 pub use engine::{Engine, Obey};
 pub use memory_file::MemoryFile;
 use sworn_backend::Algebra;
 
-trait Profiled: Algebra<Generators: Send + Sync> + 'static {
+trait Profiled: Algebra + 'static {
     /// Logs the time that each kernel took since the last call, if the user asked for that.
     fn log_profile(&self) {}
 }

@@ -1,3 +1,5 @@
+//! Each operation of the proof, on whole tiles.
+
 use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoPoint};
 use curve25519_dalek::traits::VartimeMultiscalarMul;
 use sworn_math::field::{self, ONE, ZERO};

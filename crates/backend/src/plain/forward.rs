@@ -1,3 +1,5 @@
+//! Each integer operation, in checked 128-bit arithmetic.
+
 use std::sync::Arc;
 
 use sworn_math::{Index, Shape};
