@@ -6,12 +6,9 @@ use sworn_backend::{Algebra, Tensor};
 use sworn_program::circuit::Lengths;
 use sworn_verifier::Statement;
 
-use crate::forward::{Cache, Pass};
-use crate::planner::IMPORTED_ROWS;
+use crate::forward::{Cache, PROMPT_ROWS, Pass};
+use crate::imports::IMPORTED_ROWS;
 use crate::{Prover, Result};
-
-/// A prompt goes through in runs of this many tokens, which bounds the memory that pairs take.
-pub(crate) const PROMPT_ROWS: usize = 512;
 
 pub(crate) struct Decoder<B: Algebra> {
     pub cache: Cache<B>,
@@ -81,7 +78,7 @@ impl<B: Algebra> Prover<B> {
     /// A decoder that has a text's past, with room for so many tokens in all.
     pub(crate) fn resume(&mut self, past: &[u32], most: usize) -> Result<Decoder<B>> {
         let mut decoder = self.take_decoder(past, usize::MAX);
-        self.keep_weights(self.planner().stages_kept_in_decoding(most, self.stages()))?;
+        self.keep_weights_to_decode(most)?;
         if !past.is_empty() && !self.program().short_horizons().is_empty() {
             // The proof will import the past's last passages, which later rows would push out.
             decoder.cache.keeps_from = past.len().saturating_sub(IMPORTED_ROWS);

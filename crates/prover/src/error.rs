@@ -1,6 +1,10 @@
 //! What can stop a commitment, a generation or a proof. No error shows a weight or an activation.
 
+use sworn_program::Program;
 use sworn_verifier::{FormatError, Rejection};
+
+/// It has a range, like a tensor, but no node to name it.
+pub(crate) const LEAD: &str = "the best logit's lead";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -57,6 +61,12 @@ pub enum Error {
     Crew(&'static str),
     #[error("the operating system gave no random bytes: {0}")]
     NoRandomness(getrandom::Error),
+}
+
+impl Error {
+    pub(crate) fn lead_out_of_range(program: &Program) -> Self {
+        Self::OutOfRange { stage: program.stage_name(program.stages() - 1), tensor: LEAD.into() }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

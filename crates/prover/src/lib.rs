@@ -10,6 +10,8 @@ mod decoder;
 mod error;
 mod forward;
 mod generate;
+mod generators;
+mod imports;
 mod key;
 mod matmul_benchmark;
 mod measurements;
@@ -26,13 +28,15 @@ mod tests;
 
 pub use batch::{Parties, Progress};
 pub use error::{Error, Result};
-pub use generate::longest;
 pub use key::{BlankCommitment, Blinding, Key, KeySize, KeyWriter};
 pub use matmul_benchmark::MatrixPairs;
 pub use measurements::Measurements;
 pub use past::Earlier;
-pub use planner::{Planner, Profile};
+pub use planner::{Planner, Profile, longest};
 pub use proof::Text;
 pub use prover::Prover;
 pub use randomness::Randomness;
 pub use sworn_backend::Interrupt;
+
+/// Under this many entries, sharing work costs more than it saves.
+const PARALLEL_LEN: usize = 1024;

@@ -8,12 +8,12 @@ use sworn_math::Interval;
 use sworn_program::Op;
 use sworn_program::circuit::Lengths;
 
+use crate::error::LEAD;
 use crate::forward::{Cache, Pass, Schedule, kept};
 use crate::{Error, Prover, Result};
 
 /// Every row's logits come to the host, so a text goes through in short pieces.
 const PIECE_ROWS: usize = 128;
-const LEAD: &str = "the best logit's lead";
 
 /// What the model made of each token that it was asked to predict.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +42,7 @@ impl<B: Algebra> Prover<B> {
         self.recent = None;
         let lens = windows.iter().map(|window| window.len());
         let longest = lens.clone().fold(1, usize::max);
-        self.keep_weights(self.planner().stages_kept_in_decoding(longest, self.stages()))?;
+        self.keep_weights_to_decode(longest)?;
         let total: usize = lens.map(|len| len.saturating_sub(1)).sum();
         let mut measured = Measurements::default();
         for window in windows {
@@ -120,8 +120,7 @@ impl<B: Algebra> Prover<B> {
         let rows: Vec<_> = rows.map(|(row, actual)| Row::new(row, *actual, step)).collect();
         for Row { best, widest_lead, surprise } in rows {
             if widest_lead >> graph.logit_gap_bits != 0 {
-                let stage = program.stage_name(head);
-                return Err(Error::OutOfRange { stage, tensor: LEAD.into() });
+                return Err(Error::lead_out_of_range(program));
             }
             let usage = widest_lead as f64 * 0.5_f64.powi(graph.logit_gap_bits as i32);
             measured.record(LEAD, usage, head);

@@ -14,7 +14,7 @@ use sworn_verifier::plan::{Outline, Passage};
 use sworn_verifier::{Header, Layout, Past, Proof, ProofId, Provable, Rejection, Span, Statement};
 use zeroize::{Zeroize, Zeroizing};
 
-use crate::planner::{IMPORTED_ROWS, imported_rows};
+use crate::imports::{IMPORTED_ROWS, imported_rows};
 use crate::randomness::{ScalarStream, SecretScalars};
 use crate::{Error, Key, Randomness, Result};
 

@@ -10,10 +10,11 @@ use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Lengths, TableId};
 use sworn_program::{Decay, NodeId, Op, Program};
-use sworn_verifier::{Layout, Provable, Statement, generators};
+use sworn_verifier::{Layout, Provable, Statement};
 
 use crate::batch::Batch;
 use crate::decoder::Decoder;
+use crate::generators::GeneratorCache;
 use crate::planner::Sizes;
 use crate::{Earlier, Interrupt, Key, Planner, Profile, Result};
 
@@ -41,11 +42,8 @@ pub struct Prover<B: Algebra> {
     /// The bytes that they hold.
     pub(crate) set_aside: usize,
     sizes: Sizes,
-    generators: Arc<Mutex<Option<Prepared<B>>>>,
+    generators: Arc<GeneratorCache<B>>,
 }
-
-/// How many generators there are, and they.
-type Prepared<B> = (usize, Arc<<B as Algebra>::Generators>);
 
 fn upload_constants<B: Algebra>(
     backend: &B,
@@ -67,7 +65,7 @@ fn upload_constants<B: Algebra>(
 impl<B: Algebra> Prover<B> {
     pub fn load(backend: B, key: Arc<Key>) -> Result<Self> {
         let memory = backend.free_bytes()? as usize;
-        let (weights, tables, generators, batch, sizes) = Default::default();
+        let (weights, tables, batch, sizes) = Default::default();
         let prover = Self {
             constants: Arc::new(upload_constants(&backend, key.commitment().program())?),
             backend: Arc::new(backend),
@@ -75,7 +73,7 @@ impl<B: Algebra> Prover<B> {
             weights,
             tables,
             memory,
-            generators,
+            generators: Arc::new(GeneratorCache::new()),
             batch,
             sizes,
             recent: None,
@@ -106,6 +104,11 @@ impl<B: Algebra> Prover<B> {
         }
     }
 
+    /// One that shares the weights too, and leaves so many bytes to other work.
+    pub(crate) fn twin_with_weights(&self, set_aside: usize) -> Self {
+        Self { weights: self.weights.clone(), shares_weights: true, set_aside, ..self.twin() }
+    }
+
     pub fn profile(&self) -> Profile {
         Profile {
             name: self.backend.name(),
@@ -127,7 +130,11 @@ impl<B: Algebra> Prover<B> {
     }
 
     /// The same, with the passages of the past known.
-    pub fn layout_after(&self, statement: &Statement, earlier: Option<&Earlier>) -> Result<Layout> {
+    pub(crate) fn layout_after(
+        &self,
+        statement: &Statement,
+        earlier: Option<&Earlier>,
+    ) -> Result<Layout> {
         Ok(self.planner().plan_after(statement, earlier)?.layout)
     }
 
@@ -142,10 +149,8 @@ impl<B: Algebra> Prover<B> {
     pub fn prepare(&mut self, statement: &Statement) -> Result<()> {
         self.key.admit(statement.decoding)?;
         let layout = self.layout(statement)?;
-        self.generators(1 << layout.row_bits.max(self.key.commitment().row_bits()))?;
-        self.keep_weights(
-            self.planner().stages_kept_in_decoding(statement.tokens.len(), self.stages()),
-        )
+        self.load_generators(layout.row_bits)?;
+        self.keep_weights_to_decode(statement.tokens.len())
     }
 
     pub fn backend(&self) -> &B {
@@ -179,6 +184,11 @@ impl<B: Algebra> Prover<B> {
             }
         }
         Ok(())
+    }
+
+    /// Keeps those that fit beside the cache of so long a text.
+    pub(crate) fn keep_weights_to_decode(&mut self, tokens: usize) -> Result<()> {
+        self.keep_weights(self.planner().stages_kept_in_decoding(tokens, self.stages()))
     }
 
     pub(crate) fn weight(&self, stage: usize, slot: usize, shape: &Shape) -> Result<Tensor<B>> {
@@ -221,24 +231,11 @@ impl<B: Algebra> Prover<B> {
 
     /// At least `count` generators.
     pub(crate) fn generators(&self, count: usize) -> Result<Arc<B::Generators>> {
-        let mut cache = self.generators.lock().expect("no thread panicked with the generators");
-        if let Some((_, generators)) = cache.as_ref().filter(|(prepared, _)| *prepared >= count) {
-            return Ok(Arc::clone(generators));
-        }
-        *cache = None;
-        let count = with_room_for_pads(count);
-        let generators = Arc::new(prepare_generators(&*self.backend, count)?);
-        *cache = Some((count, Arc::clone(&generators)));
-        Ok(generators)
+        self.generators.at_least(self.backend(), count)
     }
-}
 
-/// The pads come after a row's generators, and their number is not known ahead.
-pub(crate) fn with_room_for_pads(generators: usize) -> usize {
-    generators + (generators / 2).clamp(4096, 1 << 15).max(generators / 8)
-}
-
-pub(crate) fn prepare_generators<B: Algebra>(backend: &B, count: usize) -> Result<B::Generators> {
-    let _span = tracing::info_span!("generators").entered();
-    Ok(backend.generators(&generators::encodings(count), &generators::blinding().compress().0)?)
+    /// Makes ready the generators for the weights' rows, and for rows of so many bits.
+    pub(crate) fn load_generators(&self, row_bits: usize) -> Result<()> {
+        self.generators(1 << row_bits.max(self.key.commitment().row_bits())).map(drop)
+    }
 }

@@ -6,8 +6,7 @@ use sworn_program::circuit::Lengths;
 use sworn_program::{LOGIT_BITS, Range, Score};
 use sworn_verifier::{Pack, Provable, Statement};
 
-use crate::decoder::PROMPT_ROWS;
-use crate::forward::Pass;
+use crate::forward::{PROMPT_ROWS, Pass};
 use crate::{Prover, Result};
 
 impl<B: Algebra> Prover<B> {
@@ -43,7 +42,7 @@ impl<B: Algebra> Prover<B> {
         let _span = tracing::info_span!("score").entered();
         self.recent = None;
         let rows = instance.lengths.rows;
-        self.keep_weights(self.planner().stages_kept_in_decoding(rows, self.stages()))?;
+        self.keep_weights_to_decode(rows)?;
         let logits = Pass::of_instance(self, instance, &[], None).logits()?;
         let mut scores = self.score_rows(&logits, &instance.chosen())?.into_iter();
         let (listing, mut texts): (_, Vec<Statement>) = pack.into();
@@ -55,7 +54,7 @@ impl<B: Algebra> Prover<B> {
 
     /// [`Score::of`] each row of logits and its token.
     fn score_rows(&self, logits: &Tensor<B>, tokens: &[u32]) -> Result<Vec<Score>> {
-        let (backend, program) = (&*self.backend, self.program());
+        let (backend, program) = (self.backend(), self.program());
         let (head, graph) = (program.stages() - 1, program.graph());
         let label = Label { stage: head as u32, node: program.stage(head).nodes.len() as u32 - 1 };
         let along = |axes: &[usize], bounds| {

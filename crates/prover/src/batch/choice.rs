@@ -5,7 +5,7 @@ use sworn_backend::{Algebra, Choice, Chosen, Draw, Tensor};
 use sworn_program::{Decoding, Occasion, Softmax, Version};
 use sworn_verifier::Statement;
 
-use crate::generate::Circumstances;
+use crate::key::Circumstances;
 use crate::{Key, Prover, Result};
 
 /// Does `work` on this thread, and meanwhile finds each text's circumstances. A constraint's new state

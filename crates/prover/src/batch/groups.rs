@@ -7,7 +7,7 @@ use sworn_backend::{Action, Algebra, Bits, Link, Output, Reaches, Reduction, Sta
 use sworn_math::{Axis, Dim};
 use sworn_program::circuit::{Circuit, Hint, Lengths, Recipe, Source, Wire};
 
-use super::inputs::Part;
+use super::part::Part;
 use crate::forward::{Pass, Tensors, kept, output_of, read_by};
 use crate::{Prover, Result};
 
@@ -142,7 +142,7 @@ impl<'a, B: Algebra> Group<'a, B> {
 
     /// A tensor of the whole step, as an operand beside this group's pairs.
     fn beside_pairs(&self, tensor: &Tensor<B>) -> Result<Tensor<B>> {
-        let backend = &*self.prover.backend;
+        let backend = self.prover.backend();
         Ok(match (tensor.shape.dims[0].axis, &self.earlier) {
             (Axis::TOKEN, Earlier::Text(_)) => self.own_rows(tensor)?,
             (Axis::EARLIER, Earlier::Text(slots)) => tensor.slices(backend, slots)?,
@@ -160,7 +160,7 @@ impl<'a, B: Algebra> Group<'a, B> {
         if tensor.shape.dims[0].len == self.rows.len() {
             return Ok(tensor.clone());
         }
-        Ok(tensor.slices(&*self.prover.backend, &Vec::from_iter(self.rows.clone()))?)
+        Ok(tensor.slices(self.prover.backend(), &Vec::from_iter(self.rows.clone()))?)
     }
 
     fn tensor<'t>(&'t self, whole: &Circuit, wire: Wire, shared: &'t Tensors<B>) -> &'t Tensor<B> {

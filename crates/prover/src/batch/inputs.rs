@@ -1,40 +1,19 @@
 //! All that the device gets from the host in one step.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
 use sworn_backend::{Algebra, Ids, Label, Output, Reaches, Tensor};
 use sworn_math::Interval;
 use sworn_program::circuit::{Lengths, Slices};
 use sworn_program::{Horizon, NodeId, Op};
 
 use super::lookbacks::Lookbacks;
-use super::shelves::Seat;
+use super::part::Part;
+use crate::forward::rotation_entries;
 use crate::{Prover, Result};
 
 /// Flat pairs are padded so that their shape lasts for so many steps.
 const STEPS_ALIKE: usize = 64;
-
-/// A text's rows in one step.
-pub(super) struct Part<'a> {
-    pub tokens: &'a [u32],
-    /// Those of the text's rows up to the last of these.
-    pub slots: &'a [u32],
-    pub seat: &'a Seat,
-    /// Whether the text ends here, so that the logits of the last row are wanted.
-    pub is_last: bool,
-}
-
-impl Part<'_> {
-    pub fn past(&self) -> usize {
-        self.slots.len() - self.tokens.len()
-    }
-
-    pub fn positions(&self) -> Range<usize> {
-        self.past()..self.slots.len()
-    }
-}
 
 /// How many slots the stores must have.
 pub(super) struct StoreLens {
@@ -73,19 +52,19 @@ impl<B: Algebra> Inputs<B> {
 
         let single = &parts[..parts.partition_point(|part| part.tokens.len() == 1)];
         let (mut rotations, mut reaches) = (BTreeMap::new(), BTreeMap::new());
+        let mut taps = BTreeSet::new();
         let stages = graph.stages.iter().copied().zip(0..);
         for (kind, stage) in BTreeMap::from_iter(stages) {
             let own = program.stage(stage);
             for (node, op) in own.nodes.iter().map(|node| &node.op).enumerate() {
                 match op {
                     Op::Rotation(rotation) => {
-                        let rows = positions.par_iter().with_min_len(16).map(|at| *at as usize);
-                        let entries = rows.flat_map_iter(|at| rotation.entries(at..at + 1));
                         let one = 1 << rotation.fraction_bits;
                         let (shape, bounds) =
                             (program.shape(stage, node, lengths), Interval::new(-one, one));
                         let output = Output { shape, bounds, label: Label::LAST };
-                        let entries = backend.upload(&entries.collect::<Vec<_>>(), &output)?;
+                        let entries =
+                            backend.upload(&rotation_entries(rotation, &positions), &output)?;
                         rotations.insert((kind, node), entries);
                     }
                     Op::Earlier(_) if !single.is_empty() && !reaches.contains_key(&own.window) => {
@@ -94,6 +73,10 @@ impl<B: Algebra> Inputs<B> {
                         let runs = runs.map(|slots| &slots[slots.len().saturating_sub(window)..]);
                         let grain = STEPS_ALIKE * single.len();
                         reaches.insert(own.window, Reaches::new(backend, runs, store_len, grain)?);
+                    }
+                    Op::Recent { taps: axis, .. } => {
+                        let dims = program.shape(stage, node, lengths).dims;
+                        taps.extend(dims.iter().find(|dim| dim.axis == *axis).map(|dim| dim.len));
                     }
                     _ => {}
                 }
@@ -107,7 +90,7 @@ impl<B: Algebra> Inputs<B> {
             lengths,
             rotations,
             reaches,
-            lookbacks: Lookbacks::new(backend, parts, &lens.short)?,
+            lookbacks: Lookbacks::new(backend, parts, &lens.short, taps)?,
         })
     }
 

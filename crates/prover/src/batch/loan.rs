@@ -22,15 +22,15 @@ impl<B: Algebra> Prover<B> {
         earlier: Option<&Earlier>,
     ) -> Result<(Self, Layout)> {
         let (layout, slots) = self.share_memory(statement, earlier)?;
-        let mut other = self.twin();
-        if slots > 0 {
+        let mut other = if slots > 0 {
             self.keep_weights(self.stages())?;
-            other.weights = self.weights.clone();
-            (other.set_aside, other.shares_weights) = (self.planner().batch_bytes(slots), true);
+            self.twin_with_weights(self.planner().batch_bytes(slots))
         } else {
             self.evict();
-            other.weights = std::mem::take(&mut self.weights);
-        }
+            let mut alone = self.twin();
+            alone.weights = std::mem::take(&mut self.weights);
+            alone
+        };
         (other.recent, self.batch.loan) = (self.recent.take(), Some(slots));
         self.shares_weights = other.shares_weights;
         Ok((other, layout))

@@ -1,11 +1,11 @@
 //! Where a step's rows find the slices that they read through short horizons, and put their own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sworn_backend::{Algebra, Course, Ids, NO_SLICE, Resumption};
 use sworn_program::{Horizon, Picks, Positions};
 
-use super::inputs::Part;
+use super::part::Part;
 use super::shelves::SPARE_STATES;
 use crate::Result;
 
@@ -19,25 +19,23 @@ pub(super) struct Lookbacks<B: Algebra> {
 }
 
 impl<B: Algebra> Lookbacks<B> {
-    /// `lens` has those of each horizon's stores.
-    pub fn new(backend: &B, parts: &[Part], lens: &BTreeMap<Horizon, usize>) -> Result<Self> {
+    /// `lens` has those of each horizon's stores, and `taps` each number of recent rows that is read.
+    pub fn new(
+        backend: &B,
+        parts: &[Part],
+        lens: &BTreeMap<Horizon, usize>,
+        taps: BTreeSet<usize>,
+    ) -> Result<Self> {
         let (mut made, mut recent, mut courses) =
             (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for taps in taps {
+            let slots = parts.iter().flat_map(|part| recent_slots(part, taps)).collect();
+            recent.insert(taps, Ids::new(backend, slots, lens[&Horizon::Rows(taps - 1)])?);
+        }
         for (&horizon, &len) in lens {
             let mut slots =
                 Vec::from_iter(parts.iter().flat_map(|part| split(part, horizon).1).copied());
             match horizon {
-                Horizon::Rows(rows) => {
-                    let of_part = |part: &Part| {
-                        let picks = Picks::Recent { taps: rows + 1 };
-                        let slot = |at: usize| part.seat[&horizon][at];
-                        let picked =
-                            Positions(Vec::from([part.positions()])).picked(picks).into_iter();
-                        Vec::from_iter(picked.map(|at| at.map_or(NO_SLICE, slot)))
-                    };
-                    let slots = parts.iter().flat_map(of_part).collect();
-                    recent.insert(rows + 1, Ids::new(backend, slots, len)?);
-                }
                 Horizon::Chunk(chunk) => {
                     let (clocks, states) = (Horizon::Rows(1), Horizon::State(chunk));
                     let texts = parts.iter().map(|part| {
@@ -54,7 +52,7 @@ impl<B: Algebra> Lookbacks<B> {
                 Horizon::State(_) if parts.iter().all(|part| part.tokens.len() == 1) => {
                     slots.extend(slots.len() as u32..SPARE_STATES.min(parts.len()) as u32);
                 }
-                Horizon::State(_) | Horizon::Text => {}
+                Horizon::Rows(_) | Horizon::State(_) | Horizon::Text => {}
             }
             if !slots.is_empty() {
                 made.insert(horizon, Ids::new(backend, slots, len)?);
@@ -67,6 +65,13 @@ impl<B: Algebra> Lookbacks<B> {
         let of_courses = self.courses.values().flat_map(Course::ids);
         self.made.values().chain(self.recent.values()).chain(of_courses)
     }
+}
+
+/// For each of a part's rows, the slots of so many rows up to it.
+fn recent_slots(part: &Part, taps: usize) -> Vec<u32> {
+    let slots = &part.seat[&Horizon::Rows(taps - 1)];
+    let picked = Positions(Vec::from([part.positions()])).picked(Picks::Recent { taps });
+    picked.into_iter().map(|at| at.map_or(NO_SLICE, |at| slots[at])).collect()
 }
 
 /// The slots of the slices that a part finds, and of those that it makes.

@@ -10,10 +10,11 @@ use sworn_program::circuit::{Circuit, Hint, Recipe, Source};
 use sworn_program::{Horizon, Picks};
 
 use super::groups::Group;
-use super::inputs::{Inputs, Part, StoreLens};
+use super::inputs::{Inputs, StoreLens};
 use super::lookbacks::Lookbacks;
+use super::part::Part;
 use crate::forward::{
-    Lookback, Pass, Schedule, Step, Tensors, delta_operands, in_slices, kept, output_of,
+    Lookback, Pass, Schedule, Task, Tensors, delta_operands, in_slices, kept, output_of,
 };
 use crate::{Interrupt, Prover, Result};
 
@@ -96,13 +97,13 @@ fn run<B: Algebra>(
         walk.pass.check_weights()?;
         let Kind { circuit, schedule, groups } = kind;
         let mut tensors: Tensors<B> = vec![None; circuit.tensors.len()];
-        for step in &schedule.early {
+        for task in &schedule.early {
             Interrupt::check()?;
-            tensors[step.last()] = match Group::<B>::computes(circuit, step.wire) {
-                true => walk.in_groups(stage, circuit, step, groups, &tensors)?,
-                false => Some(walk.on_rows(stage, circuit, step, &tensors, stream.as_ref())?),
+            tensors[task.last()] = match Group::<B>::computes(circuit, task.wire) {
+                true => walk.in_groups(stage, circuit, task, groups, &tensors)?,
+                false => Some(walk.on_rows(stage, circuit, task, &tensors, stream.as_ref())?),
             };
-            for &wire in &step.frees {
+            for &wire in &task.frees {
                 tensors[wire] = None;
                 groups.iter_mut().for_each(|group| group.free(wire));
             }
@@ -117,16 +118,16 @@ impl<B: Algebra> Walk<'_, B> {
         &mut self,
         stage: usize,
         circuit: &Circuit,
-        step: &Step,
+        task: &Task,
         tensors: &Tensors<B>,
         input: Option<&Tensor<B>>,
     ) -> Result<Tensor<B>> {
         let (backend, program, inputs) =
             (self.prover.backend(), self.prover.program(), self.inputs);
-        let (chain, at) = ((step.wire, &step.links[..]), |wire| kept(tensors, wire));
-        let output = || output_of(program, stage, circuit, step.wire, |wire| at(wire).bounds);
-        let node = circuit.tensors[step.wire].node;
-        let first = match circuit.tensors[step.wire].source {
+        let (chain, at) = ((task.wire, &task.links[..]), |wire| kept(tensors, wire));
+        let output = || output_of(program, stage, circuit, task.wire, |wire| at(wire).bounds);
+        let node = circuit.tensors[task.wire].node;
+        let first = match circuit.tensors[task.wire].source {
             Source::Gather(x, slices) => {
                 backend.gather_ids(at(x), inputs.ids(slices), &output())?
             }
@@ -183,23 +184,23 @@ impl<B: Algebra> Walk<'_, B> {
         &mut self,
         stage: usize,
         circuit: &Circuit,
-        step: &Step,
+        task: &Task,
         groups: &mut [Group<B>],
         tensors: &Tensors<B>,
     ) -> Result<Option<Tensor<B>>> {
         // The links of rows read other rows, so they wait until those of all groups are joined.
-        let is_own = groups.len() == 1 || circuit.tensors[step.wire].shape.is_pairs();
-        let (own, later) = step.links.split_at(if is_own { step.links.len() } else { 0 });
+        let is_own = groups.len() == 1 || circuit.tensors[task.wire].shape.is_pairs();
+        let (own, later) = task.links.split_at(if is_own { task.links.len() } else { 0 });
         let mut joined = None;
         for group in groups {
-            let rows = group.compute(&mut self.pass, stage, circuit, (step.wire, own), tensors)?;
+            let rows = group.compute(&mut self.pass, stage, circuit, (task.wire, own), tensors)?;
             joined = match (joined, rows) {
                 (Some(before), Some(rows)) => Some(self.prover.backend.append(before, &rows)?),
                 (_, rows) => rows,
             };
         }
         let follow = |rows| {
-            self.pass.follow(stage, circuit, (step.wire, later), Start::Tensor(&rows), tensors)
+            self.pass.follow(stage, circuit, (task.wire, later), Start::Tensor(&rows), tensors)
         };
         joined.map(follow).transpose()
     }

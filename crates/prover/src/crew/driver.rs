@@ -8,8 +8,8 @@ use sworn_verifier::{Commitment, Header, Proof, Sections, Statement};
 
 use super::orders::{Boundaries, Decoded, Order, Stream, decode, encode, require};
 use crate::Error;
-use crate::decoder::PROMPT_ROWS;
-use crate::generate::longest;
+use crate::forward::PROMPT_ROWS;
+use crate::planner::longest;
 
 /// What a round of orders is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

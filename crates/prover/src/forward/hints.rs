@@ -43,7 +43,7 @@ pub(super) fn compute<B: Algebra>(
     x: &Tensor<B>,
     output: Output,
 ) -> Result<Tensor<B>> {
-    let backend = &*prover.backend;
+    let backend = prover.backend();
     let within = |bounds| Output { bounds, ..output.clone() };
     // A key outside a table takes its nearest row.
     let clamped = |rows: &[i8], keys: &Tensor<B>| {

@@ -16,15 +16,18 @@ use std::rc::Rc;
 
 pub(crate) use cache::{Cache, Lookback};
 pub(crate) use delta_rule::delta_operands;
-pub(crate) use operations::{in_slices, is_joined, output_of};
+pub(crate) use operations::{in_slices, is_joined, output_of, rotation_entries};
 pub(crate) use routing::SpreadWires;
-pub(crate) use schedule::{Schedule, Step, read_by};
+pub(crate) use schedule::{Schedule, Task, read_by};
 use sworn_backend::{Algebra, Label, Tensor};
 use sworn_program::Rule;
 use sworn_program::circuit::{Circuit, Lengths, Wire};
 use sworn_verifier::Instance;
 
 use crate::{Error, Interrupt, Prover, Result};
+
+/// A prompt goes through in runs of this many tokens, which bounds the memory that pairs take.
+pub(crate) const PROMPT_ROWS: usize = 512;
 
 /// A stage's tensors. Those that the schedule does not keep are `None`.
 pub(crate) type Tensors<B> = Vec<Option<Tensor<B>>>;
@@ -78,23 +81,23 @@ impl<'a, B: Algebra> Pass<'a, B> {
         input: Option<&Tensor<B>>,
     ) -> Result<Tensors<B>> {
         let mut tensors = vec![None; circuit.tensors.len()];
-        self.take_steps(stage, circuit, &schedule.early, &mut tensors, input).map(|()| tensors)
+        self.run_tasks(stage, circuit, &schedule.early, &mut tensors, input).map(|()| tensors)
     }
 
-    pub fn take_steps(
+    pub fn run_tasks(
         &mut self,
         stage: usize,
         circuit: &Circuit,
-        steps: &[Step],
+        tasks: &[Task],
         tensors: &mut Tensors<B>,
         input: Option<&Tensor<B>>,
     ) -> Result<()> {
         self.check_weights()?;
-        for step in steps {
+        for task in tasks {
             Interrupt::check()?;
-            let chain = (step.wire, &step.links[..]);
-            tensors[step.last()] = Some(self.compute_chain(stage, circuit, chain, tensors, input)?);
-            step.frees.iter().for_each(|wire| tensors[*wire] = None);
+            let chain = (task.wire, &task.links[..]);
+            tensors[task.last()] = Some(self.compute_chain(stage, circuit, chain, tensors, input)?);
+            task.frees.iter().for_each(|wire| tensors[*wire] = None);
         }
         Ok(())
     }

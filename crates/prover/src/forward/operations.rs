@@ -9,7 +9,7 @@ use sworn_backend::{
 use sworn_math::{Axis, Dim, Interval, Shape};
 use sworn_program::circuit::{Circuit, Hint, Recipe, Slices, Source, Wire};
 use sworn_program::version1::noise;
-use sworn_program::{Chance, PROJECTION_LEN, Program, projection_row};
+use sworn_program::{Chance, PROJECTION_LEN, Program, Rotation, projection_row};
 
 use super::cache::along_earlier;
 use super::{Lookback, Pass, SpreadWires, Tensors, bounds, delta_operands, hints, kept, on_host};
@@ -26,7 +26,7 @@ impl<B: Algebra> Pass<'_, B> {
     ) -> Result<Tensor<B>> {
         let (prover, projection) = (self.prover, self.projection);
         let (backend, program, commitment) =
-            (&*prover.backend, prover.program(), prover.key.commitment());
+            (prover.backend(), prover.program(), prover.key.commitment());
         let instance = self.instance;
         let definition = &circuit.tensors[wire];
         let at = |wire| kept(tensors, wire);
@@ -59,10 +59,7 @@ impl<B: Algebra> Pass<'_, B> {
                 None => self.once(stage, wire, || upload(values))?,
             },
             Source::Rotation(rotation) => self.once(stage, wire, || {
-                let positions = instance.ids(Slices::Positions).into_par_iter().with_min_len(16);
-                let entries =
-                    positions.flat_map_iter(|at| rotation.entries(at as usize..at as usize + 1));
-                upload(&entries.collect::<Vec<_>>())
+                upload(&rotation_entries(rotation, &instance.ids(Slices::Positions)))
             })?,
             // As a weight, since that is what the fast matrix products take.
             Source::Projection { number } => self.once(stage, wire, || {
@@ -145,7 +142,7 @@ impl<B: Algebra> Pass<'_, B> {
     }
 
     /// Makes a tensor that is the same in each stage of a kind only once.
-    pub fn once(
+    fn once(
         &mut self,
         stage: usize,
         wire: Wire,
@@ -167,6 +164,12 @@ impl<B: Algebra> Pass<'_, B> {
         own.map_or(Ok(()), |own| cache.extend(backend, name, positions.clone(), own))?;
         cache.slices(backend, name, name.2.read_by(positions))
     }
+}
+
+/// The matrices of the rows at these positions, end to end.
+pub(crate) fn rotation_entries(rotation: &Rotation, positions: &[u32]) -> Vec<i64> {
+    let positions = positions.par_iter().with_min_len(16).map(|at| *at as usize);
+    positions.flat_map_iter(|at| rotation.entries(at..at + 1)).collect()
 }
 
 /// Lets `gather` see one axis in place of those that number the slices, of which x has so many.

@@ -6,14 +6,15 @@ use super::SpreadWires;
 use super::links::link_operands;
 
 pub(crate) struct Schedule {
-    pub early: Vec<Step>,
+    pub early: Vec<Task>,
     /// Those that need the projection.
-    pub late: Vec<Step>,
+    pub late: Vec<Task>,
     /// The tensors that are left at the end.
     pub keeps: Vec<bool>,
 }
 
-pub(crate) struct Step {
+/// One chain of the back end.
+pub(crate) struct Task {
     pub wire: Wire,
     /// Each is made of the one before, entry by entry. Only the last is stored.
     pub links: Vec<Wire>,
@@ -52,7 +53,7 @@ impl Schedule {
         let mut keeps = vec![false; circuit.tensors.len()];
         kept.into_iter().for_each(|wire| keeps[wire] = true);
         let mut is_needed_later = keeps.clone();
-        let mut steps = Vec::new();
+        let mut tasks = Vec::new();
         for (wire, tensor) in circuit.tensors.iter().enumerate().rev() {
             let is_result = circuit.results[tensor.node] == wire;
             if !is_needed_later[wire] && (!is_result || SpreadWires::of(circuit, wire).is_some()) {
@@ -61,48 +62,48 @@ impl Schedule {
             let mut frees = read_by(circuit, wire);
             frees.push(wire);
             frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
-            steps.push(Step { wire, links: vec![], frees });
+            tasks.push(Task { wire, links: vec![], frees });
         }
-        steps.reverse();
-        let late = steps.split_off(steps.partition_point(|step| step.wire < circuit.first_late));
-        Self { early: steps, late, keeps }
+        tasks.reverse();
+        let late = tasks.split_off(tasks.partition_point(|task| task.wire < circuit.first_late));
+        Self { early: tasks, late, keeps }
     }
 
     /// A tensor whose only reader can be its link begins a chain, which runs at that reader's turn.
     pub fn chained(mut self, circuit: &Circuit) -> Self {
         let reads = |wire: Wire| read_by(circuit, wire);
         let mut readers = vec![0; circuit.tensors.len()];
-        let all = self.early.iter().chain(&self.late).flat_map(|step| reads(step.wire));
+        let all = self.early.iter().chain(&self.late).flat_map(|task| reads(task.wire));
         all.for_each(|wire| readers[wire] += 1);
 
-        let mut steps = Vec::<Step>::new();
-        for Step { wire, .. } in self.early {
+        let mut tasks = Vec::<Task>::new();
+        for Task { wire, .. } in self.early {
             let is_private = |x: &Wire| readers[*x] == 1 && !self.keeps[*x];
             let before = link_operands(circuit, wire).into_iter().filter(is_private).max();
-            let step = match steps.iter().position(|step| Some(step.last()) == before) {
+            let task = match tasks.iter().position(|task| Some(task.last()) == before) {
                 Some(place) => {
-                    let mut chain = steps.remove(place);
+                    let mut chain = tasks.remove(place);
                     chain.links.push(wire);
                     chain
                 }
-                None => Step { wire, links: vec![], frees: vec![] },
+                None => Task { wire, links: vec![], frees: vec![] },
             };
-            steps.push(step);
+            tasks.push(task);
         }
         let mut is_needed_later = self.keeps.clone();
-        self.late.iter().flat_map(|step| reads(step.wire)).for_each(|x| is_needed_later[x] = true);
-        for step in steps.iter_mut().rev() {
-            let wires = || step.links.iter().chain([&step.wire]).copied();
+        self.late.iter().flat_map(|task| reads(task.wire)).for_each(|x| is_needed_later[x] = true);
+        for task in tasks.iter_mut().rev() {
+            let wires = || task.links.iter().chain([&task.wire]).copied();
             let mut frees: Vec<_> = wires().flat_map(reads).chain(wires()).collect();
             frees.retain(|used| !std::mem::replace(&mut is_needed_later[*used], true));
-            step.frees = frees;
+            task.frees = frees;
         }
-        self.early = steps;
+        self.early = tasks;
         self
     }
 }
 
-impl Step {
+impl Task {
     /// The tensor that it stores.
     pub fn last(&self) -> Wire {
         self.links.last().copied().unwrap_or(self.wire)

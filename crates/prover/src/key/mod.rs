@@ -7,6 +7,7 @@
 //! BLAKE3 hash of all that. Integers are little-endian.
 
 mod admission;
+mod choice;
 mod reader;
 mod secrets;
 mod sizes;
@@ -14,6 +15,7 @@ mod watch;
 mod writer;
 
 use bytes::Bytes;
+pub(crate) use choice::Circumstances;
 pub use sizes::{BlankCommitment, KeySize};
 use sworn_backend::Weight;
 use sworn_math::Shape;
@@ -70,7 +72,7 @@ impl Key {
         if watch.has_changed(|| mapped[..] == read[..]) { Err(Error::ChangedKey) } else { Ok(()) }
     }
 
-    pub fn weights(&self, stage: usize) -> &[Weight] {
+    pub(crate) fn weights(&self, stage: usize) -> &[Weight] {
         &self.weights[stage]
     }
 

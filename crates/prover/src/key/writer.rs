@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 use super::secrets::Secrets;
 use super::{ALIGNMENT, Key, fits, sizes};
-use crate::prover::prepare_generators;
+use crate::generators::prepare_generators;
 use crate::{Error, Interrupt, Randomness, Result};
 
 #[derive(Clone, Copy)]

@@ -44,9 +44,14 @@ fn key_columns<'a>(kinds: &'a Kinds) -> impl Iterator<Item = (&'a Shape, usize)>
 }
 
 /// The part of a proof's cost that its method changes, in eighths of a tree's leaf.
-pub(super) fn of_method(program: &Program, kinds: &Kinds, segments: usize, is_host: bool) -> usize {
+pub(super) fn of_method(
+    program: &Program,
+    kinds: &Kinds,
+    segments: usize,
+    profile: &Profile,
+) -> usize {
     // Each round of a sumcheck is a round trip to a GPU.
-    let sumcheck = if is_host { 1 << 15 } else { 1 << 24 };
+    let sumcheck = if profile.has_own_memory { 1 << 24 } else { 1 << 15 };
     let (mut tables, mut cost, mut of_each_segment) = (BTreeSet::new(), 0, 0);
     for (circuit, stages) in kinds {
         let entries = |wire: usize| circuit.tensors[wire].shape.entries();
@@ -80,7 +85,8 @@ pub(super) fn of_method(program: &Program, kinds: &Kinds, segments: usize, is_ho
 
 /// Large tiles pad more. Small ones leave more to the host, which passes over all tiles once for
 /// each level within them, and which is far slower at that than a GPU or many vector lanes.
-pub(super) fn tile_bits(program: &Program, kinds: &Kinds, is_host: bool) -> usize {
+pub(super) fn tile_bits(program: &Program, kinds: &Kinds, profile: &Profile) -> usize {
+    let is_host = !profile.has_own_memory;
     let host_slowness = if is_host { (keys(kinds) >> 22).clamp(8, 40) } else { 400 };
     let mut shapes = HashMap::<_, usize>::new();
     key_columns(kinds)

@@ -10,7 +10,7 @@ use sworn_math::{Interval, Tiling};
 use sworn_program::circuit::{Circuit, Source};
 use sworn_program::{Horizon, Program, Range};
 
-use super::{Imports, Kinds};
+use super::Kinds;
 use crate::forward::{Schedule, SpreadWires, bounds};
 
 /// A fraction tree's levels, or a product's tables, for each leaf or entry.
@@ -21,6 +21,14 @@ const OPENING_BYTES_A_COLUMN: usize = 512 * 32;
 const IMPORT_BYTES_A_COLUMN: usize = 12 * 32;
 /// In a pack each tile of a matrix of pairs can be a term, at each of about eight points.
 const PACKED_BYTES_A_COLUMN: usize = 8 * 3 * 32;
+
+/// What comes before a passage.
+#[derive(Clone, Copy)]
+pub(super) struct Imports {
+    pub passages: usize,
+    /// As [`imported_rows`](crate::imports::imported_rows) counts them.
+    pub rows: usize,
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stage {

@@ -1,59 +1,42 @@
 //! Picks a layout that is cheap and fits in memory, from a device's profile alone.
 
 mod costs;
-mod imports;
 mod memory;
 mod residence;
+mod search;
 mod shares;
 
 use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use imports::{IMPORTED_ROWS, imported_rows};
-use imports::{Imports, LONGEST_RECURRENT_PASSAGE};
-use memory::{LEAF_BYTES, Memory, Stage, Weights};
-use sworn_backend::GENERATORS_SHARES;
-use sworn_math::variables_for;
+use memory::Stage;
 use sworn_program::circuit::{Circuit, Lengths};
-use sworn_program::{Method, Program, Rule, limits};
+use sworn_program::{Method, Program, Rule};
 use sworn_verifier::plan::{Outline, Passage};
-use sworn_verifier::{Commitment, Layout, Provable, Statement, budget};
+use sworn_verifier::{Commitment, Layout, Provable, Statement};
 
 use crate::past::{self, Earlier};
-use crate::{Error, Result, longest};
+use crate::{Error, Result};
 
-/// Rounds cost a CPU little, so it keeps its trees small.
-const HOST_TREE_BITS: RangeInclusive<usize> = 22..=25;
-/// Each round is a round trip to a GPU, so it takes large trees.
-const DEVICE_TREE_BITS: usize = 30;
-/// Where memory is short.
-const LEAST_TREE_BITS: usize = 14;
-/// Each passage pays for a pass over the weights, so none is made shorter than this.
-const LEAST_PASSAGE: usize = 64;
 /// With those that a past can have, they stay within the format's limit.
 const MOST_PASSAGES: usize = 512;
-/// A shorter row of quotients is not worth a sumcheck.
-const LEAST_PROJECTED: u32 = 256;
 /// For comparing stages before there is a layout.
 const USUAL_METHOD: Method = Method::plain(18);
 
 /// The circuit of each kind, and its stages.
 type Kinds<'a> = Vec<(Circuit<'a>, Vec<usize>)>;
 
+/// A stand-in for the longest answer that a statement's request can have, to plan for.
+pub fn longest(statement: &Statement) -> Statement {
+    let mut longest = statement.clone();
+    longest.tokens.resize(longest.prompt_len + longest.max_new_tokens, 0);
+    longest
+}
+
 /// The stages of a run of segments.
 pub(crate) fn stages_of(layout: &Layout, segments: &Range<usize>) -> Range<usize> {
     layout.stages(segments.start).start..layout.stages(segments.end - 1).end
-}
-
-/// What a layout is to be found for: the costliest passage of a proof.
-#[derive(Clone, Copy)]
-struct Demand<'a> {
-    lengths: Lengths,
-    rule: Rule<'a>,
-    imports: Imports,
-    /// A device like this one proves each of these runs of stages.
-    shares: &'a [Range<usize>],
 }
 
 /// All that the planner knows of a device.
@@ -85,19 +68,13 @@ pub(crate) struct Planned {
     pub keeps_weights: bool,
 }
 
-struct Fitted {
-    layout: Layout,
-    /// What its segments and trees cost, as [`costs::of_cuts`] counts it.
-    overhead: usize,
-}
-
 impl<'a> Planner<'a> {
     pub fn new(commitment: &'a Commitment, profile: Profile) -> Self {
         Self { commitment, profile, set_aside: 0, sizes: Sizes::default() }
     }
 
     /// With so many bytes held by other work.
-    pub fn beside(&self, set_aside: usize) -> Self {
+    pub(crate) fn beside(&self, set_aside: usize) -> Self {
         Self { set_aside, ..self.clone() }
     }
 
@@ -194,147 +171,7 @@ impl<'a> Planner<'a> {
         Passage::before(&[Passage { start: 0, len, kept: len, row_bits }], len)
     }
 
-    /// With the fewest passages that fit.
-    fn search(
-        &self,
-        statement: &impl Provable,
-        past: &[Passage],
-        shares: &[Range<usize>],
-        most_passages: usize,
-    ) -> Result<Planned> {
-        let _span = tracing::info_span!("layout").entered();
-        let instance = statement.instance();
-        let exports = self.program().can_continue() && instance.rule.packing.is_none();
-        let Lengths { past: start, rows, replies } = instance.lengths;
-        let most = if exports { (rows / LEAST_PASSAGE).clamp(1, most_passages) } else { 1 };
-        let mut least = u64::MAX;
-        let horizons = self.program().short_horizons();
-        let fewest = if horizons.is_empty() { 1 } else { rows.div_ceil(LONGEST_RECURRENT_PASSAGE) };
-        let of_past = imported_rows(&horizons, past, start).min(IMPORTED_ROWS);
-        for passages in (variables_for(fewest).min(most.ilog2() as usize)..=most.ilog2() as usize)
-            .map(|bits| 1 << bits)
-        {
-            let len = rows.div_ceil(passages);
-            let lengths =
-                Lengths { past: start + rows - len, rows: len, replies: replies.min(len) };
-            let of_own = if passages > 1 { len + 2 * limits::CHUNK } else { 0 };
-            let imports =
-                Imports { passages: past.len() + passages - 1, rows: of_past.max(of_own) };
-            let demand = Demand { lengths, rule: instance.rule, imports, shares };
-            // A whole table of a decay can take more memory than all else.
-            for only_short in [false, true] {
-                match self.place_weights(demand, only_short) {
-                    Err(needed) => least = least.min(needed),
-                    Ok(Planned { layout: fitting, keeps_weights }) => {
-                        let cuts = (1..passages).map(|at| start + at * rows / passages).collect();
-                        let layout = Layout { exports, cuts, ..fitting };
-                        let outline = Outline::new(self.commitment, statement, &layout, past)?;
-                        budget::check_ahead(&outline)?;
-                        return Ok(Planned { layout, keeps_weights });
-                    }
-                }
-            }
-        }
-        Err(Error::TooLittleMemory {
-            device: self.profile.name.clone(),
-            needed: least,
-            available: self.profile.memory as u64,
-        })
-    }
-
-    /// The better of keeping and of streaming the weights, or else the bytes that are needed.
-    fn place_weights(&self, demand: Demand, only_short: bool) -> std::result::Result<Planned, u64> {
-        let with = |weights| -> std::result::Result<Fitted, u64> {
-            // Tables are paid for once a segment, and the segments depend on the method.
-            let fit =
-                |segments| self.fit(demand, self.method(demand, segments, only_short), weights);
-            let first = fit(demand.shares.len())?;
-            let segments = first.layout.segments.len();
-            Ok(if segments == demand.shares.len() { first } else { fit(segments).unwrap_or(first) })
-        };
-        let streaming = costs::of_streaming(self.program().stages());
-        let keeping = |kept: Fitted| Planned { layout: kept.layout, keeps_weights: true };
-        match with(Weights::Kept) {
-            Ok(kept) if kept.overhead <= streaming => Ok(keeping(kept)),
-            kept => {
-                let Fitted { layout, overhead } = with(Weights::Streamed)?;
-                let kept = kept.ok().filter(|kept| kept.overhead <= overhead + streaming);
-                Ok(kept.map_or(Planned { layout, keeps_weights: false }, keeping))
-            }
-        }
-    }
-
-    fn method(&self, demand: Demand, segments: usize, only_short: bool) -> Method {
-        let cost = |method: &Method| {
-            let kinds = self.kinds(demand.lengths, demand.rule, *method);
-            costs::of_method(self.program(), &kinds, segments, !self.profile.has_own_memory)
-        };
-        let tables = [true, only_short].map(|short_decays| Method { short_decays, ..USUAL_METHOD });
-        let usual = tables.into_iter().min_by_key(cost).expect("there are two");
-        let methods = [None, Some(LEAST_PROJECTED)].into_iter().flat_map(|least_projected| {
-            Layout::DIGIT_BITS.map(move |bits| Method {
-                digit_bits: bits as u32,
-                least_projected,
-                ..usual
-            })
-        });
-        methods.min_by_key(cost).expect("widths exist")
-    }
-
-    /// With the trees and segments that cost least, or else the bytes that are needed.
-    fn fit(
-        &self,
-        demand: Demand,
-        method: Method,
-        weights: Weights,
-    ) -> std::result::Result<Fitted, u64> {
-        let kinds = self.kinds(demand.lengths, demand.rule, method);
-        let keys = costs::keys(&kinds);
-        let row_bits = costs::row_bits(keys, self.commitment.row_bits(), &self.profile);
-        let tile_bits = costs::tile_bits(self.program(), &kinds, !self.profile.has_own_memory);
-
-        let memory = |share: &Range<usize>| {
-            Memory::new(
-                self.program(),
-                &kinds,
-                [row_bits, tile_bits],
-                demand.imports,
-                weights,
-                share.clone(),
-            )
-        };
-        let memories: Vec<_> = demand.shares.iter().map(memory).collect();
-        let usable = self.usable(row_bits);
-        let most_tree_bits = if self.profile.has_own_memory {
-            DEVICE_TREE_BITS
-        } else {
-            let room = memories.iter().map(|memory| memory.room(usable)).min().unwrap_or(0);
-            let a_third = variables_for(room / 3 / LEAF_BYTES + 1).saturating_sub(1);
-            let wanted = variables_for(keys).saturating_sub(2);
-            wanted.clamp(*HOST_TREE_BITS.start(), *HOST_TREE_BITS.end()).min(a_third)
-        };
-        let fitting = (LEAST_TREE_BITS..=most_tree_bits.max(LEAST_TREE_BITS)).rev();
-        let mut fitting = fitting.filter_map(|bits| {
-            let segments = memories.iter().map(|memory| memory.segments(bits, usable));
-            let segments = segments.collect::<Option<Vec<_>>>()?.concat();
-            let trees = if self.profile.has_own_memory { keys >> bits } else { 0 };
-            Some((costs::of_cuts(segments.len(), trees), bits, segments))
-        });
-        let best = match self.profile.has_own_memory {
-            true => fitting.min_by_key(|(overhead, ..)| *overhead),
-            false => fitting.next(),
-        };
-        let (overhead, tree_bits, segments) = best.ok_or_else(|| {
-            let least =
-                memories.iter().map(|memory| memory.least(LEAST_TREE_BITS)).fold(0, usize::max);
-            (least + self.commitment_bytes(least.div_ceil(GENERATORS_SHARES - 1), row_bits)) as u64
-        })?;
-        let Method { digit_bits, short_decays, least_projected } = method;
-        let plain = Layout::plain(segments, [row_bits, digit_bits as usize, tile_bits, tree_bits]);
-        Ok(Fitted { layout: Layout { short_decays, least_projected, ..plain }, overhead })
-    }
-
-    /// A head with no reply has none.
+    /// Lowers each kind of stage. A head with no reply is left out.
     fn kinds(&self, lengths: Lengths, rule: Rule, method: Method) -> Kinds<'_> {
         let (program, mut by_kind) = (self.program(), BTreeMap::<_, Vec<_>>::new());
         let is_idle =

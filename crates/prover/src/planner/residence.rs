@@ -9,10 +9,11 @@ use sworn_program::circuit::Lengths;
 use sworn_program::{Method, Rule};
 use sworn_verifier::plan::Plan;
 
-use super::memory::{Memory, Stage, Weights};
-use super::{Imports, Planner, imported_rows, stages_of};
-use crate::decoder::PROMPT_ROWS;
-use crate::prover::with_room_for_pads;
+use super::memory::{Imports, Memory, Stage, Weights};
+use super::{Planner, stages_of};
+use crate::forward::PROMPT_ROWS;
+use crate::generators::with_room_for_pads;
+use crate::imports::imported_rows;
 
 #[derive(Clone, Copy)]
 pub(crate) struct DecodingBytes {
@@ -102,14 +103,11 @@ impl Planner<'_> {
 
     fn sizes(&self) -> DecodingBytes {
         *self.sizes.get_or_init(|| {
-            let of = |lengths| {
-                Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)))
-            };
-            let one_row = of(Lengths { past: 0, rows: 1, replies: 1 });
+            let one_row = self.in_decoding(Lengths { past: 0, rows: 1, replies: 1 });
             let sum = |part: fn(&Stage) -> usize| -> usize { one_row.iter().map(part).sum() };
             let context = self.program().graph().context;
             let rows = context.min(PROMPT_ROWS);
-            let largest = of(Lengths { past: context - rows, rows, replies: 1 });
+            let largest = self.in_decoding(Lengths { past: context - rows, rows, replies: 1 });
             let work = largest.iter().map(|stage| stage.witness).fold(0, usize::max);
             let recent = |stage: &Stage| 2 * rows * stage.recent_a_row;
             DecodingBytes {
@@ -119,6 +117,11 @@ impl Planner<'_> {
                 work: work + largest.iter().map(recent).sum::<usize>(),
             }
         })
+    }
+
+    /// Each stage's estimate for a pass that proves nothing, and so cuts no value into digits.
+    fn in_decoding(&self, lengths: Lengths) -> Vec<Stage> {
+        Stage::all(self.program(), &self.kinds(lengths, Rule::GREEDY, Method::plain(128)))
     }
 
     pub(super) fn commitment_bytes(&self, share: usize, row_bits: usize) -> usize {
@@ -138,8 +141,7 @@ impl Planner<'_> {
     ) -> Range<usize> {
         let rows = tokens.min(PROMPT_ROWS);
         let lengths = Lengths { past: tokens - rows, rows, replies: 1 };
-        let kinds = self.kinds(lengths, Rule::GREEDY, Method::plain(128));
-        let stages = &Stage::all(self.program(), &kinds)[share.clone()];
+        let stages = &self.in_decoding(lengths)[share.clone()];
         let work = stages.iter().map(|stage| stage.witness + stage.weights).fold(0, usize::max);
         // A cache that grows has spare room.
         let held = |stage: &Stage| 2 * (stage.cache + stage.seat + rows * stage.recent_a_row);

@@ -42,8 +42,7 @@ impl<B: Algebra> History<B> {
         let first = forks().map(|(_, note)| fork_of(note)).fold(floor, usize::min);
         let mut decoder = prover.take_decoder(if past == 0 { &[] } else { text }, first);
         if decoder.tokens.len() < past {
-            let kept = prover.planner().stages_kept_in_decoding(text.len(), prover.stages());
-            prover.keep_weights(kept)?;
+            prover.keep_weights_to_decode(text.len())?;
         }
         decoder.cache.keeps_from = floor;
 

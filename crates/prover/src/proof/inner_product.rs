@@ -8,9 +8,7 @@ use sworn_verifier::protocol::{fold_form, fold_multiples};
 use zeroize::Zeroizing;
 
 use crate::randomness::{ScalarStream, SecretScalars};
-use crate::{Prover, Result};
-
-const PARALLEL_LEN: usize = 1024;
+use crate::{PARALLEL_LEN, Prover, Result};
 
 pub(super) struct InnerProduct {
     x: SecretScalars,

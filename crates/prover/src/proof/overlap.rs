@@ -12,7 +12,7 @@ use sworn_backend::Algebra;
 use sworn_verifier::{Layout, Statement};
 
 use crate::planner::Planned;
-use crate::{Earlier, Interrupt, Prover, Randomness, Result};
+use crate::{Earlier, Interrupt, Planner, Prover, Randomness, Result};
 
 /// More would only wait for the device.
 const MOST_THREADS: usize = 4;
@@ -40,20 +40,17 @@ where
         let mut untried = Vec::from_iter(0..texts.len());
         for threads in (2..=most_threads.min(texts.len())).rev() {
             let planner = self.planner().one_of(threads);
-            // A second segment would cost more than the overlap gains.
-            let plan = |place: &usize| match planner.plan_after(texts[*place].0, texts[*place].1) {
-                Ok(Planned { layout, keeps_weights: true }) => (layout.segments.len() == 1
-                    && layout.cuts.is_empty())
-                .then_some((*place, layout)),
-                _ => None,
-            };
-            let (fitting, set_aside) =
-                (Vec::from_iter(untried.iter().filter_map(plan)), planner.set_aside());
+            let plan = |&place: &usize| Some((place, in_one_piece(&planner, texts[place])?));
+            let fitting = Vec::from_iter(untried.iter().filter_map(plan));
+            let set_aside = planner.set_aside();
             if fitting.len() < threads {
                 continue;
             }
             untried.retain(|place| fitting.binary_search_by_key(place, |(own, _)| *own).is_err());
-            let provers = self.twins(threads, set_aside, &fitting).unwrap_or_default();
+            if self.load_for(&fitting).is_err() {
+                continue;
+            }
+            let provers = (0..threads).map(|_| self.twin_with_weights(set_aside)).collect();
             for (place, proof) in overlap(provers, texts, &fitting, randomness) {
                 proofs[place] = Some(proof);
             }
@@ -68,23 +65,20 @@ where
         proofs.into_iter().zip(texts).map(finish).collect()
     }
 
-    fn twins(
-        &mut self,
-        count: usize,
-        set_aside: usize,
-        layouts: &[(usize, Layout)],
-    ) -> Result<Vec<Self>> {
-        let row_bits = layouts.iter().map(|(_, layout)| layout.row_bits);
-        self.generators(1 << row_bits.fold(self.key.commitment().row_bits(), usize::max))?;
-        self.keep_weights(self.stages())?;
-        let twin = |_| {
-            let mut twin = self.twin();
-            (twin.weights, twin.shares_weights, twin.set_aside) =
-                (self.weights.clone(), true, set_aside);
-            twin
-        };
-        Ok((0..count).map(twin).collect())
+    /// Loads what the threads share: the generators and all weights.
+    fn load_for(&mut self, layouts: &[(usize, Layout)]) -> Result<()> {
+        self.load_generators(
+            layouts.iter().map(|(_, layout)| layout.row_bits).fold(0, usize::max),
+        )?;
+        self.keep_weights(self.stages())
     }
+}
+
+/// A layout of one segment and one passage that keeps the weights. A second piece would cost more
+/// than the overlap gains.
+fn in_one_piece(planner: &Planner, (statement, earlier): Text) -> Option<Layout> {
+    let Planned { layout, keeps_weights } = planner.plan_after(statement, earlier).ok()?;
+    (keeps_weights && layout.segments.len() == 1 && layout.cuts.is_empty()).then_some(layout)
 }
 
 /// The proofs that were made, with their texts' places.

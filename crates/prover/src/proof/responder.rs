@@ -153,7 +153,7 @@ impl<B: Algebra> Channel for Responder<'_, B> {
                 let mut x = Zeroizing::new(vec![ZERO; form.len()]);
                 let (on_rows, on_pads) = x.split_at_mut(form.len() - self.pads.values.len());
                 self.opening.take().expect(IN_ORDER).combine(
-                    &*prover.backend,
+                    prover.backend(),
                     term_factors,
                     on_rows,
                 )?;
@@ -179,7 +179,7 @@ impl<B: Algebra> Channel for Responder<'_, B> {
 
     fn masked(&mut self, request: Secrets, count: usize) -> Result<Vec<Scalar>> {
         Interrupt::check()?;
-        let backend = &*self.prover.backend;
+        let backend = self.prover.backend();
         let values = match request {
             Secrets::Root { tree, challenges } => {
                 let [p, q] = self.grow_tree(tree, challenges)?;

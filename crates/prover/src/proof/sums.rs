@@ -57,7 +57,7 @@ impl<B: Algebra> Responder<'_, B> {
         let columns: Vec<_> = leaves.iter().map(Leaves::column).collect();
         let skeleton = Skeleton::new(places, tree.variables - self.segment.plan.layout.tile_bits);
         let (tree, root) =
-            FractionTree::new(&*self.prover.backend, &columns, challenges.beta, skeleton)?;
+            FractionTree::new(self.prover.backend(), &columns, challenges.beta, skeleton)?;
         self.tree = Some(tree);
         Ok(root)
     }
@@ -108,7 +108,7 @@ impl<B: Algebra> Responder<'_, B> {
     }
 
     pub fn begin_sum(&mut self, Sum { z, of }: Sum) -> Result<()> {
-        let backend = &*self.prover.backend;
+        let backend = self.prover.backend();
         self.sumcheck = None;
         if !matches!(of, Summand::Level { .. }) {
             self.tree = None;
@@ -176,7 +176,7 @@ impl<B: Algebra> Responder<'_, B> {
         point: &Point,
         product: Option<&Shape>,
     ) -> Result<Factor<B>> {
-        let backend = &*self.prover.backend;
+        let backend = self.prover.backend();
         let stack = &self.segment.stacks[stack];
         let tensors = match tensor {
             Weighed::Wire(wire) => self.witness.stacked(stack, wire),

@@ -84,7 +84,7 @@ impl<B: Algebra> Witness<B> {
         for (stack, schedule) in segment.stacks.iter().zip(schedules(segment)) {
             for stage in &stack.stages {
                 let tensors = self.stages.get_mut(stage).expect("each stage has run");
-                pass.take_steps(*stage, &stack.circuit, &schedule.late, tensors, None)?;
+                pass.run_tasks(*stage, &stack.circuit, &schedule.late, tensors, None)?;
             }
         }
         self.name_committed(segment);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use sworn_backend::Regrouping;
 use sworn_math::Scalar;
-use sworn_math::field::{ONE, ZERO};
+use sworn_math::field::ONE;
 use sworn_math::multilinear::eq_table;
 
-/// Under this many entries, sharing work costs more than it saves.
-pub(super) const PARALLEL_LEN: usize = 1024;
+use crate::PARALLEL_LEN;
+
 /// The host takes a round on this many tiles in about the time of a round trip to a GPU.
 const HOST_TILES: usize = 128;
 /// Groups have at most this many positions for each tile.
@@ -114,10 +114,11 @@ impl Skeleton {
         Self { levels: self.levels[levels..].to_vec(), groups: None }
     }
 
-    /// For each level from the root down to the tiles.
-    pub(super) fn weights(&self, z: &[Scalar]) -> Vec<Weights> {
-        let mut weights = vec![Weights { nodes: vec![ONE], missing: ZERO }];
-        for (level, z) in self.levels.iter().zip(z).rev() {
+    /// `weights` has those of the root and of some levels under it. Adds the next, down to the level
+    /// that is `height` above the tiles.
+    pub(super) fn extend_weights(&self, weights: &mut Vec<Weights>, z: &[Scalar], height: usize) {
+        let between = height..self.levels.len() + 1 - weights.len();
+        for (level, z) in self.levels[between.clone()].iter().zip(&z[between]).rev() {
             let above = &weights[weights.len() - 1];
             let (mut nodes, mut missing) = (Vec::with_capacity(2 * level.len()), above.missing);
             for (children, weight) in level.iter().zip(&above.nodes) {
@@ -128,6 +129,5 @@ impl Skeleton {
             }
             weights.push(Weights { nodes, missing });
         }
-        weights
     }
 }

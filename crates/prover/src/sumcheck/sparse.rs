@@ -5,7 +5,8 @@ use sworn_backend::{Regrouping, RoundSums};
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
-use super::skeleton::{PARALLEL_LEN, Skeleton, Weights};
+use super::skeleton::{Skeleton, Weights};
+use crate::PARALLEL_LEN;
 
 pub(super) struct SparseTables {
     skeleton: Skeleton,
@@ -21,14 +22,10 @@ pub(super) struct SparseTables {
 impl SparseTables {
     /// The columns come later, through [`fill`](Self::fill).
     pub fn new(skeleton: Skeleton, z: &[Scalar], missing: Vec<Scalar>) -> Self {
-        let weights = match skeleton.groups() {
-            Some(groups) => {
-                let mut weights = skeleton.above(groups.bits).weights(&z[groups.bits..]);
-                weights.push(groups.weights_of_tiles(z));
-                weights
-            }
-            None => skeleton.weights(z),
-        };
+        let (mut weights, groups) =
+            (vec![Weights { nodes: vec![ONE], missing: ZERO }], skeleton.groups());
+        skeleton.extend_weights(&mut weights, z, groups.map_or(0, |groups| groups.bits));
+        weights.extend(groups.map(|groups| groups.weights_of_tiles(z)));
         Self { weights, z: z.to_vec(), skeleton, columns: vec![], missing }
     }
 
@@ -72,7 +69,9 @@ impl SparseTables {
 
     pub fn fill(&mut self, columns: Vec<Vec<Scalar>>) {
         if self.weights.len() <= self.variables() {
-            self.weights = self.skeleton.weights(&self.z);
+            let of_tiles = self.weights.pop();
+            self.skeleton.extend_weights(&mut self.weights, &self.z, 1);
+            self.weights.extend(of_tiles);
         }
         self.columns = columns;
     }

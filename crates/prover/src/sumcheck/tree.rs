@@ -5,9 +5,8 @@ use sworn_backend::{Algebra, LeafColumn};
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
-use super::skeleton::PARALLEL_LEN;
 use super::{Skeleton, SparseTables, Sumcheck};
-use crate::Result;
+use crate::{PARALLEL_LEN, Result};
 
 const NO_FRACTION: [Scalar; 2] = [ZERO, ONE];
 

@@ -7,7 +7,7 @@ use sworn_verifier::{Decoding, Proof, Sampling, Statement};
 
 use super::support::{Device, FAMILIES, Model, SEEDED, generate, request, verdict};
 use crate::crew::{Crew, Step, Worker, prove_together};
-use crate::decoder::PROMPT_ROWS;
+use crate::forward::PROMPT_ROWS;
 use crate::{Error, Prover, Randomness, Result};
 
 struct Local {

@@ -9,7 +9,7 @@ use super::support::{
     verdict, wide_layout,
 };
 use crate::Error;
-use crate::decoder::PROMPT_ROWS;
+use crate::forward::PROMPT_ROWS;
 
 fn by_definition(model: &Model, tokens: &[u32], first: usize) -> Vec<Score> {
     let stages = model.interpret(&tokens[..tokens.len() - 1], tokens.len() - first).unwrap();

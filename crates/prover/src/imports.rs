@@ -8,17 +8,9 @@ use sworn_program::{Horizon, limits};
 use sworn_verifier::plan::Passage;
 
 /// Where a program has a short horizon, no passage is longer.
-pub(super) const LONGEST_RECURRENT_PASSAGE: usize = 1024;
+pub(crate) const LONGEST_RECURRENT_PASSAGE: usize = 1024;
 /// A past that would import more rows is not taken.
 pub(crate) const IMPORTED_ROWS: usize = 2 * LONGEST_RECURRENT_PASSAGE + limits::CHUNK;
-
-/// What comes before a passage.
-#[derive(Clone, Copy)]
-pub(super) struct Imports {
-    pub passages: usize,
-    /// As [`imported_rows`] counts them.
-    pub rows: usize,
-}
 
 /// The rows of all passages that a row at this position reads through these horizons.
 pub(crate) fn imported_rows(
