@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from transformers import AutoConfig, AutoTokenizer
+from transformers import AutoTokenizer
 
 PERPLEXITY_CHANGE = 0.0005
 SAME_TOP_TOKEN = 0.995
@@ -69,12 +69,11 @@ def reference(name: str, ids: list[int], window: int) -> tuple[list[float], list
     # Here, so that `ranges` runs without it.
     import torch
 
-    from compare_families import model_class
+    from float_reference import load_floats
 
     torch.set_grad_enabled(False)
-    config = AutoConfig.from_pretrained(name)
-    model = model_class(config).from_pretrained(name, dtype=torch.float32).eval()
-    cap = getattr(config.get_text_config(), "final_logit_softcapping", None)
+    model = load_floats(name)
+    cap = getattr(model.config.get_text_config(), "final_logit_softcapping", None)
     surprises, best = [], []
     for tokens in torch.tensor(ids).split(window):
         if len(tokens) < 2:

@@ -12,9 +12,8 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig
 
-from compare_families import model_class
+from float_reference import load_floats
 
 TESTS = Path(__file__).resolve().parent.parent / "crates/models/tests"
 
@@ -59,10 +58,6 @@ ADAPTERS: dict[str, dict[str, Any]] = {
 }
 
 
-def load(base: Path) -> torch.nn.Module:
-    return model_class(AutoConfig.from_pretrained(base)).from_pretrained(base, dtype=torch.float32)
-
-
 def save_adapter(
     base: Path,
     folder: Path,
@@ -72,7 +67,7 @@ def save_adapter(
 ) -> None:
     """As if it had been trained. It names its base by the folder's name alone."""
     torch.manual_seed(0)
-    model = get_peft_model(load(base), LoraConfig(task_type="CAUSAL_LM", r=2, **options))
+    model = get_peft_model(load_floats(base), LoraConfig(task_type="CAUSAL_LM", r=2, **options))
     if trains_embedding:
         model.get_input_embeddings().weight.requires_grad_(True)
     for tensor in model.parameters():
@@ -95,7 +90,9 @@ def main() -> None:
         save_adapter(base, folder, **options)
         ids = load_file(base / "reference.safetensors")["ids"][:16]
         with torch.no_grad():
-            logits = PeftModel.from_pretrained(load(base), folder)(ids.long()[None]).logits[0]
+            logits = PeftModel.from_pretrained(load_floats(base), folder)(ids.long()[None]).logits[
+                0
+            ]
         save_file({"ids": ids, "logits": logits}, folder / "reference.safetensors")
 
 

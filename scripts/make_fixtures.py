@@ -151,7 +151,7 @@ def tiny_checkpoints() -> dict[str, dict[str, Any]]:
 
 
 def other_families() -> dict[str, dict[str, Any]]:
-    """For their tokenizers. compare_families.py has their options."""
+    """For their tokenizers. family_configurations.py has their options."""
 
     def recipe(family: str, tokenizer: object, **fields: object) -> dict[str, Any]:
         sizes = {"num_hidden_layers": 2, "hidden_size": 12, "num_attention_heads": 2}

@@ -6,13 +6,16 @@ python scripts/make_quantised_experts.py
 
 import json
 import shutil
+from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
 
-from compare_families import FIXTURES, GPT_OSS, float_logits, save_random
+from family_configurations import GPT_OSS
+from float_reference import float_logits, load_floats
+from random_checkpoints import save_random
 
-FOLDER = FIXTURES.parent / "quantised/mxfp4"
+FOLDER = Path(__file__).resolve().parent.parent / "crates/models/tests/quantised/mxfp4"
 BLOCK = 32
 
 
@@ -30,7 +33,7 @@ def main() -> None:
     config = json.loads((FOLDER / "config.json").read_text())
     config["quantization_config"] = {"quant_method": "mxfp4", "dequantize": True}
     (FOLDER / "config.json").write_text(json.dumps(config, indent=2) + "\n")
-    reference = {"ids": torch.tensor(ids).float(), **float_logits(FOLDER, ids)}
+    reference = {"ids": torch.tensor(ids).float(), **float_logits(load_floats(FOLDER), ids)}
     save_file(reference, FOLDER / "reference.safetensors")
 
 

@@ -20,7 +20,8 @@ from modelopt.torch.export import export_hf_checkpoint
 from modelopt.torch.export.quant_utils import from_quantized_weight
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM
+
+from float_reference import load_floats
 
 TESTS = Path(__file__).resolve().parent.parent / "crates/models/tests"
 BASE = TESTS / "fixtures/llama-small"
@@ -42,10 +43,6 @@ MIXED = {
 }
 
 
-def load(folder: Path) -> torch.nn.Module:
-    return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-
-
 def record(model: torch.nn.Module, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     logits = model(IDS.long()[None]).logits[0]
@@ -53,7 +50,7 @@ def record(model: torch.nn.Module, folder: Path) -> None:
 
 
 def compressed(folder: Path) -> None:
-    model = load(BASE)
+    model = load_floats(BASE)
     apply_quantization_config(model, QuantizationConfig.model_validate(MIXED))
     for module in model.modules():
         if scheme := getattr(module, "quantization_scheme", None):
@@ -65,20 +62,22 @@ def compressed(folder: Path) -> None:
     model.save_pretrained(folder)
     compressor.update_config(folder)
 
-    model = load(folder)
+    model = load_floats(folder)
     record(model, folder)
     record(PeftModel.from_pretrained(model, TESTS / "adapters/llama-plain"), folder / "adapted")
 
 
 def modelopt(folder: Path) -> None:
     """As its earlier releases left it, with nothing about quantisation in config.json."""
-    model = mtq.quantize(load(BASE), mtq.FP8_DEFAULT_CFG, lambda model: model(IDS.long()[None]))
+    model = mtq.quantize(
+        load_floats(BASE), mtq.FP8_DEFAULT_CFG, lambda model: model(IDS.long()[None])
+    )
     export_hf_checkpoint(model, export_dir=folder)
     config = json.loads((folder / "config.json").read_text())
     del config["quantization_config"]
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
 
-    plain, stored = load(BASE), load_file(folder / "model.safetensors")
+    plain, stored = load_floats(BASE), load_file(folder / "model.safetensors")
     for name, weight in plain.named_parameters():
         scale = stored.get(f"{name}_scale")
         weight.data = from_quantized_weight(stored[name], scale, "fp8", torch.float32)
