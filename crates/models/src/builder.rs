@@ -5,25 +5,20 @@ use std::collections::HashMap;
 use sworn_math::Axis;
 use sworn_program::{Graph, NodeId, Op, Stage, limits};
 
-use crate::layers::{Function, Norm};
+use crate::outline::{Norm, Outline};
 use crate::precision::Format;
-use crate::weights::Recipe;
-use crate::{DEFAULT_CONTEXT, Error, Precision, Result};
+use crate::tables::Function;
+use crate::weights::Formula;
+use crate::{Error, Precision, Result};
+
+/// A model whose own context is longer gets at most this one, unless another is asked for.
+pub const DEFAULT_CONTEXT: usize = 8192;
 
 /// What the user chooses, beside the configuration.
 #[derive(Clone, Copy)]
 pub(crate) struct Options {
     pub context: Option<usize>,
     pub precision: Precision,
-}
-
-/// What every family's configuration states.
-#[derive(Clone, Copy)]
-pub(crate) struct Outline {
-    pub vocabulary: usize,
-    pub width: usize,
-    pub positions: usize,
-    pub norm: Norm,
 }
 
 /// A node whose entries stand for multiples of 2^−`fraction`.
@@ -37,7 +32,7 @@ pub(crate) struct Fixed {
 pub(crate) struct Builder {
     pub graph: Graph,
     /// For each finished stage and each of its weights.
-    pub recipes: Vec<Vec<Recipe>>,
+    pub formulas: Vec<Vec<Formula>>,
     pub precision: Precision,
     pub norm: Norm,
     pub vocabulary: Axis,
@@ -45,7 +40,7 @@ pub(crate) struct Builder {
     functions: Vec<Function>,
     named_axes: HashMap<(&'static str, usize), Axis>,
     pub open_stage: Stage,
-    open_recipes: Vec<Recipe>,
+    open_formulas: Vec<Formula>,
 }
 
 impl Builder {
@@ -69,14 +64,14 @@ impl Builder {
         };
         Ok(Self {
             graph,
-            recipes: vec![],
+            formulas: vec![],
             precision,
             norm: outline.norm,
             vocabulary: Graph::axis(1),
             functions: vec![],
             named_axes: HashMap::new(),
             open_stage: Stage::default(),
-            open_recipes: vec![],
+            open_formulas: vec![],
         })
     }
 
@@ -112,16 +107,16 @@ impl Builder {
             kinds.len() - 1
         });
         self.graph.stages.push(kind);
-        self.recipes.push(std::mem::take(&mut self.open_recipes));
+        self.formulas.push(std::mem::take(&mut self.open_formulas));
     }
 
     pub fn push(&mut self, name: &str, op: Op, axes: &[Axis], fraction: u32) -> Fixed {
         Fixed { node: self.open_stage.push(name, op), axes: axes.to_vec(), fraction }
     }
 
-    pub fn weight(&mut self, name: &str, axes: &[Axis], recipe: Recipe) -> Fixed {
-        let fraction = recipe.fraction;
-        self.open_recipes.push(recipe);
+    pub fn weight(&mut self, name: &str, axes: &[Axis], formula: Formula) -> Fixed {
+        let fraction = formula.fraction;
+        self.open_formulas.push(formula);
         self.push(name, Op::Weight { axes: axes.to_vec() }, axes, fraction)
     }
 

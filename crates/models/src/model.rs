@@ -9,16 +9,13 @@ use crate::builder::Options;
 use crate::config::{Config, Reading};
 use crate::names::{BODIES_WITH_VISION, BODY, HEADS, moved};
 use crate::tensors::{Checkpoint, Tensors};
-use crate::weights::{Part, Recipe};
+use crate::weights::{Formula, Part};
 use crate::{Precision, Result, families};
-
-/// A model whose own context is longer gets at most this one, unless another is asked for.
-pub const DEFAULT_CONTEXT: usize = 8192;
 
 /// All that follows from a configuration.
 pub struct Architecture {
     program: Program,
-    recipes: Vec<Vec<Recipe>>,
+    formulas: Vec<Vec<Formula>>,
     reading: Reading,
 }
 
@@ -27,7 +24,7 @@ impl Architecture {
     pub fn compile(config: &str, context: Option<usize>, precision: Precision) -> Result<Self> {
         let options = Options { context, precision };
         let (builder, reading) = families::build(Config::parse(config)?, options)?;
-        Ok(Self { program: Program::load(builder.graph)?, recipes: builder.recipes, reading })
+        Ok(Self { program: Program::load(builder.graph)?, formulas: builder.formulas, reading })
     }
 
     /// Only the fields that the program was compiled from, in one spelling, so that neither an
@@ -50,12 +47,12 @@ impl Architecture {
     /// How many row multipliers a weight has, unless an entry is too large for them. A wide one has
     /// none.
     pub fn multipliers(&self, stage: usize, slot: usize) -> Option<usize> {
-        match &self.recipes[stage][slot].part {
+        match &self.formulas[stage][slot].part {
             Part::Entries(matrix) => Some(matrix.rows.len),
             Part::Stack(stack) if !stack.is_offsets => {
                 Some(stack.experts * stack.forms[0].rows.len)
             }
-            Part::Offsets(_) | Part::Gain(_) | Part::Stack(_) => None,
+            Part::Offsets(_) | Part::Vector(_) | Part::Stack(_) => None,
         }
     }
 
@@ -64,7 +61,7 @@ impl Architecture {
         self.move_body(BODY, stored_body(&tensors));
         self.adopt_stored_head(&tensors);
         self.settle(&tensors);
-        self.recipes.iter().flatten().try_for_each(|recipe| recipe.check(&tensors))?;
+        self.formulas.iter().flatten().try_for_each(|formula| formula.check(&tensors))?;
         Ok(Model { architecture: self, tensors: Box::new(tensors) })
     }
 
@@ -83,34 +80,34 @@ impl Architecture {
         let embedding = moved(&configured.embedding, body, own_body);
         let own = Ends { embedding, head: adapter.head_name(), body: own_body };
         self.move_body(body, own_body);
-        if let [embedding, .., head] = &mut self.recipes[..] {
-            let tokens = embedding.iter_mut().filter_map(Recipe::matrix_name).take(1);
+        if let [embedding, .., head] = &mut self.formulas[..] {
+            let tokens = embedding.iter_mut().filter_map(Formula::matrix_name).take(1);
             tokens.for_each(|name| name.clone_from(&own.embedding));
-            let head = head.iter_mut().filter_map(Recipe::matrix_name);
+            let head = head.iter_mut().filter_map(Formula::matrix_name);
             head.for_each(|name| name.clone_from(&own.head));
         }
-        let wanted = self.recipes.iter().flatten().flat_map(Recipe::tensors).collect();
+        let wanted = self.formulas.iter().flatten().flat_map(Formula::tensors).collect();
         let merged = adapter.merge(base, wanted, [own, stored], is_tied)?;
         self.with_tensors(merged)
     }
 
     fn settle(&mut self, tensors: &dyn Tensors) {
-        self.recipes.iter_mut().flatten().for_each(|recipe| recipe.settle(tensors));
+        self.formulas.iter_mut().flatten().for_each(|formula| formula.settle(tensors));
     }
 
     fn move_body(&mut self, from: &str, to: &str) {
-        let names = self.recipes.iter_mut().flatten().flat_map(Recipe::names);
+        let names = self.formulas.iter_mut().flatten().flat_map(Formula::names);
         names.for_each(|name| *name = moved(name, from, to));
     }
 
     fn ends(&self, body: &'static str) -> Ends {
-        let first_matrix = |stage: Option<&Vec<Recipe>>| {
-            let matrix = stage.into_iter().flatten().find_map(Recipe::matrix);
+        let first_matrix = |stage: Option<&Vec<Formula>>| {
+            let matrix = stage.into_iter().flatten().find_map(Formula::matrix);
             matrix.expect("a model starts and ends with a matrix").tensor.clone()
         };
         Ends {
-            embedding: first_matrix(self.recipes.first()),
-            head: first_matrix(self.recipes.last()),
+            embedding: first_matrix(self.formulas.first()),
+            head: first_matrix(self.formulas.last()),
             body,
         }
     }
@@ -119,10 +116,10 @@ impl Architecture {
     /// embedding, and it serves as a tied embedding that is not stored.
     fn adopt_stored_head(&mut self, tensors: &dyn Tensors) {
         let Some(stored) = HEADS.into_iter().find(|name| tensors.stores(name)) else { return };
-        let [embedding, .., head] = &mut self.recipes[..] else { return };
-        for name in head.iter_mut().filter_map(Recipe::matrix_name) {
+        let [embedding, .., head] = &mut self.formulas[..] else { return };
+        for name in head.iter_mut().filter_map(Formula::matrix_name) {
             let tied =
-                embedding.iter_mut().filter_map(Recipe::matrix_name).find(|own| *own == name);
+                embedding.iter_mut().filter_map(Formula::matrix_name).find(|own| *own == name);
             if let Some(missing) = tied.filter(|name| !tensors.stores(name)) {
                 *missing = stored.into();
             }
@@ -150,14 +147,14 @@ impl Model {
     /// Quantises the weight at `slot` in the stage's [`Program::weight_shapes`]. Nothing is kept.
     pub fn weight(&self, stage: usize, slot: usize) -> Result<Weight> {
         let _span = tracing::info_span!("quantise").entered();
-        self.architecture.recipes[stage][slot].weight(&*self.tensors)
+        self.architecture.formulas[stage][slot].weight(&*self.tensors)
     }
 
     /// All weights of a tiny model, as [`sworn_program::interpreter::run`] takes them.
     pub fn entries(&self) -> Result<Vec<Vec<Vec<i128>>>> {
-        let weights = |recipes: &Vec<Recipe>| {
-            recipes.iter().map(|recipe| Ok(recipe.weight(&*self.tensors)?.entries())).collect()
+        let weights = |formulas: &Vec<Formula>| {
+            formulas.iter().map(|formula| Ok(formula.weight(&*self.tensors)?.entries())).collect()
         };
-        self.architecture.recipes.iter().map(weights).collect()
+        self.architecture.formulas.iter().map(weights).collect()
     }
 }

@@ -64,7 +64,7 @@ impl Adapter {
         HEADS.into_iter().find(is_used).unwrap_or(HEADS[0]).into()
     }
 
-    /// So does this.
+    /// What the names between the embedding and the head start with. It follows that version too.
     pub(crate) fn body(&self) -> &'static str {
         let is_used = |body: &&str| self.keys.keys().any(|name| name.starts_with(body));
         BODIES_WITH_VISION.into_iter().find(is_used).unwrap_or(BODY)

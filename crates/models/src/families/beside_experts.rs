@@ -2,8 +2,8 @@
 
 use sworn_math::Axis;
 
-use super::feed_forward::Mlp;
 use super::mixture::Mixture;
+use super::mlp::Mlp;
 use crate::builder::{Builder, Fixed};
 use crate::layers::{ExpertNames, Normed};
 

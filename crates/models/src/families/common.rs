@@ -1,6 +1,5 @@
 //! The fields that transformers reads whatever the family, beside the family's own.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Result;
@@ -18,14 +17,6 @@ const OVERRIDES: [&str; 8] = [
     "text_config",
     "text_encoder",
 ];
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum LayerType {
-    #[serde(alias = "attention")]
-    FullAttention,
-    SlidingAttention,
-}
 
 /// A class may be for `own_task`, or for `CausalLM`.
 pub(super) fn refuse_other_sorts(config: &mut Config, own_task: &str) -> Result<()> {
@@ -60,33 +51,6 @@ pub(super) fn refuse_overrides(config: &mut Config) -> Result<()> {
         config.ignore_at(field, serde_json::Map::new());
         if let Some(value) = config.unrecorded::<Value>(field)? {
             return Err(config.refuse(field, value, "use a checkpoint without it"));
-        }
-    }
-    Ok(())
-}
-
-/// For each block, whether `layer_types` gives it a sliding window.
-pub(super) fn windowed_blocks(config: &mut Config, depth: usize) -> Result<Option<Vec<bool>>> {
-    let Some(types) = config.optional::<Vec<LayerType>>("layer_types")? else { return Ok(None) };
-    if types.len() != depth {
-        let expected = format!("`layer_types` lists {} blocks", types.len());
-        return Err(config.refuse("num_hidden_layers", depth, expected));
-    }
-    Ok(Some(types.iter().map(|kind| *kind == LayerType::SlidingAttention).collect()))
-}
-
-/// Where a family has no use for these fields, transformers still cuts its cache of keys to their
-/// length. A prompt's tokens then see further back than generated ones, which no program can follow.
-pub(super) fn refuse_short_caches(config: &mut Config, context: usize) -> Result<()> {
-    let types: Option<Vec<LayerType>> = config.unrecorded("layer_types")?;
-    for field in ["sliding_window", "attention_chunk_size"] {
-        if types.as_ref().is_some_and(|types| !types.contains(&LayerType::SlidingAttention)) {
-            config.ignore(&[field]);
-        }
-        if let Some(len) = config.unrecorded::<usize>(field)?.filter(|len| *len < context) {
-            let expected = "in this family, transformers applies it to generated tokens and not to \
-                a prompt; choose a context of at most that length, or remove the field";
-            return Err(config.refuse(field, len, expected));
         }
     }
     Ok(())

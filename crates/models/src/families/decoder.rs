@@ -1,12 +1,15 @@
 //! A description of a model whose modules have Llama's names, which its relatives change.
 
 use super::block::{Block, Norms, Parts, SelfAttention};
-use super::feed_forward::{FeedForward, Mlp};
+use super::feed_forward::FeedForward;
 use super::mixture::Mixture;
-use crate::builder::{Builder, Options, Outline};
+use super::mlp::Mlp;
+use crate::Result;
+use crate::builder::{Builder, DEFAULT_CONTEXT, Options};
 use crate::config::Config;
-use crate::layers::{Activation, Dense, Norm, Rope};
-use crate::{DEFAULT_CONTEXT, Result};
+use crate::layers::{Dense, Rope};
+use crate::outline::{Norm, Outline};
+use crate::tables::Activation;
 
 pub(super) struct Decoder {
     pub outline: Outline,

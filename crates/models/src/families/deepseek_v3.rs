@@ -3,8 +3,8 @@
 
 use super::block::{HeadLayout, Inputs};
 use super::decoder::{Decoder, Defaults};
-use super::feed_forward::Mlp;
 use super::mixture::Mixture;
+use super::mlp::Mlp;
 use super::{Family, llama};
 use crate::Result;
 use crate::builder::{Builder, Options};

@@ -5,7 +5,8 @@ use super::{Family, llama};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::{Activation, Norm};
+use crate::outline::Norm;
+use crate::tables::Activation;
 
 pub(super) const FAMILY: Family = Family { model_type: "gemma", build };
 

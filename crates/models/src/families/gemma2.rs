@@ -2,13 +2,13 @@
 //! caps of scores and logits.
 
 use super::block::Norms;
-use super::common::windowed_blocks;
 use super::decoder::{Decoder, Defaults};
+use super::layer_types::periodic_windows;
 use super::{Family, gemma};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::Activation;
+use crate::tables::Activation;
 
 pub(super) const FAMILY: Family = Family { model_type: "gemma2", build };
 
@@ -52,15 +52,6 @@ pub(super) fn adapt(
     let is_windowed = periodic_windows(config, decoder.blocks.len(), period)?;
     decoder.set_windows(config.window("sliding_window", 4096)?, &is_windowed);
     Ok(is_windowed)
-}
-
-pub(super) fn periodic_windows(
-    config: &mut Config,
-    depth: usize,
-    period: usize,
-) -> Result<Vec<bool>> {
-    let periodic = || (1..=depth).map(|number| !number.is_multiple_of(period)).collect();
-    Ok(windowed_blocks(config, depth)?.unwrap_or_else(periodic))
 }
 
 /// A null means that there is none.

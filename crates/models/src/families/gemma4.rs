@@ -9,6 +9,7 @@ use super::beside_experts::BesideExperts;
 use super::block::{Inputs, Norms};
 use super::decoder::{Decoder, Defaults};
 use super::feed_forward::FeedForward;
+use super::layer_types::periodic_windows;
 use super::mixture::Mixture;
 use super::{Family, gemma, gemma2};
 use crate::Result;
@@ -37,7 +38,7 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let mut decoder = Decoder::without_rope(config, &DEFAULTS)?;
     gemma::adapt(&mut decoder, config, 0.0)?;
     let depth = decoder.blocks.len();
-    let mut is_windowed = gemma2::periodic_windows(config, depth, 6)?;
+    let mut is_windowed = periodic_windows(config, depth, 6)?;
     // transformers takes the last block's window away, whatever `layer_types` says.
     is_windowed[depth - 1] = false;
     decoder.set_windows(config.window("sliding_window", 512)?, &is_windowed);

@@ -2,9 +2,11 @@
 
 use super::Family;
 use crate::Result;
-use crate::builder::{Builder, Options, Outline};
+use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::{Activation, Attention, Dense, Norm};
+use crate::layers::{Attention, Dense};
+use crate::outline::{Norm, Outline};
+use crate::tables::Activation;
 
 pub(super) const FAMILY: Family = Family { model_type: "gpt2", build };
 

@@ -2,9 +2,11 @@
 
 use super::Family;
 use crate::Result;
-use crate::builder::{Builder, Options, Outline};
+use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::{Activation, Attention, Dense, Norm, Rope};
+use crate::layers::{Attention, Dense, Rope};
+use crate::outline::{Norm, Outline};
+use crate::tables::Activation;
 
 pub(super) const FAMILY: Family = Family { model_type: "gpt_neox", build };
 
@@ -23,7 +25,8 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let head_dim = width / head_count;
     config.only("head_dim", head_dim)?;
     let positions = config.or("max_position_embeddings", 2048)?;
-    let rope = Rope::partial_from_config(config, head_dim, positions)?;
+    let rope =
+        Rope::partial_from_config(config, ["rotary_emb_base", "rotary_pct"], head_dim, positions)?;
     let scale = rope.score_scale / libm::sqrt(head_dim as f64);
     let activation = config.or("hidden_act", Activation::Gelu)?;
     let attention_bias = config.or("attention_bias", true)?;

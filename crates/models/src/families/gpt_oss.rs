@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::common::windowed_blocks;
 use super::decoder::{Decoder, Defaults};
+use super::layer_types::periodic_windows;
 use super::mixture::Mixture;
 use super::{Family, llama};
 use crate::Result;
@@ -38,9 +38,7 @@ fn build(config: &mut Config, options: Options) -> Result<Builder> {
     let mut decoder = Decoder::read(config, &DEFAULTS)?;
     decoder.read_attention_bias(config)?;
     decoder.attentions().for_each(|attention| attention.has_sinks = true);
-    let depth = decoder.blocks.len();
-    let is_windowed = windowed_blocks(config, depth)?
-        .unwrap_or_else(|| (0..depth).map(|block| block % 2 == 0).collect());
+    let is_windowed = periodic_windows(config, decoder.blocks.len(), 2)?;
     decoder.set_windows(config.window("sliding_window", 128)?, &is_windowed);
 
     let (mlp, experts) = (decoder.mlp(), (config.either("num_experts", "num_local_experts"), 128));

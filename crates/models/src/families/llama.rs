@@ -5,7 +5,7 @@ use super::decoder::{Decoder, Defaults};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::Activation;
+use crate::tables::Activation;
 
 pub(super) const FAMILY: Family = Family { model_type: "llama", build };
 

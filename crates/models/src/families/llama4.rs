@@ -1,8 +1,8 @@
 //! Llama 4's text model: blocks with RoPE and without, and experts beside a shared one.
 
 use super::decoder::{Decoder, Defaults};
-use super::feed_forward::Mlp;
 use super::mixture::Mixture;
+use super::mlp::Mlp;
 use super::{Family, llama};
 use crate::Result;
 use crate::builder::{Builder, Options};

@@ -1,7 +1,7 @@
 //! Mistral: Llama with a sliding window in every block, or in those that `layer_types` names.
 
-use super::common::windowed_blocks;
 use super::decoder::{Decoder, Defaults};
+use super::layer_types::windowed_blocks;
 use super::{Family, llama};
 use crate::Result;
 use crate::builder::{Builder, Options};

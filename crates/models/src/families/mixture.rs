@@ -1,10 +1,11 @@
 //! A description of a mixture of experts, as a block's feed-forward part.
 
-use super::feed_forward::Mlp;
-use crate::builder::{Builder, Fixed};
+use super::mlp::Mlp;
+use crate::Result;
+use crate::builder::{Builder, DEFAULT_CONTEXT, Fixed};
 use crate::config::Config;
-use crate::layers::{Activation, ExpertNames, Experts, Gating, Joint, Normed, Router, Rule};
-use crate::{DEFAULT_CONTEXT, Result};
+use crate::layers::{ExpertNames, Experts, Gating, Joint, Normed, Router, Rule};
+use crate::tables::Activation;
 
 /// A softmax's total has room for this many terms.
 const MOST_EXPERTS: usize = DEFAULT_CONTEXT;

@@ -13,11 +13,13 @@ mod gemma4;
 mod gpt2;
 mod gpt_neox;
 mod gpt_oss;
+mod layer_types;
 mod llama;
 mod llama4;
 mod mistral;
 mod mixtral;
 mod mixture;
+mod mlp;
 mod olmo2;
 mod opt;
 mod phi3;
@@ -83,7 +85,7 @@ impl Family {
     fn build_whole(&self, config: &mut Config, options: Options) -> Result<Builder> {
         let builder = (self.build)(config, options)?;
         common::refuse_overrides(config)?;
-        common::refuse_short_caches(config, builder.graph.context)?;
+        layer_types::refuse_short_caches(config, builder.graph.context)?;
         Ok(builder)
     }
 }

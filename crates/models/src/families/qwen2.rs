@@ -1,7 +1,7 @@
 //! Qwen2 and Qwen2.5: Llama with biases on queries, keys and values, and a window in some blocks.
 
-use super::common::windowed_blocks;
 use super::decoder::{Decoder, Defaults};
+use super::layer_types::windowed_blocks;
 use super::{Family, llama};
 use crate::Result;
 use crate::builder::{Builder, Options};

@@ -1,16 +1,17 @@
 //! Qwen3.5 and Qwen3-Next: most blocks have linear attention, and the others gate their attention.
 
-use serde::Deserialize;
 use sworn_program::limits;
 
 use super::decoder::{Decoder, Defaults};
-use super::feed_forward::Mlp;
+use super::layer_types::linear_blocks;
 use super::mixture::Mixture;
-use super::{Family, qwen3, qwen3_moe, vision};
+use super::mlp::Mlp;
+use super::{Family, qwen3, qwen3_moe};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
-use crate::layers::{LinearAttention, Norm, NormSpan, Rope};
+use crate::layers::{LinearAttention, NormSpan, Rope};
+use crate::outline::Norm;
 
 pub(super) const FAMILY: Family = Family { model_type: "qwen3_5_text", build };
 pub(super) const MIXTURE: Family = Family { model_type: "qwen3_5_moe_text", build: build_mixture };
@@ -31,13 +32,6 @@ const DEFAULTS_OF_MIXTURE: Defaults =
     Defaults { depth: 40, width: 2048, shared_heads: Some(2), ..DEFAULTS };
 const DEFAULTS_OF_NEXT: Defaults =
     Defaults { vocabulary: 151_936, depth: 48, hidden: 5632, ..DEFAULTS_OF_MIXTURE };
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum LayerType {
-    FullAttention,
-    LinearAttention,
-}
 
 fn build(config: &mut Config, options: Options) -> Result<Builder> {
     config.ignore_at("mlp_only_layers", Vec::<usize>::new());
@@ -66,11 +60,13 @@ fn describe(config: &mut Config, defaults: &Defaults, is_fused: bool) -> Result<
     // The blocks that predict further tokens only ever draft them.
     config.ignore(&["mamba_ssm_dtype", "mtp_num_hidden_layers", "mtp_use_dedicated_embeddings"]);
     config.only("attn_output_gate", true)?;
-    vision::drop_image_axes(config);
+    Rope::drop_image_axes(config);
     let mut decoder = Decoder::without_rope(config, defaults)?;
     decoder.outline.norm = Norm::AroundOne { epsilon: decoder.outline.norm.epsilon() };
     decoder.read_attention_bias(config)?;
-    let rope = Rope::quarter_from_config(config, decoder.head_dim(), decoder.outline.positions)?;
+    let fields = ["rope_theta", "partial_rotary_factor"];
+    let rope =
+        Rope::partial_from_config(config, fields, decoder.head_dim(), decoder.outline.positions)?;
     for attention in decoder.attentions() {
         (attention.norms, attention.is_gated) = (Some(NormSpan::Head), true);
         attention.heads.rope = Some(rope.clone());
@@ -91,20 +87,6 @@ fn describe(config: &mut Config, defaults: &Defaults, is_fused: bool) -> Result<
         block.linear_attention = is_linear.then_some(linear);
     }
     Ok(decoder)
-}
-
-fn linear_blocks(config: &mut Config, depth: usize) -> Result<Vec<bool>> {
-    const INTERVAL: &str = "full_attention_interval";
-    let Some(types) = config.optional::<Vec<LayerType>>("layer_types")? else {
-        let interval = config.size(INTERVAL, 4)?;
-        return Ok((1..=depth).map(|count| count % interval != 0).collect());
-    };
-    config.ignore(&[INTERVAL]);
-    if types.len() != depth {
-        let expected = format!("`layer_types` lists {} blocks", types.len());
-        return Err(config.refuse("num_hidden_layers", depth, expected));
-    }
-    Ok(types.iter().map(|kind| *kind == LayerType::LinearAttention).collect())
 }
 
 /// The counts are what transformers assumes.

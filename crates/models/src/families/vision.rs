@@ -6,6 +6,7 @@ use super::{common, family_named};
 use crate::Result;
 use crate::builder::{Builder, Options};
 use crate::config::Config;
+use crate::layers::Rope;
 
 pub(super) struct WithVision {
     pub model_type: &'static str,
@@ -105,19 +106,7 @@ impl WithVision {
         let assumed: serde_json::Map<_, _> =
             serde_json::from_str(self.assumed).expect("it is JSON");
         assumed.into_iter().for_each(|(field, value)| text.assume(&field, value));
-        drop_image_axes(text);
+        Rope::drop_image_axes(text);
         family_named(family, text)?.build_whole(text, options)
-    }
-}
-
-/// M-RoPE gives some channels an image's rows and columns. In text those are the position too.
-pub(super) fn drop_image_axes(text: &mut Config) {
-    for field in ["rope_parameters", "rope_scaling"] {
-        let Some(Value::Object(parameters)) = text.peek_mut(field) else { continue };
-        parameters.retain(|name, _| !name.starts_with("mrope_"));
-        parameters
-            .values_mut()
-            .filter(|own| *own == "mrope")
-            .for_each(|own| *own = "default".into());
     }
 }

@@ -3,8 +3,9 @@
 use sworn_math::Axis;
 use sworn_program::{Op, Rotation};
 
-use super::{Activation, Dense, Function, Normed, Rope};
+use super::{Dense, Normed, Rope};
 use crate::builder::{Builder, Fixed, rows};
+use crate::tables::{Activation, Function};
 use crate::weights::Pairing;
 
 /// The axes of attention.

@@ -5,10 +5,11 @@
 
 use sworn_math::Axis;
 
-use super::{Activation, Function, Normed, Routes};
+use super::{Normed, Routes};
 use crate::builder::{Builder, Fixed, rows};
+use crate::tables::{Activation, Function};
 use crate::tensors::Role;
-use crate::weights::{Affine, EXPERT, Matrix, Part, Recipe, Rows, Stack};
+use crate::weights::{Affine, EXPERT, Formula, Matrix, Part, Rows, Stack};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Experts {
@@ -156,18 +157,19 @@ impl Builder {
         }));
 
         let (precision, factors) = (self.precision, names.factors.clone().filter(|_| is_down));
-        let recipe = |is_offsets, fraction| {
+        let formula = |is_offsets, fraction| {
             let stack = Stack {
                 experts: count,
                 forms: forms.clone(),
                 is_offsets,
                 factors: factors.clone(),
             };
-            Recipe { part: Part::Stack(stack), fraction }
+            Formula { part: Part::Stack(stack), fraction }
         };
-        let weight = self.weight(&format!("{name} weight"), &axes, recipe(false, precision.weight));
+        let weight =
+            self.weight(&format!("{name} weight"), &axes, formula(false, precision.weight));
         let bias = experts.has_bias.then(|| {
-            self.weight(&format!("{name} bias"), &axes[..2], recipe(true, precision.bias))
+            self.weight(&format!("{name} bias"), &axes[..2], formula(true, precision.bias))
         });
         (weight, bias)
     }

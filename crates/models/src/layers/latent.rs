@@ -6,8 +6,9 @@
 
 use sworn_math::Axis;
 
-use super::{Dense, Heads, Norm, Normed};
+use super::{Dense, Heads, Normed};
 use crate::builder::{Builder, Fixed, rows};
+use crate::outline::Norm;
 
 /// The latent vectors' norms take no epsilon from the configuration.
 const NORM: Norm = Norm::RootMeanSquare { epsilon: 1e-6 };

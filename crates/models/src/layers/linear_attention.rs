@@ -4,18 +4,15 @@ use sworn_math::Axis;
 use sworn_program::{DeltaRule, Op};
 
 use super::norm::Root;
-use super::{Activation, Dense, Function, Normed};
+use super::{Dense, Normed};
 use crate::builder::{Builder, Fixed, rows};
 use crate::precision::Format;
+use crate::tables::{Activation, Function, RATE_BITS};
 use crate::tensors::Role;
-use crate::weights::{Affine, Gain, Part, Recipe};
+use crate::weights::{Affine, Formula, Part, Vector};
 
 /// What transformers adds to a key's or a query's sum of squares.
 const LENGTH_EPSILON: f64 = 1e-6;
-/// A rate is kept under 2^this, so that a chunk's sum of them is in the weights' table. It stops 1
-/// short of that, where the weight has long been 0.
-pub(super) const RATE_BITS: u32 = 4;
-
 #[derive(Clone, Copy)]
 pub(crate) struct LinearAttention {
     pub key_heads: usize,
@@ -68,7 +65,7 @@ impl Builder {
         let ([query, key, value, gate], [damping, fading]) = own.inputs(module);
 
         let (key_len, value_len) = (self.span(&of_key), self.span(&of_value));
-        let filters = Gain::of_shape(
+        let filters = Vector::of_shape(
             format!("{module}.conv1d.weight"),
             [2 * key_len + value_len, 1, own.taps],
         );
@@ -134,7 +131,7 @@ impl Builder {
         name: &str,
         x: &Fixed,
         taps: Axis,
-        (filters, first): (&Gain, usize),
+        (filters, first): (&Vector, usize),
     ) -> Fixed {
         let x = self.round(&format!("{name} before its filter"), x, self.precision.value);
         let (axes, count) = ([&[taps], &x.axes[1..]].concat(), self.span(&[taps]));
@@ -143,9 +140,9 @@ impl Builder {
         let channels = first..first + self.span(&x.axes);
         let places = (0..count).flat_map(|tap| channels.clone().map(move |at| at * count + tap));
         let role = Role::Matrix { inputs: 4 * count };
-        let part = Part::Gain(Gain { places: places.collect(), role, ..filters.clone() });
-        let recipe = Recipe { part, fraction: self.precision.weight };
-        let filter = self.weight(&format!("{name} filter"), &axes, recipe);
+        let part = Part::Vector(Vector { places: places.collect(), role, ..filters.clone() });
+        let formula = Formula { part, fraction: self.precision.weight };
+        let filter = self.weight(&format!("{name} filter"), &axes, formula);
         self.einsum(&format!("filtered {name}"), &recent, &filter, &x.axes)
     }
 
@@ -160,12 +157,12 @@ impl Builder {
     /// exp(`A_log`) · softplus(x + `dt_bias`)
     fn fading(&mut self, module: &str, x: &Fixed) -> Fixed {
         let (heads, fraction) = (&x.axes[1..], self.precision.bias);
-        let stored = |name| Gain::new(format!("{module}.{name}"), self.span(heads));
-        let bias = Gain { role: Role::FadingBias, ..stored("dt_bias") };
-        let factor = Gain { role: Role::Bias, is_logarithm: true, ..stored("A_log") };
+        let stored = |name| Vector::new(format!("{module}.{name}"), self.span(heads));
+        let bias = Vector { role: Role::FadingBias, ..stored("dt_bias") };
+        let factor = Vector { role: Role::Bias, is_logarithm: true, ..stored("A_log") };
         let [bias, factor] =
             [("fading bias", bias), ("fading factor", factor)].map(|(name, own)| {
-                self.weight(name, heads, Recipe { part: Part::Gain(own), fraction })
+                self.weight(name, heads, Formula { part: Part::Vector(own), fraction })
             });
         let biased = self.add("fading with bias", &[x, &bias]);
         let step = self.softplus("fading", &biased);

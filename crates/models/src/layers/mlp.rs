@@ -3,9 +3,10 @@
 use sworn_math::Axis;
 use sworn_program::Op;
 
-use super::{Activation, Dense, Function, Normed};
+use super::{Dense, Normed};
 use crate::builder::{Builder, Fixed};
 use crate::precision::Format;
+use crate::tables::{Activation, Function};
 
 impl Builder {
     /// The activation of what a module makes of the normalised stream.

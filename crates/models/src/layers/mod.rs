@@ -16,14 +16,12 @@ mod router;
 mod soft_cap;
 mod softmax;
 mod stream;
-mod tables;
 
 pub(crate) use attention::{Attention, HeadNorms, Heads, NormSpan, Window};
 pub(crate) use experts::{ExpertNames, Experts, Gating, Joint};
 pub(crate) use latent::Latent;
 pub(crate) use linear_attention::LinearAttention;
-pub(crate) use norm::{Norm, Normed};
+pub(crate) use norm::Normed;
 pub(crate) use projection::Dense;
 pub(crate) use rope::{ByLayerType, Rope};
 pub(crate) use router::{Router, Routes, Rule};
-pub(crate) use tables::{Activation, Function};

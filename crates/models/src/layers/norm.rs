@@ -7,54 +7,10 @@ use sworn_math::{Axis, variables_for};
 use sworn_program::Op;
 
 use crate::builder::{Builder, Fixed, rows};
+use crate::outline::Norm;
 use crate::precision::Format;
 use crate::tensors::Role;
-use crate::weights::{Affine, Gain, Part, Recipe};
-
-#[derive(Clone, Copy)]
-pub(crate) enum Norm {
-    Layer {
-        epsilon: f64,
-    },
-    RootMeanSquare {
-        epsilon: f64,
-    },
-    /// An RMSNorm whose gain is 1 plus what is stored.
-    AroundOne {
-        epsilon: f64,
-    },
-    /// An RMSNorm whose gain is `offset` plus what is stored, and applies before the rounding.
-    ///
-    /// Beside a huge channel the others are tiny, and only their gains restore them. Rounding them
-    /// first would lose them, and a matrix with those gains would lose the huge channel's column.
-    Unfolded {
-        epsilon: f64,
-        offset: f64,
-    },
-}
-
-impl Norm {
-    pub fn is_centred(self) -> bool {
-        matches!(self, Self::Layer { .. })
-    }
-
-    pub fn epsilon(self) -> f64 {
-        let (Self::Layer { epsilon }
-        | Self::RootMeanSquare { epsilon }
-        | Self::AroundOne { epsilon }
-        | Self::Unfolded { epsilon, .. }) = self;
-        epsilon
-    }
-
-    /// What is added to a stored gain.
-    fn offset(self) -> f64 {
-        match self {
-            Self::Layer { .. } | Self::RootMeanSquare { .. } => 0.0,
-            Self::AroundOne { .. } => 1.0,
-            Self::Unfolded { offset, .. } => offset,
-        }
-    }
-}
+use crate::weights::{Affine, Formula, Part, Vector};
 
 /// 1/√(Σ x² / `count` + `epsilon`), for entries under 2^`whole`, in steps of 2^−`fraction`.
 #[derive(Clone, Copy)]
@@ -146,23 +102,23 @@ impl Builder {
     }
 
     /// That of the norm of x over the axes that follow `heads`.
-    pub(super) fn gain(&self, tensor: String, scale: f64, x: &Fixed, heads: &[Axis]) -> Gain {
+    pub(super) fn gain(&self, tensor: String, scale: f64, x: &Fixed, heads: &[Axis]) -> Vector {
         let (stored, offset) =
-            (Gain::new(tensor, self.span(&x.axes[1 + heads.len()..])), self.norm.offset());
-        Gain { offset, scale, role: Role::of_gain(offset), ..stored }
+            (Vector::new(tensor, self.span(&x.axes[1 + heads.len()..])), self.norm.offset());
+        Vector { offset, scale, role: Role::of_gain(offset), ..stored }
     }
 
     pub(super) fn normalise_by(
         &mut self,
         name: &str,
-        gain: Gain,
+        gain: Vector,
         x: &Fixed,
         heads: &[Axis],
     ) -> Fixed {
         let normed = self.over_root_mean_square(name, x, heads);
         let channels = &x.axes[1 + heads.len()..];
-        let recipe = Recipe { part: Part::Gain(gain), fraction: self.precision.weight };
-        let gain = self.weight(&format!("{name} gain"), channels, recipe);
+        let formula = Formula { part: Part::Vector(gain), fraction: self.precision.weight };
+        let gain = self.weight(&format!("{name} gain"), channels, formula);
         self.multiply(name, &normed, &gain)
     }
 

@@ -5,7 +5,7 @@ use sworn_math::Axis;
 use super::Normed;
 use crate::builder::{Builder, Fixed, rows};
 use crate::tensors::Role;
-use crate::weights::{Affine, Centring, Matrix, Pairing, Part, Recipe, Rows};
+use crate::weights::{Affine, Centring, Formula, Matrix, Pairing, Part, Rows};
 
 /// A linear module of the checkpoint, or some of its outputs.
 #[derive(Clone)]
@@ -149,10 +149,10 @@ impl Builder {
     ) -> (Fixed, Option<Fixed>) {
         let precision = self.precision;
         let axes = [outputs, &x.axes[1..]].concat();
-        let entries = Recipe { part: Part::Entries(matrix.clone()), fraction: precision.weight };
+        let entries = Formula { part: Part::Entries(matrix.clone()), fraction: precision.weight };
         let weight = self.weight(&format!("{name} weight"), &axes, entries);
         let bias = matrix.has_offsets().then(|| {
-            let offsets = Recipe { part: Part::Offsets(matrix), fraction: precision.bias };
+            let offsets = Formula { part: Part::Offsets(matrix), fraction: precision.bias };
             self.weight(&format!("{name} bias"), outputs, offsets)
         });
         (self.einsum(&format!("{name} projection"), x, &weight, &rows(outputs)), bias)

@@ -4,9 +4,10 @@
 use sworn_math::{Axis, variables_for};
 use sworn_program::{Op, Range, RowId};
 
-use super::{Function, Window};
+use super::Window;
 use crate::builder::{Builder, Fixed, rows};
 use crate::precision::Format;
+use crate::tables::Function;
 
 impl Builder {
     /// exp(score − max), up to a common factor. With max − score = step·index + rest, it is

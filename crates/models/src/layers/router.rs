@@ -3,9 +3,10 @@
 use sworn_math::Axis;
 use sworn_program::Op;
 
-use super::{Dense, Function, Normed};
+use super::{Dense, Normed};
 use crate::builder::{Builder, Fixed, rows};
-use crate::weights::{Gain, Part, Recipe};
+use crate::tables::Function;
+use crate::weights::{Formula, Part, Vector};
 
 /// The whole bits of an affinity with its correction.
 const MERIT_BITS: u32 = 10;
@@ -58,9 +59,9 @@ impl Builder {
             Rule::Corrected { groups, kept } => {
                 let affinities = self.sigmoid(&logits);
                 let tensor = format!("{module}.e_score_correction_bias");
-                let part = Part::Gain(Gain::new(tensor, router.experts));
-                let recipe = Recipe { part, fraction: affinities.fraction };
-                let correction = self.weight("router's correction", &[expert], recipe);
+                let part = Part::Vector(Vector::new(tensor, router.experts));
+                let formula = Formula { part, fraction: affinities.fraction };
+                let correction = self.weight("router's correction", &[expert], formula);
                 let mut merits = self.add("corrected affinity", &[&affinities, &correction]);
                 if kept < groups {
                     merits = self.favour_groups(&merits, groups, kept);

@@ -1,7 +1,7 @@
 //! A soft cap, c·tanh(x / c): its input is rounded, and its value looked up.
 
-use super::Function;
 use crate::builder::{Builder, Fixed};
+use crate::tables::Function;
 
 impl Builder {
     pub(super) fn soft_cap(&mut self, name: &str, cap: f64, x: &Fixed) -> Fixed {

@@ -3,10 +3,9 @@
 use sworn_math::{Axis, variables_for};
 use sworn_program::{Decay, Op};
 
-use crate::DEFAULT_CONTEXT;
-use crate::builder::{Builder, Fixed, rows};
+use crate::builder::{Builder, DEFAULT_CONTEXT, Fixed, rows};
 use crate::precision::Format;
-use crate::weights::{Gain, Part, Recipe};
+use crate::weights::{Formula, Part, Vector};
 
 impl Builder {
     /// The heads' exact outputs. `value` has each row's own, and `sinks` names a tensor.
@@ -81,8 +80,8 @@ impl Builder {
             axes,
             self.precision.score_gap.fraction,
         );
-        let part = Part::Gain(Gain::new(tensor.into(), self.span(heads)));
-        let sinks = self.weight("sinks", heads, Recipe { part, fraction: self.precision.weight });
+        let part = Part::Vector(Vector::new(tensor.into(), self.span(heads)));
+        let sinks = self.weight("sinks", heads, Formula { part, fraction: self.precision.weight });
         let [first, second] =
             [0, 1].map(|own| self.constant("side", &[side], |at| (at == own).into()));
         let top = self.einsum("top attention score on its side", &top, &first, &both);

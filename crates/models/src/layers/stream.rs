@@ -8,7 +8,7 @@ use sworn_program::{Op, RowId};
 use super::Dense;
 use crate::builder::{Builder, Fixed, rows};
 use crate::tensors::Role;
-use crate::weights::{Centring, Gain, Matrix, Part, Recipe, Rows};
+use crate::weights::{Centring, Formula, Matrix, Part, Rows, Vector};
 
 impl Builder {
     pub fn embed_tokens(&mut self, module: &str) -> Fixed {
@@ -50,8 +50,8 @@ impl Builder {
             scale,
             centring: self.norm.is_centred().then_some(Centring::Rows),
         };
-        let recipe = Recipe { part: Part::Entries(matrix), fraction };
-        let table = self.weight(&format!("{name} weight"), &[axis, width], recipe).node;
+        let formula = Formula { part: Part::Entries(matrix), fraction };
+        let table = self.weight(&format!("{name} weight"), &[axis, width], formula).node;
         self.push(name, Op::Embed { table, by }, &rows(&[width]), fraction)
     }
 
@@ -69,9 +69,9 @@ impl Builder {
     /// The exact product of the stream and a tensor of one entry.
     pub fn scale_stream(&mut self, tensor: &str, stream: &Fixed) -> Fixed {
         let width = [self.graph.width];
-        let gain = Gain { places: vec![0; self.span(&width)], ..Gain::new(tensor.into(), 1) };
-        let recipe = Recipe { part: Part::Gain(gain), fraction: self.precision.weight };
-        let factor = self.weight("residual's factor", &width, recipe);
+        let gain = Vector { places: vec![0; self.span(&width)], ..Vector::new(tensor.into(), 1) };
+        let formula = Formula { part: Part::Vector(gain), fraction: self.precision.weight };
+        let factor = self.weight("residual's factor", &width, formula);
         self.multiply("scaled residual", stream, &factor)
     }
 

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::ops::Bound;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use super::quantised::{self, Quantisation};
-use super::stored::{Shard, Stored};
+use super::shards::Shards;
 use super::{Floats, Role, Runs, Tensors};
 use crate::{Error, Result, is_entry, refuse_stand_in};
 
@@ -17,9 +16,7 @@ pub const SHARD_INDEX: &str = "model.safetensors.index.json";
 pub const PICKLED: [&str; 2] = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
 
 pub struct Checkpoint {
-    shards: Vec<Shard>,
-    /// For each name, the first shard that has it.
-    places: BTreeMap<String, usize>,
+    shards: Shards,
     quantisation: Option<Quantisation>,
 }
 
@@ -35,8 +32,8 @@ impl Checkpoint {
         } else {
             return Err(Error::NoWeights(folder.into()));
         };
-        let shards = names.iter().map(|name| Shard::open(&folder.join(name)));
-        Ok(Self::of_shards(shards.collect::<Result<_>>()?))
+        let shards = Shards::open(names.iter().map(|name| folder.join(name)))?;
+        Ok(Self { shards, quantisation: None })
     }
 
     /// Without one, a quantised tensor is refused.
@@ -50,19 +47,11 @@ impl Checkpoint {
     }
 
     pub(crate) fn of_file(path: &Path) -> Result<Self> {
-        Ok(Self::of_shards(vec![Shard::open(path)?]))
-    }
-
-    fn of_shards(shards: Vec<Shard>) -> Self {
-        let mut places = BTreeMap::new();
-        for (place, shard) in shards.iter().enumerate().rev() {
-            places.extend(shard.names().into_iter().map(|name| (name, place)));
-        }
-        Self { shards, places, quantisation: None }
+        Ok(Self { shards: Shards::open([path])?, quantisation: None })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = String> {
-        self.places.keys().cloned()
+        self.shards.names()
     }
 
     /// Whether two names stand for one matrix, or for two with the same entries.
@@ -70,7 +59,7 @@ impl Checkpoint {
         if first == second {
             return true;
         }
-        let stored = self.locate(first).and_then(|name| self.stored(name));
+        let stored = self.locate(first).and_then(|name| self.shards.get(name));
         let shape = stored.as_ref().map_or(&[][..], |stored| &stored.shape);
         let &[rows, columns @ (1..)] = shape else { return false };
         let role = Role::Embedding { width: columns };
@@ -92,18 +81,9 @@ impl Checkpoint {
     fn locate<'n>(&self, name: &'n str) -> Option<&'n str> {
         // A model that was saved without its head lacks the first part of each name.
         let mut names = [name].into_iter().chain(name.split_once('.').map(|(_, bare)| bare));
-        names.find(|name| self.places.contains_key(*name) || quantised::is_packed(self, name))
-    }
-
-    pub(super) fn stored(&self, name: &str) -> Option<Stored<'_>> {
-        let (name, &place) = self.places.get_key_value(name)?;
-        self.shards[place].get(name)
-    }
-
-    pub(super) fn starting_with(&self, start: &str) -> impl Iterator<Item = Stored<'_>> {
-        let later = self.places.range::<str, _>((Bound::Included(start), Bound::Unbounded));
-        let within = later.take_while(move |(name, _)| name.starts_with(start));
-        within.filter_map(|(name, &place)| self.shards[place].get(name))
+        names.find(|name| {
+            self.shards.get(name).is_some() || quantised::is_packed(&self.shards, name)
+        })
     }
 }
 
@@ -130,9 +110,9 @@ impl Tensors for Checkpoint {
     fn find(&self, name: &str, shape: &[usize], _: Role) -> Result<Box<dyn Floats + '_>> {
         let missing = || Error::MissingTensor(name.into());
         let name = self.locate(name).ok_or_else(missing)?;
-        match quantised::open(self, self.quantisation.as_ref(), name, shape)? {
+        match quantised::open(&self.shards, self.quantisation.as_ref(), name, shape)? {
             Some(dequantised) => Ok(dequantised),
-            None => Ok(Box::new(self.stored(name).ok_or_else(missing)?.floats(shape)?)),
+            None => Ok(Box::new(self.shards.get(name).ok_or_else(missing)?.floats(shape)?)),
         }
     }
 

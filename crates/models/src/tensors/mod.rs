@@ -3,6 +3,7 @@
 mod checkpoint;
 mod quantised;
 mod random;
+mod shards;
 mod stored;
 
 pub use checkpoint::{Checkpoint, PICKLED, SHARD_INDEX, WHOLE_FILE, shard_names};

@@ -1,4 +1,4 @@
-//! A recipe's float values, in units of the weight's last bit, a band of rows at a time.
+//! A formula's float values, in units of the weight's last bit, a band of rows at a time.
 //!
 //! Bands have a fixed size and sums run in index order, so the thread count changes no bit.
 

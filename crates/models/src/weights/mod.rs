@@ -13,8 +13,9 @@ use folded::{Folded, read_whole};
 pub(crate) use rows::{Pairing, Rows};
 pub(crate) use stack::{EXPERT, Stack};
 
+/// A weight's values, in steps of 2^−`fraction`.
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe {
+pub(crate) struct Formula {
     pub part: Part,
     pub fraction: u32,
 }
@@ -25,13 +26,13 @@ pub(crate) enum Part {
     Entries(Matrix),
     /// scale · (bias + W · the norm's bias)
     Offsets(Matrix),
-    Gain(Gain),
+    Vector(Vector),
     Stack(Stack),
 }
 
 /// scale · (offset + entries of a small tensor): a gain, or whatever else no matrix takes.
 #[derive(Clone, Debug)]
-pub(crate) struct Gain {
+pub(crate) struct Vector {
     pub tensor: String,
     pub shape: Vec<usize>,
     pub role: Role,
@@ -76,7 +77,7 @@ pub(crate) enum Centring {
     Columns,
 }
 
-impl Gain {
+impl Vector {
     /// A whole vector, as it is.
     pub fn new(tensor: String, len: usize) -> Self {
         Self { places: (0..len).collect(), ..Self::of_shape(tensor, [len]) }
@@ -151,12 +152,12 @@ pub(crate) enum Storage {
     Embedding,
 }
 
-impl Recipe {
+impl Formula {
     /// The names of the tensors that it reads.
     pub fn tensors(&self) -> Vec<(String, Storage)> {
         match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => matrix.tensors(),
-            Part::Gain(gain) => vec![(gain.tensor.clone(), Storage::Vector)],
+            Part::Vector(vector) => vec![(vector.tensor.clone(), Storage::Vector)],
             Part::Stack(stack) => stack.tensors(),
         }
     }
@@ -168,11 +169,11 @@ impl Recipe {
         }
     }
 
-    /// The same, to change.
+    /// The names that it holds, to change.
     pub fn names(&mut self) -> Vec<&mut String> {
         match &mut self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => matrix.names(),
-            Part::Gain(gain) => vec![&mut gain.tensor],
+            Part::Vector(vector) => vec![&mut vector.tensor],
             Part::Stack(Stack { forms, factors, .. }) => {
                 forms.iter_mut().flat_map(Matrix::names).chain(factors).collect()
             }
@@ -182,7 +183,7 @@ impl Recipe {
     pub fn matrix(&self) -> Option<&Matrix> {
         match &self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(matrix),
-            Part::Gain(_) | Part::Stack(_) => None,
+            Part::Vector(_) | Part::Stack(_) => None,
         }
     }
 
@@ -190,7 +191,7 @@ impl Recipe {
     pub fn matrix_name(&mut self) -> Option<&mut String> {
         match &mut self.part {
             Part::Entries(matrix) | Part::Offsets(matrix) => Some(&mut matrix.tensor),
-            Part::Gain(_) | Part::Stack(_) => None,
+            Part::Vector(_) | Part::Stack(_) => None,
         }
     }
 
@@ -200,7 +201,7 @@ impl Recipe {
             Part::Entries(matrix) | Part::Offsets(matrix) => {
                 Folded::open(matrix, self.fraction, tensors).map(drop)
             }
-            Part::Gain(_) => self.weight(tensors).map(drop),
+            Part::Vector(_) => self.weight(tensors).map(drop),
             Part::Stack(stack) => stack.check(tensors),
         }
     }
@@ -213,8 +214,8 @@ impl Recipe {
             }
             Part::Stack(stack) => return stack.weight(self.fraction, tensors),
             Part::Offsets(matrix) => (quantise::wide(folded(matrix)?.offsets()), &matrix.tensor),
-            Part::Gain(gain) => {
-                (quantise::wide(gain.values(self.fraction, tensors)?), &gain.tensor)
+            Part::Vector(vector) => {
+                (quantise::wide(vector.values(self.fraction, tensors)?), &vector.tensor)
             }
         };
         weight.ok_or_else(|| crate::Error::NotFinite(tensor.clone()))

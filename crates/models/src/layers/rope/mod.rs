@@ -6,7 +6,7 @@ mod scaling;
 
 pub(crate) use by_layer_type::ByLayerType;
 use scaling::Scaling;
-use serde_json::Map;
+use serde_json::{Map, Value};
 use sworn_program::limits;
 
 use crate::Result;
@@ -56,29 +56,32 @@ impl Rope {
     }
 
     /// For a family that turns a share of each head, which is a quarter unless another is stated.
-    pub fn quarter_from_config(
-        config: &mut Config,
-        head_dim: usize,
-        positions: usize,
-    ) -> Result<Self> {
-        let (base, share) = (at_least_one(config, BASE, 10_000.0)?, config.or(SHARE, 0.25)?);
-        Settings::read(config, base, share, positions, |own, _| own.or(SHARE, share))?
-            .rope(config, head_dim)
-    }
-
-    /// For GPT-NeoX, which turns a share of each head, and has older names for that and the base.
+    /// It names the fields that have its base and its share outside `rope_parameters`.
     pub fn partial_from_config(
         config: &mut Config,
+        [base_field, share_field]: [&str; 2],
         head_dim: usize,
         positions: usize,
     ) -> Result<Self> {
-        let base = at_least_one(config, "rotary_emb_base", 10_000.0)?;
-        let share = config.or("rotary_pct", 0.25)?;
+        let base = at_least_one(config, base_field, 10_000.0)?;
+        let share = config.or(share_field, 0.25)?;
         let settings =
             Settings::read(config, base, share, positions, |own, _| own.or(SHARE, share))?;
         config.ignore_at(BASE, settings.base);
         config.ignore_at(SHARE, settings.share);
         settings.rope(config, head_dim)
+    }
+
+    /// M-RoPE gives some channels an image's rows and columns. In text those are the position too.
+    pub fn drop_image_axes(config: &mut Config) {
+        for field in ["rope_parameters", "rope_scaling"] {
+            let Some(Value::Object(parameters)) = config.peek_mut(field) else { continue };
+            parameters.retain(|name, _| !name.starts_with("mrope_"));
+            parameters
+                .values_mut()
+                .filter(|own| *own == "mrope")
+                .for_each(|own| *own = "default".into());
+        }
     }
 }
 

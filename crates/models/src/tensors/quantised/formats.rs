@@ -11,8 +11,9 @@ use super::numbers::{Number, e4m3};
 use super::parts::{Parts, part_name};
 use super::settings::{Format, Quantisation};
 use super::view::{Layout, View};
+use crate::tensors::Floats;
+use crate::tensors::shards::Shards;
 use crate::tensors::stored::Stored;
-use crate::tensors::{Checkpoint, Floats};
 use crate::{Error, Result};
 
 /// Codes that are not stored under the tensor's own name.
@@ -26,24 +27,24 @@ const EIGHT_LANES: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 7];
 const AWQ_LANES: &[usize] = &[0, 4, 1, 5, 2, 6, 3, 7];
 const MX_GROUP: usize = 32;
 
-fn first_part<'a>(checkpoint: &'a Checkpoint, name: &str, parts: &[&str]) -> Option<Stored<'a>> {
-    parts.iter().find_map(|part| checkpoint.stored(&part_name(name, part)))
+fn first_part<'a>(shards: &'a Shards, name: &str, parts: &[&str]) -> Option<Stored<'a>> {
+    parts.iter().find_map(|part| shards.get(&part_name(name, part)))
 }
 
-pub fn is_packed(checkpoint: &Checkpoint, name: &str) -> bool {
-    first_part(checkpoint, name, &PACKED).is_some()
+pub fn is_packed(shards: &Shards, name: &str) -> bool {
+    first_part(shards, name, &PACKED).is_some()
 }
 
 /// None if nothing about the tensor is quantised.
 pub fn open(
-    checkpoint: &Checkpoint,
+    shards: &Shards,
     quantisation: Option<&Quantisation>,
     name: &str,
     shape: &[usize],
 ) -> Result<Option<Box<dyn Floats>>> {
-    let sign = first_part(checkpoint, name, &PACKED)
-        .or_else(|| checkpoint.stored(name).filter(|own| own.dtype.bitsize() <= 8))
-        .or_else(|| first_part(checkpoint, name, &SCALES));
+    let sign = first_part(shards, name, &PACKED)
+        .or_else(|| shards.get(name).filter(|own| own.dtype.bitsize() <= 8))
+        .or_else(|| first_part(shards, name, &SCALES));
     let Some(sign) = sign else { return Ok(None) };
     let Some(quantisation) = quantisation else {
         return Err(Error::Unexplained { name: sign.name.into(), found: sign.dtype.to_string() });
@@ -51,7 +52,7 @@ pub fn open(
     if shape.len() < 2 {
         return Err(sign.wrong_type());
     }
-    let mut opener = Opener { parts: Parts::of(checkpoint, name), quantisation, shape };
+    let mut opener = Opener { parts: Parts::of(shards, name), quantisation, shape };
     let tensor = opener.open()?;
     opener.parts.finish()?;
     Ok(Some(Box::new(tensor)))

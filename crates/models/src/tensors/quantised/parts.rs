@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use safetensors::Dtype;
 
-use crate::tensors::Checkpoint;
+use crate::tensors::shards::Shards;
 use crate::tensors::stored::Stored;
 use crate::{Error, Result};
 
@@ -39,8 +39,8 @@ pub(super) struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    pub fn of(checkpoint: &'a Checkpoint, tensor: &'a str) -> Self {
-        let all = checkpoint.starting_with(tensor.strip_suffix("weight").unwrap_or(tensor));
+    pub fn of(shards: &'a Shards, tensor: &'a str) -> Self {
+        let all = shards.starting_with(tensor.strip_suffix("weight").unwrap_or(tensor));
         Self { tensor, left: all.map(|stored| (stored.name, stored)).collect() }
     }
 

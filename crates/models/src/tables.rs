@@ -6,9 +6,11 @@ use serde::Deserialize;
 use sworn_math::variables_for;
 use sworn_program::{Range, Table};
 
-use super::linear_attention::RATE_BITS;
-use crate::Precision;
+use crate::precision::Precision;
 
+/// A rate is kept under 2^this, so that a chunk's sum of them is in the table of
+/// [`Function::Retention`]. It stops 1 short of that, where the weight has long been 0.
+pub(crate) const RATE_BITS: u32 = 4;
 /// Roundings can make a delta rule's gap a little negative.
 const LEAST_GAP: i32 = -4;
 
