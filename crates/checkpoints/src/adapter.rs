@@ -7,9 +7,8 @@ use sworn_models::is_entry;
 use sworn_models::tensors::Checkpoint;
 
 use super::source::Source;
-use super::{description, folder};
-use crate::refused;
-use crate::{Error, Result};
+use super::{folder, names};
+use crate::{Error, Result, refused};
 
 pub(super) fn settings(source: &Source) -> Result<Option<Settings>> {
     let path = source.folder().join(CONFIG);
@@ -32,7 +31,7 @@ pub(super) fn settings(source: &Source) -> Result<Option<Settings>> {
 /// adapter on the Hub belongs to the model that it names. `name` is the source's path or id.
 pub(super) fn base(name: &Path, source: &Source, settings: &Settings) -> Result<Option<Source>> {
     let has_own = matches!(source, Source::Folder(folder)
-        if is_entry(&folder.join(description::CONFIG)) && Checkpoint::is_in(folder));
+        if is_entry(&folder.join(names::CONFIG)) && Checkpoint::is_in(folder));
     let base = settings.base.as_deref().map(Path::new);
     if has_own || base == Some(name) {
         tracing::info!("note: the adapter in {} is merged into its weights", name.display());

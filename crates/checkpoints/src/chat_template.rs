@@ -4,17 +4,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
+use sworn_text::chat::DEVELOPER;
 
-use super::description::{CHAT_TEMPLATE, CONFIG};
+use super::names::{CHAT_TEMPLATE, CONFIG, PROCESSOR_FILES, TOKENIZER_CONFIG};
 use super::source::Source;
 use super::{folder, tokenizer_files};
 use crate::Result;
-use sworn_text::chat::DEVELOPER;
-
-/// Where older checkpoints name their special tokens.
-pub(super) const SPECIAL_TOKENS: &str = "special_tokens_map.json";
-/// Where the processor of a model with a vision tower has a template. It takes the first.
-const PROCESSOR_FILES: [&str; 2] = ["processor_config.json", "chat_template.json"];
 
 #[derive(Default, Deserialize)]
 struct Settings {
@@ -36,7 +31,7 @@ struct NamedTemplate {
 
 pub(super) fn read(source: &Source) -> Result<Option<String>> {
     let folder = source.folder();
-    let inline = within(&folder.join(tokenizer_files::SETTINGS))?;
+    let inline = within(&folder.join(TOKENIZER_CONFIG))?;
     let own = folder::optional_text(&folder.join(CHAT_TEMPLATE))?.or(inline);
     let Some(template) = own.map_or_else(|| of_processor(source), |own| Ok(Some(own)))? else {
         return Ok(None);
@@ -128,6 +123,6 @@ mod tests {
         );
         assert_eq!(after("processor_config.json", json!({"chat_template": null})), Some('a'));
         assert_eq!(after("processor_config.json", json!({"chat_template": "b"})), Some('b'));
-        assert_eq!(after(tokenizer_files::SETTINGS, json!({"chat_template": "c"})), Some('c'));
+        assert_eq!(after(TOKENIZER_CONFIG, json!({"chat_template": "c"})), Some('c'));
     }
 }

@@ -7,8 +7,8 @@ use sworn_models::tensors::{MODELOPT_CONFIG, Quantisation};
 use sworn_models::{Architecture, Precision};
 use sworn_verifier::Description;
 
-use super::description::CONFIG;
 use super::folder;
+use super::names::CONFIG;
 use super::source::Source;
 use crate::{Result, refused};
 

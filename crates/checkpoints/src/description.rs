@@ -2,19 +2,17 @@
 
 use std::path::Path;
 
-use sworn_verifier::Description;
-
-use super::chat_template::SPECIAL_TOKENS;
-use super::source::Source;
-use super::tokenizer_files::{OLDER_FILES, SETTINGS, TOKENIZER};
-use super::{chat_template, end_tokens, tokenizer_files};
-use crate::Result;
 use sworn_text::tokenizer::{Definition, Tokenizer};
 use sworn_text::{Error, Message, chat, reply};
+use sworn_verifier::Description;
 
-pub(super) const CONFIG: &str = "config.json";
-pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
-pub(super) const CHAT_TEMPLATE: &str = "chat_template.jinja";
+use super::names::{
+    ADDED_TOKENS, CHAT_TEMPLATE, CONFIG, GENERATION_CONFIG, SPECIAL_TOKENS, TOKENIZER,
+    TOKENIZER_CONFIG, VOCABULARY_AND_MERGES,
+};
+use super::source::Source;
+use super::{chat_template, end_tokens, tokenizer_files};
+use crate::Result;
 
 /// `own` is `base`, or an adapter of it. An adapter's own tokenizer and end tokens come first.
 pub(super) fn read(own: &Source, base: &Source, config: String) -> Result<Description> {
@@ -57,8 +55,8 @@ fn first_that<'a>(
 /// Whether it has any file of a tokenizer or a chat template.
 fn fetch_text_files(source: &Source) -> Result<bool> {
     let has_any =
-        source.fetch_all(&[SETTINGS, CHAT_TEMPLATE, SPECIAL_TOKENS, "added_tokens.json"])?;
-    Ok(source.fetch(TOKENIZER)? || source.fetch_all(&OLDER_FILES)? || has_any)
+        source.fetch_all(&[TOKENIZER_CONFIG, CHAT_TEMPLATE, SPECIAL_TOKENS, ADDED_TOKENS])?;
+    Ok(source.fetch(TOKENIZER)? || source.fetch_all(&VOCABULARY_AND_MERGES)? || has_any)
 }
 
 /// It is checked here as a verifier will, before any weight is read.

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use sworn_text::{PROMPT_BYTES, Tokenizer};
 use sworn_verifier::Description;
 
-use super::description::GENERATION_CONFIG;
+use super::names::GENERATION_CONFIG;
 use super::{folder, tokenizer_files};
 use crate::{Error, Result};
-use sworn_text::{PROMPT_BYTES, Tokenizer};
 
 #[derive(Deserialize)]
 struct Generation {

@@ -4,10 +4,9 @@ use std::io;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-
-use crate::refused;
-use crate::{Error, Result};
 use sworn_text::tokenizer::Definition;
+
+use crate::{Error, Result, refused};
 
 /// Without the byte-order mark that some editors add.
 pub(super) fn text(path: &Path, limit: usize) -> Result<String> {

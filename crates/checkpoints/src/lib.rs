@@ -11,6 +11,7 @@ mod error;
 mod folder;
 #[cfg(feature = "hub")]
 mod hub;
+mod names;
 mod shapes;
 mod source;
 mod tokenizer_files;

@@ -16,13 +16,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use sworn_files::{Draft, Readers};
 
-use super::digest::Digest;
-use super::{environment, is_commit, retry};
+use super::digest::{Digest, is_commit};
+use super::{environment, retry};
 use crate::Result;
 use crate::error::unwritable;
 use crate::folder;
-use sworn_files::{Draft, Readers};
 
 pub(super) struct Repository {
     folder: PathBuf,

@@ -16,7 +16,11 @@ const GIT_DIGITS: usize = 40;
 /// In lower-case hexadecimal.
 pub(super) struct Digest(String);
 
-pub(super) fn is_hex(text: &str, digits: usize) -> bool {
+pub(super) fn is_commit(text: &str) -> bool {
+    is_hex(text, GIT_DIGITS)
+}
+
+fn is_hex(text: &str, digits: usize) -> bool {
     text.len() == digits && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 

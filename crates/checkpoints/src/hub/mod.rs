@@ -14,12 +14,11 @@ use std::path::{Path, PathBuf};
 use sworn_models::adapter;
 use sworn_models::tensors::{SHARD_INDEX, WHOLE_FILE, shard_names};
 
-use super::description::CONFIG;
-use crate::refused;
-use crate::{Error, Result};
+use super::names::CONFIG;
+use crate::{Error, Result, refused};
 use cache::Repository;
 use client::{Client, Remote};
-use digest::is_hex;
+use digest::is_commit;
 use retry::Failure;
 
 const NO_SAFETENSORS: &str = "pickled and GGUF weights are not read, so choose a revision with \
@@ -37,10 +36,6 @@ fn is_path_of_names(text: &str) -> bool {
         name.starts_with(|first: char| first.is_ascii_alphanumeric())
             && name.chars().all(|next| next.is_ascii_alphanumeric() || "-_.".contains(next))
     })
-}
-
-fn is_commit(text: &str) -> bool {
-    is_hex(text, 40)
 }
 
 /// One commit of a model, in the cache.

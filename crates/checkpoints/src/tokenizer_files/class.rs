@@ -3,10 +3,9 @@
 //! does not.
 
 use serde_json::{Value, json};
+use sworn_text::tokenizer::{Bpe, Definition, QWEN2_PATTERN, TEKKEN_PATTERN};
 
 use super::Settings;
-use super::tokens::Tokens;
-use sworn_text::tokenizer::{Bpe, Definition, QWEN2_PATTERN, TEKKEN_PATTERN};
 
 /// Qwen2's, with combining marks as letters.
 const QWEN3_5_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
@@ -92,7 +91,13 @@ impl Class {
         }
     }
 
-    pub fn set_steps(self, settings: &Settings, tokens: &Tokens, definition: &mut Definition) {
+    /// `unknown` is the text of `unk_token`.
+    pub fn set_steps(
+        self,
+        settings: &Settings,
+        unknown: Option<&str>,
+        definition: &mut Definition,
+    ) {
         let adds_space =
             self != Self::Gemma && settings.add_prefix_space.unwrap_or(!self.is_byte_level());
         let composed = json!({ "type": "NFC" });
@@ -123,8 +128,7 @@ impl Class {
         } else {
             byte_level(true)
         };
-        let unknown =
-            tokens.text_of("unk_token").filter(|_| matches!(self, Self::CodeLlama | Self::Gemma));
+        let unknown = unknown.filter(|_| matches!(self, Self::CodeLlama | Self::Gemma));
         let Bpe { vocab, merges, .. } = std::mem::take(&mut definition.model);
         definition.model = Bpe {
             vocab,

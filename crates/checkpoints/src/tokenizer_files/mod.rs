@@ -7,18 +7,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sworn_text::tokenizer::{Bpe, Definition, Merge};
 
-use super::description::CONFIG;
 use super::folder;
+use super::names::{CONFIG, TOKENIZER, TOKENIZER_CONFIG, VOCABULARY_AND_MERGES};
 use crate::{Error, Result};
 use class::Class;
-use sworn_text::tokenizer::{Bpe, Definition, Merge};
 use tokens::Tokens;
-
-pub(super) const TOKENIZER: &str = "tokenizer.json";
-pub(super) const SETTINGS: &str = "tokenizer_config.json";
-/// What GPT-2's older tokenizer saves in place of `tokenizer.json`.
-pub(super) const OLDER_FILES: [&str; 2] = ["vocab.json", "merges.txt"];
 
 /// transformers mends the pattern only of a tokenizer with more tokens.
 const MENDED_TOKENS: usize = 100_000;
@@ -60,7 +55,7 @@ pub(super) fn read(folder: &Path) -> Result<Option<Definition>> {
             None => return Ok(None),
         },
     };
-    class.set_steps(&settings, &tokens, &mut definition);
+    class.set_steps(&settings, tokens.text_of("unk_token"), &mut definition);
     tokens.add_to(&mut definition, class);
     if settings.fix_mistral_regex == Some(true) && definition.model.vocab.len() > MENDED_TOKENS {
         class::mend_pattern(&mut definition.pre_tokenizer.0);
@@ -99,7 +94,7 @@ impl Files {
         }
         let config: Config = folder::optional_json(&folder.join(CONFIG))?.unwrap_or_default();
         let mut settings: Settings =
-            folder::optional_json(&folder.join(SETTINGS))?.unwrap_or_default();
+            folder::optional_json(&folder.join(TOKENIZER_CONFIG))?.unwrap_or_default();
         settings.tokenizer_class = settings.tokenizer_class.or(config.tokenizer_class);
         let version = config.transformers_version.as_ref().and_then(Value::as_str);
         let may_be_flawed = ["ministral", "mistral", "mistral3"].contains(&&*config.model_type)
@@ -118,7 +113,7 @@ fn is_before_5(version: &str) -> bool {
 }
 
 fn read_older(folder: &Path) -> Result<Option<Definition>> {
-    let [vocabulary, path] = OLDER_FILES.map(|name| folder.join(name));
+    let [vocabulary, path] = VOCABULARY_AND_MERGES.map(|name| folder.join(name));
     let Some(vocab) = folder::optional_json(&vocabulary)? else { return Ok(None) };
     let lines = folder::text(&path, Definition::MAX_BYTES)?;
     let lines = lines.lines().filter(|line| !line.is_empty() && !line.starts_with("#version"));
@@ -162,7 +157,7 @@ mod tests {
             ("llama", "4.50.0", true, "Punctuation"),
         ] {
             write(CONFIG, json!({"model_type": family, "transformers_version": version}));
-            write(SETTINGS, json!({ "fix_mistral_regex": is_asked }));
+            write(TOKENIZER_CONFIG, json!({ "fix_mistral_regex": is_asked }));
             let steps = read(folder.path()).unwrap().unwrap().pre_tokenizer.0;
             assert_eq!(steps["pretokenizers"][0]["type"], first, "{family} {version}");
         }

@@ -9,15 +9,13 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
-
-use super::SETTINGS;
-use super::class::Class;
-use crate::Result;
-use crate::chat_template::SPECIAL_TOKENS;
-use crate::folder;
 use sworn_text::tokenizer::{AddedToken, Definition};
 
-const ADDED_TOKENS: &str = "added_tokens.json";
+use super::class::Class;
+use crate::Result;
+use crate::folder;
+use crate::names::{ADDED_TOKENS, SPECIAL_TOKENS, TOKENIZER_CONFIG};
+
 const USUAL_NAMES: [&str; 7] =
     ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"];
 
@@ -81,7 +79,7 @@ impl Tokens {
     pub fn read(folder: &Path, class: Class) -> Result<Self> {
         let file =
             |name| folder::optional_json::<File>(&folder.join(name)).map(Option::unwrap_or_default);
-        let settings = file(SETTINGS)?;
+        let settings = file(TOKENIZER_CONFIG)?;
         let is_older = settings.added_tokens_decoder.is_none();
         let map = if is_older { file(SPECIAL_TOKENS)? } else { File::default() };
 
