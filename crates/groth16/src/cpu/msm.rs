@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::parallel;
 use ark_ec::AffineRepr;
 use ark_ec::short_weierstrass::{Affine, Projective, SWCurveConfig};
 use ark_ff::{AdditiveGroup, BigInteger};
@@ -11,6 +10,7 @@ use super::Cpu;
 use super::adder::{Adder, Handle};
 use super::buckets::Buckets;
 use super::kernels::{GroupKernels, Integer};
+use crate::parallel;
 
 /// Wider windows have more buckets than the caches hold.
 const WIDEST_WINDOW: usize = 16;

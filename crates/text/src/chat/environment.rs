@@ -5,11 +5,11 @@ use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::{json, portable, source};
+use crate::json::excerpt;
 
 /// An instruction takes one, and so do 64 bytes of new data.
 pub(super) const FUEL: u64 = 1 << 22;
 const RECURSION: usize = 100;
-const REASON_CHARACTERS: usize = 300;
 
 /// They sort, or are quadratic, or a number sets their result's size, or Jinja does not have them.
 const REMOVED_FILTERS: &str = "batch chain groupby max min pprint round slice sort sum unique zip";
@@ -95,7 +95,7 @@ fn is_iterable(value: &Value) -> bool {
 }
 
 fn raise_exception(reason: Value) -> Result<Value, Error> {
-    let reason = reason.to_string().chars().take(REASON_CHARACTERS).collect();
+    let reason = excerpt(&reason.to_string());
     Err(Error::from(ErrorKind::InvalidOperation).with_source(Raised(reason)))
 }
 

@@ -3,15 +3,14 @@
 use derivre::ExprRef;
 use serde::{Deserialize, Serialize};
 
-use super::expressions::Expressions;
-use super::notation::Notation;
+use super::expressions::{Expressions, Notation};
 use super::{refused, schema};
 use crate::json::{Json, excerpt};
 use crate::reply::Dialect;
-use crate::reply::channels::{CHANNEL, CONSTRAIN, MESSAGE, TO_TOOL};
 use crate::reply::dialect::{
     DEEPSEEK_CALL, DEEPSEEK_CALLS, DEEPSEEK_SEPARATOR, FENCE, FUNCTOOLS, GEMMA, HERMES, PHI,
 };
+use crate::reply::harmony::{CHANNEL, CONSTRAIN, MESSAGE, TO_TOOL};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

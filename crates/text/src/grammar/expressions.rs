@@ -7,7 +7,6 @@ use derivre::{AlphabetInfo, ExprRef, JsonQuoteOptions, RegexAst, RegexBuilder};
 use indexmap::IndexSet;
 use sworn_verifier::{Constraint, State};
 
-use super::notation::Notation;
 use super::{minimal, refused};
 use crate::{Error, Result};
 
@@ -21,6 +20,13 @@ const FIRST_ENTRIES: usize = 1 << 21;
 /// With these it fits a proof's header.
 const STATES: usize = 1 << 14;
 const ENTRIES: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Notation {
+    Json,
+    /// A string has its own quotes and no escapes, and a key needs no quotes.
+    Gemma,
+}
 
 pub(super) struct Expressions {
     builder: RefCell<RegexBuilder>,

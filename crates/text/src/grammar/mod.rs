@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use sworn_verifier::Constraint;
 
 use crate::json::Json;
-use crate::reply::channels::{CHANNEL, END, ENDS, MESSAGE, START};
+use crate::reply::harmony::{CHANNEL, END, ENDS, MESSAGE, START};
 use crate::reply::{Dialect, Tags, Thinking};
 use crate::{Error, Result};
 

@@ -2,16 +2,9 @@
 
 use derivre::ExprRef;
 
-use super::expressions::{Expressions, decimal};
+use super::expressions::{Expressions, Notation, decimal};
 use crate::json::Json;
 use crate::reply::literals::{GEMMA_PUNCTUATION, GEMMA_QUOTE};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Notation {
-    Json,
-    /// A string has its own quotes and no escapes, and a key needs no quotes.
-    Gemma,
-}
 
 impl Expressions {
     pub fn written_in<T>(&self, notation: Notation, write: impl FnOnce() -> T) -> T {

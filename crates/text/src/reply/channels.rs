@@ -1,32 +1,13 @@
-//! gpt-oss's format, Harmony: a reply is a series of messages, each with a header.
-//!
-//! ```text
-//! <|channel|>analysis<|message|>…<|end|><|start|>assistant<|channel|>final<|message|>…
-//! <|channel|>commentary to=functions.NAME <|constrain|>json<|message|>{…}
-//! ```
+//! Reads a reply in gpt-oss's [format](super::harmony), message by message.
 
 use serde_json::value::RawValue;
 
+use super::harmony::{CHANNEL, ENDS, MESSAGE, START, TO_TOOL, TOKENS};
 use super::{Call, Parts, SPACE, Tools, before_start_of};
-
-/// The prompt ends with the first message's.
-pub const START: &str = "<|start|>assistant";
-pub const CHANNEL: &str = "<|channel|>";
-pub const CONSTRAIN: &str = "<|constrain|>";
-pub const MESSAGE: &str = "<|message|>";
-pub const END: &str = "<|end|>";
-/// The last two are end tokens, which a reply has only if it goes on past them.
-pub const ENDS: [&str; 3] = [END, "<|call|>", "<|return|>"];
-pub const TO_TOOL: &str = " to=functions.";
-pub(super) const TOKENS: [&str; 5] = ["<|start|>", CHANNEL, CONSTRAIN, MESSAGE, END];
 
 const TO: &str = " to=";
 /// A channel, a recipient and a type.
 const HEADER_WORDS: usize = 3;
-
-pub(super) fn is_used_by(template: &str) -> bool {
-    template.contains(CHANNEL) && template.contains(MESSAGE)
-}
 
 /// Of a reply that is not whole, only what no later text can change.
 pub(super) fn read(reply: &str, tools: Option<&Tools>, is_whole: bool) -> Parts {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::literals::{self, GEMMA_QUOTE};
 use super::parameters::FUNCTION;
-use super::{Call, SPACE, TextParameters, after, channels, json, past};
+use super::{Call, SPACE, TextParameters, after, harmony, json, past};
 
 pub const HERMES: [&str; 2] = ["<tool_call>", "</tool_call>"];
 pub const GEMMA: [&str; 2] = ["<|tool_call>", "<tool_call|>"];
@@ -59,7 +59,7 @@ impl Dialect {
             () if has(FUNCTION[0]) || has("<arg_key>") => return None,
             () if has(HERMES[0]) => Self::Hermes,
             () if has(MISTRAL) => Self::Mistral,
-            () if channels::is_used_by(template) => Self::Harmony,
+            () if harmony::is_used_by(template) => Self::Harmony,
             () if has(DEEPSEEK_CALL[0]) && has(FENCE[0]) => Self::DeepSeek3,
             () if has(DEEPSEEK_CALL[0]) => Self::DeepSeek31,
             () if has(GEMMA[0]) => Self::Gemma4,

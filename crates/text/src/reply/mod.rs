@@ -2,22 +2,23 @@
 //!
 //! It is a function of the proven text, so the verifier repeats it. `docs/tools.md` has the rules.
 
-mod calls;
-pub(crate) mod channels;
+mod channels;
 pub(crate) mod dialect;
+pub(crate) mod harmony;
 pub(crate) mod literals;
 mod parameters;
 #[cfg(test)]
 mod tests;
 mod thinking;
+mod tools;
 
 use std::borrow::Cow;
 
-pub use calls::{Call, Tools};
 pub use dialect::Dialect;
 pub use parameters::TextParameters;
 use serde::Deserialize;
 pub use thinking::{Tags, Thinking};
+pub use tools::Tools;
 
 /// White space as JSON has it, which no version of Unicode changes.
 const SPACE: [char; 4] = [' ', '\t', '\n', '\r'];
@@ -34,6 +35,13 @@ pub struct Parts {
     pub reasoning: String,
     pub text: String,
     pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub name: String,
+    /// A JSON object, just as the model wrote it.
+    pub arguments: String,
 }
 
 impl Reader {
@@ -60,8 +68,8 @@ impl Reader {
 
 /// The tokens that a constraint writes around the parts of a reply to this template.
 pub fn markers(template: &str) -> Vec<&'static str> {
-    let reasoning = match channels::is_used_by(template) {
-        true => channels::TOKENS.into(),
+    let reasoning = match harmony::is_used_by(template) {
+        true => harmony::TOKENS.into(),
         false => Tags::of(template).map_or(vec![], |tags| tags.tokens().into()),
     };
     [&reasoning[..], Dialect::of(template).map_or(&[][..], Dialect::tokens)].concat()

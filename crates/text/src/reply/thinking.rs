@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{SPACE, before_start_of, channels};
+use super::{SPACE, before_start_of, harmony};
 
 /// Whether a reply starts with reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ impl Tags {
 impl Thinking {
     /// Of a chat with this template, whose prompt ends in this text.
     pub fn of(template: &str, end_of_prompt: &str) -> Self {
-        if channels::is_used_by(template) && end_of_prompt.ends_with(channels::START) {
+        if harmony::is_used_by(template) && end_of_prompt.ends_with(harmony::START) {
             return Self::Channels;
         }
         match (Tags::of(template), end_of_prompt.trim_end_matches(SPACE)) {
@@ -66,7 +66,7 @@ impl Thinking {
         match self {
             Self::Never => None,
             Self::Optional(tags) | Self::Begun(tags) => Some(tags.close()),
-            Self::Channels => Some(channels::END),
+            Self::Channels => Some(harmony::END),
         }
     }
 

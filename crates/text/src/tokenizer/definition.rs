@@ -36,7 +36,7 @@ pub struct Definition {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AddedToken {
-    /// Never read: a token that the vocabulary lacks gets the next id, as in the library.
+    /// A tokenizer ignores it: a token that the vocabulary lacks gets the next id, as in the library.
     pub id: u32,
     pub content: String,
     pub single_word: bool,

@@ -6,10 +6,10 @@
 
 mod definition;
 mod pattern;
+mod post_processor;
 mod spelling;
 mod splitter;
 mod steps;
-mod template;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod unicode;
@@ -17,11 +17,10 @@ pub(crate) mod unicode;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-pub use definition::Definition;
 use definition::Pipeline;
-pub use definition::{AddedToken, Bpe, Merge};
+pub use definition::{AddedToken, Bpe, Definition, Merge};
+use post_processor::PostProcessor;
 pub use splitter::{QWEN2_PATTERN, TEKKEN_PATTERN};
-use template::Template;
 
 use crate::{Error, PROMPT_BYTES, Result};
 
@@ -31,7 +30,7 @@ const UNSETTLED: &str =
 
 pub struct Tokenizer {
     inner: Pipeline,
-    template: Template,
+    post_processor: PostProcessor,
     changes_case: bool,
     /// Only a stop string or a constraint needs them.
     spellings: OnceLock<spelling::Spellings>,
@@ -39,24 +38,29 @@ pub struct Tokenizer {
 
 impl Tokenizer {
     pub fn new(definition: Definition) -> Result<Self> {
-        let template = Template::new(&definition.post_processor)?;
+        let post_processor = PostProcessor::new(&definition.post_processor)?;
         let normalizers = definition.normalizer.check(&steps::NORMALIZER)?;
         let changes_case = normalizers.iter().any(|step| step["type"] == "Lowercase");
         if changes_case {
             let mut normalized = definition.added_tokens.iter().filter(|token| token.normalized);
             require(normalized.all(|token| unicode::is_settled(&token.content)), UNSETTLED)?;
         }
-        Ok(Self { inner: definition.build()?, template, changes_case, spellings: OnceLock::new() })
+        Ok(Self {
+            inner: definition.build()?,
+            post_processor,
+            changes_case,
+            spellings: OnceLock::new(),
+        })
     }
 
     /// With the special tokens that the tokenizer adds, such as Llama's first one.
     pub fn encode_prompt(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.template.around(&self.encode(text, "prompt", PROMPT_BYTES)?))
+        Ok(self.post_processor.around(&self.encode(text, "prompt", PROMPT_BYTES)?))
     }
 
     /// Those special tokens, around these ids.
     pub fn around(&self, ids: &[u32]) -> Vec<u32> {
-        self.template.around(ids)
+        self.post_processor.around(ids)
     }
 
     /// With no token added. `part` names a text that is past the limit.
@@ -98,8 +102,8 @@ impl Tokenizer {
         };
         // The text after a first special token can start with a space that the tokenizer added.
         let is_plain = || {
-            self.template.around(&[]).iter().all(is_shown)
-                && self.template.within(ids).is_some_and(survives)
+            self.post_processor.around(&[]).iter().all(is_shown)
+                && self.post_processor.within(ids).is_some_and(survives)
         };
         survives(ids) || is_plain()
     }

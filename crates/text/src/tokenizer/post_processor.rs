@@ -17,20 +17,20 @@ const POST_PROCESSOR: Stage = Stage {
 };
 
 #[derive(Default)]
-pub(super) struct Template {
+pub(super) struct PostProcessor {
     before: Vec<u32>,
     after: Vec<u32>,
 }
 
-impl Template {
+impl PostProcessor {
     pub fn new(post_processor: &Steps) -> Result<Self> {
         let steps = post_processor.check(&POST_PROCESSOR)?;
-        let template = match steps.iter().find(|step| step["type"] == "TemplateProcessing") {
+        let own = match steps.iter().find(|step| step["type"] == "TemplateProcessing") {
             Some(step) => Self::read(step).ok_or_else(|| malformed(&POST_PROCESSOR))?,
             None => Self::default(),
         };
-        at_most("tokens around a text", template.around(&[]).len(), SPECIAL_TOKENS)?;
-        Ok(template)
+        at_most("tokens around a text", own.around(&[]).len(), SPECIAL_TOKENS)?;
+        Ok(own)
     }
 
     fn read(step: &Value) -> Option<Self> {

@@ -1,13 +1,6 @@
 //! Finds the calls of a request's tools in a text.
 
-use super::{Dialect, SPACE, TextParameters, after, before_start_of};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Call {
-    pub name: String,
-    /// A JSON object, just as the model wrote it.
-    pub arguments: String,
-}
+use super::{Call, Dialect, SPACE, TextParameters, after, before_start_of};
 
 /// The calls that a reply may have.
 #[derive(Clone, Debug, PartialEq, Eq)]
