@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast, get_args
 
 from . import _certificate, _native, _nvrtc, _request
 from ._certificate import Requests
@@ -136,7 +136,9 @@ class Key:
 def _encode_all(method: str, prompts: Iterable[Prompt], options: Options) -> list[str]:
     if isinstance(prompts, str | bytes):
         raise RequestError(f"{method}_all takes a list of prompts; for one, use {method}")
-    return [_request.encode(own, options) for own in prompts]
+    # Each prompt needs all of `stop` and `score`, and an iterator can be read only once.
+    lists = {name: list(own) for name, own in options.items() if isinstance(own, Iterator)}
+    return [_request.encode(own, cast(Options, options | lists)) for own in prompts]
 
 
 def _read_earlier(after: Link | None) -> bytes | None:

@@ -217,6 +217,11 @@ def test_a_batch_gives_each_prompt_its_own_answer_or_error(key):
         key.generate_all(PROMPT)
 
 
+def test_each_prompt_of_a_batch_gets_the_stop_strings_of_an_iterator(key):
+    answers = key.generate_all(["a", "b"], max_new_tokens=1, stop=iter(["x"]))
+    assert [answer.stop_strings for answer in answers] == [["x"], ["x"]]
+
+
 def test_a_batch_gives_each_prompt_its_own_proof_or_error(key):
     first, refused, last = key.prove_all(["a", [10**6], "b"], max_new_tokens=1)
     assert [sworn.verify(key.commitment, proof).prompt for proof in [first, last]] == ["a", "b"]
