@@ -6,14 +6,13 @@ use std::time::Instant;
 
 use sworn::internal::batch::{self, Loan, Parties, Prepared};
 use sworn::internal::{Reader, parts};
-use sworn::openai::Extras;
 use sworn::openai::report::Report;
 use sworn::openai::responses::{Session, Writer};
-use sworn::{Answer, Cause, Logprobs, Proof, Prover, Salt};
+use sworn::{Answer, Cause, Proof, Prover};
 
 use crate::Model;
 use crate::failure::{Failure, Result};
-use crate::job::Job;
+use crate::job::{Job, Unstated};
 use crate::store::Claim;
 
 pub trait Engine {
@@ -68,21 +67,15 @@ struct Notes {
     reader: Reader,
     grammar: Option<Arc<str>>,
     session: Option<(Session, Writer)>,
-    asked: Asked,
-}
-
-/// What an answer does not say of its request.
-pub struct Asked {
-    pub salt: Option<Salt>,
-    pub logprobs: Logprobs,
-    pub extras: Extras,
+    unstated: Unstated,
 }
 
 impl Notes {
     fn finish(self, model: &Model, answer: &Answer) -> Box<Finished> {
-        let report = Report::of(model.key.commitment(), answer, &self.reader, &self.asked.extras);
+        let report =
+            Report::of(model.key.commitment(), answer, &self.reader, &self.unstated.extras);
         let turn = self.session.map(|(session, writer)| session.turn(&writer.output(&report)));
-        let job = Job::of(answer, self.grammar.as_deref(), turn.as_ref()).under(model, &self.asked);
+        let job = Job::of(answer, model, &self.unstated, self.grammar.as_deref(), turn.as_ref());
         Box::new(Finished { job, model_id: answer.model_id().to_string(), report })
     }
 }
@@ -99,7 +92,7 @@ pub struct Admitted {
     pub parties: Parties,
     /// If a later request may refer to this one.
     pub session: Option<(Session, Writer)>,
-    pub asked: Asked,
+    pub unstated: Unstated,
 }
 
 /// One prover for each model, on one device.
@@ -124,10 +117,10 @@ impl Engine for Provers {
     type Proving = (usize, Loan);
 
     fn join(&mut self, ticket: u64, request: Admitted) {
-        let Admitted { model, prepared, parties, session, asked } = request;
+        let Admitted { model, prepared, parties, session, unstated } = request;
         let Loaded { prover, tickets, .. } = &mut self.0[model];
         let (reader, grammar) = (prepared.reader.clone(), prepared.grammar.clone());
-        tickets.insert(ticket, Notes { reader, grammar, session, asked });
+        tickets.insert(ticket, Notes { reader, grammar, session, unstated });
         batch::join(prover, ticket, prepared, parties);
     }
 

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use sworn::openai::Refusal;
 
-use crate::http::responses;
+use crate::json;
 use crate::store::Fault;
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -84,7 +84,7 @@ impl From<tokio::task::JoinError> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let mut response = (self.status, responses::json(&self.to_json())).into_response();
+        let mut response = (self.status, json::response(&self.to_json())).into_response();
         let hint = match self.status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use sworn::internal::batch::{self, Circumstances, Score};
+use sworn::openai::Extras;
 use sworn::openai::responses::Turn;
-use sworn::{Answer, Cause, Claim, Decoding, Logprobs, Proof, Request};
+use sworn::{Answer, Cause, Claim, Decoding, Logprobs, Proof, Request, Salt};
 
 use crate::Model;
-use crate::engine::Asked;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Job {
@@ -39,8 +39,21 @@ pub struct Job {
     scores: Vec<Score>,
 }
 
+/// What an answer does not state of its request.
+pub struct Unstated {
+    pub salt: Option<Salt>,
+    pub logprobs: Logprobs,
+    pub extras: Extras,
+}
+
 impl Job {
-    pub fn of(answer: &Answer, grammar: Option<&str>, turn: Option<&Turn>) -> Self {
+    pub fn of(
+        answer: &Answer,
+        model: &Model,
+        unstated: &Unstated,
+        grammar: Option<&str>,
+        turn: Option<&Turn>,
+    ) -> Self {
         Self {
             prompt_ids: [answer.prompt_ids(), answer.continuation_ids()].concat(),
             scores: batch::scores(answer).into(),
@@ -51,16 +64,10 @@ impl Job {
             ignore_eos: answer.ignore_eos(),
             grammar: grammar.map(Into::into),
             turn: turn.map(to_json),
-            ..Self::decoded_by(answer.decoding())
-        }
-    }
-
-    pub fn under(self, model: &Model, asked: &Asked) -> Self {
-        Self {
             prefix: model.prefix.as_ref().map(|prefix| prefix.id.to_string()),
-            salt: asked.salt.as_ref().map(ToString::to_string),
-            logprobs: Some(asked.logprobs).filter(|own| *own != Logprobs::None),
-            ..self
+            salt: unstated.salt.as_ref().map(ToString::to_string),
+            logprobs: Some(unstated.logprobs).filter(|own| *own != Logprobs::None),
+            ..Self::decoded_by(answer.decoding())
         }
     }
 

@@ -9,12 +9,15 @@
 
 #![forbid(unsafe_code)]
 
+mod bell;
 mod engine;
 mod error;
 mod failure;
 mod http;
 mod job;
+mod json;
 mod metrics;
+mod order;
 mod queue;
 mod scheduler;
 mod stop;
@@ -40,7 +43,8 @@ pub use crate::workshop::Keep;
 
 use crate::engine::{Admitted, Provers};
 use crate::http::Shared;
-use crate::scheduler::{Order, Scheduler};
+use crate::order::Order;
+use crate::scheduler::Scheduler;
 use crate::store::Store;
 use crate::workshop::Workshop;
 

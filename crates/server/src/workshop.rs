@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use sworn::Cause;
 use tokio::sync::Notify;
 
+use crate::bell::Bell;
 use crate::engine::Unchecked;
 use crate::failure::Failure;
 use crate::metrics::Metrics;
-use crate::scheduler::{Bell, Event, Unrecorded};
+use crate::order::{Event, Unrecorded};
 use crate::store::{ATTEMPTS, Claimant, NewJob, Setback, Store, Watched};
 
 const TICK: Duration = Duration::from_secs(1);

@@ -11,8 +11,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use super::Shared;
-use super::routes::{COMMITMENT, HEALTH, METRICS};
+use super::{COMMITMENT, HEALTH, METRICS, Shared};
 use crate::Error;
 use crate::failure::{Failure, Result};
 

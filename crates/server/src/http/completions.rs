@@ -18,13 +18,15 @@ use tokio::sync::mpsc::unbounded_channel;
 use super::access::ApiKey;
 use super::chunks::Chunks;
 use super::connections::Activity;
+use super::forms::{Form, Stream};
 use super::inbox::Inbox;
-use super::responses::{self, Form, Stream};
 use super::{Shared, parameters, unix_seconds};
-use crate::engine::{Admitted, Asked};
+use crate::engine::Admitted;
 use crate::failure::{Failure, Result};
+use crate::job::Unstated;
+use crate::json;
+use crate::order::{Customer, Event, Order};
 use crate::queue::Place;
-use crate::scheduler::{Customer, Event, Order};
 
 /// It names the answer that a request continues. That changes no token, so it is not in the body.
 const AFTER: &str = "Sworn-After";
@@ -75,7 +77,7 @@ pub async fn create(endpoint: Endpoint, shared: Arc<Shared>, http: Request) -> R
         shared.intake.read(body, move |body| order(body, arrival, &reader)).await?;
 
     let Some(readers) = readers else {
-        return Ok(responses::json(&form.whole(&reports(inbox).await?)));
+        return Ok(json::response(&form.whole(&reports(inbox).await?)));
     };
     // A stream's status waits for its first event, so that an early failure has its own.
     match inbox.next().await {
@@ -110,9 +112,10 @@ fn order(body: &[u8], arrival: Arrival, shared: &Shared) -> Result<Ordered> {
     let mut receivers = Vec::new();
     for (index, (prepared, place)) in choices.into_iter().zip(places).enumerate() {
         let sworn::Request { salt, logprobs, .. } = &body.requests[index / body.draws];
-        let asked = Asked { salt: salt.clone(), logprobs: *logprobs, extras: body.extras(index) };
+        let unstated =
+            Unstated { salt: salt.clone(), logprobs: *logprobs, extras: body.extras(index) };
         let (events, receiver) = unbounded_channel();
-        let request = Admitted { model, prepared, parties, session: session.take(), asked };
+        let request = Admitted { model, prepared, parties, session: session.take(), unstated };
         let customer = Customer { place, earlier: earlier.clone(), is_streamed, arrived, events };
         shared.orders.send(Order { request, customer }).map_err(|_| Failure::stopping())?;
         receivers.push(receiver);

@@ -7,7 +7,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::Stop;
 use crate::failure::Failure;
-use crate::scheduler::Event;
+use crate::order::Event;
 use crate::stop::Phase;
 
 pub struct Inbox {

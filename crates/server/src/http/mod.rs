@@ -4,11 +4,11 @@ mod access;
 mod chunks;
 mod completions;
 mod connections;
+mod forms;
 mod inbox;
 mod intake;
 mod parameters;
 mod proofs;
-pub mod responses;
 mod routes;
 
 use std::sync::{Arc, mpsc};
@@ -16,7 +16,7 @@ use std::time::SystemTime;
 
 pub use access::Access;
 use axum::body::Bytes;
-use axum::http::Uri;
+use axum::http::{Uri, header};
 pub use connections::serve;
 use intake::Intake;
 use sworn::internal::batch::Profile;
@@ -25,11 +25,16 @@ use tower_http::cors::CorsLayer;
 
 use crate::engine::Admitted;
 use crate::failure::{Failure, Result};
+use crate::order::Order;
 use crate::queue::Queue;
-use crate::scheduler::Order;
 use crate::store::{self, Store};
 use crate::workshop::Workshop;
 use crate::{Error, Model, Settings, Stop};
+
+const HEALTH: [&str; 2] = ["/health", "/healthz"];
+const METRICS: &str = "/metrics";
+const COMMITMENT: &str = "/v1/commitment";
+const BYTES: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "application/octet-stream")];
 
 /// What all routes see.
 pub struct Shared {

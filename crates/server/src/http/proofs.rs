@@ -13,9 +13,9 @@ use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use super::connections::Activity;
-use super::routes::BYTES;
-use super::{Shared, query, responses};
+use super::{BYTES, Shared, query};
 use crate::failure::{Failure, Result};
+use crate::json;
 use crate::stop::Phase;
 use crate::store::{Status, StoredProof};
 
@@ -37,7 +37,7 @@ pub async fn fetch(
             return Ok(download(proof, Arc::clone(&shared), activity));
         }
         if waiter.is_err() || Instant::now() >= deadline || shared.stop.is_requested() {
-            let body = responses::json(&json!({ "id": id, "status": "pending" }));
+            let body = json::response(&json!({ "id": id, "status": "pending" }));
             return Ok((StatusCode::ACCEPTED, [(header::RETRY_AFTER, "1")], body).into_response());
         }
         tokio::select! {

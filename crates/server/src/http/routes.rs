@@ -12,15 +12,11 @@ use axum::routing::{get, post};
 use serde_json::{Value, json};
 use sworn::openai::Endpoint;
 
-use super::{Shared, access, completions, parameters, proofs, query, responses};
-use crate::Model;
+use super::{
+    BYTES, COMMITMENT, HEALTH, METRICS, Shared, access, completions, parameters, proofs, query,
+};
 use crate::failure::{Failure, Result};
-
-pub const HEALTH: [&str; 2] = ["/health", "/healthz"];
-pub const METRICS: &str = "/metrics";
-pub const COMMITMENT: &str = "/v1/commitment";
-pub const BYTES: [(header::HeaderName, &str); 1] =
-    [(header::CONTENT_TYPE, "application/octet-stream")];
+use crate::{Model, json};
 
 type Context = State<Arc<Shared>>;
 
@@ -64,7 +60,7 @@ async fn health(State(shared): Context) -> Result<&'static str> {
 
 async fn models(State(shared): Context) -> Response {
     let models: Vec<_> = (0..shared.models.len()).map(|index| describe(index, &shared)).collect();
-    responses::json(&json!({ "object": "list", "data": models }))
+    json::response(&json!({ "object": "list", "data": models }))
 }
 
 async fn model(
@@ -72,7 +68,7 @@ async fn model(
     id: std::result::Result<Path<String>, PathRejection>,
 ) -> Result<Response> {
     let name = id.map(|Path(name)| name).unwrap_or_default();
-    Ok(responses::json(&describe(parameters::find_model(Some(&name), &shared)?, &shared)))
+    Ok(json::response(&describe(parameters::find_model(Some(&name), &shared)?, &shared)))
 }
 
 fn describe(index: usize, shared: &Shared) -> Value {

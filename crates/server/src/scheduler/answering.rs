@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use super::batch::{Batch, Order};
+use super::batch::Batch;
 use crate::engine::Engine;
+use crate::order::Order;
 use crate::workshop::Workshop;
 
 /// A proof runs for so long, and on to its next message, before the answers get their share.

@@ -12,9 +12,10 @@ use sworn::internal::Interrupt;
 use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::{Customer, Event, Order, Policy, QUIET, Scheduler, Unrecorded};
+use super::{Policy, QUIET, Scheduler};
 use crate::engine::{Engine, Finished, Progress, ProofResult, Proving, Unchecked};
 use crate::failure::Failure;
+use crate::order::{Customer, Event, Order, Unrecorded};
 use crate::queue::Queue;
 use crate::store::database::Access;
 use crate::store::{Claim, Data, NewJob, Status, Store};

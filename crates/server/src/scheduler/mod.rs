@@ -6,7 +6,6 @@
 
 mod answering;
 mod batch;
-mod bell;
 #[cfg(test)]
 mod fake;
 #[cfg(test)]
@@ -20,12 +19,11 @@ use std::time::{Duration, Instant};
 
 use answering::Answering;
 use batch::Batch;
-pub use batch::{Customer, Event, Order, Unrecorded};
-pub use bell::Bell;
 use sworn::Proof;
 use sworn::internal::Interrupt;
 
 use crate::engine::{Engine, ProofResult, Proving, Unchecked};
+use crate::order::{Order, Unrecorded};
 use crate::store::{Claim, Setback, Store, StoredProof, Wanted};
 use crate::workshop::{Attempt, Workshop, setback};
 

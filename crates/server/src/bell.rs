@@ -86,24 +86,24 @@ impl Bell {
     }
 
     /// The same, but any order or news ends it.
-    pub(super) fn sleep(&self, time: Duration) -> bool {
+    pub fn sleep(&self, time: Duration) -> bool {
         self.wait(time, |state| state.has_orders || state.has_news)
     }
 
     /// Whether there is news. The caller then takes all orders.
-    pub(super) fn hear(&self) -> bool {
+    pub fn hear(&self) -> bool {
         let mut state = self.state();
         state.has_orders = false;
         std::mem::take(&mut state.has_news)
     }
 
-    pub(super) fn allows_proof(&self) -> bool {
+    pub fn allows_proof(&self) -> bool {
         let state = self.state();
         !state.is_draining && state.unsettled.len() < MOST_UNSETTLED
     }
 
     /// Runs a proof on this thread, and says whether it was told to give way.
-    pub(super) fn proving<T>(&self, claim: &Claim, prove: impl FnOnce() -> T) -> (T, bool) {
+    pub fn proving<T>(&self, claim: &Claim, prove: impl FnOnce() -> T) -> (T, bool) {
         let mut state = self.state();
         state.unsettled.push(claim.id.clone());
         (state.unasked, state.interrupt) =

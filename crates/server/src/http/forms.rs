@@ -1,18 +1,13 @@
 //! A request's answers as the JSON of its route, whole or as server-sent events.
 
-use axum::http::header;
-use axum::response::{IntoResponse, Response, sse};
+use axum::response::sse;
 use serde_json::Value;
 use sworn::internal::Reader;
 use sworn::openai::report::{Report, Texts};
 use sworn::openai::responses::Writer;
 
 use super::chunks::Chunks;
-use crate::scheduler::Event;
-
-pub fn json(value: &Value) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], value.to_string()).into_response()
-}
+use crate::order::Event;
 
 pub enum Form {
     Choices(Chunks),
