@@ -58,13 +58,9 @@ enum Call {
 struct Checks {
     options: String,
     after: Vec<Earlier>,
-    model_id: Option<String>,
     request: Option<File>,
     response: Option<File>,
-    choice: Option<usize>,
     earlier: Vec<(File, File)>,
-    completion: Option<String>,
-    completion_ids: Option<Vec<u32>>,
 }
 
 #[derive(Deserialize)]
@@ -165,16 +161,12 @@ impl Checks {
         let request = |file: File| RequestBody::from_bytes(&files[file]);
         let response = |file: File| ResponseBody::from_bytes(&files[file]);
         let mut expected = Options::parse(&self.options)?.expected()?;
-        expected.model_id = self.model_id.map(|hex| hex.parse()).transpose()?;
         // If the server refused the request, its own words say best why.
         expected.response = self.response.map(response).transpose()?;
         expected.request = self.request.map(request).transpose()?;
-        expected.choice = self.choice;
         for (sent, received) in self.earlier {
             expected.earlier.push((request(sent)?, response(received)?));
         }
-        expected.completion = self.completion;
-        expected.completion_ids = self.completion_ids;
         Ok(expected)
     }
 }

@@ -57,11 +57,13 @@ export const REQUEST: readonly string[] = [
   ...DECODING,
 ];
 
-export function encode(request: Request): string {
+/** `more` has the fields that only a verifier expects. */
+export function encode(request: Request, more: object = {}): string {
   const { score } = request;
   const object = (name: string, value: unknown): string | null =>
     ifGiven(value, (own) => (typeof own === "string" ? text(name, own) : json(name, own)));
   return withDecoding(request, {
+    ...more,
     ...promptOf(request),
     max_new_tokens: ifGiven(request.maxNewTokens, (own) => whole("maxNewTokens", own, 1)),
     ignore_eos: flag("ignoreEos", request.ignoreEos),

@@ -57,13 +57,14 @@ export async function verify(
     (link) => verified.get(link) ?? add(earlierProof(link)),
   );
   const checks = {
-    options: encode(expected),
-    model_id: ifGiven(expected.modelId, (own) => text("modelId", own)),
-    completion: ifGiven(expected.completion, (own) => text("completion", own)),
-    completion_ids: ifGiven(expected.completionIds, (own) => tokenIds("completionIds", own)),
+    options: encode(expected, {
+      model_id: ifGiven(expected.modelId, (own) => text("modelId", own)),
+      completion: ifGiven(expected.completion, (own) => text("completion", own)),
+      completion_ids: ifGiven(expected.completionIds, (own) => tokenIds("completionIds", own)),
+      choice: ifGiven(expected.choice, (own) => whole("choice", own, 0)),
+    }),
     request: body("the request", expected.request),
     response: body("the response", expected.response),
-    choice: ifGiven(expected.choice, (own) => whole("choice", own, 0)),
     earlier: list("earlier", expected.earlier ?? []).map((pair) => {
       const bodies = list("each of `earlier`", pair).map((own) => body("an earlier body", own));
       if (bodies.length === 2 && !bodies.includes(null)) return bodies;

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use sworn::{Request, internal};
 
+use crate::answer::Fields;
 use crate::background;
 use crate::errors::Result;
 use crate::request;
-use crate::verify::{Commitment, Fields};
+use crate::verify::Commitment;
 
 #[derive(FromPyObject)]
 pub enum Requests {

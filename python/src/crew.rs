@@ -55,7 +55,7 @@ impl Job {
             sworn::Proof::from_bytes(prove_together(inner, &mut self.statement, &mut crew)?);
         let commitment = self.commitment.clone();
         background::run(py, None, move || {
-            internal::check_new(&commitment, &proof)?;
+            internal::check_new(&commitment, &proof, None)?;
             Ok(proof.as_bytes().to_vec())
         })
     }

@@ -8,11 +8,12 @@ use pyo3::prelude::*;
 use sworn::internal;
 use sworn::{CommitOptions, Device, Model, ModelOptions, Proof, Prover};
 
+use crate::answer::Fields;
 use crate::background;
 use crate::certificate::{Certificate, Requests};
 use crate::errors::{Failure, Result};
 use crate::request;
-use crate::verify::{Commitment, Fields};
+use crate::verify::Commitment;
 
 /// `_key.Hardware`, whose values Python has checked.
 #[derive(FromPyObject)]

@@ -1,4 +1,4 @@
-//! Commitments, proofs' files and answers.
+//! Commitments, proofs' files, and the check of a proof.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use sworn::internal::{self, Chain, Link, tokens};
 use sworn::openai::{RequestBody, ResponseBody};
 use sworn::{Answer, Prompt, Proof};
 
+use crate::answer::{Fields, Remarks};
 use crate::background;
 use crate::errors::Failure;
 use crate::request;
@@ -61,35 +62,26 @@ impl Commitment {
         Ok(tokens::render(&self.0, &messages).map_err(Failure::from)?)
     }
 
-    fn verify(&self, py: Python, proof: Body, options: &str, checks: Checks) -> PyResult<Verdict> {
+    fn verify(&self, py: Python, proof: Body, options: &str, inputs: Inputs) -> PyResult<Verdict> {
         let (commitment, mut expected) = (self.0.clone(), request::expected(options)?);
         background::run(py, None, move || {
-            expected.model_id = checks.model_id.map(|hex| hex.parse()).transpose()?;
             let response = |body: Body| body.read(ResponseBody::from_bytes, ResponseBody::open);
-            expected.response = checks.response.map(response).transpose()?;
+            expected.response = inputs.response.map(response).transpose()?;
             let request = |body: Body| body.read(RequestBody::from_bytes, RequestBody::open);
-            expected.request = checks.request.map(request).transpose()?;
-            expected.choice = checks.choice;
-            for (earlier, answered) in checks.earlier {
+            expected.request = inputs.request.map(request).transpose()?;
+            for (earlier, answered) in inputs.earlier {
                 expected.earlier.push((request(earlier)?, response(answered)?));
             }
-            expected.completion = checks.completion;
-            expected.completion_ids = checks.completion_ids;
-            let links: Vec<_> = checks.after.into_iter().map(Earlier::into_link).collect();
+            let links: Vec<_> = inputs.after.into_iter().map(Earlier::into_link).collect();
             let chain = Chain::verify(&commitment, &links)?;
             let (proof, was_file) = match proof {
                 Body::Bytes(bytes) => (Proof::from_bytes(bytes.to_vec()), false),
                 Body::File(path) => (chain.open(&path)?, true),
             };
             let answer = chain.check(&proof, expected.clone())?;
-            let remarks = Remarks {
-                cut_by_prover: expected.is_cut_by_prover(&answer),
-                seed_chosen_by_prover: expected.is_seed_chosen_by_prover(&answer),
-                choice: answer.choice().map(|choice| choice.index),
-            };
             Ok((
                 Fields::of(&answer),
-                remarks,
+                Remarks::on(&answer, &expected),
                 Verified(answer),
                 was_file.then(|| proof.as_bytes().into()),
             ))
@@ -99,14 +91,6 @@ impl Commitment {
 
 /// The answer, what stands for the proof, and the proof's bytes if they were read from a file.
 type Verdict = (Fields, Remarks, Verified, Option<Vec<u8>>);
-
-/// The fields of `sworn.Answer` that only `verify` knows.
-#[derive(IntoPyObject)]
-pub struct Remarks {
-    cut_by_prover: bool,
-    seed_chosen_by_prover: bool,
-    choice: Option<usize>,
-}
 
 /// Only `verify` makes one.
 #[pyclass(frozen, from_py_object, module = "sworn._native")]
@@ -130,18 +114,14 @@ impl Earlier {
     }
 }
 
-/// What only `verify` takes.
+/// The arguments of `verify` that JSON cannot carry.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Checks {
+struct Inputs {
     after: Vec<Earlier>,
-    model_id: Option<String>,
     request: Option<Body>,
     response: Option<Body>,
-    choice: Option<usize>,
     earlier: Vec<(Body, Body)>,
-    completion: Option<String>,
-    completion_ids: Option<Vec<u32>>,
 }
 
 #[derive(FromPyObject)]
@@ -177,72 +157,4 @@ pub fn proof_id(proof: &[u8]) -> String {
 pub fn save_proof(py: Python, proof: &[u8], path: PathBuf, force: bool) -> PyResult<()> {
     let proof = Proof::from_bytes(proof.into());
     background::run(py, Some(1), move || Ok(internal::save_proof(&proof, &path, force)?))
-}
-
-/// Those of `sworn.Answer`, as a dictionary.
-#[derive(IntoPyObject)]
-pub struct Fields {
-    model_id: String,
-    prompt: Option<String>,
-    completion: Option<String>,
-    reply: Option<String>,
-    prompt_ids: Vec<u32>,
-    completion_ids: Vec<u32>,
-    stop: &'static str,
-    max_new_tokens: usize,
-    ignore_eos: bool,
-    temperature: Option<f64>,
-    seed: Option<u64>,
-    top_k: Option<u32>,
-    nonce: Option<String>,
-    top_p: Option<f64>,
-    stop_strings: Vec<String>,
-    constrained: bool,
-    reused_tokens: usize,
-    earlier_proof_id: Option<String>,
-    prompt_tokens: usize,
-    prompt_hidden: bool,
-    prefix_tokens: usize,
-    continuation: Option<String>,
-    continuation_ids: Vec<u32>,
-    log_probability: Option<f64>,
-    is_greedy: Option<bool>,
-    token_log_probabilities: Vec<f64>,
-}
-
-impl Fields {
-    pub fn of(answer: &Answer) -> Self {
-        Self {
-            model_id: answer.model_id().to_string(),
-            prompt: answer.prompt().map(Into::into),
-            completion: answer.completion().map(Into::into),
-            reply: answer.reply().map(Into::into),
-            prompt_ids: answer.prompt_ids().into(),
-            completion_ids: answer.completion_ids().into(),
-            stop: answer.stop().name(),
-            max_new_tokens: answer.max_new_tokens(),
-            ignore_eos: answer.ignore_eos(),
-            temperature: answer.decoding().temperature(),
-            seed: answer.decoding().seed(),
-            top_k: answer.decoding().top_k(),
-            nonce: answer.nonce().map(Into::into),
-            top_p: answer.decoding().top_p(),
-            stop_strings: answer.stop_strings().into(),
-            constrained: answer.is_constrained(),
-            reused_tokens: answer.past().map_or(0, |past| past.tokens),
-            earlier_proof_id: answer.past().map(|past| past.proof_id.to_string()),
-            prompt_tokens: answer.prompt_len(),
-            prompt_hidden: answer.is_prompt_hidden(),
-            prefix_tokens: answer.prefix_len(),
-            continuation: answer.continuation().map(Into::into),
-            continuation_ids: answer.continuation_ids().into(),
-            log_probability: answer.log_probability(),
-            is_greedy: answer.is_greedy(),
-            token_log_probabilities: answer
-                .scores()
-                .iter()
-                .map(|own| own.log_probability)
-                .collect(),
-        }
-    }
 }

@@ -83,15 +83,8 @@ class Client:
 
         `on_text` gets the text as it is streamed, which is before it is verified.
         """
-        options = Options(
-            max_new_tokens=max_new_tokens,
-            temperature=temperature,
-            top_k=top_k,
-            top_p=top_p,
-            stop=stop,
-            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
-        )
-        return self._ask(messages, options, seed, on_text, share=1, is_chat=True).check()
+        options = self._options(max_new_tokens, temperature, top_k, top_p, seed, stop, hide_prompt)
+        return self._ask(messages, options, on_text, share=1, is_chat=True).check()
 
     def complete(
         self,
@@ -107,15 +100,8 @@ class Client:
         on_text: Callable[[str], object] | None = None,
     ) -> Answer:
         """The verified continuation of a text or of token ids."""
-        options = Options(
-            max_new_tokens=max_new_tokens,
-            temperature=temperature,
-            top_k=top_k,
-            top_p=top_p,
-            stop=stop,
-            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
-        )
-        return self._ask(prompt, options, seed, on_text, share=1, is_chat=False).check()
+        options = self._options(max_new_tokens, temperature, top_k, top_p, seed, stop, hide_prompt)
+        return self._ask(prompt, options, on_text, share=1, is_chat=False).check()
 
     def ask(
         self,
@@ -137,30 +123,43 @@ class Client:
         """
         if not 0 <= check <= 1:
             raise RequestError(f"check is a share of the answers, from 0 to 1: {check!r}")
-        options = Options(
+        options = self._options(max_new_tokens, temperature, top_k, top_p, seed, stop, hide_prompt)
+        return self._ask(prompt, options, on_text, share=check)
+
+    def _options(
+        self,
+        max_new_tokens: int | None,
+        temperature: float | None,
+        top_k: int | None,
+        top_p: float | None,
+        seed: int | None,
+        stop: str | Iterable[str] | None,
+        hide_prompt: bool | None,
+    ) -> Options:
+        """With a seed, a nonce and a salt that are drawn here, so the server is left no choice."""
+        is_hidden = self._hides_prompts if hide_prompt is None else hide_prompt
+        return Options(
             max_new_tokens=max_new_tokens,
             temperature=temperature,
             top_k=top_k,
             top_p=top_p,
+            # Some proxies would round a seed of over 53 bits.
+            seed=secrets.randbits(53) if seed is None and temperature else seed,
             stop=stop,
-            hide_prompt=self._hides_prompts if hide_prompt is None else hide_prompt,
+            nonce=secrets.token_hex(16),
+            hide_prompt=is_hidden,
+            salt=secrets.token_hex(32) if is_hidden else None,
         )
-        return self._ask(prompt, options, seed, on_text, share=check)
 
     def _ask(
         self,
         prompt: Prompt,
         options: Options,
-        seed: int | None,
         on_text: Callable[[str], object] | None,
         share: float,
         is_chat: bool | None = None,
     ) -> Reply:
         deadline = time.monotonic() + self._timeout
-        # The server is left no choice. Some proxies would round a seed of over 53 bits.
-        options["seed"] = secrets.randbits(53) if seed is None and options["temperature"] else seed
-        options["nonce"] = secrets.token_hex(16)
-        options["salt"] = secrets.token_hex(32) if options["hide_prompt"] else None
         fields = _request.fields(prompt, options)
         # The caller's prompt and stop strings may have been iterators, or may change meanwhile.
         asked = next(fields[kind] for kind in ["messages", "ids", "text"] if kind in fields)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
@@ -163,21 +164,24 @@ def verify(
     stands for its proof and all before it. Without one of them this raises `MissingLinkError`. The
     proof must follow any prefix that is among them.
     """
-    encoded = _request.encode(prompt, options)
-    checks = {
-        "after": [getattr(link, _VERIFIED, None) or bytes_or_path(link) for link in _links(after)],
+    expected = _request.fields(prompt, options) | {
         "model_id": _request.text("model_id", model_id),
-        "request": _bodies.request(request),
-        "response": _bodies.response(response),
         "choice": _request.whole("choice", choice, 0, 32),
-        "earlier": [(_bodies.request(sent), _bodies.response(got)) for sent, got in earlier],
         "completion": _request.text("completion", completion),
         "completion_ids": None if completion_ids is None else _request.token_ids(completion_ids),
+    }
+    inputs = {
+        "after": [getattr(link, _VERIFIED, None) or bytes_or_path(link) for link in _links(after)],
+        "request": _bodies.request(request),
+        "response": _bodies.response(response),
+        "earlier": [(_bodies.request(sent), _bodies.response(got)) for sent, got in earlier],
     }
     native = as_commitment(commitment)._native
     if not isinstance(proof, Proof | str | PathLike):
         proof = Proof(proof)
-    fields, remarks, verified, read = native.verify(bytes_or_path(proof), encoded, checks)
+    fields, remarks, verified, read = native.verify(
+        bytes_or_path(proof), json.dumps(expected), inputs
+    )
     held = proof if isinstance(proof, Proof) else Proof(read or b"")
     answer = Answer(**fields, **remarks, proof=held, salt=options.get("salt"))
     vars(answer)[_VERIFIED] = verified

@@ -53,9 +53,10 @@ pub enum Error {
     #[error(transparent)]
     Groth16(#[from] sworn_groth16::Error),
     #[error(
-        "--prompt-tokens has {0} values and --new-tokens has {1}; give as many of each, or one"
+        "--prompt-tokens, --new-tokens and --past-tokens have {}, {} and {} values; give as many of \
+         each, or one", .0[0], .0[1], .0[2]
     )]
-    UnpairedLengths(usize, usize),
+    UnpairedLengths([usize; 3]),
     #[error("{path} has {bytes} bytes, and {rows} × {columns} int32 values have {}", 4 * rows * columns)]
     MatrixLength { path: PathBuf, bytes: u64, rows: usize, columns: usize },
     #[error("a proof with a changed token was accepted; this is a bug in Sworn")]

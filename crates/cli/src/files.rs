@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use sworn::Proof;
 use sworn::internal::{self, FileKind};
+use sworn::{Key, Proof};
 
 use crate::error::{Error, Result};
 use crate::progress;
@@ -27,6 +27,10 @@ pub fn read_text(path: &Path) -> Result<String> {
 pub fn read_document(path: &Path) -> Result<String> {
     let text = internal::read_text(path, TEXT_FILE_BYTES)?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
+pub fn open_key(path: &Path) -> Result<Key> {
+    Ok(Key::open(expect_kind(path, FileKind::Key)?)?)
 }
 
 /// A proof to continue. No verdict was asked for, so a bad file is a fault of the input.

@@ -1,24 +1,18 @@
 //! The `sworn` command. `docs/cli.md` is its manual.
 
-mod arguments;
+mod allocator;
 mod commands;
 mod error;
 mod escape;
 mod examples;
 mod files;
-mod guidance;
-mod memory;
+mod options;
 mod output;
 mod phases;
 mod process;
 mod progress;
-mod prompt;
 #[cfg(test)]
 mod released;
-mod request;
-mod sampling;
-mod score;
-mod secrecy;
 
 use std::ffi::OsString;
 use std::num::NonZero;
@@ -32,6 +26,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 use crate::commands::Command;
 use crate::error::{Error, FAILED, REJECTED, Result};
 pub use crate::escape::visible;
+use crate::options::{machine, sampling};
 use crate::output::{Lines, Output};
 pub use crate::progress::note_of;
 
@@ -45,7 +40,7 @@ struct Cli {
     #[arg(long, global = true)]
     json: bool,
     /// How many CPU threads to use [default: all]
-    #[arg(long, global = true, value_name = "N", value_parser = arguments::threads)]
+    #[arg(long, global = true, value_name = "N", value_parser = machine::threads)]
     threads: Option<NonZero<usize>>,
 }
 
@@ -53,6 +48,7 @@ const EXIT_CODES: &str = "Exit codes: 0 success, 1 proof rejected, 2 anything el
 
 /// Takes the process over, and returns its exit code. The first argument is the program's name.
 pub fn main(arguments: Vec<OsString>) -> u8 {
+    allocator::explain_refusals();
     process::explain_sudden_ends(|| {
         let cli = Cli::from_arg_matches(&command().get_matches_from(arguments));
         run_and_report(cli.unwrap_or_else(|error| error.exit()))

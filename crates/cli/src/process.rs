@@ -6,7 +6,7 @@ use std::process;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::error::FAILED;
-use crate::{escape, memory};
+use crate::escape;
 
 type Stop = Box<dyn Fn() -> bool + Send + Sync>;
 
@@ -23,7 +23,6 @@ pub fn explain_sudden_ends(main: impl FnOnce() -> u8 + panic::UnwindSafe) -> u8 
     let last_panic = || LAST_PANIC.lock().unwrap_or_else(PoisonError::into_inner);
     // A panic that the library turns into an error prints nothing.
     panic::set_hook(Box::new(move |panic| *last_panic() = panic.to_string().replace('\n', " ")));
-    memory::explain_refusals();
     #[cfg(unix)]
     explain_signals();
     panic::catch_unwind(main).unwrap_or_else(|_| {

@@ -83,7 +83,7 @@ pub struct Answer {
     pub(crate) choice: Option<Choice>,
     /// If it was generated after an earlier proof.
     #[cfg(feature = "prover")]
-    pub(crate) earlier: Option<Arc<crate::prefix::Recalled>>,
+    pub(crate) earlier: Option<Arc<crate::recalled::Recalled>>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use sworn_files::{FIRST_STEP_BYTES, unreadable};
 use sworn_verifier::certificate::{KIND, Tally};
 use sworn_verifier::{FormatError, Statement, Version, screen, verify_pack};
 
-use crate::verify::unexpected;
+use crate::difference::unexpected;
 use crate::{Answer, Commitment, Error, Proof, Request, Result};
 
 /// The answers of a certificate that has been verified whole.

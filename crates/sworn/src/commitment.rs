@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sworn_text::Tokenizer;
 use sworn_text::tokenizer::Definition;
 
+use crate::difference::agree;
 use crate::{Error, ModelId, Result};
 
 const CONFIG_BYTES: usize = sworn_verifier::Description::CONFIG_BYTES;
@@ -145,4 +146,10 @@ impl Commitment {
     pub(crate) fn check_tokenizer(&self) -> Result<()> {
         self.tokenizer_problem.as_deref().map_or(Ok(()), |own| Err(Error::Tokenizer(own.into())))
     }
+}
+
+/// Fails if the commitment is not that model.
+pub fn check_model(commitment: &Commitment, expected: Option<ModelId>) -> Result<()> {
+    let (found, other) = (commitment.id(), expected.filter(|id| *id != commitment.id()));
+    agree("model", other.map(|id| format!("the commitment is model {found}, not {id}")))
 }

@@ -1,6 +1,10 @@
 //! Says where what was proven differs from what was expected. A proof's text is a stranger's, so
 //! it is never quoted.
 
+use std::fmt::{Debug, Display};
+
+use crate::{Error, Rejection, Result};
+
 /// `name` is what to call the expected text.
 pub(crate) fn between_texts(proven: &str, expected: &str, name: &str) -> Option<String> {
     let place = between("byte", proven.as_bytes(), expected.as_bytes())?;
@@ -28,4 +32,16 @@ pub(crate) fn between<T: PartialEq>(unit: &str, proven: &[T], expected: &[T]) ->
         Some(at) => Some(format!("they differ at {unit} {}", at + 1)),
         None => (has != wanted).then(|| format!("it has {has} {unit}s, not {wanted}")),
     }
+}
+
+pub(crate) fn same<T: PartialEq + Debug>(part: &'static str, proven: T, expected: T) -> Result<()> {
+    agree(part, (proven != expected).then(|| format!("it is {proven:?}, not {expected:?}")))
+}
+
+pub(crate) fn agree(part: &'static str, difference: Option<String>) -> Result<()> {
+    difference.map_or(Ok(()), |difference| Err(unexpected(part, difference)))
+}
+
+pub(crate) fn unexpected(part: &'static str, difference: impl Display) -> Error {
+    Rejection::Unexpected { part, difference: difference.to_string() }.into()
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sworn_verifier::{Statement, span};
 
-use crate::verify::unexpected;
+use crate::difference::unexpected;
 use crate::{Answer, Commitment, Error, ProofId, Result, Salt};
 
 /// Those between a prefix and what is scored or generated.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use sworn_prover::Earlier;
 
-use crate::prefix::Recalled;
 use crate::prepared::Prepared;
+use crate::recalled::Recalled;
 use crate::{Commitment, Error, Proof, Request, Result};
 
 /// A model's integer weights, the seed that hides them, and its commitment. Clones share them.

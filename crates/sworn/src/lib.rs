@@ -99,6 +99,8 @@ mod verify;
 mod wording;
 
 #[cfg(feature = "prover")]
+mod batch;
+#[cfg(feature = "prover")]
 mod certify;
 #[cfg(feature = "prover")]
 mod commit;
@@ -123,7 +125,11 @@ mod prepared;
 #[cfg(feature = "prover")]
 mod prover;
 #[cfg(feature = "prover")]
+mod recalled;
+#[cfg(feature = "prover")]
 mod save;
+#[cfg(feature = "prover")]
+mod self_check;
 
 pub use answer::{Answer, Prompt, Stop};
 pub use certificate::Certificate;

@@ -1,19 +1,12 @@
-//! A hidden system prompt on its owner's side, and the earlier proofs that a request continues.
+//! A hidden system prompt on its owner's side.
 
 use std::sync::Arc;
 
-use sworn_prover::Earlier;
-use sworn_verifier::{Statement, Verified, Version};
+use sworn_verifier::{Statement, Version};
 
+use crate::recalled::Recalled;
 use crate::wording::Wording;
 use crate::{Answer, Error, Expected, Guidance, Key, Proof, ProofId, Prover, Result};
-
-/// A proof that this key made.
-pub(crate) struct Recalled {
-    pub earlier: Earlier,
-    /// With it, the check of a later proof need not commit to this one's exports again.
-    pub verified: Option<Arc<Verified>>,
-}
 
 /// A prefix that has been verified and opened once, for many requests.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sworn_text::reply::Reader;
 use sworn_verifier::{Provable, Statement};
 
-use crate::prefix::Recalled;
+use crate::recalled::Recalled;
 use crate::stream::TextStream;
 use crate::{Answer, Commitment, Decoding, Error, Result};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sworn_verifier::{Header, Statement, Verified, screen};
+use sworn_verifier::{Header, Statement, screen};
 
 use crate::{
     Answer, Commitment, Decoding, Error, ModelId, Past, ProofId, Result, hidden, screened,
@@ -75,6 +75,7 @@ impl Proof {
         known: &[Answer],
     ) -> Result<Self> {
         let earlier = continued(source.start(START_BYTES)?, commitment, known)?;
+        let earlier = earlier.and_then(|answer| answer.verified.as_deref());
         let screen = |start: &[u8]| screen::text(Some(commitment.inner()), earlier, start);
         screened::proof(source, sworn_verifier::Proof::KIND, screen).map(Self)
     }
@@ -110,12 +111,12 @@ pub(crate) fn earlier_id(start: &[u8], commitment: &Commitment) -> Option<ProofI
     Some(Past::of(&peek(start, commitment)?)?.proof_id)
 }
 
-/// The same among the known ones, from a file's start. It fails if they lack it.
+/// The answer of that proof, among the known ones. It fails if they lack it.
 pub(crate) fn continued<'a>(
     start: &[u8],
     commitment: &Commitment,
     known: &'a [Answer],
-) -> Result<Option<&'a Verified>> {
+) -> Result<Option<&'a Answer>> {
     let Some(statement) = peek(start, commitment) else { return Ok(None) };
     // No further link would mend another prefix than the one that was named.
     if statement.prefix.is_some() && !statement.is_prefix() {
@@ -124,7 +125,7 @@ pub(crate) fn continued<'a>(
     }
     let Some(Past { proof_id: id, .. }) = Past::of(&statement) else { return Ok(None) };
     let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
-    earlier.and_then(|answer| answer.verified.as_deref()).map(Some).ok_or(Error::MissingLink { id })
+    earlier.map(Some).ok_or(Error::MissingLink { id })
 }
 
 /// The statement at a file's start, if it has one of this model.

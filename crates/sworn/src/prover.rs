@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sworn_verifier::Verified;
+use sworn_engine::Engine;
 
 use crate::evaluation::{self, Evaluation};
-use crate::internal::batch::{self, Parties, Progress};
 use crate::prepared::Joined;
-use crate::{Answer, Commitment, Device, Error, Expected, Key, Proof, Request, Result};
-use sworn_engine::Engine;
+use crate::self_check::Check;
+use crate::{Answer, Commitment, Device, Error, Key, Proof, Request, Result};
 
 /// What a process holds beside the weights and the proof: code, tokenizer, tables and generators.
 pub(crate) const OVERHEAD_BYTES: u64 = 160 << 20;
@@ -68,37 +67,6 @@ impl Prover {
         answer
     }
 
-    /// Answers many requests together, which is far faster than one by one. Each answer is just what
-    /// [`generate`](Self::generate) gives, and each failure is its own request's.
-    pub fn generate_all(&mut self, requests: &[Request]) -> Vec<Result<Answer>> {
-        let _span = tracing::info_span!("generate").entered();
-        let mut answers = Vec::new();
-        for (ticket, request) in (0..).zip(requests) {
-            let admitted = self.key.admit(request).and_then(|prepared| {
-                self.engine.planner().check_provable(&prepared.statement).map_err(Error::prover)?;
-                Ok(prepared)
-            });
-            answers.push(
-                admitted
-                    .map(|prepared| batch::join(self, ticket, prepared, Parties::default()))
-                    .err()
-                    .map(Err),
-            );
-        }
-        while !self.batch.is_empty() {
-            for (ticket, progress) in batch::step(self) {
-                if let Progress::Done(answer) = progress {
-                    answers[ticket as usize] = Some(answer);
-                    tracing::info!(
-                        done = requests.len() - self.batch.len(),
-                        total = requests.len()
-                    );
-                }
-            }
-        }
-        answers.into_iter().flatten().collect()
-    }
-
     /// Proves an answer that [`generate`](Self::generate) gave, and verifies the proof.
     pub fn prove(&mut self, answer: &Answer) -> Result<Proof> {
         let proof = self.prove_unchecked(answer)?;
@@ -114,7 +82,7 @@ impl Prover {
             .collect()
     }
 
-    pub(crate) fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
+    fn check(&mut self, answer: &Answer, proof: &Proof) -> Result<()> {
         Check::new(&mut *self.engine, self.key.commitment(), answer)?.run(proof)
     }
 
@@ -140,33 +108,6 @@ impl Prover {
     }
 }
 
-/// Verifies a proof that was just made, with no device and no need for the chain before it.
-pub(crate) struct Check {
-    commitment: Commitment,
-    past: Option<Arc<Verified>>,
-}
-
-impl Check {
-    pub fn new(engine: &mut dyn Engine, commitment: &Commitment, answer: &Answer) -> Result<Self> {
-        let _span = tracing::info_span!("verify").entered();
-        let past = answer.earlier.as_ref().map(|own| match &own.verified {
-            Some(verified) => Ok(Arc::clone(verified)),
-            None => engine.vouch_for(&own.earlier, &answer.statement).map(Arc::new),
-        });
-        Ok(Self { commitment: commitment.clone(), past: past.transpose().map_err(Error::prover)? })
-    }
-
-    pub fn run(&self, proof: &Proof) -> Result<()> {
-        let _span = tracing::info_span!("verify").entered();
-        let verdict = sworn_verifier::verify_after(
-            self.commitment.inner(),
-            proof.as_bytes(),
-            self.past.as_deref(),
-        );
-        verdict.map(drop).map_err(|cause| Error::faulty(Error::invalid(cause)))
-    }
-}
-
 /// [`Prover::prove_all`] with no check.
 pub fn prove_all_unchecked(prover: &mut Prover, answers: &[Answer]) -> Vec<Result<Proof>> {
     let _span = tracing::info_span!("prove").entered();
@@ -182,19 +123,6 @@ pub fn prove_all_unchecked(prover: &mut Prover, answers: &[Answer]) -> Vec<Resul
 /// The check that [`Prover::prove_unchecked`] leaves out.
 pub fn check_own(prover: &mut Prover, answer: &Answer, proof: &Proof) -> Result<()> {
     prover.check(answer, proof)
-}
-
-/// For a proof that was just made.
-pub fn check_new(commitment: &Commitment, proof: &Proof) -> Result<()> {
-    check_after(commitment, proof, None)
-}
-
-/// The same for one that continues a verified answer.
-pub fn check_after(commitment: &Commitment, proof: &Proof, after: Option<Answer>) -> Result<()> {
-    let _span = tracing::info_span!("verify").entered();
-    crate::verify(commitment, proof, &Expected { after, ..Expected::default() })
-        .map(drop)
-        .map_err(Error::faulty)
 }
 
 /// The planner's amounts leave out what a process holds besides.

@@ -7,8 +7,8 @@ use serde_json::json;
 use sworn::internal::{self, DryRun};
 use sworn::{CommitOptions, Model, ModelOptions};
 
-use crate::arguments::{DeviceName, DeviceOption};
 use crate::error::Result;
+use crate::options::machine::{DeviceName, DeviceOption};
 use crate::output::{Lines, Output};
 use crate::phases::{Timed, time};
 

@@ -7,8 +7,8 @@ use sworn::internal::fields::answer_json;
 use sworn::{Commitment, Expected, Key, Model, ModelOptions, Proof, Prover, Request, internal};
 
 use super::verify::VERDICT;
-use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 use crate::phases::time;
 
@@ -44,7 +44,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
 
     say("3. Anyone checks the proof, with the commitment and no weights.")?;
     let (commitment, any) = (prover.commitment(), Expected::default());
-    internal::check_new(commitment, &proof.value)?;
+    internal::check_new(commitment, &proof.value, None)?;
     let lines = Lines::default().sentence("").answer(&answer).sentence(VERDICT);
     output.lines(&lines.sentence(""))?;
 

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use sworn::internal::FileKind;
-use sworn::{Key, Prover, RangeUse};
+use sworn::{Prover, RangeUse};
 
-use crate::arguments::DeviceOption;
 use crate::error::Result;
-use crate::files::{expect_kind, read_document};
+use crate::files::{open_key, read_document};
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 
 #[derive(clap::Args)]
@@ -27,7 +26,7 @@ pub struct Options {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let text = read_document(&options.text)?.replace("\r\n", "\n");
-    let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+    let key = open_key(&options.key)?;
     let evaluation = Prover::new(key, options.device.open()?)?.evaluate(&text, options.window)?;
 
     let (tokens, window) = (evaluation.best_ids.len(), evaluation.window);

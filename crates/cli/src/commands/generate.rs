@@ -3,15 +3,14 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use sworn::internal::FileKind;
 use sworn::internal::fields::answer_json;
-use sworn::{Key, Prover, Stop};
+use sworn::{Prover, Stop};
 
-use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
-use crate::files::expect_kind;
+use crate::files::open_key;
+use crate::options::machine::DeviceOption;
+use crate::options::request::RequestOptions;
 use crate::output::{Lines, Output, id_list, print};
-use crate::request::RequestOptions;
 use crate::{escape, process, progress};
 
 #[derive(clap::Args)]
@@ -26,7 +25,7 @@ pub struct Options {
 
 pub fn run(options: Options, output: Output) -> Result<()> {
     let request = options.request.read()?;
-    let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+    let key = open_key(&options.key)?;
     key.check(&request)?;
     let mut prover = Prover::new(key, options.device.open()?)?;
     if output.is_json {

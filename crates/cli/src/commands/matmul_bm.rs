@@ -9,8 +9,8 @@ use serde_json::json;
 use sworn::internal::parts;
 use sworn_prover::MatrixPairs;
 
-use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 
 #[derive(clap::Args)]

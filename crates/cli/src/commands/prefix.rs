@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::ArgGroup;
 use indicatif::BinaryBytes;
 use serde_json::json;
-use sworn::internal::{FileKind, check_proof_destination, save_proof};
-use sworn::{Key, Prover};
+use sworn::Prover;
+use sworn::internal::{check_proof_destination, save_proof};
 
-use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::Result;
-use crate::files::{expect_kind, read_text};
+use crate::files::{open_key, read_text};
+use crate::options::machine::{DeviceOption, MemoryOption};
 use crate::output::{Lines, Output};
 use crate::phases::time;
 
@@ -41,7 +41,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let from_file = options.system_file.as_deref().map(read_text).transpose()?;
     let system = options.system.or(from_file).expect("the parser requires one");
     check_proof_destination(&options.output, options.force)?;
-    let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+    let key = open_key(&options.key)?;
     key.check_prefix(&system)?;
     let mut prover =
         Prover::new(key, options.device.open()?)?.with_max_memory(options.memory.bytes());

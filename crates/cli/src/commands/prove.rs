@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 
 use indicatif::BinaryBytes;
 use sworn::internal::fields::answer_json;
-use sworn::internal::{self, FileKind, check_own, check_proof_destination, save_proof};
-use sworn::{Key, Proof, Prover, Request};
+use sworn::internal::{self, check_own, check_proof_destination, save_proof};
+use sworn::{Proof, Prover, Request};
 
 use super::certificate;
 
-use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
-use crate::files::{expect_kind, read_earlier};
+use crate::files::{open_key, read_earlier};
+use crate::options::machine::{DeviceOption, MemoryOption};
+use crate::options::request::{OF_ONE_REQUEST, RequestOptions};
+use crate::options::secrecy::SecrecyOptions;
 use crate::output::{Lines, Output};
 use crate::phases::time;
-use crate::request::{OF_ONE_REQUEST, RequestOptions};
-use crate::secrecy::SecrecyOptions;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -59,7 +59,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     if let Some(path) = &options.requests {
         let requests = Request::read_all(path)?;
         internal::check_certificate_destination(&options.output, options.force)?;
-        let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+        let key = open_key(&options.key)?;
         internal::check_requests(&key, &requests)?;
         return certificate::prove(load(key)?, &requests, &options.output, options.force, output);
     }
@@ -68,7 +68,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     request.nonce = options.nonce;
     request.after = options.after.map(|path| read_other(&path, &options.output)).transpose()?;
     check_proof_destination(&options.output, options.force)?;
-    let key = Key::open(expect_kind(&options.key, FileKind::Key)?)?;
+    let key = open_key(&options.key)?;
     key.check(&request)?;
     let (mut prover, device_name) = load(key)?;
     prover.prepare(&request)?;

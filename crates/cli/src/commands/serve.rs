@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use clap::{ValueEnum, value_parser};
 use serde_json::json;
-use sworn::internal::FileKind;
+use sworn::Device;
 use sworn::internal::batch::Prefix;
-use sworn::{Device, Key};
 use sworn_server::{Access, Data, Keep, Model, Policy, Server, Settings, Wanted};
 
-use crate::arguments::{DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
-use crate::files::{expect_kind, read_earlier};
+use crate::files::{open_key, read_earlier};
+use crate::options::machine::{DeviceOption, MemoryOption};
 use crate::output::{Lines, Output};
 use crate::{process, progress};
 
@@ -114,7 +113,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     }
     let names = options.names()?;
     let open = |(path, name): (&PathBuf, &String)| {
-        let key = Key::open(expect_kind(path, FileKind::Key)?)?;
+        let key = open_key(path)?;
         Ok((Model { name: name.clone(), key, prefix: None }, options.device.open()?))
     };
     let mut models = options.keys.iter().zip(&names).map(open).collect::<Result<Vec<_>>>()?;

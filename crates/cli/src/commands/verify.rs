@@ -11,12 +11,12 @@ use super::certificate;
 
 use crate::error::{Error, Result};
 use crate::files::{expect_kind, read_text};
-use crate::guidance::GuidanceOptions;
+use crate::options::guidance::GuidanceOptions;
+use crate::options::prompt::{PromptOptions, token_ids};
+use crate::options::sampling::SamplingOptions;
+use crate::options::score::ScoreOptions;
+use crate::options::secrecy::SecrecyOptions;
 use crate::output::{Lines, Output};
-use crate::prompt::{PromptOptions, token_ids};
-use crate::sampling::SamplingOptions;
-use crate::score::ScoreOptions;
-use crate::secrecy::SecrecyOptions;
 
 pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
 const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \

@@ -103,6 +103,10 @@ fn bench_refuses_what_it_cannot_run() {
         ("--shape llama-2-13b --prompt-tokens 4096 --new-tokens 1", "from 2 to 4096"),
         ("--shape tiny --blocks 5000 --prompt-tokens 1 --new-tokens 1", "5000"),
         ("--shape tiny --prompt-tokens 1,2 --new-tokens 1,2,3", "as many of each"),
+        (
+            "--shape tiny --prompt-tokens 1 --new-tokens 1,2 --past-tokens 1,2,3",
+            "1, 2 and 3 values",
+        ),
         ("--shape tiny --prompt-tokens 1 --new-tokens 1 --max-memory 1M", "this proof needs"),
     ];
     for (options, cause) in refusals {

@@ -7,22 +7,12 @@ use sworn_text::grammar::Grammar;
 use sworn_verifier::Layout;
 pub use sworn_verifier::Score;
 
+pub use crate::batch::{Progress, join, leave, step};
 pub use crate::prefix::Prefix;
-use crate::prepared::Joined;
 pub use crate::prepared::Prepared;
-use crate::prover::{Check, explain};
+use crate::prover::explain;
+use crate::self_check::Check;
 use crate::{Answer, Key, Proof, Prover, Request, Result};
-
-/// What a step did for one request.
-#[expect(clippy::large_enum_variant, reason = "a step makes only a few")]
-pub enum Progress {
-    /// So many tokens of its prompt were in its party's cache.
-    Found(usize),
-    /// The next piece of the completion.
-    Text(String),
-    /// The request has left the batch.
-    Done(Result<Answer>),
-}
 
 /// It needs no device, and fails if one with this profile could not prove the longest answer.
 ///
@@ -55,53 +45,6 @@ pub fn prepare(
 /// The prompt follows just this prefix, whatever an earlier proof has.
 fn read(key: &Key, request: &Request, prefix: Option<&Prefix>) -> Result<Prepared> {
     key.read(request, prefix.map(|own| &own.recalled), key.recall_after(request)?.as_ref())
-}
-
-/// The request waits until there is memory for it. Its ticket must be no other's.
-pub fn join(prover: &mut Prover, ticket: u64, prepared: Prepared, parties: Parties) {
-    let mut joined = Joined::new(prover.commitment(), &prepared);
-    match prepared.statement.max_new_tokens {
-        0 => joined.given = Some(prepared.statement),
-        _ => prover.engine.join(ticket, prepared.statement, parties),
-    }
-    prover.batch.insert(ticket, joined);
-}
-
-/// No more progress comes for this ticket.
-pub fn leave(prover: &mut Prover, ticket: u64) {
-    prover.batch.remove(&ticket);
-    prover.engine.leave(ticket);
-}
-
-/// One pass of the model for the requests that have joined. A proof may come between two.
-pub fn step(prover: &mut Prover) -> Vec<(u64, Progress)> {
-    const JOINED: &str = "progress comes only for a ticket that has joined";
-    let mut all = Vec::new();
-    // Each takes a pass of its own, so the oldest alone comes between two tokens of the others.
-    let given = prover.batch.iter_mut().filter(|(_, joined)| joined.given.is_some());
-    let given = given.min_by_key(|(ticket, _)| **ticket).and_then(|(ticket, joined)| {
-        Some((*ticket, sworn_prover::Progress::Done(Ok(joined.given.take()?.into()))))
-    });
-    for (ticket, progress) in prover.engine.step().into_iter().chain(given) {
-        let (pieces, answer) = match progress {
-            sworn_prover::Progress::Found(tokens) => {
-                all.push((ticket, Progress::Found(tokens)));
-                continue;
-            }
-            sworn_prover::Progress::Token(token) => {
-                (prover.batch.get_mut(&ticket).expect(JOINED).push(token), None)
-            }
-            sworn_prover::Progress::Done(whole) => {
-                let joined = prover.batch.remove(&ticket).expect(JOINED);
-                let whole = whole.and_then(|whole| prover.engine.score(*whole));
-                let (pieces, answer) = joined.finish(prover.commitment(), whole);
-                (pieces, Some(answer))
-            }
-        };
-        let own = pieces.into_iter().map(Progress::Text).chain(answer.map(Progress::Done));
-        all.extend(own.map(|progress| (ticket, progress)));
-    }
-    all
 }
 
 /// An answer that was given out, to prove it. The key need not admit its request any more. If the

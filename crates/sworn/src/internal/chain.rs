@@ -48,10 +48,11 @@ impl<'a> Chain<'a> {
             }
         }
         while let Some(ready) = waiting.iter().position(|(_, earlier)| chain.has(*earlier)) {
-            let answer = match waiting.swap_remove(ready).0 {
-                Unverified::Proof(proof) => chain.check_link(proof).map_err(blame(None)),
+            let (link, earlier) = waiting.swap_remove(ready);
+            let answer = match link {
+                Unverified::Proof(proof) => chain.check_link(proof, earlier).map_err(blame(None)),
                 Unverified::File(path, source) => Proof::read(source, commitment, &chain.answers)
-                    .and_then(|proof| chain.check_link(&proof))
+                    .and_then(|proof| chain.check_link(&proof, earlier))
                     .map_err(blame(Some(path))),
             };
             chain.answers.push(answer?);
@@ -67,22 +68,18 @@ impl<'a> Chain<'a> {
     /// As [`crate::verify`], after whichever link the proof names.
     pub fn check(&self, proof: &Proof, expected: Expected) -> Result<Answer> {
         // A missing link comes first, as it does for a file.
-        continued(proof.as_bytes(), self.commitment, &self.answers)?;
+        let named = continued(proof.as_bytes(), self.commitment, &self.answers)?;
         // Each prefix that was given is insisted on, whether or not the proof names it.
         let prefixes = || self.answers.iter().filter(|answer| answer.prefix_len() > 0);
-        let after = self.named_by(proof).or_else(|| prefixes().next()).cloned();
+        let after = named.or_else(|| prefixes().next()).cloned();
         let answer = crate::verify(self.commitment, proof, &Expected { after, ..expected })?;
         prefixes().try_for_each(|given| hidden::check_prefix(&answer.statement, Some(given)))?;
         Ok(answer)
     }
 
-    fn check_link(&self, proof: &Proof) -> Result<Answer> {
-        let after = self.named_by(proof).cloned();
+    fn check_link(&self, proof: &Proof, earlier: Option<ProofId>) -> Result<Answer> {
+        let after = earlier.and_then(|id| self.find(id)).cloned();
         crate::verify(self.commitment, proof, &Expected { after, ..Expected::default() })
-    }
-
-    fn named_by(&self, proof: &Proof) -> Option<&Answer> {
-        self.find(earlier_id(proof.as_bytes(), self.commitment)?)
     }
 
     fn find(&self, id: ProofId) -> Option<&Answer> {

@@ -22,13 +22,12 @@ use std::path::Path;
 
 pub use chain::*;
 pub use conversation::conversation;
-pub use sworn_text::json::Json;
 pub use sworn_text::reply::Reader;
 use sworn_verifier::Statement;
 #[cfg(feature = "prover")]
 pub use {dry_run::*, inspect::*, proving::*};
 
-pub use crate::verify::check_model;
+pub use crate::commitment::check_model;
 use crate::{Answer, Commitment, Request, Result};
 
 /// A file's exact text, if it has no more bytes than the limit.

@@ -1,8 +1,8 @@
 //! The JSON that the Python and npm packages write, as a request or as what a proof must state.
 
 use serde::Deserialize;
+use sworn_text::json::Json;
 
-use super::Json;
 use crate::{Continuation, Decoding, Error, Expected, Message, Prompt, Request};
 
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +33,11 @@ pub struct Options {
     salt: Option<String>,
     score: Option<String>,
     score_ids: Option<Vec<u32>>,
+    // A request has none of these.
+    model_id: Option<String>,
+    choice: Option<usize>,
+    completion: Option<String>,
+    completion_ids: Option<Vec<u32>>,
 }
 
 impl Options {
@@ -64,6 +69,10 @@ impl Options {
         if let Some(kwargs) = self.chat_template_kwargs {
             expected.guidance = expected.guidance.with_chat_template_kwargs(&kwargs)?;
         }
+        expected.model_id = self.model_id.as_deref().map(str::parse).transpose()?;
+        expected.choice = self.choice;
+        expected.completion = self.completion;
+        expected.completion_ids = self.completion_ids;
         Ok(expected)
     }
 

@@ -8,8 +8,9 @@ pub use crate::certify::{Certified, certify, check_certificate_destination, chec
 pub use crate::file_kind::FileKind;
 #[cfg(feature = "groth16")]
 pub use crate::groth16::{device::backend as groth16_backend, save::ProofFiles};
-pub use crate::prover::{check_after, check_new, check_own, prove_all_unchecked};
+pub use crate::prover::{check_own, prove_all_unchecked};
 pub use crate::save::{check_proof_destination, save_proof};
+pub use crate::self_check::check_new;
 use crate::{Device, Error, Key, Result};
 
 /// The vector instructions that [`Device::cpu`] has its field arithmetic on.

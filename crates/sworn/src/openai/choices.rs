@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::claims::{Fields, compare, compare_given, rejected, says_nothing};
-use super::exchange::Proven;
 use super::json::Object;
+use super::proven::Proven;
 use super::request::CHOICES;
 use super::{Endpoint, report};
 use crate::difference::between_texts;
@@ -18,13 +18,13 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choices {
     is_streamed: bool,
-    by_index: BTreeMap<usize, Choice>,
+    by_index: BTreeMap<usize, ClaimedChoice>,
     /// The fields beside `choices`. Those that a stream repeats must be the same each time.
     envelope: Object,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Choice {
+struct ClaimedChoice {
     texts: report::Texts,
     calls: Vec<Value>,
     finish_reason: Value,
@@ -159,7 +159,7 @@ impl Choices {
     }
 }
 
-impl Choice {
+impl ClaimedChoice {
     /// Clients join the pieces of a call in different ways, so each must come whole and in order.
     fn add_message(&mut self, mut message: Fields, is_streamed: bool) -> Result<()> {
         let role = message.take("role");

@@ -1,12 +1,22 @@
-//! Compares a part of a hostile response with what an honest server writes there.
+//! Reads a part of a hostile response, and compares it with what an honest server writes there.
 
 use std::fmt::Display;
 
 use serde_json::{Value, json};
 use sworn_text::json::excerpt;
 
-use super::json::Object;
+use super::json::{self, Object};
+use super::notice;
 use crate::{Error, Rejection, Result};
+
+/// The whole response, or the data of one event.
+pub fn parse(part: &str, is_streamed: bool) -> Result<Value> {
+    let part = json::parse(part).map_err(|cause| match cause.is_data() || is_streamed {
+        true => rejected(format_args!("its JSON is refused: {cause}")),
+        false => Error::Response(format!("it is neither JSON nor a stream's events: {cause}")),
+    })?;
+    notice::refuse_value(&part, "response").map(|()| part)
+}
 
 /// `claimed` must say all that `proven` does, and no more. `place` names it in a message.
 pub fn compare(claimed: &Value, proven: &Value, place: &str) -> Result<()> {

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use sworn_text::reply::Reader;
-
-use super::report::{Report, Texts};
+use super::proven::Proven;
 use super::response::Form;
 use super::{Endpoint, RequestBody, ResponseBody};
-use crate::verify::{check_model, unexpected};
-use crate::{Answer, Commitment, Error, Expected, Guidance, Logprobs, Request, Result, hidden};
+use crate::commitment::check_model;
+use crate::difference::unexpected;
+use crate::{Answer, Commitment, Error, Expected, Logprobs, Request, Result, hidden};
 
 /// Which of a request's choices a proof is of. It says nothing of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,43 +17,6 @@ pub struct Choice {
     pub index: usize,
     /// How many the request asks for.
     pub count: usize,
-}
-
-/// All that an honest server's response follows from.
-pub(super) struct Proven<'a> {
-    pub answer: &'a Answer,
-    pub body: Option<&'a RequestBody>,
-    pub report: Report,
-    commitment: &'a Commitment,
-    reader: Reader,
-}
-
-impl<'a> Proven<'a> {
-    fn new(
-        commitment: &'a Commitment,
-        answer: &'a Answer,
-        (body, choice): (Option<&'a RequestBody>, usize),
-        response: &ResponseBody,
-    ) -> Result<Self> {
-        commitment.check_tokenizer()?;
-        let guidance =
-            body.map_or_else(Guidance::default, |body| body.requests[0].guidance.clone());
-        let chat = (response.endpoint()? != Endpoint::Completion).then(|| answer.prompt_ids());
-        let reader = guidance.reader(commitment, chat)?;
-        // Two texts can have the same ids, so the echo is of the prompt that was chosen.
-        let extras = body.map(|body| body.extras(choice)).unwrap_or_default();
-        Ok(Self {
-            answer,
-            body,
-            report: Report::of(commitment, answer, &reader, &extras),
-            commitment,
-            reader,
-        })
-    }
-
-    pub fn voids(&self, sent: &Texts) -> bool {
-        self.report.voids(sent, self.commitment, self.answer, &self.reader)
-    }
 }
 
 /// Gives an answer its hidden prompt, if the request has that prompt and its salt.
@@ -85,8 +47,8 @@ pub(crate) fn check(
         expected.request.as_ref().map(|body| resolved(body, &expected.earlier)).transpose()?;
     let check_response = |index| {
         expected.response.as_ref().map_or(Ok(()), |response| {
-            response
-                .check(&Proven::new(commitment, answer, (body.as_ref(), index), response)?, index)
+            let endpoint = response.endpoint()?;
+            response.check(&Proven::new(commitment, answer, body.as_ref(), index, endpoint)?, index)
         })
     };
     let count = body.as_ref().map_or(1, RequestBody::choices);

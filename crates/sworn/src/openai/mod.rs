@@ -22,9 +22,10 @@ mod choices;
 mod claims;
 mod events;
 pub(crate) mod exchange;
-pub(crate) mod json;
+mod json;
 mod logprobs;
 pub(crate) mod notice;
+mod proven;
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it is for the server")]
 pub mod report;

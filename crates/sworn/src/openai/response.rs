@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::choices::Choices;
-use super::claims::rejected;
-use super::exchange::Proven;
+use super::claims::{parse, rejected};
 use super::json::{self, BYTE_ORDER_MARK};
+use super::proven::Proven;
 use super::responses::Received;
-use super::{Endpoint, events, notice};
+use super::{Endpoint, events};
 use crate::{Error, ModelId, Result};
 
 /// What a server sent back: one JSON object, or a stream's events. None of it has been verified.
@@ -84,13 +82,4 @@ impl ResponseBody {
             Form::Items(received) => received.check(proven),
         }
     }
-}
-
-/// The whole response, or the data of one event.
-pub(super) fn parse(part: &str, is_streamed: bool) -> Result<Value> {
-    let part = json::parse(part).map_err(|cause| match cause.is_data() || is_streamed {
-        true => rejected(format_args!("its JSON is refused: {cause}")),
-        false => Error::Response(format!("it is neither JSON nor a stream's events: {cause}")),
-    })?;
-    notice::refuse_value(&part, "response").map(|()| part)
 }

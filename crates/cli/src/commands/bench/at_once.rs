@@ -13,7 +13,7 @@ impl Bench {
     pub(super) fn measure_at_once(&mut self, run: Run, count: usize, output: Output) -> Result<()> {
         let prover = &mut self.prover;
         let vocabulary = prover.commitment().vocabulary();
-        let request = |number| run.request_of_text(vocabulary, number);
+        let request = |number| run.request(vocabulary, number);
         let answers = prover.generate_all(&Vec::<Request>::from_iter((0..count).map(request)));
         let answers = answers.into_iter().collect::<sworn::Result<Vec<_>>>()?;
         let proofs = time(|| {
@@ -24,7 +24,7 @@ impl Bench {
         proofs
             .value
             .iter()
-            .try_for_each(|proof| internal::check_new(prover.commitment(), proof))?;
+            .try_for_each(|proof| internal::check_new(prover.commitment(), proof, None))?;
 
         let (prompt, reply, each) =
             (run.past + run.prompt, run.reply, proofs.seconds / count as f64);

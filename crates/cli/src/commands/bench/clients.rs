@@ -11,6 +11,7 @@ use sworn_server::{Access, Data, Keep, Model, Policy, Server, Settings, Wanted};
 
 use super::Run;
 use crate::error::{Error, Result};
+use crate::output::{Lines, Output};
 
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -22,11 +23,41 @@ pub struct Load {
 /// The times are from the first request.
 pub struct Served {
     /// The new tokens of all clients, over the time to the last answer.
-    pub tokens_a_second: f64,
+    tokens_a_second: f64,
     /// The time to the last proof, over the number of clients.
-    pub seconds_a_proved_answer: Option<f64>,
+    seconds_a_proved_answer: Option<f64>,
     /// The most between two steps of the answers, since the server's start.
-    pub longest_pause_seconds: f64,
+    longest_pause_seconds: f64,
+}
+
+impl Served {
+    pub fn report(
+        &self,
+        run: Run,
+        Load { clients, .. }: Load,
+        shape: &str,
+        device: &str,
+        output: Output,
+    ) -> Result<()> {
+        let (prompt, reply, rate) = (run.past + run.prompt, run.reply, self.tokens_a_second);
+        let mut lines = Lines::default()
+            .sentence("")
+            .field(
+                "served",
+                format_args!("{rate:.0} tokens/s for {clients} clients of {prompt} + {reply}"),
+            )
+            .field("pause", format_args!("{:.3} s at most", self.longest_pause_seconds));
+        if let Some(seconds) = self.seconds_a_proved_answer {
+            lines = lines.field("proved", format_args!("{seconds:.3} s an answer"));
+        }
+        let json = json!({
+            "shape": shape, "device": device, "prompt_tokens": prompt, "new_tokens": reply,
+            "clients": clients, "served_tokens_a_second": rate,
+            "longest_pause_seconds": self.longest_pause_seconds,
+            "seconds_a_proved_answer": self.seconds_a_proved_answer,
+        });
+        Ok(output.either(&json, &lines)?)
+    }
 }
 
 pub fn serve(

@@ -3,21 +3,19 @@
 mod at_once;
 mod clients;
 mod scores;
+mod single;
 
 use std::num::NonZero;
 
 use clap::builder::PossibleValuesParser;
-use indicatif::{BinaryBytes, HumanCount};
-use serde_json::json;
-use sworn::internal::{self, parts};
-use sworn::{Answer, Decoding, Expected, Key, Model, Prover, Request};
+use sworn::internal::parts;
+use sworn::{Decoding, Key, Model, Prover, Request};
 use sworn_checkpoints::Shape;
 
-use crate::arguments::{self, DeviceOption, MemoryOption};
 use crate::error::{Error, Result};
-use crate::memory;
+use crate::options::machine::{self, DeviceOption, MemoryOption};
 use crate::output::{Lines, Output};
-use crate::phases::{FILE_PHASES, Phases, Timed, breakdown, by_name, time};
+use crate::phases::{FILE_PHASES, Phases, Timed, breakdown, time};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -58,7 +56,7 @@ pub struct Options {
     #[arg(long, requires = "clients")]
     proofs: bool,
     /// Time the verifier once more, on this many threads
-    #[arg(long, value_name = "N", value_parser = arguments::threads)]
+    #[arg(long, value_name = "N", value_parser = machine::threads)]
     verify_threads: Option<NonZero<usize>>,
     #[command(flatten)]
     memory: MemoryOption,
@@ -76,9 +74,8 @@ impl Options {
     fn runs(&self) -> Result<Vec<Run>> {
         let counts = [self.prompt_tokens.len(), self.new_tokens.len(), self.past_tokens.len()];
         let most = counts.into_iter().fold(1, usize::max);
-        if let Some(other) = counts.into_iter().find(|count| ![1, most].contains(count)) {
-            let [first, second] = if counts[0] == most { [most, other] } else { [other, most] };
-            return Err(Error::UnpairedLengths(first, second));
+        if counts.iter().any(|count| ![1, most].contains(count)) {
+            return Err(Error::UnpairedLengths(counts));
         }
         let decoding = Decoding::sampled(self.temperature, 0, self.top_k)?;
         let decoding = decoding.with_top_p(self.top_p.unwrap_or(1.0))?;
@@ -109,11 +106,7 @@ impl Run {
         ids.map(|id| id as u32).collect()
     }
 
-    fn request(self, vocabulary: usize) -> Request {
-        self.request_of_text(vocabulary, 0)
-    }
-
-    fn request_of_text(self, vocabulary: usize, number: usize) -> Request {
+    fn request(self, vocabulary: usize, number: usize) -> Request {
         let mut request = Request::new(self.prompt_ids(vocabulary, number));
         (request.max_new_tokens, request.ignore_eos) = (Some(self.reply), true);
         request.decoding = self.decoding;
@@ -145,7 +138,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     let Timed { value: key, seconds, phases } = time(|| Key::ephemeral(&model, &device))?;
     let commit_seconds = seconds - FILE_PHASES.map(|name| phases.seconds(name)).iter().sum::<f64>();
     let requests: Vec<_> =
-        runs.iter().map(|run| run.request(key.commitment().vocabulary())).collect();
+        runs.iter().map(|run| run.request(key.commitment().vocabulary(), 0)).collect();
     let loaded = time(|| {
         let mut prover = Prover::new(key.clone(), device)?.with_max_memory(options.memory.bytes());
         requests.iter().try_for_each(|request| prover.prepare(request)).map(|()| prover)
@@ -182,106 +175,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     drop(prover);
     let load = clients::Load { clients: clients.get().into(), wants_proofs: options.proofs };
     let all = clients::serve(key, options.device.open()?, options.memory.bytes(), &runs, load)?;
-    runs.iter().zip(all).try_for_each(|(run, served)| {
-        let (prompt, reply, rate) = (run.past + run.prompt, run.reply, served.tokens_a_second);
-        let mut lines = Lines::default()
-            .sentence("")
-            .field(
-                "served",
-                format_args!("{rate:.0} tokens/s for {clients} clients of {prompt} + {reply}"),
-            )
-            .field("pause", format_args!("{:.3} s at most", served.longest_pause_seconds));
-        if let Some(seconds) = served.seconds_a_proved_answer {
-            lines = lines.field("proved", format_args!("{seconds:.3} s an answer"));
-        }
-        let json = json!({
-            "shape": shape, "device": device, "prompt_tokens": prompt, "new_tokens": reply,
-            "clients": clients, "served_tokens_a_second": rate,
-            "longest_pause_seconds": served.longest_pause_seconds,
-            "seconds_a_proved_answer": served.seconds_a_proved_answer,
-        });
-        Ok(output.either(&json, &lines)?)
-    })
-}
-
-impl Bench {
-    /// Proves a run's past, which is not timed. Returns its request, and the past as verified.
-    fn start(&mut self, run: Run) -> Result<(Request, Option<Answer>)> {
-        let vocabulary = self.prover.commitment().vocabulary();
-        let mut request = run.request(vocabulary);
-        if run.past == 0 {
-            return Ok((request, None));
-        }
-        let first = Run { prompt: 0, reply: 1, ..run }.request(vocabulary);
-        let answer = self.prover.generate(&first, |_| ())?;
-        let proof = request.after.insert(self.prover.prove_unchecked(&answer)?);
-        let verified = sworn::verify(self.prover.commitment(), proof, &Expected::default())?;
-        Ok((request, Some(verified)))
-    }
-
-    fn measure(&mut self, run: Run, output: Output) -> Result<()> {
-        let (request, past) = self.start(run)?;
-        let prover = &mut self.prover;
-        let answer = time(|| prover.generate(&request, |_| ()))?;
-        let proof = time(|| prover.prove_unchecked(&answer.value))?;
-        let commitment = prover.commitment();
-        let check = || {
-            time(|| internal::check_after(commitment, &proof.value, past.clone()))
-                .map(|timed| timed.seconds)
-        };
-        let verify_seconds = check()?;
-        let (mut verify, mut verify_threads_seconds) = (format!("{verify_seconds:.3} s"), None);
-        if let Some(threads) = self.verify_threads {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build()?;
-            let seconds = verify_threads_seconds.insert(pool.install(check)?);
-            verify += &format!(", and {seconds:.3} s on {threads} threads");
-        }
-
-        let Run { past, prompt, reply, .. } = run;
-        let after = if past > 0 { format!(" after {past}") } else { String::new() };
-        let (bytes, engine) = (proof.value.as_bytes(), parts::engine(prover));
-        let header = sworn_verifier::Proof::from_bytes(bytes).expect("it has verified").header;
-        let keys = engine.planner().keys(&header.statement, &header.layout);
-        let (bytes, keys) =
-            (bytes.len(), keys.map_err(|cause| sworn::Error::Prover(cause.into()))?);
-        let (host_peak, device_peak) = (memory::peak_bytes(), engine.peak_bytes());
-        let layout = internal::layout(&proof.value)?;
-        let peaks = [(host_peak, "host"), (device_peak, "device")].into_iter();
-        let peaks = peaks.filter_map(|(peak, at)| Some(format!("{} {at}", BinaryBytes(peak?))));
-        let lines = Lines::default()
-            .sentence("")
-            .field("tokens", format_args!("{prompt} + {reply}{after}"))
-            .field("generate", format_args!("{:.3} s", answer.seconds))
-            .field("prove", breakdown(proof.seconds, &proof.phases))
-            .field("verify", verify)
-            .field(
-                "proof",
-                format_args!("{}, {} keys", BinaryBytes(bytes as u64), HumanCount(keys)),
-            )
-            .field("layout", &layout)
-            .field("peak", peaks.collect::<Vec<_>>().join(", "));
-        let json = json!({
-            "shape": self.shape,
-            "blocks": self.prover.commitment().blocks(),
-            "device": self.device,
-            "threads": rayon::current_num_threads(),
-            "prompt_tokens": prompt,
-            "new_tokens": reply,
-            "past_tokens": past,
-            "commit_seconds": self.commit_seconds,
-            "load_seconds": self.load_seconds,
-            "generate_seconds": answer.seconds,
-            "prove_seconds": proof.seconds,
-            "verify_seconds": verify_seconds,
-            "verify_threads_seconds": verify_threads_seconds,
-            "proof_bytes": bytes,
-            "keys": keys,
-            "layout": layout,
-            "peak_host_bytes": host_peak,
-            "peak_device_bytes": device_peak.unwrap_or(0),
-            "commit_phases": by_name(&self.commit_phases),
-            "phases": by_name(&proof.phases),
-        });
-        Ok(output.either(&json, &lines)?)
-    }
+    runs.iter()
+        .zip(all)
+        .try_for_each(|(run, served)| served.report(*run, load, &shape, &device, output))
 }

@@ -8,8 +8,8 @@ use sworn_groth16::CurveName;
 use sworn_groth16::bench::{self, Setting};
 use sworn_groth16::synthetic::Values;
 
-use crate::arguments::DeviceOption;
 use crate::error::{Error, Result};
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 use crate::phases::{Timed, breakdown, by_name, time};
 

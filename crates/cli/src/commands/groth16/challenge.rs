@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 use sworn::groth16::{ChallengeCurve, ChallengeParameters};
 
-use crate::arguments::DeviceOption;
 use crate::error::Result;
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 use crate::phases::{by_name, time};
 

@@ -6,8 +6,8 @@ use serde_json::json;
 use sworn::groth16::{Proof, ProvingKey, PublicSignals, VerifyingKey, Witness};
 use sworn::internal::ProofFiles;
 
-use crate::arguments::DeviceOption;
 use crate::error::Result;
+use crate::options::machine::DeviceOption;
 use crate::output::{Lines, Output};
 use crate::phases::{by_name, time};
 

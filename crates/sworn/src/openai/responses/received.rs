@@ -7,11 +7,10 @@ use serde_json::Value;
 
 use super::Writer;
 use super::writer::PARTS;
-use crate::openai::claims::{compare, rejected};
+use crate::openai::claims::{compare, parse, rejected};
 use crate::openai::events;
-use crate::openai::exchange::Proven;
+use crate::openai::proven::Proven;
 use crate::openai::report::Texts;
-use crate::openai::response::parse;
 use crate::{Error, Result};
 
 /// Each event repeats an id, so a long one would make the replay far larger than the stream.

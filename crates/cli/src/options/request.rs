@@ -3,11 +3,11 @@
 use clap::Args;
 use sworn::Request;
 
+use super::guidance::GuidanceOptions;
+use super::prompt::PromptOptions;
+use super::sampling::SamplingOptions;
+use super::score::ScoreOptions;
 use crate::error::Result;
-use crate::guidance::GuidanceOptions;
-use crate::prompt::PromptOptions;
-use crate::sampling::SamplingOptions;
-use crate::score::ScoreOptions;
 
 /// The ids of the options that say how to answer one prompt. A file of requests has its own.
 pub const OF_ONE_REQUEST: [&str; 17] = [

@@ -1,4 +1,4 @@
-//! The process's memory: a refusal of more, and its peak.
+//! Explains the system's refusal of more memory.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -49,17 +49,4 @@ unsafe impl GlobalAlloc for Explained {
         // SAFETY: as above.
         unsafe { System.dealloc(memory, layout) }
     }
-}
-
-/// The largest resident size so far, mapped files included.
-#[cfg(unix)]
-pub fn peak_bytes() -> Option<u64> {
-    use nix::sys::resource::{UsageWho, getrusage};
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    getrusage(UsageWho::RUSAGE_SELF).ok().map(|usage| usage.max_rss() as u64 * unit)
-}
-
-#[cfg(not(unix))]
-pub fn peak_bytes() -> Option<u64> {
-    None
 }

@@ -1,4 +1,4 @@
-//! Options that several commands share.
+//! The options that say where to compute, and with how much.
 
 use std::num::NonZero;
 

@@ -1,17 +1,19 @@
 //! What a request to `/v1/responses` has beyond a chat's: earlier turns that it only names.
 
+#![allow(missing_docs, reason = "it is for the server")]
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sworn_text::json::{Json, excerpt};
 
-use super::ID_PREFIX;
 use super::items::Item;
-use crate::openai::RequestBody;
-use crate::openai::request::{Fields, Read, Refusal};
+use super::{Fields, Read, Refusal, RequestBody};
 use crate::{Message, Prompt};
 
+/// What a response's id starts with. The rest is also in the id of each of its items.
+pub const ID_PREFIX: &str = "resp_";
 /// Each is looked up, and is a few bytes that stand for many.
 const REFERENCES: usize = 1024;
 const REFERRED_BYTES: usize = 4 << 20;
@@ -26,7 +28,7 @@ pub struct Session {
     pub previous: Option<String>,
     /// Whether a later request may refer to this one.
     pub is_stored: bool,
-    pub(super) echo: Arc<str>,
+    pub(crate) echo: Arc<str>,
     instructions: Option<String>,
     items: Vec<Item>,
     /// Once it is resolved. It lacks the instructions, which hold for one turn.
@@ -41,7 +43,7 @@ pub struct Turn {
 }
 
 impl Session {
-    pub(crate) fn read(fields: &mut Fields) -> Read<Self> {
+    pub(super) fn read(fields: &mut Fields) -> Read<Self> {
         let mut echo = json!({ "parallel_tool_calls": true, "tool_choice": "auto", "tools": [] });
         for name in ECHOED.split_whitespace() {
             fields.unread.get(name).inspect(|given| echo[name] = Json::clone(given).into());

@@ -3,7 +3,7 @@
 use clap::Args;
 use sworn::Continuation;
 
-use crate::prompt::token_ids;
+use super::prompt::token_ids;
 
 #[derive(Args)]
 #[group(id = "any_score", multiple = false)]

@@ -1,9 +1,10 @@
-//! A request's items, and the chat that they add up to.
+//! The items of a request to `/v1/responses`, and the chat that they add up to.
 
 use sworn_text::json::{Json, excerpt};
 
+use super::parameters::with_known_role;
+use super::{Fields, Read, Refusal};
 use crate::Message;
-use crate::openai::request::{Fields, Read, Refusal, with_known_role};
 
 /// An item of a response has these, and client libraries add the last two.
 const LABELS: [&str; 6] = ["id", "status", "phase", "summary", "parsed", "parsed_arguments"];
