@@ -1,4 +1,4 @@
-// Writes the page as one file: `node build.js WASM OUTPUT`.
+// Writes the page as one file: `node build.js DIST OUTPUT`, where DIST is the npm package's folder.
 
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 
 import { buildSync } from "esbuild";
 
-const [wasm, output] = process.argv.slice(2);
+const [dist, output] = process.argv.slice(2);
 const own = (name) => join(import.meta.dirname, name);
 
 /** It is not minified, so that anyone can read what the page does. */
@@ -24,7 +24,8 @@ function allowed(source) {
 const worker = bundle("worker.ts", { "import.meta.url": "undefined" });
 const script = bundle("main.ts", { WORKER_SOURCE: JSON.stringify(worker) });
 const style = readFileSync(own("style.css"), "utf8");
-const packed = gzipSync(readFileSync(wasm), { level: 9 }).toString("base64");
+const packed = gzipSync(readFileSync(join(dist, "sworn.wasm")), { level: 9 }).toString("base64");
+const licences = ["LICENSE-MIT", "THIRD-PARTY.txt"].map((name) => readFileSync(join(dist, name)));
 const parts = {
   // The browser itself then refuses every request, and all code but this.
   policy: [
@@ -37,6 +38,7 @@ const parts = {
     "form-action 'none'",
   ].join("; "),
   version: JSON.parse(readFileSync(own("../package.json"), "utf8")).version,
+  licences: licences.join("\n").replaceAll("&", "&amp;").replaceAll("<", "&lt;"),
   style: `<style>${style}</style>`,
   scripts: `<script id="wasm" type="text/plain">${packed}</script>\n<script>${script}</script>`,
 };

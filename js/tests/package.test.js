@@ -40,6 +40,11 @@ test("its version is the command's", () => {
   );
 });
 
+test("it has the licences of the crates in it", () => {
+  const licences = folder.read("node_modules/sworn/dist/THIRD-PARTY.txt").toString();
+  assert.match(licences, /^From .*curve25519-dalek.*:\n\nCopyright/m);
+});
+
 test("the manual's examples run", async (t) => {
   const env = { OPENAI_BASE_URL: await folder.serve(t), OPENAI_API_KEY: "secret" };
   const printed = run(process.execPath, [folder.write("examples.js", examples)], env);
