@@ -141,13 +141,21 @@ impl Workshop {
     }
 
     fn give_up(&self, id: &str, cause: &str) {
+        let id = abridged(id);
         tracing::error!("{id} is set aside until the next start, since {ATTEMPTS} {cause}");
         self.metrics.failed_proofs.inc();
     }
 }
 
+/// For a log. A whole id would let its reader fetch the proof, and so the prompt.
+pub fn abridged(id: &str) -> String {
+    let shown = id.find(['-', '_']).map_or(0, |end| end + 1) + 8;
+    id.chars().take(shown).chain(['…']).collect()
+}
+
 /// Logs why a proof was not made.
 pub fn setback(id: &str, cause: Cause) -> Setback {
+    let id = abridged(id);
     if cause.downcast_ref().is_some_and(sworn::internal::is_lack_of_memory) {
         tracing::warn!("the proof of {id} is put off: {cause}");
         return Setback::TooLittleMemory;

@@ -18,6 +18,7 @@ use crate::failure::{Failure, Result};
 use crate::json;
 use crate::stop::Phase;
 use crate::store::{Status, StoredProof};
+use crate::workshop::abridged;
 
 const LONGEST_WAIT: u64 = 600;
 /// A job also changes with no sign in this process, as when it expires.
@@ -95,7 +96,8 @@ async fn keep_if_whole(proof: StoredProof, shared: &Shared) -> Result<bool> {
     let check = shared.store(move |store| {
         let is_whole = store.read_proof(&proof, |_| ())?;
         if !is_whole && store.discard(&proof, workshop.keep.jobs)? {
-            tracing::error!("the stored proof of {} is damaged, and is made again", proof.job);
+            let id = abridged(&proof.job);
+            tracing::error!("the stored proof of {id} is damaged, and is made again");
             workshop.metrics.damaged_proofs.inc();
         }
         Ok(is_whole)

@@ -95,6 +95,8 @@ fn neither_too_little_memory_nor_orderly_stops_count_against_a_job() {
 
     let (server, client) = spawn(command(&folder, "--max-memory 1MiB").stderr(new_log(&folder)));
     eventually(|| log(&folder).contains("is put off").then_some(()));
+    let id = response["id"].as_str().unwrap();
+    assert!(log(&folder).contains(&id[..13]) && !log(&folder).contains(id));
     assert_eq!(client.proof_after(&response, &[]).status, 202);
     server.stop(Signal::SIGINT);
     for _ in 0..6 {
