@@ -57,6 +57,8 @@ pub struct Circuit<'p> {
     /// The tensors from here on are *late*: they depend on the projection, which is drawn once the
     /// others are committed.
     pub first_late: Wire,
+    /// How many rows the pass and its past have.
+    pub rows_so_far: usize,
     /// Whether its rows are those of many texts, so that its pairs have no regular edge.
     pub is_packed: bool,
     /// Whether it has pairs within chunks, whose edges are not a window's either.

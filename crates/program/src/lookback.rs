@@ -29,8 +29,10 @@ impl Remembered {
 /// The earlier slices of a remembered tensor that a row reads. A slice is a row's, but for states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Horizon {
-    /// All of its text's. A window narrows the pairs, and not this.
+    /// All of its text's.
     Text,
+    /// So many before its own, of a tensor that caches keep whole.
+    Window(usize),
     /// So many before its own.
     Rows(usize),
     /// Those of its chunk, which has this length.
@@ -40,6 +42,11 @@ pub enum Horizon {
 }
 
 impl Horizon {
+    /// That by which a cache keeps the slices.
+    pub fn cached(self) -> Self {
+        if let Self::Window(_) = self { Self::Text } else { self }
+    }
+
     /// The slices that the rows at these positions make.
     pub fn made_by(self, positions: Range<usize>) -> Range<usize> {
         match self {
@@ -53,7 +60,7 @@ impl Horizon {
         let Range { start, end } = self.made_by(positions);
         match self {
             Self::Text => 0..end,
-            Self::Rows(rows) => start.saturating_sub(rows)..end,
+            Self::Window(rows) | Self::Rows(rows) => start.saturating_sub(rows)..end,
             Self::Chunk(chunk) => start - start % chunk..end,
             Self::State(_) => start.saturating_sub(1)..end,
         }
@@ -68,7 +75,7 @@ impl Horizon {
     pub fn most_read_by_a_row(self) -> usize {
         match self {
             Self::Text => limits::CONTEXT,
-            Self::Rows(rows) => rows + 1,
+            Self::Window(rows) | Self::Rows(rows) => rows + 1,
             Self::Chunk(chunk) => chunk,
             Self::State(_) => 2,
         }
@@ -98,11 +105,18 @@ impl DeltaRule {
 }
 
 impl Program {
+    /// That of a stage's *earlier* nodes, in a proof.
+    pub fn attention_horizon(&self, stage: usize) -> Horizon {
+        self.stage(stage).window.map_or(Horizon::Text, |window| Horizon::Window(window - 1))
+    }
+
     pub fn lookbacks(&self, stage: usize) -> BTreeSet<(Remembered, Horizon)> {
         let mut all = BTreeSet::new();
         for node in &self.stage(stage).nodes {
             match node.op {
-                Op::Earlier(x) => all.extend([(Remembered::Node(x), Horizon::Text)]),
+                Op::Earlier(x) => {
+                    all.extend([(Remembered::Node(x), self.attention_horizon(stage))])
+                }
                 Op::Recent { x, taps } => {
                     all.extend([(Remembered::Node(x), Horizon::Rows(self.axis_len(taps) - 1))])
                 }
@@ -113,13 +127,16 @@ impl Program {
         all
     }
 
-    /// Those of all stages, apart from [`Horizon::Text`].
+    /// Those of all stages, apart from those that caches keep whole.
     pub fn short_horizons(&self) -> BTreeSet<Horizon> {
         let kinds = self.graph().stages.iter().enumerate();
         let is_first =
             |(stage, kind): &(usize, &usize)| !self.graph().stages[..*stage].contains(kind);
         let lookbacks = kinds.filter(is_first).flat_map(|(stage, _)| self.lookbacks(stage));
-        lookbacks.map(|(_, horizon)| horizon).filter(|horizon| *horizon != Horizon::Text).collect()
+        lookbacks
+            .map(|(_, horizon)| horizon)
+            .filter(|horizon| horizon.cached() != Horizon::Text)
+            .collect()
     }
 
     /// In the order of their exports.

@@ -12,7 +12,10 @@ pub struct Span {
     pub len: usize,
     /// The committed rows of a vector as long as the context, which has the ids at their positions.
     pub rows: Vec<Encoding>,
-    /// Of those rows' blinders. No file has it.
+    /// For a prefix, the committed rows of the secret that texts after it are sampled with. The
+    /// model's may be public, and draws would then show the logits that the hidden ids lead to.
+    pub secret_rows: Vec<Encoding>,
+    /// Of the blinders of `rows`. No file has it.
     #[serde(skip)]
     pub seed: Option<[u8; 32]>,
 }

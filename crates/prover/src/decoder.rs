@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sworn_backend::{Algebra, Tensor};
 use sworn_program::circuit::Lengths;
-use sworn_verifier::Statement;
+use sworn_verifier::{ProofId, Statement};
 
 use crate::forward::{Cache, PROMPT_ROWS, Pass};
 use crate::imports::IMPORTED_ROWS;
@@ -70,6 +70,21 @@ impl<B: Algebra> Decoder<B> {
 }
 
 impl<B: Algebra> Prover<B> {
+    /// Time shows what was cached. So a statement that names no proof of the last text, and might be
+    /// a stranger's guess at it, finds only the prefix.
+    pub(crate) fn restrict_recent(&mut self, statement: &Statement) {
+        if !statement.past.is_some_and(|past| self.recent_proofs.contains(&past.proof)) {
+            let prefix = statement.tokens.get(..statement.prefix_len()).unwrap_or_default();
+            self.recent = self.recent.take().map(|recent| recent.within(prefix, usize::MAX));
+            self.note_recent(statement, None);
+        }
+    }
+
+    /// Says that the cache is of this text, and gives its proof if it has one.
+    pub(crate) fn note_recent(&mut self, text: &Statement, proof: Option<ProofId>) {
+        self.recent_proofs = text.past.map(|past| past.proof).into_iter().chain(proof).collect();
+    }
+
     /// What the last work on a continued text left for the start of this one. The rest is freed.
     pub(crate) fn take_decoder(&mut self, text: &[u32], floor: usize) -> Decoder<B> {
         self.recent.take().map_or_else(Decoder::new, |recent| recent.within(text, floor))
@@ -92,5 +107,6 @@ impl<B: Algebra> Prover<B> {
     /// Keeps a decoder from [`resume`](Self::resume) for the text's proof, unless that kept its past.
     pub(crate) fn suspend(&mut self, decoder: Decoder<B>, text: &Statement) {
         self.recent = self.recent.take().or(text.past.map(|_| decoder));
+        self.note_recent(text, None);
     }
 }

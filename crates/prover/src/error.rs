@@ -34,10 +34,16 @@ pub enum Error {
     )]
     PublicNoise,
     #[error(
-        "with hidden weights, a top-p under 1 and its temperature must be multiples of 0.05; the \
-         nearest are a temperature of {temperature} and a top-p of {top_p}"
+        "with hidden weights or a hidden system prompt, a top-p under 1 and its temperature must \
+         be multiples of 0.05; the nearest are a temperature of {temperature} \
+         and a top-p of {top_p}"
     )]
     OffGrid { temperature: f64, top_p: f64 },
+    #[error(
+        "with hidden weights or a hidden system prompt, a top-p under 1 cannot go with a schema or \
+         with required, named or strict tools, since that would show logits; leave top-p out"
+    )]
+    ConstrainedTopP,
     #[error("the constraint lets no token of this tokenizer come next")]
     DeadEnd,
     #[error(

@@ -26,7 +26,7 @@ impl<B: Algebra> Prover<B> {
         let _span = tracing::info_span!("generate").entered();
         let key = Arc::clone(&self.key);
         let commitment = key.commitment();
-        key.admit(statement.decoding)?;
+        key.admit(statement.rule())?;
         self.planner().check_provable(&statement)?;
         if statement.max_new_tokens == 0 {
             return Ok(statement);
@@ -40,6 +40,7 @@ impl<B: Algebra> Prover<B> {
 
         // Time shows what was cached, so only the past, which the requester has named, is reused.
         let most = statement.prompt_len + statement.max_new_tokens;
+        self.restrict_recent(&statement);
         let mut decoder = self.resume(&statement.tokens[..statement.past_len()], most)?;
         while statement.stop(commitment).is_none() {
             let logits = decoder.extend(self, &statement.tokens[decoder.tokens.len()..])?;

@@ -109,11 +109,6 @@ impl Earlier {
 }
 
 impl Key {
-    /// The statement that makes a past of these ids, hidden. They must fit the context.
-    pub fn prefix(&self, ids: &[u32]) -> Result<Statement> {
-        Ok(Statement::of_prefix(self.commitment(), ids, &*Randomness::System.seed(0)?))
-    }
-
     /// Reads a proof that this key made. Nothing but its header is checked.
     pub fn recall(&self, file: &[u8]) -> Result<Earlier> {
         let header = Proof::from_bytes(file).map_err(Rejection::from)?.header;

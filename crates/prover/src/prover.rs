@@ -10,7 +10,7 @@ use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Lengths, TableId};
 use sworn_program::{Decay, NodeId, Op, Program};
-use sworn_verifier::{Layout, Provable, Statement};
+use sworn_verifier::{Layout, ProofId, Provable, Statement};
 
 use crate::batch::Batch;
 use crate::decoder::Decoder;
@@ -35,6 +35,8 @@ pub struct Prover<B: Algebra> {
     constants: Arc<HashMap<(usize, NodeId), Tensor<B>>>,
     /// The cache of the last text that continued another, which the next is likely to.
     pub(crate) recent: Option<Decoder<B>>,
+    /// The proofs that this text continues or is.
+    pub(crate) recent_proofs: Vec<ProofId>,
     /// What was free before any weight was loaded, or the limit that was set.
     pub(crate) memory: usize,
     /// The texts that are being generated together.
@@ -77,6 +79,7 @@ impl<B: Algebra> Prover<B> {
             batch,
             sizes,
             recent: None,
+            recent_proofs: vec![],
             set_aside: 0,
             shares_weights: false,
         };
@@ -96,6 +99,7 @@ impl<B: Algebra> Prover<B> {
             tables: Arc::clone(&self.tables),
             constants: Arc::clone(&self.constants),
             recent: None,
+            recent_proofs: vec![],
             memory: self.memory,
             batch: Batch::default(),
             set_aside: 0,
@@ -147,7 +151,7 @@ impl<B: Algebra> Prover<B> {
 
     /// Loads the weights and generators that the proof of such a statement would otherwise load.
     pub fn prepare(&mut self, statement: &Statement) -> Result<()> {
-        self.key.admit(statement.decoding)?;
+        self.key.admit(statement.rule())?;
         let layout = self.layout(statement)?;
         self.load_generators(layout.row_bits)?;
         self.keep_weights_to_decode(statement.tokens.len())

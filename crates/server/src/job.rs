@@ -120,7 +120,7 @@ impl Job {
         let grammar = self.grammar.as_deref().map(serde_json::from_str).transpose()?;
         let circumstances =
             Circumstances { prefix, grammar: grammar.as_ref(), scores: &self.scores };
-        match batch::restore_under(&model.key, &request, circumstances, &self.completion_ids) {
+        match batch::restore(&model.key, &request, circumstances, &self.completion_ids) {
             Err(sworn::Error::After(_)) if request.after.is_some() => self.restore(model, None),
             answer => Ok(answer?),
         }

@@ -130,9 +130,10 @@ impl Eq for Answer {}
 impl fmt::Debug for Answer {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let mut fields = formatter.debug_struct("Answer");
+        let prompt = self.texts.prompt.clone().filter(|_| self.statement.hidden_prompt.is_none());
         fields
             .field("statement", &self.statement.published())
-            .field("texts", &self.texts)
+            .field("texts", &Texts { prompt, ..self.texts.clone() })
             .finish_non_exhaustive()
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sworn_prover::Earlier;
+use sworn_verifier::Rule;
 
 use crate::prepared::Prepared;
 use crate::recalled::Recalled;
@@ -49,19 +50,29 @@ impl Key {
 
     /// Fails if a prover with this key would refuse the request: where [`Request::check`] does, for
     /// an earlier proof that is not this key's, and with [`Error::Sampling`] if the answer would show
-    /// too much of hidden weights.
+    /// too much of hidden weights or of a hidden system prompt.
     pub fn check(&self, request: &Request) -> Result<()> {
         self.admit(request).map(drop)
     }
 
     pub(crate) fn admit(&self, request: &Request) -> Result<Prepared> {
-        self.admit_decoding(request)?;
-        let earlier = self.recall_after(request)?;
-        self.read(request, earlier.as_ref(), earlier.as_ref())
+        self.admit_with(request, || {
+            let earlier = self.recall_after(request)?;
+            self.read(request, earlier.as_ref(), earlier.as_ref())
+        })
     }
 
-    pub(crate) fn admit_decoding(&self, request: &Request) -> Result<()> {
-        self.inner.admit(request.decoding.0).map_err(|cause| Error::Sampling(cause.to_string()))
+    /// The decoding rule is judged first, since its refusal says more than the reader's would.
+    pub(crate) fn admit_with(
+        &self,
+        request: &Request,
+        read: impl FnOnce() -> Result<Prepared>,
+    ) -> Result<Prepared> {
+        let admit =
+            |rule: Rule| self.inner.admit(rule).map_err(|it| Error::Sampling(it.to_string()));
+        admit(Rule::of(request.decoding.0))?;
+        let prepared = read()?;
+        admit(prepared.statement.rule()).map(|()| prepared)
     }
 
     pub(crate) fn recall(&self, proof: &Proof) -> Result<Earlier> {
@@ -114,8 +125,9 @@ pub(crate) fn read_key(path: &Path) -> Result<sworn_prover::Key> {
         sworn_prover::Error::Io(cause) => unreadable(cause),
         cause => Error::Key { path: path.into(), cause: cause.into() },
     })?;
+    // That of a public commitment opens its prefixes.
     #[cfg(unix)]
-    if !key.is_public() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o066 != 0 {
+    if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o066 != 0 {
         tracing::warn!(
             "other users have access to the key {}; run chmod 600 on it",
             path.display()

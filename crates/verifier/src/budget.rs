@@ -241,7 +241,8 @@ fn of_hashed(shape: &Shape) -> u64 {
 /// Hashing all that a draw depends on.
 fn of_request(Instance { tokens, rule, texts, .. }: Instance) -> u64 {
     let states = rule.constraint.map_or(&[][..], |constraint| constraint.states());
-    let spans = rule.prefix.into_iter().chain(rule.span).map(|span| span.rows.len()).sum::<usize>();
+    let spans = rule.prefix.into_iter().chain(rule.span);
+    let spans = spans.map(|span| span.rows.len() + span.secret_rows.len()).sum::<usize>();
     (tokens.len()
         + spans
         + 32 * texts.len()

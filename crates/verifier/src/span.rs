@@ -1,6 +1,6 @@
 //! Commits to hidden tokens, with blinders that follow from the salt of whoever hides them.
 
-use sworn_math::{Scalar, Tiling, field};
+use sworn_math::{Encoding, Scalar, Tiling, field};
 use sworn_program::Span;
 
 use crate::equation::multiply;
@@ -22,17 +22,26 @@ pub fn commit(commitment: &Commitment, start: usize, ids: &[u32], salt: &[u8]) -
     let seed = hasher.update(salt).finalize().into();
 
     let tiling = tiling(commitment);
+    let rows = commit_rows(&tiling, start, ids, &blinders(&seed, tiling.tiles()));
+    Span { start, len: ids.len(), rows, secret_rows: vec![], seed: Some(seed) }
+}
+
+/// Commits to a vector that has these entries from `start` on, and zeros elsewhere.
+pub fn commit_rows<T: Copy + Into<Scalar>>(
+    tiling: &Tiling,
+    start: usize,
+    entries: &[T],
+    blinders: &[Scalar],
+) -> Vec<Encoding> {
     let row_len = 1 << tiling.tile_bits();
-    let commit_row = |(row, blinder): (usize, Scalar)| {
-        let positions = start.max(row * row_len)..(start + ids.len()).min((row + 1) * row_len);
-        let terms =
-            positions.map(|at| (Scalar::from(ids[at - start]), generators::at(at % row_len)));
+    let commit_row = |(row, blinder): (usize, &Scalar)| {
+        let positions = start.max(row * row_len)..(start + entries.len()).min((row + 1) * row_len);
+        let terms = positions.map(|at| (entries[at - start].into(), generators::at(at % row_len)));
         let (scalars, elements): (Vec<_>, Vec<_>) =
-            terms.chain([(blinder, generators::blinding())]).unzip();
+            terms.chain([(*blinder, generators::blinding())]).unzip();
         multiply(&scalars, &elements).compress().0
     };
-    let rows = blinders(&seed, tiling.tiles()).into_iter().enumerate().map(commit_row).collect();
-    Span { start, len: ids.len(), rows, seed: Some(seed) }
+    blinders.iter().enumerate().map(commit_row).collect()
 }
 
 pub fn blinders(seed: &[u8; 32], rows: usize) -> Vec<Scalar> {

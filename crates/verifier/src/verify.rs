@@ -151,7 +151,7 @@ fn check(
     let exports: Vec<_> = imports.iter().cloned().chain(own).collect();
     let equation = equation.with_rows(|name| match name {
         Committed::Weight { stage, slot } => Some(outline.commitment.weight_rows(stage, slot)),
-        Committed::Secret => Some(outline.commitment.secret_rows()),
+        Committed::Secret => Some(outline.secret_rows()),
         Committed::Span => outline.span().map(|span| &span.rows[..]),
         Committed::Export { passage, .. } => exports[passage].get(&name).map(Vec::as_slice),
         _ => None,

@@ -17,8 +17,8 @@ use crate::options::machine::{DeviceOption, MemoryOption};
 use crate::output::{Lines, Output};
 use crate::{process, progress};
 
-const VARIABLES: &str = "If SWORN_API_KEY is set, each request must carry one of its keys, which \
-    spaces part, as a bearer token. /metrics then needs one of SWORN_METRICS_KEY.";
+const VARIABLES: &str = "If SWORN_API_KEY is set, each request must carry one of its \
+    space-separated keys as a bearer token. /metrics then needs one of SWORN_METRICS_KEY.";
 /// For downloads, waits for proofs and idle clients, beside those of `--queue`.
 const SPARE_CONNECTIONS: u64 = 1024;
 
@@ -46,7 +46,7 @@ pub struct Options {
     /// Do only this part of the work, and leave the other to servers with the same database
     #[arg(long, value_enum, value_name = "PART")]
     role: Option<Role>,
-    /// The most new tokens that a request may ask for; at least 128, which it gets by default
+    /// The most new tokens that a request may ask for, and a chat's default; at least 128
     #[arg(long, value_name = "N", default_value_t = 2048)]
     #[arg(value_parser = value_parser!(u32).range(128..))]
     max_tokens: u32,

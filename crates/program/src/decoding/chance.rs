@@ -45,12 +45,13 @@ impl Chance {
         }
         hasher.update(&rule.constraint.map_or([0; 32], |constraint| constraint.digest()));
 
-        // A span's commitment stands for its ids. The commitment of the model fixes its size.
+        // A span's commitment stands for its ids, and a prefix's secret must come before b.
+        // The commitment of the model fixes the size of each.
         let mut text = text.to_vec();
         for span in spans.into_iter().filter(|_| !is_shown) {
             hasher.update(&span.map_or(0, |span| span.len as u32).to_le_bytes());
             if let Some(span) = span {
-                hasher.update(span.rows.as_flattened());
+                hasher.update(span.rows.as_flattened()).update(span.secret_rows.as_flattened());
                 span.blank(&mut text);
             }
         }

@@ -17,7 +17,7 @@ pub(super) fn check(program: &Program, kind: usize) -> Checked {
     let constraint = is_new.then_some(&any);
     let decodings =
         [Decoding::Sample(sampling)].into_iter().chain(is_new.then_some(Decoding::Greedy));
-    let hidden = Span { start: 0, len: 1, rows: vec![], seed: None };
+    let hidden = Span { start: 0, len: 1, rows: vec![], secret_rows: vec![], seed: None };
     let (span, is_scored) = (is_new.then_some(&hidden), is_new);
     decodings.map(Rule::of).try_for_each(|rule| {
         check_rule(program, stage, Rule { constraint, span, is_scored, ..rule })

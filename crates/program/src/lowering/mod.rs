@@ -66,12 +66,21 @@ impl Program {
         is_for_values: bool,
     ) -> Circuit<'_> {
         let (nodes, tables) = (&self.stage(stage).nodes, &self.graph().tables);
+        // A pass for values reads a cache in place, and that has the whole text.
+        let horizon = if is_for_values { Horizon::Text } else { self.attention_horizon(stage) };
+        let within_horizon = Lengths { past: horizon.held_at(lengths.past).len(), ..lengths };
         let mut lowering = Lowering {
             program: self,
-            circuit: Circuit { is_packed: rule.packing.is_some(), ..Circuit::default() },
+            circuit: Circuit {
+                is_packed: rule.packing.is_some(),
+                rows_so_far: lengths.positions().end,
+                ..Circuit::default()
+            },
             stage,
             lengths,
-            band: self.band(stage, lengths, rule.packing),
+            horizon,
+            within_horizon,
+            band: self.band(stage, within_horizon, rule.packing),
             positions: Positions::new(lengths, rule.packing),
             method,
             is_for_values,
@@ -107,6 +116,9 @@ pub(crate) struct Lowering<'p> {
     pub circuit: Circuit<'p>,
     stage: usize,
     lengths: Lengths,
+    /// That of *earlier* nodes, and the lengths with only the past's rows that it holds.
+    horizon: Horizon,
+    within_horizon: Lengths,
     band: Band,
     positions: Positions,
     method: Method,

@@ -9,7 +9,7 @@ use crate::{Horizon, Op, Picks, Port, Range, RowId};
 
 impl<'p> Lowering<'p> {
     pub(super) fn operation(&mut self, op: &'p Op, implied: Interval) -> Wire {
-        let shape = self.program.unbanded_shape(self.stage, self.node, self.lengths);
+        let shape = self.program.unbanded_shape(self.stage, self.node, self.within_horizon);
         let shape = shape.with_band(self.band.clone());
         let operands: Vec<_> = op.operands().iter().map(|x| self.circuit.results[*x]).collect();
         match *op {
@@ -35,7 +35,7 @@ impl<'p> Lowering<'p> {
                 self.push(shape, Source::Gather(operands[0], slices))
             }
             Op::Rotation(ref rotation) => self.push(shape, Source::Rotation(rotation)),
-            Op::Earlier(x) => self.earlier_rows(x, Horizon::Text),
+            Op::Earlier(x) => self.earlier_rows(x, self.horizon),
             Op::Recent { x, taps } => {
                 let len = self.program.axis_len(taps);
                 let earlier = self.earlier_rows(x, Horizon::Rows(len - 1));

@@ -52,7 +52,7 @@ impl<B: Algebra> Lookbacks<B> {
                 Horizon::State(_) if parts.iter().all(|part| part.tokens.len() == 1) => {
                     slots.extend(slots.len() as u32..SPARE_STATES.min(parts.len()) as u32);
                 }
-                Horizon::Rows(_) | Horizon::State(_) | Horizon::Text => {}
+                Horizon::Rows(_) | Horizon::State(_) | Horizon::Text | Horizon::Window(_) => {}
             }
             if !slots.is_empty() {
                 made.insert(horizon, Ids::new(backend, slots, len)?);

@@ -67,7 +67,7 @@ impl<B: Algebra> Worker<B> {
 
     fn load(&mut self, longest: Statement, stages: Range<usize>) -> Result<()> {
         longest.check_sizes(self.prover.key.commitment())?;
-        self.prover.key.admit(longest.decoding)?;
+        self.prover.key.admit(longest.rule())?;
         let kept =
             self.prover.planner().stages_kept_in_decoding(longest.tokens.len(), stages.clone());
         self.prover.keep_weights(kept)?;

@@ -70,7 +70,7 @@ impl<B: Algebra> Pass<'_, B> {
                 backend
                     .upload_weight(&Weight::scaled(values, vec![1; PROJECTION_LEN]), &output.shape)
             })?,
-            Source::Secret => backend.upload(&prover.key.secret(), &output)?,
+            Source::Secret => backend.upload(&prover.key.secret(instance.rule), &output)?,
             Source::ChanceFactors => {
                 let chances = instance.chances(commitment);
                 on_host::of_rows(backend, &output, |row| chances[row].factors())?
@@ -156,13 +156,18 @@ impl<B: Algebra> Pass<'_, B> {
     }
 
     /// The slices that the pass reads or makes.
-    fn earlier(&mut self, name: Lookback, own: Option<&Tensor<B>>) -> Result<Tensor<B>> {
+    fn earlier(
+        &mut self,
+        (stage, of, horizon): Lookback,
+        own: Option<&Tensor<B>>,
+    ) -> Result<Tensor<B>> {
         let (backend, positions) = (self.prover.backend(), self.instance.lengths.positions());
         let Some(cache) = &mut self.cache else {
             return Ok(along_earlier(own.expect("with no past, all slices are the pass's")));
         };
+        let name = (stage, of, horizon.cached());
         own.map_or(Ok(()), |own| cache.extend(backend, name, positions.clone(), own))?;
-        cache.slices(backend, name, name.2.read_by(positions))
+        cache.slices(backend, name, horizon.read_by(positions))
     }
 }
 

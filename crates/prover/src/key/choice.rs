@@ -39,7 +39,7 @@ impl Key {
             allowed = Some(ids.filter(has_any).ok_or(Error::DeadEnd)?);
         }
         let chance = Chance::after(&commitment.id().0, program.graph(), rule, text, 1).pop();
-        let uniform = chance.map_or(0, |chance| chance.uniform(&self.secret()));
+        let uniform = chance.map_or(0, |chance| chance.uniform(&self.secret(rule)));
         Ok(Circumstances { position: text.len(), uniform, allowed })
     }
 

@@ -8,6 +8,7 @@
 
 mod admission;
 mod choice;
+mod prefix;
 mod reader;
 mod secrets;
 mod sizes;
@@ -19,8 +20,8 @@ pub(crate) use choice::Circumstances;
 pub use sizes::{BlankCommitment, KeySize};
 use sworn_backend::Weight;
 use sworn_math::Shape;
-use sworn_verifier::Commitment;
 use sworn_verifier::format::Kind;
+use sworn_verifier::{Commitment, Rule};
 pub use writer::{Blinding, KeyWriter};
 use zeroize::Zeroizing;
 
@@ -80,13 +81,17 @@ impl Key {
         self.secrets.weight_blinders(stage, slot, self.commitment.weight_rows(stage, slot).len())
     }
 
-    /// What the model samples with.
-    pub(crate) fn secret(&self) -> Zeroizing<Vec<u16>> {
-        self.secrets.secret()
+    /// What a text is sampled with: its prefix's secret, or else the model's.
+    pub(crate) fn secret(&self, rule: Rule) -> Zeroizing<Vec<u16>> {
+        self.secrets_under(rule).secret()
     }
 
-    pub(crate) fn secret_blinders(&self) -> SecretScalars {
-        self.secrets.secret_blinders(self.commitment.secret_rows().len())
+    pub(crate) fn secret_blinders(&self, rule: Rule) -> SecretScalars {
+        self.secrets_under(rule).secret_blinders(self.commitment.secret_rows().len())
+    }
+
+    fn secrets_under(&self, rule: Rule) -> secrets::Secrets {
+        rule.prefix.map_or_else(|| self.secrets.clone(), |span| self.secrets.of_prefix(&span.rows))
     }
 
     pub(crate) fn memo_key(&self) -> Seed {

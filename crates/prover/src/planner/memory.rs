@@ -67,7 +67,9 @@ impl Stage {
             }
             match tensor.source {
                 Source::Weight(_) => stage.weights += shape.entries() * weight_bytes,
-                Source::Earlier { horizon: Horizon::Text, .. } => stage.cache += bytes,
+                Source::Earlier { horizon: Horizon::Text | Horizon::Window(_), .. } => {
+                    stage.cache += bytes / shape.dims[0].len * circuit.rows_so_far;
+                }
                 Source::Earlier { horizon, .. } => {
                     let slice = bytes / shape.dims[0].len;
                     stage.recent_a_row += slice / (horizon.maker_of(0) + 1);

@@ -96,7 +96,7 @@ fn imports(program: &Program, stage: usize, passage: Passage, position: usize) -
     let mut read = Vec::from_iter(program.lookbacks(stage));
     read.retain(|(_, horizon)| !passage.slices_read(*horizon, position).is_empty());
     read.dedup_by_key(|(of, _)| *of);
-    read.into_iter().map(|(of, horizon)| (stage, of, horizon)).collect()
+    read.into_iter().map(|(of, horizon)| (stage, of, horizon.cached())).collect()
 }
 
 /// Where the first passage starts that a row at this position reads through a short horizon.

@@ -20,7 +20,7 @@ use sworn_math::Tiling;
 use sworn_verifier::channel::Transcript;
 use sworn_verifier::plan::{Committed, Outline};
 use sworn_verifier::protocol::CommittedRows;
-use sworn_verifier::{Layout, ProofOf, Provable, Sections, Statement, Verified};
+use sworn_verifier::{Layout, ProofId, ProofOf, Provable, Sections, Statement, Verified};
 
 pub(crate) use self::history::History;
 pub use self::overlap::Text;
@@ -48,7 +48,11 @@ impl<B: Algebra> Prover<B> {
         layout: &Layout,
         randomness: Randomness,
     ) -> Result<Vec<u8>> {
-        self.prove_any(statement, &[], Earlier::notes_of(earlier, statement)?, layout, randomness)
+        let past = Earlier::notes_of(earlier, statement)?;
+        self.restrict_recent(statement);
+        let file = self.prove_any(statement, &[], past, layout, randomness)?;
+        self.note_recent(statement, self.recent.is_some().then(|| ProofId::of(&file)));
+        Ok(file)
     }
 
     /// `private` has every entry of a tensor program's private inputs.
@@ -66,6 +70,7 @@ impl<B: Algebra> Prover<B> {
     /// proof but the last at hand. The exports that it imports are committed again.
     pub fn vouch_for(&mut self, earlier: &Earlier, statement: &Statement) -> Result<Verified> {
         let notes = Earlier::notes_of(Some(earlier), statement)?;
+        self.restrict_recent(statement);
         let history = History::new(self, notes, &statement.tokens, statement.past_len())?;
         let mut exports = Vec::new();
         for (passage, note) in history.notes.iter().enumerate() {

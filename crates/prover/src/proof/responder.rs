@@ -87,7 +87,10 @@ impl<'a, B: Algebra> Responder<'a, B> {
             Committed::Weight { stage, slot } => {
                 field::dot(factors, &self.prover.key.blinders(stage, slot))
             }
-            Committed::Secret => field::dot(factors, &self.prover.key.secret_blinders()),
+            Committed::Secret => field::dot(
+                factors,
+                &self.prover.key.secret_blinders(self.segment.plan.instance.rule),
+            ),
             Committed::Boundary { .. } | Committed::Span => {
                 field::dot(factors, &self.shared.blinders[&tensor])
             }

@@ -1,6 +1,7 @@
 //! A text that continues an earlier proof has the tokens of one that is proved from its start.
 
-use sworn_verifier::{Decoding, Layout, Rejection, Statement, Verified, verify_after};
+use sworn_verifier::plan::Outline;
+use sworn_verifier::{Decoding, Layout, Past, Proof, Rejection, Statement, Verified, verify_after};
 
 use super::support::{
     Device, FAMILIES, Model, SEEDED, every_form, first_release, generate, layout, prove, sampling,
@@ -67,6 +68,45 @@ fn a_chat_goes_on_and_branches_in_one_process_or_in_a_new_one_for_each_turn() {
 }
 
 #[test]
+fn a_cached_text_is_found_only_by_naming_one_of_its_proofs() {
+    let mut prover = Model::tiny(FAMILIES[1], 1).prover();
+    let text = generate(&mut prover, 6, 2);
+    let [own, guess] = [(); 2].map(|()| {
+        let file = prover.prove(&text, &layout(prover.program()), Randomness::System).unwrap();
+        let verified = verify_after(prover.key().commitment(), &file, None).unwrap();
+        (file, verified)
+    });
+    let next = turn(&mut prover, [&text.tokens[..], &[3]].concat(), &own, None);
+    let found = [&next, &own, &guess].map(|(_, named)| {
+        let past = Some(Past { proof: named.id(), tokens: 5 });
+        prover.restrict_recent(&Statement { past, ..text.clone() });
+        prover.recent.as_ref().unwrap().tokens.len() >= 5
+    });
+    assert_eq!(found, [true, true, false]);
+}
+
+#[test]
+fn a_passage_imports_nothing_from_before_its_window() {
+    let config = r#"{"model_type": "mistral", "vocab_size": 37, "num_hidden_layers": 1,
+        "hidden_size": 4, "intermediate_size": 3, "num_attention_heads": 1,
+        "num_key_value_heads": 1, "max_position_embeddings": 70, "sliding_window": 4}"#;
+    let model = Model::tiny(config, 1);
+    let mut prover = model.prover();
+    let text = generate(&mut prover, 20, 1);
+    let layout = Layout { cuts: vec![2, 4, 8, 12, 16], ..layout(&model.program) };
+    let outline = Outline::new(prover.key().commitment(), &text, &layout, &[]).unwrap();
+    let horizon = model.program.attention_horizon(1);
+    let imports = Vec::from_iter(outline.plans().map(|plan| Vec::from_iter(plan.imports(horizon))));
+    assert_eq!(imports, [&[][..], &[0], &[0, 1], &[2], &[3], &[4]]);
+
+    let file = prover.prove(&text, &layout, SEEDED).unwrap();
+    let passages = Proof::from_bytes(&file).unwrap().passages;
+    let bytes = |passage: usize| passages[passage].segments.concat().len();
+    assert_eq!(bytes(3), bytes(5));
+    assert_eq!(super::support::verdict(&prover, &file), Ok(text));
+}
+
+#[test]
 fn the_longest_common_start_is_reused_but_no_last_token() {
     let mut prover = Model::tiny(FAMILIES[1], 1).prover();
     let text = generate(&mut prover, 4, 2);
@@ -89,7 +129,7 @@ fn a_proof_that_cannot_be_continued_is_refused_with_the_cause() {
         model.prover().key().recall(&file),
         Err(Error::NotAllowed(Rejection::OtherModel { .. }))
     ));
-    let mut edited = sworn_verifier::Proof::from_bytes(&file).unwrap();
+    let mut edited = Proof::from_bytes(&file).unwrap();
     edited.header.statement.tokens[1] += 1;
     assert!(matches!(prover.key().recall(&edited.to_bytes()), Err(Error::ForeignMemo)));
     let released = include_bytes!("../../../verifier/fixtures/toy.proof");

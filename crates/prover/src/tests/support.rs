@@ -130,7 +130,7 @@ pub fn hiding(prover: &Prover<Device>, request: Statement, salt: u8) -> Statemen
 
 /// The statement of a prefix of these ids.
 pub fn prefix(prover: &Prover<Device>, ids: &[u32]) -> Statement {
-    Statement::of_prefix(prover.key().commitment(), ids, &[9; 32])
+    prover.key().prefix_with_salt(ids, &[9; 32])
 }
 
 /// The request with its prompt after a prefix, which it takes as its past.

@@ -24,8 +24,7 @@ pub fn prepare(
     prefix: Option<&Prefix>,
     most: Option<usize>,
 ) -> Result<Prepared> {
-    key.admit_decoding(request)?;
-    let mut prepared = read(key, request, prefix)?;
+    let mut prepared = key.admit_with(request, || read(key, request, prefix))?;
     let planner = Planner::new(key.inner.commitment(), profile.clone());
     let statement = &mut prepared.statement;
     let (least, room) =
@@ -47,12 +46,6 @@ fn read(key: &Key, request: &Request, prefix: Option<&Prefix>) -> Result<Prepare
     key.read(request, prefix.map(|own| &own.recalled), key.recall_after(request)?.as_ref())
 }
 
-/// An answer that was given out, to prove it. The key need not admit its request any more. If the
-/// tokens are not the model's, its proof fails the check.
-pub fn restore(key: &Key, request: &Request, completion_ids: &[u32]) -> Result<Answer> {
-    restore_under(key, request, Circumstances::default(), completion_ids)
-}
-
 /// What an answer had beside its request and its tokens.
 #[derive(Clone, Copy, Default)]
 pub struct Circumstances<'a> {
@@ -66,8 +59,9 @@ pub fn scores(answer: &Answer) -> &[Score] {
     &answer.statement.scores
 }
 
-/// As [`restore`], for any answer.
-pub fn restore_under(
+/// An answer that was given out, to prove it. The key need not admit its request any more. If the
+/// tokens are not the model's, its proof fails the check.
+pub fn restore(
     key: &Key,
     request: &Request,
     Circumstances { prefix, grammar, scores }: Circumstances,

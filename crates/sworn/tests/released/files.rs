@@ -53,7 +53,12 @@ fn a_models_proofs_verify_and_its_key_proves_the_same_answers_anew() {
         assert_eq!(stored.completion_ids(), completion, "{name}");
         let answer = match request.decoding {
             Decoding::GREEDY => prover.generate(&request, |_| ()),
-            _ => sworn::internal::batch::restore(&key, &request, stored.completion_ids()),
+            _ => sworn::internal::batch::restore(
+                &key,
+                &request,
+                Default::default(),
+                stored.completion_ids(),
+            ),
         };
         let proof = prover.prove(&answer.unwrap()).unwrap();
         assert_eq!(proof.as_bytes()[8..12], 2_u32.to_le_bytes(), "{name}");

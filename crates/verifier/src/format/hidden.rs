@@ -4,12 +4,6 @@ use super::require;
 use crate::{Commitment, Rejection, Statement, span};
 
 impl Statement {
-    /// The statement that makes a past of these ids, hidden. They must fit the context.
-    pub fn of_prefix(commitment: &Commitment, ids: &[u32], salt: &[u8]) -> Self {
-        let prefix = Some(span::commit(commitment, 0, ids, salt));
-        Self { prefix, ..Self::request(commitment.id(), [ids, &[0]].concat(), 0) }
-    }
-
     /// Whether it only makes a past of hidden tokens. Its last token, which has no row, is 0.
     pub fn is_prefix(&self) -> bool {
         self.max_new_tokens == 0 && self.scored_from.is_none() && self.prefix.is_some()
@@ -27,13 +21,15 @@ impl Statement {
     pub(super) fn check_hidden(&self, commitment: &Commitment) -> Result<(), Rejection> {
         let (prefix_len, asked_len) = (self.prefix_len(), self.asked_len());
         let prompt = self.hidden_prompt.as_ref();
-        for (span, place) in
-            [(self.prefix.as_ref(), 0..prefix_len), (prompt, prefix_len..asked_len)]
+        let of_secret = Commitment::secret_tiling(commitment.row_bits()).tiles();
+        for (span, place, secret_rows) in
+            [(self.prefix.as_ref(), 0..prefix_len, of_secret), (prompt, prefix_len..asked_len, 0)]
         {
             let Some(span) = span else { continue };
             let is_in_place = span.len > 0 && span.positions() == place && prefix_len < asked_len;
             require(is_in_place, "hidden tokens are not the prefix or the prompt")?;
-            let is_whole = span.rows.len() == span::tiling(commitment).tiles();
+            let is_whole = span.rows.len() == span::tiling(commitment).tiles()
+                && span.secret_rows.len() == secret_rows;
             require(is_whole, "a commitment to hidden tokens has the wrong size")?;
         }
         if self.is_prefix() {

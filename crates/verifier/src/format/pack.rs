@@ -98,6 +98,9 @@ impl Provable for Pack {
     fn check_sizes(&self, commitment: &Commitment) -> Result<(), Rejection> {
         let is_listed = !self.texts.is_empty() && self.listing.places.len() == self.texts.len();
         require(is_listed, "a pack has no text, or not one place for each")?;
+        let Listing { count, places, .. } = &self.listing;
+        let is_in_list = u32::try_from(*count).is_ok() && places.iter().all(|place| place < count);
+        require(is_in_list, "a pack has a place outside its list, or a list of 2^32 requests")?;
         for text in &self.texts {
             text.check_sizes(commitment)?;
             require(text.past.is_none() && !text.is_prefix(), "a pack has a past or a prefix")?;

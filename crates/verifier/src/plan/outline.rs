@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use sworn_math::Encoding;
 use sworn_program::Horizon;
 use sworn_program::circuit::Lengths;
 
@@ -96,6 +97,11 @@ impl<'a> Outline<'a> {
     /// The hidden tokens that the proof embeds.
     pub fn span(&self) -> Option<&'a Span> {
         self.whole.rule.span
+    }
+
+    /// Those of the secret that the text is sampled with: its prefix's, or else the model's.
+    pub fn secret_rows(&self) -> &'a [Encoding] {
+        self.whole.rule.prefix.map_or(self.commitment.secret_rows(), |span| &span.secret_rows)
     }
 
     /// One for each of the proof's own passages.

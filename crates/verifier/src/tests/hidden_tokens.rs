@@ -26,18 +26,17 @@ fn a_stored_hidden_prompt_verifies_after_its_prefix_and_has_the_commitment_of_it
 #[test]
 fn hidden_tokens_in_any_other_place_are_refused() {
     let out_of_place = "hidden tokens are not the prefix or the prompt";
-    let cases: [(&[u8], Change, &str); 11] = [
+    let wrong_size = "a commitment to hidden tokens has the wrong size";
+    let cases: [(&[u8], Change, &str); 13] = [
         (HIDDEN, |it| it.tokens[3] = 1, "it shows a hidden token"),
         (PREFIX, |it| it.tokens[0] = 1, "it shows a hidden token"),
         (HIDDEN, |it| it.hidden_prompt.as_mut().unwrap().len -= 1, out_of_place),
         (HIDDEN, |it| it.hidden_prompt.as_mut().unwrap().start -= 1, out_of_place),
         (PREFIX, |it| it.prefix.as_mut().unwrap().start = usize::MAX, out_of_place),
         (PREFIX, |it| it.prefix.as_mut().unwrap().len = 4, out_of_place),
-        (
-            PREFIX,
-            |it| it.prefix.as_mut().unwrap().rows.clear(),
-            "a commitment to hidden tokens has the wrong size",
-        ),
+        (PREFIX, |it| it.prefix.as_mut().unwrap().rows.clear(), wrong_size),
+        (PREFIX, |it| it.prefix.as_mut().unwrap().secret_rows.clear(), wrong_size),
+        (HIDDEN, |it| it.hidden_prompt.as_mut().unwrap().secret_rows.push([0; 32]), wrong_size),
         (PREFIX, |it| it.tokens[3] = 1, "a prefix has more than its hidden tokens"),
         (HIDDEN, |it| it.past = None, "the prefix is not in the past"),
         (

@@ -28,12 +28,15 @@ fn texts_that_cannot_share_a_proof_are_refused() {
     let [prefix, hidden] =
         [PREFIX, HIDDEN].map(|file| Proof::from_bytes(file).unwrap().header.statement);
     let unlisted = "a pack has no text, or not one place for each";
+    let outside = "a pack has a place outside its list, or a list of 2^32 requests";
     let (has_past, unlike) =
         ("a pack has a past or a prefix", "a pack's texts do not have one rule");
     let span = crate::span::commit(&chain().0, 0, &[0], &[1]).published();
     let refused = [
         (verdict(|_, texts| drop(texts.pop())), unlisted),
         (verdict(|listing, texts| (listing.places, *texts) = (vec![], vec![])), unlisted),
+        (verdict(|listing, _| listing.places[1] = listing.count), outside),
+        (verdict(|listing, _| listing.count = 1 << 32), outside),
         (verdict(|_, texts| texts[1] = prefix), has_past),
         (verdict(|_, texts| texts[1] = hidden.clone()), has_past),
         (verdict(|_, texts| texts[1].decoding = hidden.decoding), unlike),

@@ -93,7 +93,7 @@ fn a_stream_whose_text_is_voided_by_a_later_byte_ends_with_the_proven_text() {
     }
 }
 
-/// The rule in `docs/server.md`.
+/// The rule in `docs/api.md`.
 fn documented_seed(fields: &[&[u8]]) -> u64 {
     let framed = fields.iter().map(|field| [&(field.len() as u64).to_le_bytes(), *field].concat());
     let hash = blake3::hash(&framed.collect::<Vec<_>>().concat());

@@ -207,8 +207,9 @@ impl<'a, S: Provable> Forgery<'a, S> {
                     // The cache would not have the edits.
                     Source::Earlier { of, horizon, own } => {
                         let held = Some(horizon.held_at(past)).filter(|held| !held.is_empty());
-                        let held =
-                            held.map(|held| earlier.slices(backend, (stage, of, horizon), held));
+                        let held = held.map(|held| {
+                            earlier.slices(backend, (stage, of, horizon.cached()), held)
+                        });
                         [held.map(Result::unwrap), own.map(|own| kept(&tensors, own).clone())]
                     }
                     _ => [

@@ -103,7 +103,7 @@ fn what_crosses_a_chunks_or_a_passages_edge_cannot_be_changed_on_the_way() {
     let (circuit, mut moved) = (honest().circuit(STAGE), 0);
     for (wire, tensor) in circuit.tensors.iter().enumerate() {
         let is_moved = match tensor.source {
-            Source::Earlier { horizon, .. } => horizon != Horizon::Text,
+            Source::Earlier { horizon, .. } => horizon.cached() != Horizon::Text,
             // No witness is made of this one, so a change of it is no lie.
             Source::Pick(_, Picks::Chunks(_, ChunkPicks::IfLast)) => false,
             ref source => matches!(source, Source::Pick(..)),
