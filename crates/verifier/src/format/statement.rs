@@ -80,7 +80,7 @@ impl Statement {
         }
     }
 
-    /// Equal for two statements just if they answer one request. It shows nothing that is hidden.
+    /// Equal for two statements just if their requests have the same fields. It shows nothing that is hidden.
     pub fn request_digest(&self) -> [u8; 32] {
         let mut request = self.published().into_owned();
         request.tokens.truncate(self.prompt_len);
