@@ -50,7 +50,8 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// The one in which a chat template writes calls.
+    /// The one in which a chat template writes calls. Verdicts depend on it, so for the recipes that
+    /// exist it never changes.
     pub fn of(template: &str) -> Option<Self> {
         let has = |text| template.contains(text);
         Some(match () {

@@ -161,6 +161,55 @@ fn an_argument_between_tags_is_exact_text_where_its_schema_takes_a_string_and_el
     }
 }
 
+/// Commitments that exist are read so. A new form is only for those of a later recipe.
+#[test]
+fn a_template_has_the_first_of_these_forms_whose_marks_it_has_all_of() {
+    let dialects: [(&[&str], _); 15] = [
+        (&["<tool_call>", "<function="], Some(Qwen3_5)),
+        (&["<function="], None),
+        (&["<arg_key>"], None),
+        (&["<tool_call>"], Some(Hermes)),
+        (&["[TOOL_CALLS]"], Some(Mistral)),
+        (&["<|channel|>", "<|message|>"], Some(Harmony)),
+        (&["<｜tool▁call▁begin｜>", "```json"], Some(DeepSeek3)),
+        (&["<｜tool▁call▁begin｜>"], Some(DeepSeek31)),
+        (&["<|tool_call>"], Some(Gemma4)),
+        (&["<|tool_call|>"], Some(Phi4)),
+        (&["functools["], Some(Functools)),
+        (&["[func_name1("], Some(Python)),
+        (&["<|header_start|>", "\"parameters\": "], Some(Llama4)),
+        (&["ipython", "\"parameters\": "], Some(Llama3)),
+        (&[], None),
+    ];
+    let tags: [(&[&str], _); 7] = [
+        (&["<think>"], Some(Tags::Think)),
+        (&["</think>"], Some(Tags::Think)),
+        (&["<|channel>"], Some(Tags::Gemma4)),
+        (&["<channel|>"], Some(Tags::Gemma4)),
+        (&["[THINK]"], Some(Tags::Mistral)),
+        (&["[/THINK]"], Some(Tags::Mistral)),
+        (&[], None),
+    ];
+    fn assert_mapping<T: std::fmt::Debug + PartialEq>(forms: &[(&[&str], T)], of: fn(&str) -> T) {
+        let mut marks: Vec<_> = forms.iter().flat_map(|(marks, _)| *marks).copied().collect();
+        marks.sort_unstable();
+        marks.dedup();
+        for subset in 0..1 << marks.len() {
+            let own = marks.iter().enumerate().filter(|(place, _)| subset >> place & 1 == 1);
+            let own: Vec<_> = own.map(|(_, mark)| *mark).collect();
+            let first = forms.iter().find(|(marks, _)| marks.iter().all(|it| own.contains(it)));
+            assert_eq!(of(&own.join(" ")), first.unwrap().1, "{own:?}");
+        }
+    }
+    assert_mapping(&dialects, Dialect::of);
+    assert_mapping(&tags, Tags::of);
+
+    // Those of families that have no form here.
+    let others = "<seed:think> <seed:tool_call> <|tool_calls_section_begin|> <|START_THINKING|> \
+                  <|START_ACTION|> <minimax:tool_call> <TOOLCALL> <|action_start|> <reasoning> ◁think▷";
+    assert_eq!((Dialect::of(others), Tags::of(others)), (None, None));
+}
+
 #[test]
 fn a_template_shows_its_family() {
     for (template, dialect, marker) in [

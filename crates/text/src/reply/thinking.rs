@@ -26,6 +26,7 @@ pub enum Tags {
 }
 
 impl Tags {
+    /// Verdicts depend on it, so for the recipes that exist it never changes.
     pub(super) fn of(template: &str) -> Option<Self> {
         let is_used = |tags: &Self| tags.tokens().iter().any(|token| template.contains(token));
         [Self::Think, Self::Gemma4, Self::Mistral].into_iter().find(is_used)
