@@ -1,10 +1,10 @@
 //! Server-sent events, in the one form that every client reads alike.
 //!
 //! Clients differ on the rest of the standard: a name where none is expected, a lone carriage
-//! return, or data on several lines. With those a server could hide a piece of its text from one and
-//! show it to another.
+//! return, an `id:` or a `retry:`, or data on several lines. With those a server could hide a piece of
+//! its text from one and show it to another.
 
-use super::{json, notice};
+use super::json;
 use crate::{Error, Rejection, Result};
 
 const DONE: &str = "[DONE]";
@@ -33,43 +33,43 @@ pub fn read_named(body: &str, on_event: impl FnMut(&str, &str) -> Result<()>) ->
     each_event(body, true, on_event).map(drop)
 }
 
-/// Whether it ends with `[DONE]`.
+/// Whether it ends with `[DONE]`. Each line is handed on, or says nothing, or ends this in an error.
 fn each_event(
     body: &str,
     has_names: bool,
     mut on_event: impl FnMut(&str, &str) -> Result<()>,
 ) -> Result<bool> {
-    let (mut is_done, mut is_within_event, mut name) = (false, false, "");
+    let cut = || Error::Response("the stream ends within an event, so it was cut off".into());
+    let (mut is_done, mut is_within_event, mut name) = (false, false, None);
     let mut lines = body.lines().zip(1..).peekable();
     while let Some((line, number)) = lines.next() {
         let rejected = |problem| Rejection::Response(format!("its line {number} {problem}")).into();
         let is_last = lines.peek().is_none();
-        match line.strip_prefix("data: ").filter(|data| !data.contains('\r')) {
-            _ if line.is_empty() && !name.is_empty() => {
+        match line.strip_prefix("data: ") {
+            // The standard ends a line there, so one line could hold whole events.
+            _ if line.contains('\r') => return Err(rejected("has a lone carriage return")),
+            _ if line.is_empty() && name.is_some() => {
                 return Err(rejected("ends an event with no data"));
             }
             _ if line.is_empty() => is_within_event = false,
             _ if is_comment(line) => {}
             _ if is_done => return Err(rejected("comes after `[DONE]`")),
             _ if is_within_event => return Err(rejected("has no empty line before it")),
-            None if has_names && name.is_empty() && line.starts_with(NAME) => {
-                name = &line[NAME.len()..]
+            None if has_names && name.is_none() && line.starts_with(NAME) => {
+                name = line.strip_prefix(NAME)
             }
-            Some(DONE) if name.is_empty() => is_done = true,
-            // The connection may have been cut within the last line.
-            data if is_last
-                && !(has_names && data.is_some_and(|data| json::parse(data).is_ok())) =>
-            {
-                notice::refuse(data.unwrap_or_default().as_bytes(), "response")?;
+            Some(DONE) if name.is_none() => is_done = true,
+            data if is_last && data.is_none_or(|data| json::parse(data).is_err()) => {
+                return Err(cut());
             }
             Some(data) => {
                 is_within_event = true;
-                on_event(std::mem::take(&mut name), data)?;
+                on_event(name.take().unwrap_or_default(), data)?;
             }
             _ => return Err(rejected("is not `data: ` and one line of JSON")),
         }
     }
-    Ok(is_done)
+    name.map_or(Ok(is_done), |_| Err(cut()))
 }
 
 fn is_comment(line: &str) -> bool {
