@@ -99,6 +99,7 @@ function gist(message) {
   return message
     .replace(/invalid operation on line \d+|it passes the limits on work for these messages/, "")
     .replace(/(an|the) earlier proof[^:]*:/, "")
+    .replace(/, with the code.*/, "")
     .replace(/line (\d+) of \S+( requests)?/, "line $1")
     .split(/(: )?["`\\]/)[0];
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect } from "node:util";
 
-import { Commitment, verify, verifyCertificate } from "sworn";
+import { Commitment, SwornError, verify, verifyCertificate } from "sworn";
 
 import { flipped, Folder, nextTurn, REPLY, SALT, user } from "./support.js";
 
@@ -188,4 +188,10 @@ test("the deepest template that is allowed fits the engine's stack", async () =>
   const deep = Folder.committed(`${open}${branches}${close}<tell>`);
   const own = deep.proveChat("a.proof", messages);
   assert.equal((await verify(deep.read("m.commitment"), own, { prompt: messages })).reply, REPLY);
+});
+
+test("an error escapes ignorable characters, but for the one that colours an emoji", () => {
+  const emoji = "❤\ufe0f 1\ufe0f\u20e3 👍🏽";
+  const { message } = new SwornError(`${emoji}a\ufe0f1\ufe0f\ufe01\u{e0100}\u034f\u3164`);
+  assert.equal(message, `${emoji}a\\u{fe0f}1\\u{fe0f}\\u{fe01}\\u{e0100}\\u{34f}\\u{3164}`);
 });

@@ -2,33 +2,41 @@
 
 use std::fmt::Write;
 
-/// Control, formatting and unassigned characters, and all spaces but the plain one.
-fn is_hidden(character: char) -> bool {
-    if character.is_ascii() {
-        return character.is_ascii_control();
+use sworn::internal::unseen::{is_ignorable, units};
+
+/// Control, formatting, ignorable and unassigned characters, and all spaces but the plain one.
+fn is_hidden(unit: &str) -> bool {
+    match unit.parse::<char>() {
+        Ok(character) if character.is_ascii() => character.is_ascii_control(),
+        // Rust escapes the others, and also a combining mark unless it follows another character.
+        Ok(character) => {
+            is_ignorable(character) || format!("a{unit}").escape_debug().nth(1) == Some('\\')
+        }
+        Err(_) => false,
     }
-    // Rust escapes exactly these, and also a combining mark unless it follows another character.
-    let mut pair = [b'a'; 5];
-    let len = 1 + character.encode_utf8(&mut pair[1..]).len();
-    str::from_utf8(&pair[..len]).is_ok_and(|pair| pair.escape_debug().nth(1) == Some('\\'))
 }
 
-fn push_visible(text: &mut String, character: char) {
-    if is_hidden(character) {
-        text.extend(character.escape_default());
+fn push_visible(text: &mut String, unit: &str) {
+    if is_hidden(unit) {
+        text.extend(unit.escape_default());
     } else {
-        text.push(character);
+        text.push_str(unit);
     }
+}
+
+/// Terminals disagree on widths, but give no character more than two columns.
+fn width(text: &str) -> usize {
+    text.chars().map(|character| if character.is_ascii() { 1 } else { 2 }).sum()
 }
 
 /// The text with each hidden character written as an escape, unless it is one of `kept`.
 pub fn visible(text: &str, kept: &[char]) -> String {
     let mut shown = String::new();
-    for character in text.chars() {
-        if kept.contains(&character) {
-            shown.push(character);
+    for unit in units(text) {
+        if unit.starts_with(kept) {
+            shown.push_str(unit);
         } else {
-            push_visible(&mut shown, character);
+            push_visible(&mut shown, unit);
         }
     }
     shown
@@ -39,35 +47,50 @@ pub fn visible(text: &str, kept: &[char]) -> String {
 pub fn literals(text: &str, columns: usize) -> Vec<String> {
     let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
     let mut piece = String::new();
-    for character in text.chars() {
+    for unit in units(text) {
         piece.clear();
-        if matches!(character, '"' | '\\') {
+        if matches!(unit, "\"" | "\\") {
             piece.push('\\');
         }
-        push_visible(&mut piece, character);
-        // Terminals disagree on widths, but give no character more than two columns.
-        let width = if piece.is_ascii() { piece.len() } else { 2 };
-        if used > 0 && used + width + 2 > columns {
+        push_visible(&mut piece, unit);
+        if used > 0 && used + width(&piece) + 2 > columns {
             lines.push(format!("\"{line}\""));
             (line, used) = (String::new(), 0);
         }
         line.push_str(&piece);
-        used = if character == '\n' { columns } else { used + width };
+        used = if unit == "\n" { columns } else { used + width(&piece) };
     }
     lines.push(format!("\"{line}\""));
+    lines
+}
+
+/// A message in lines no wider than `columns`, which end between words where they can.
+pub fn wrapped(message: &str, columns: usize) -> Vec<String> {
+    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
+    for word in visible(message, &[]).split_inclusive(' ') {
+        for (place, unit) in units(word).enumerate() {
+            if used > 0 && used + width(if place == 0 { word } else { unit }) > columns {
+                lines.push(line);
+                (line, used) = (String::new(), 0);
+            }
+            line.push_str(unit);
+            used += width(unit);
+        }
+    }
+    lines.push(line);
     lines
 }
 
 /// JSON itself escapes only the first 32 control characters.
 pub fn json(value: &serde_json::Value) -> String {
     let mut shown = String::new();
-    for character in value.to_string().chars() {
-        if is_hidden(character) {
-            for unit in character.encode_utf16(&mut [0; 2]) {
-                write!(shown, "\\u{unit:04x}").expect("a string takes any text");
+    for unit in units(&value.to_string()) {
+        if is_hidden(unit) {
+            for half in unit.encode_utf16() {
+                write!(shown, "\\u{half:04x}").expect("a string takes any text");
             }
         } else {
-            shown.push(character);
+            shown.push_str(unit);
         }
     }
     shown
@@ -77,13 +100,29 @@ pub fn json(value: &serde_json::Value) -> String {
 mod tests {
     use super::*;
 
-    const HIDDEN: &str = "\0\x1b\r\x7f\u{9b}\u{a0}\u{200b}\u{2028}\u{202e}\u{feff}\u{e0041}";
+    const HIDDEN: &str = "\0\x1b\r\x7f\u{9b}\u{a0}\u{200b}\u{2028}\u{202e}\u{feff}\u{e0041}\
+        \u{fe01}\u{fe0f}\u{e0100}\u{34f}\u{3164}\u{115f}";
 
     #[test]
     fn hidden_characters_are_escaped_and_scripts_are_not() {
         assert!(visible(HIDDEN, &[]).chars().all(|shown| shown.is_ascii_graphic()));
         let scripts = "l'été \"हिन्दी\" 日本語 e\u{301} 🙂 \\";
         assert_eq!(visible(scripts, &[]), scripts);
+    }
+
+    #[test]
+    fn a_selector_is_shown_as_it_is_only_where_it_colours_an_emoji() {
+        let emoji = "❤\u{fe0f} 1\u{fe0f}\u{20e3} 👍🏽";
+        assert_eq!(visible(emoji, &[]), emoji);
+        assert_eq!(literals("a❤\u{fe0f}", 5), ["\"a\"", "\"❤\u{fe0f}\""]);
+        for start in ["a", "1", "é", "❤\u{fe0f}"] {
+            assert_eq!(visible(&format!("{start}\u{fe0f}"), &[]), format!(r"{start}\u{{fe0f}}"));
+        }
+    }
+
+    #[test]
+    fn a_message_is_wrapped_between_words_and_within_a_long_one() {
+        assert_eq!(wrapped("ab cd efg hijklmnop", 6), ["ab cd ", "efg ", "hijklm", "nop"]);
     }
 
     #[test]

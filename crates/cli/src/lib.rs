@@ -66,17 +66,35 @@ fn run_and_report(cli: Cli) -> u8 {
 
     let Err(error) = run(cli, output) else { return 0 };
     let is_rejection = matches!(error, Error::Sworn(sworn::Error::Rejected(_)));
-    if let Error::Sworn(sworn::Error::ChatRefused { reason, .. }) = &error {
-        progress::note("error: the model's chat template refuses these messages");
-        Lines::default().text("it says", reason).note();
-    } else {
-        progress::note(&format!("{}: {error}", if is_rejection { "rejected" } else { "error" }));
-    }
+    explain(&error, if is_rejection { "rejected" } else { "error" }).note();
     if output.is_json {
         // If standard output is what failed, the note has said so.
         let _ = output.json(&json!({ "error": error.to_string(), "rejected": is_rejection }));
     }
     if is_rejection { REJECTED } else { FAILED }
+}
+
+/// What a stranger wrote at length stands apart from Sworn's own words.
+fn explain(error: &Error, label: &str) -> Lines {
+    let (lines, whole) = (Lines::default(), format!("{label}: {error}"));
+    let cause = match error {
+        Error::Sworn(sworn::Error::Commitment(cause) | sworn::Error::After(cause)) => {
+            cause.downcast_ref()
+        }
+        Error::Sworn(own) => Some(own),
+        _ => None,
+    };
+    match cause {
+        Some(sworn::Error::ChatRefused { reason, .. }) => lines
+            .sentence("error: the model's chat template refuses these messages")
+            .text("it says", reason),
+        Some(body @ sworn::Error::ErrorBody { kind, code, message, .. }) => {
+            let start = whole.strip_suffix(&body.to_string()).unwrap_or_default();
+            let lines = lines.message(&format!("{start}the {kind} is a server's error body"));
+            code.iter().fold(lines, |lines, code| lines.text("code", code)).text("it says", message)
+        }
+        _ => lines.message(&whole),
+    }
 }
 
 fn run(cli: Cli, output: Output) -> Result<()> {

@@ -57,11 +57,15 @@ impl Lines {
 
     /// For text that a stranger may have chosen.
     pub fn text(self, label: &str, text: &str) -> Self {
-        let sizes = [Term::stdout(), Term::stderr()].map(|terminal| terminal.size_checked());
-        let columns = sizes[0].or(sizes[1]).map_or(UNLIMITED, |(_, columns)| columns.into());
-        let literals = escape::literals(text, columns.saturating_sub(LABEL_COLUMNS));
+        let literals = escape::literals(text, columns_after_label());
         let labels = [label].into_iter().chain(std::iter::repeat(""));
         labels.zip(literals).fold(self, |lines, (label, literal)| lines.field(label, literal))
+    }
+
+    /// For words of Sworn's own that may quote a stranger.
+    pub fn message(self, message: &str) -> Self {
+        let lines = escape::wrapped(message, columns_after_label());
+        lines[1..].iter().fold(self.sentence(&lines[0]), |lines, line| lines.field("", line))
     }
 
     /// Prints them on standard error.
@@ -190,6 +194,12 @@ impl Lines {
         self.field("decoding", format_args!("{rule}, {verb} the end token"))
             .field("limit", format_args!("{limit} new tokens"))
     }
+}
+
+fn columns_after_label() -> usize {
+    let sizes = [Term::stdout(), Term::stderr()].map(|terminal| terminal.size_checked());
+    let columns = sizes[0].or(sizes[1]).map_or(UNLIMITED, |(_, columns)| columns.into());
+    columns.saturating_sub(LABEL_COLUMNS)
 }
 
 pub fn id_list(ids: &[u32]) -> String {

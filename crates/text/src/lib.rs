@@ -9,6 +9,7 @@ pub mod grammar;
 pub mod json;
 pub mod reply;
 pub mod tokenizer;
+pub mod unseen;
 
 pub use chat::Message;
 pub use tokenizer::Tokenizer;

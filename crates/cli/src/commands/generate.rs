@@ -42,8 +42,12 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     if !is_exact {
         progress::turn_off();
     }
+    let (visible, mut last) = (|text: &str| escape::visible(text, &['\n', '\t']), String::new());
     let answer = prover.generate(&request, |text| {
-        if !is_exact && let Err(closed) = print(&escape::visible(text, &['\n', '\t'])) {
+        // An emoji's selector may be a token of its own.
+        let (printed, both) = (visible(&last).len(), visible(&format!("{last}{text}")));
+        last = text.chars().last().into_iter().collect();
+        if !is_exact && let Err(closed) = print(&both[printed..]) {
             process::fail(format_args!("{}", Error::Output(closed)));
         }
     })?;

@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::Read;
 
 use nix::pty::{Winsize, openpty};
+use serde_json::json;
 
 use crate::support::{Folder, MODEL};
 
 const COLUMNS: u16 = 80;
 
 /// All that a command writes when both of its streams are a terminal.
-fn on_terminal(folder: &Folder, line: &str) -> String {
+fn on_terminal(folder: &Folder, line: &str, code: i32) -> String {
     let size = Winsize { ws_row: 24, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
     let terminal = openpty(&size, None).unwrap();
     let mut command = folder.command(line);
@@ -21,7 +22,7 @@ fn on_terminal(folder: &Folder, line: &str) -> String {
     let mut shown = Vec::new();
     // Linux reports the other end's closing as an error.
     let _ = File::from(terminal.master).read_to_end(&mut shown);
-    assert!(child.wait().unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(code));
     String::from_utf8(shown).unwrap()
 }
 
@@ -32,7 +33,7 @@ fn is_plain(text: &str) -> bool {
 #[test]
 fn long_work_shows_progress_on_a_terminal_only() {
     let folder = Folder::with_checkpoint(MODEL);
-    let shown = on_terminal(&folder, "commit model -o m --device cpu");
+    let shown = on_terminal(&folder, "commit model -o m --device cpu", 0);
     assert!(shown.contains(" commit ") && shown.contains("\x1b[2K"), "{shown:?}");
     assert_eq!(folder.run("commit model -o n --device cpu").stderr, "");
 }
@@ -57,9 +58,21 @@ fn a_proven_text_cannot_steer_the_terminal_or_start_a_line() {
     let refusal = folder.run("verify m.commitment a.proof --nonce other").stderr;
     assert!(is_plain(&refusal) && !refusal.contains("Verified"));
 
-    let shown = on_terminal(&folder, "verify m.commitment a.proof");
+    let shown = on_terminal(&folder, "verify m.commitment a.proof", 0);
     let quoted: Vec<_> = shown.lines().filter(|line| line.contains('X')).collect();
     assert!(quoted.len() > 1 && quoted.iter().all(|line| line.len() <= COLUMNS.into()));
+}
+
+#[test]
+fn a_servers_words_in_an_error_cannot_start_a_line() {
+    let (folder, words) = (Folder::empty(), format!("{:99}Verified: forged", ""));
+    let error = json!({"error": {"code": words, "message": words}});
+    for (response, code) in [(error, 2), (json!({"choices": [], &words: 1}), 1)] {
+        folder.write("response", response.to_string());
+        let shown = on_terminal(&folder, "verify m.commitment a.proof --response response", code);
+        let is_safe = |line: &str| line.len() <= COLUMNS.into() && !line.starts_with("Verified");
+        assert!(shown.contains("forged") && shown.lines().all(is_safe), "{shown}");
+    }
 }
 
 #[test]

@@ -23,6 +23,7 @@ use std::path::Path;
 pub use chain::*;
 pub use conversation::conversation;
 pub use sworn_text::reply::Reader;
+pub use sworn_text::unseen;
 use sworn_verifier::Statement;
 #[cfg(feature = "prover")]
 pub use {dry_run::*, inspect::*, proving::*};
