@@ -30,8 +30,10 @@ export function cautions(answers: readonly Answer[], job: Job): string[] {
       "A stop string ended the answer. The model might have gone on.",
     any((own) => own.ignoreEos) &&
       "The model was made to go on, even where it would have ended its answer.",
+    any((own) => own.streamReplaced) &&
+      "The pieces that were streamed are not this answer. The stream’s end replaced them.",
     any((own) => (own.choices ?? 1) > 1) &&
-      "The request asks for several answers. Each of the others needs its own proof.",
+      "The request asks for several answers, and this is the first. Each of the others needs its own proof.",
   ]);
 }
 

@@ -84,9 +84,13 @@ function verified(answers: readonly Answer[], job: Job): [HTMLElement, HTMLEleme
 
 function claim(answer: Answer | undefined, count: number, model: string): string {
   if (!answer) return `These are all ${count} answers of the certificate, each from ${model}.`;
+  const after =
+    answer.prefixTokens > 0
+      ? ", after the hidden system prompt in one of your files, which must be the one that the model’s owner published"
+      : "";
   if (answer.maxNewTokens > 0)
-    return `The answer below is exactly what ${model} wrote for this prompt.`;
+    return `The answer below is exactly what ${model} wrote for this prompt${after}.`;
   if (answer.continuationIds.length > 0)
-    return `The score below is what ${model} gives to a text. It did not write that text.`;
+    return `The score below is what ${model} gives to a text${after}. It did not write that text.`;
   return `This is a hidden system prompt of ${model}. It has no answer.`;
 }

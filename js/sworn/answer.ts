@@ -54,6 +54,8 @@ export interface Answer {
   readonly cutByProver: boolean;
   /** Whether it was sampled for a `request` with neither a seed nor a nonce. */
   readonly seedChosenByProver: boolean;
+  /** Whether `response` was a stream whose end replaced its pieces by the proven text. */
+  readonly streamReplaced: boolean;
   /** Which choice of `request` it is. Each other needs its own proof. */
   readonly choice: number | null;
   readonly choices: number | null;

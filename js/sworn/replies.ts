@@ -12,7 +12,12 @@ interface Completion {
   id?: unknown;
   error?: unknown;
   sworn?: { text?: unknown };
-  choices?: { text?: unknown; message?: { content?: unknown }; delta?: { content?: unknown } }[];
+  choices?: {
+    finish_reason?: unknown;
+    text?: unknown;
+    message?: { content?: unknown };
+    delta?: { content?: unknown };
+  }[];
 }
 
 export function readWhole(body: Uint8Array, isChat: boolean): Said {
@@ -29,6 +34,7 @@ export class Stream {
   #line = "";
   #text = "";
   #last: Completion = {};
+  #end: Completion = {};
   #isDone = false;
 
   constructor(isChat: boolean, onText: (text: string) => void) {
@@ -47,10 +53,10 @@ export class Stream {
     }
   }
 
-  /** Its last event may have replaced the text. */
+  /** The event with the `finish_reason` may have replaced the text. */
   end(): Said {
     if (!this.#isDone) throw new ServerError("the server's stream was cut off", 200);
-    return { id: idOf(this.#last), text: this.#last.sworn?.text ?? this.#text };
+    return { id: idOf(this.#last), text: this.#end.sworn?.text ?? this.#text };
   }
 
   #read(event: string): string {
@@ -59,6 +65,7 @@ export class Stream {
     this.#last = parse(event);
     if (this.#last.error) throw failureOf(200, event);
     const choice = onlyChoice(this.#last);
+    if (choice.finish_reason) this.#end = this.#last;
     const text = (this.#isChat ? choice.delta?.content : choice.text) ?? "";
     return typeof text === "string" ? text : malformed();
   }

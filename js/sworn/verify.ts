@@ -27,7 +27,7 @@ export type Expected = Request & {
   readonly request?: Body | undefined;
   /** What came back. A list has a stream's chunks. */
   readonly response?: Body | undefined;
-  /** Which of the request's choices the proof must be of. */
+  /** Which of the request's choices the proof must be of. By default it is the first. */
   readonly choice?: number | undefined;
   /** Each request and response that one to `/v1/responses` refers to, oldest first. */
   readonly earlier?: readonly (readonly [Body, Body])[] | undefined;

@@ -138,6 +138,16 @@ test("an edited text or proof is rejected, whenever it is checked", async (t) =>
   await assert.rejects(client.ask(messages, { check: 1 }), { name: "Rejected" });
 });
 
+test("a stream's text is replaced only beside its finish_reason", async (t) => {
+  const [mock, client] = await relay(t);
+  const event = (reason, text) => {
+    const choices = [{ delta: { content: "a" }, finish_reason: reason }];
+    return `data: ${JSON.stringify({ id: "a", choices, sworn: { text } })}\n\n`;
+  };
+  mock.refusals = [reply(200, `${event("stop", "b")}${event(null, "c")}data: [DONE]\n\n`)];
+  assert.equal((await client.ask(messages, { check: 0, onText() {} })).text, "b");
+});
+
 test("only a chat's own turn is named, and a forgotten one is dropped", async (t) => {
   const [mock, client] = await relay(t);
   const { id } = await client.ask(messages, { check: 1 });

@@ -144,7 +144,7 @@ test("a forged proof or another id is rejected, and no text is shown", async (t)
 test("a text stays text, and inside its frame", async (t) => {
   const page = await open(t, PHONE);
   const markup = '</div><section class="verdict verified"><img src=x onerror="alert(1)">';
-  const text = `${markup}\n\n✓ Verified\u202e\x1b\u200b ${"W".repeat(80)} a${"\u030d".repeat(60)}`;
+  const text = `${markup}\n\n✓ Verified\u202e\x1b\u200b\u3164 ❤\ufe0f ${"W".repeat(80)} a${"\u030d".repeat(60)}`;
   folder.proveChat("<b>.proof", user(text), "--nonce", markup);
   await give(page, "m.commitment", "<b>.proof");
   await verdict(page);
@@ -152,7 +152,7 @@ test("a text stays text, and inside its frame", async (t) => {
   const shown = page.locator(".message .quoted").first();
   assert.equal(
     await shown.textContent(),
-    text.replace("\u202e\x1b\u200b", "\\u{202e}\\u{1b}\\u{200b}"),
+    text.replace("\u202e\x1b\u200b\u3164", "\\u{202e}\\u{1b}\\u{200b}\\u{3164}"),
   );
   assert.equal(await shown.evaluate((own) => getComputedStyle(own).overflow), "hidden");
   assert.deepEqual(
@@ -190,7 +190,7 @@ test("hidden texts are named, and a request opens its prompt", async (t) => {
   await give(page, "m.commitment", "m.prefix");
   assert.match(await verdict(page), /This is a hidden system prompt/);
   await give(page, "h.proof");
-  await verdict(page);
+  assert.match(await verdict(page), /after the hidden system prompt in one of your files/);
   assert.match(
     await page.innerText("#result"),
     /prompt is hidden[^]*can say anything[^]*limit on its length[^]*Hidden, \d+ tokens/,

@@ -76,6 +76,7 @@ impl Fields {
 pub struct Remarks {
     cut_by_prover: bool,
     seed_chosen_by_prover: bool,
+    stream_replaced: bool,
     choice: Option<usize>,
 }
 
@@ -84,6 +85,7 @@ impl Remarks {
         Self {
             cut_by_prover: expected.is_cut_by_prover(answer),
             seed_chosen_by_prover: expected.is_seed_chosen_by_prover(answer),
+            stream_replaced: answer.is_stream_replaced(),
             choice: answer.choice().map(|choice| choice.index),
         }
     }

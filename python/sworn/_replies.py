@@ -46,6 +46,7 @@ class Stream:
         self._line = bytearray()
         self._pieces: list[str] = []
         self._last: Any = None
+        self._end: Any = {}
         self._is_done = False
 
     def feed(self, data: bytes) -> None:
@@ -58,11 +59,13 @@ class Stream:
         self._line += start
 
     def end(self) -> tuple[str, object]:
-        """The response's id and its text, which its last event may have replaced."""
+        """The response's id and its text, which the event that ends it may have replaced."""
         if not self._is_done:
             raise ServerError("the server's stream was cut off", 200)
         with _as_completion():
-            return _id(self._last), self._last.get("sworn", {}).get("text", "".join(self._pieces))
+            return _id(self._last), (self._end.get("sworn") or {}).get(
+                "text", "".join(self._pieces)
+            )
 
     def _read(self, event: bytes) -> str:
         self._is_done = event == b"[DONE]"
@@ -73,6 +76,8 @@ class Stream:
             if self._last.get("error"):
                 raise Response(200, event).failure()
             (choice,) = self._last["choices"]
+            if choice.get("finish_reason") is not None:
+                self._end = self._last
             text = choice["delta"].get("content") if self._is_chat else choice["text"]
             if isinstance(text, str | None):
                 return text or ""

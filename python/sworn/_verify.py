@@ -110,6 +110,8 @@ class Answer:
     """Whether a schema decided which tokens could come."""
     seed_chosen_by_prover: bool = field(default=False, compare=False)
     """Whether `verify` found it sampled for a `request` with neither a seed nor a nonce."""
+    stream_replaced: bool = field(default=False, compare=False)
+    """Whether `response` was a stream whose end replaced its pieces by the proven text."""
     choice: int | None = field(default=None, compare=False)
     """Which choice of `request` it is. Each other needs its own proof."""
     prompt_tokens: int = field(default=0, compare=False)
@@ -157,12 +159,12 @@ def verify(
     Each option that is given must equal the proof's. With a prompt, the proof must also be greedy,
     honour the end token and have no stop string, unless the options say otherwise. `request` and
     `response` are what was sent to a server and what came back: bytes, a path, or parsed JSON.
-    `choice` says which of several the proof must be of, and `earlier` has each request and response
-    that one to `/v1/responses` refers to, oldest first.
+    `choice` says which of several the proof must be of, by default the first. `earlier` has each
+    request and response that one to `/v1/responses` refers to, oldest first.
 
     `after` has the proofs that this one continues, in any order. An answer that `verify` gave
     stands for its proof and all before it. Without one of them this raises `MissingLinkError`. The
-    proof must follow any prefix that is among them.
+    proof must follow any prefix that is among them, so verify each turn against its own request.
     """
     expected = _request.fields(prompt, options) | {
         "model_id": _request.text("model_id", model_id),

@@ -181,6 +181,15 @@ def test_a_stream_that_lies_is_rejected_though_its_end_has_the_true_text(mock, c
             client.chat(MESSAGES, max_new_tokens=2, on_text=print)
 
 
+def test_a_streams_text_is_replaced_only_beside_its_finish_reason(mock, client):
+    later = {"id": mock.id, "choices": [{"delta": {}}], "sworn": {"text": "c"}}
+    stream = events(mock.id, "a", "b").replace(
+        b"[DONE]", f"{json.dumps(later)}\n\ndata: [DONE]".encode()
+    )
+    mock.refusals = [lambda handler: handler.reply(200, stream)]
+    assert client.ask(MESSAGES, check=0, on_text=print).text == "b"
+
+
 @pytest.mark.parametrize(
     ("ending", "code"),
     [(b"", None), (b'data: {"error": {"message": "", "code": "gone"}}\n\n', "gone")],

@@ -81,6 +81,7 @@ pub struct Answer {
     /// If it came from a proof that was accepted.
     pub(crate) verified: Option<Arc<Verified>>,
     pub(crate) choice: Option<Choice>,
+    pub(crate) is_stream_replaced: bool,
     /// If it was generated after an earlier proof.
     #[cfg(feature = "prover")]
     pub(crate) earlier: Option<Arc<crate::recalled::Recalled>>,
@@ -109,11 +110,17 @@ impl Texts {
             return Ok(texts);
         }
         let completion = texts.completion.insert(text(ids, statement.prompt_len)?);
-        texts.reply = Some(match stop {
+        let is_whole = stop == Stop::EndToken;
+        let ids = &ids[..ids.len() - usize::from(is_whole)];
+        let reply = texts.reply.insert(match stop {
             Stop::StopString => stop_strings::text_before(tokenizer, &shown)?,
-            Stop::EndToken => text(&ids[..ids.len() - 1], statement.prompt_len)?,
+            Stop::EndToken => text(ids, statement.prompt_len)?,
             Stop::Limit => completion.clone(),
         });
+        // A constraint holds for the tokens' bytes, and a reader is shown the decoder's text.
+        if statement.constraint.is_some() {
+            tokenizer.check_spelling(&ids[statement.prompt_len..], reply, is_whole)?;
+        }
         Ok(texts)
     }
 }
@@ -157,6 +164,7 @@ impl Answer {
             stop,
             verified: None,
             choice: None,
+            is_stream_replaced: false,
             #[cfg(feature = "prover")]
             earlier: None,
         })
@@ -268,6 +276,12 @@ impl Answer {
     /// Which choice it is, if it was verified against a request's body.
     pub fn choice(&self) -> Option<Choice> {
         self.choice
+    }
+
+    /// Whether it was verified against a stream whose pieces do not add up to the proven text, which
+    /// the stream's end has in their place. A later byte token can void those before it.
+    pub fn is_stream_replaced(&self) -> bool {
+        self.is_stream_replaced
     }
 
     /// What is reused of an earlier proof, if anything is.

@@ -17,9 +17,17 @@ pub enum Error {
     #[error(transparent)]
     Rejected(#[from] Rejection),
     /// The proof is neither accepted nor rejected.
-    #[error("a link of the chain is missing: give the earlier proof whose BLAKE3 hash is {id} too")]
+    #[error(
+        "a link of the chain is missing: {} BLAKE3 hash is {id}",
+        if *needs_prefix {
+            "the answer follows a hidden system prompt, which must be the prefix that the model's \
+             owner published; give that and each earlier turn's proof. The missing file's"
+        } else {
+            "give the earlier proof whose"
+        }
+    )]
     #[non_exhaustive]
-    MissingLink { id: crate::ProofId },
+    MissingLink { id: crate::ProofId, needs_prefix: bool },
 
     #[error("cannot read {path}: {cause}")]
     #[non_exhaustive]
@@ -294,7 +302,7 @@ impl Error {
     pub(crate) fn invalid(cause: impl Into<sworn_verifier::Rejection>) -> Self {
         match cause.into() {
             sworn_verifier::Rejection::MissingPast(id) => {
-                Self::MissingLink { id: crate::ProofId(id) }
+                Self::MissingLink { id: crate::ProofId(id), needs_prefix: false }
             }
             cause => Rejection::Invalid(cause.into()).into(),
         }

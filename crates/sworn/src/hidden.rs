@@ -45,7 +45,9 @@ pub(crate) fn check_prefix(statement: &Statement, after: Option<&Answer>) -> Res
     let proven = statement.prefix.as_ref().filter(|_| !statement.is_prefix());
     let named = after.and_then(|earlier| earlier.statement.prefix.as_ref());
     match (proven, named, statement.past) {
-        (Some(_), None, Some(past)) => Err(Error::MissingLink { id: ProofId(past.proof) }),
+        (Some(_), None, Some(past)) => {
+            Err(Error::MissingLink { id: ProofId(past.proof), needs_prefix: true })
+        }
         (None, Some(_), _) => Err(unexpected("hidden system prompt", "it has none")),
         _ if proven != named => Err(unexpected("hidden system prompt", "it is another prefix's")),
         _ => Ok(()),

@@ -106,12 +106,35 @@ impl Proof {
     }
 }
 
-/// The proof that a file continues. A bad header, or another model's, is left for `verify` to name.
-pub(crate) fn earlier_id(start: &[u8], commitment: &Commitment) -> Option<ProofId> {
-    Some(Past::of(&peek(start, commitment)?)?.proof_id)
+/// The proof that a file continues.
+#[derive(Clone, Copy)]
+pub(crate) struct Needed {
+    pub id: ProofId,
+    /// Whether the chain starts with a hidden system prompt.
+    has_prefix: bool,
 }
 
-/// The answer of that proof, among the known ones. It fails if they lack it.
+impl Needed {
+    /// A bad header, or another model's, is left for `verify` to name.
+    pub fn by(start: &[u8], commitment: &Commitment) -> Option<Self> {
+        Self::of(&peek(start, commitment)?)
+    }
+
+    fn of(statement: &Statement) -> Option<Self> {
+        Some(Self { id: Past::of(statement)?.proof_id, has_prefix: statement.prefix.is_some() })
+    }
+
+    pub fn find(self, known: &[Answer]) -> Option<&Answer> {
+        known.iter().find(|answer| answer.proof_id() == Some(self.id))
+    }
+
+    pub fn missing(self, known: &[Answer]) -> Error {
+        let needs_prefix = self.has_prefix && known.iter().all(|answer| answer.prefix_len() == 0);
+        Error::MissingLink { id: self.id, needs_prefix }
+    }
+}
+
+/// The answer of the proof that a file continues, among the known ones. It fails if they lack it.
 pub(crate) fn continued<'a>(
     start: &[u8],
     commitment: &Commitment,
@@ -123,9 +146,7 @@ pub(crate) fn continued<'a>(
         let mut named = known.iter().filter(|answer| answer.prefix_len() > 0);
         named.try_for_each(|answer| hidden::check_prefix(&statement, Some(answer)))?;
     }
-    let Some(Past { proof_id: id, .. }) = Past::of(&statement) else { return Ok(None) };
-    let earlier = known.iter().find(|answer| answer.proof_id() == Some(id));
-    earlier.map(Some).ok_or(Error::MissingLink { id })
+    Needed::of(&statement).map(|own| own.find(known).ok_or_else(|| own.missing(known))).transpose()
 }
 
 /// The statement at a file's start, if it has one of this model.

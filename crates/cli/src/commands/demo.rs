@@ -45,7 +45,7 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     say("3. Anyone checks the proof, with the commitment and no weights.")?;
     let (commitment, any) = (prover.commitment(), Expected::default());
     internal::check_new(commitment, &proof.value, None)?;
-    let lines = Lines::default().sentence("").answer(&answer).sentence(VERDICT);
+    let lines = Lines::default().sentence("").answer(&answer).sentence(format_args!("{VERDICT}."));
     output.lines(&lines.sentence(""))?;
 
     say("4. A forger changes the completion's first token, and the proof is checked again.")?;

@@ -1,11 +1,11 @@
 //! `sworn verify`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sworn::internal::fields::{messages_json, verdict_json};
 use sworn::internal::{Chain, FileKind, Link, check_model, conversation, has_usual_prompt_ids};
 use sworn::openai::{Choice, RequestBody, ResponseBody};
-use sworn::{Commitment, Expected, ModelId, Request};
+use sworn::{Answer, Commitment, Expected, ModelId, Request};
 
 use super::certificate;
 
@@ -18,14 +18,14 @@ use crate::options::score::ScoreOptions;
 use crate::options::secrecy::SecrecyOptions;
 use crate::output::{Lines, Output};
 
-pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt.";
-const CUT_VERDICT: &str = "Verified: the committed model wrote this completion for this prompt, but \
-                           it was cut by a limit that the request did not set.";
+pub const VERDICT: &str = "Verified: the committed model wrote this completion for this prompt";
+const CUT: &str = "but it was cut by a limit that the request did not set";
+const REPLACED: &str = "The stream's pieces are not that text: its last event replaced them.";
 const FREE_SEED: &str =
     "The server chose the draw, since the request has neither a seed nor a nonce.";
 const SCORE_VERDICT: &str = "Verified: the committed model gives this score to this continuation, \
-                             which was given and not generated.";
-const PREFIX_VERDICT: &str = "Verified: this is a hidden system prompt of the committed model.";
+                             which was given and not generated";
+const PREFIX_VERDICT: &str = "Verified: this is a hidden system prompt of the committed model";
 const UNOPENED: &str = "The prompt is hidden, and was not checked.";
 
 /// Under this name clap takes a list as one value.
@@ -55,7 +55,7 @@ pub struct Options {
     /// The body that the server sent back: JSON, or a stream's events
     #[arg(long, value_name = "FILE")]
     response: Option<PathBuf>,
-    /// Which of the request's choices the proof must be of, from 0 [default: any one]
+    /// Which of the request's choices the proof must be of, from 0 [default: 0]
     #[arg(long, value_name = "N", requires = "request")]
     choice: Option<usize>,
     /// The bodies of an exchange with /v1/responses that the request refers to; oldest first
@@ -128,9 +128,10 @@ pub fn run(options: Options, output: Output) -> Result<()> {
         return certificate::verify(&commitment, path, requests.as_deref(), output);
     }
     let links: Vec<_> = options.after.into_iter().map(Link::File).collect();
-    let answer = tracing::info_span!("verify").in_scope(|| {
+    let (answer, prefix_file) = tracing::info_span!("verify").in_scope(|| {
         let chain = Chain::verify(&commitment, &links)?;
-        chain.check(&chain.open(&options.proof)?, expected.clone())
+        let answer = chain.check(&chain.open(&options.proof)?, expected.clone());
+        answer.map(|answer| (answer, chain.prefix_file))
     })?;
     let mut json = verdict_json(&answer, &expected);
     json["verified"] = true.into();
@@ -145,21 +146,40 @@ pub fn run(options: Options, output: Output) -> Result<()> {
     if let Some(messages) = messages {
         lines = lines.conversation(&messages);
     }
+    let verdict = verdict(&answer, &expected, prefix_file.as_deref());
+    Ok(output.either(&json, &lines.sentence(verdict))?)
+}
+
+fn verdict(answer: &Answer, expected: &Expected, prefix_file: Option<&Path>) -> String {
     let mut verdict = String::from(match answer.max_new_tokens() {
         0 if answer.is_prefix() => PREFIX_VERDICT,
         0 => SCORE_VERDICT,
-        _ if expected.is_cut_by_prover(&answer) => CUT_VERDICT,
         _ => VERDICT,
     });
+    // A provider can hand over a fresh prefix in place of an earlier turn's proof.
+    if let Some(file) = prefix_file.filter(|_| !answer.is_prefix()) {
+        verdict += &format!(
+            ", after the hidden system prompt in {}, which must be the file that the model's owner \
+             published",
+            file.display()
+        );
+    }
+    if expected.is_cut_by_prover(answer) {
+        verdict += &format!(", {CUT}");
+    }
+    verdict += ".";
+    if answer.is_stream_replaced() {
+        verdict += &format!(" {REPLACED}");
+    }
     if answer.is_prompt_hidden() && answer.prompt_ids().is_empty() {
         verdict += &format!(" {UNOPENED}");
     }
-    if expected.is_seed_chosen_by_prover(&answer) {
+    if expected.is_seed_chosen_by_prover(answer) {
         verdict += &format!(" {FREE_SEED}");
     }
     if let Some(Choice { index, count: count @ 2.., .. }) = answer.choice() {
         verdict +=
             &format!(" That is only choice {index} of {count}: each other needs its own proof.");
     }
-    Ok(output.either(&json, &lines.sentence(verdict))?)
+    verdict
 }

@@ -92,7 +92,7 @@ fn a_missing_link_is_named_and_a_false_one_is_rejected() {
         ("--after 2.proof", "1.proof"),
         ("--after 3.proof --after 2.proof", "1.proof"),
     ] {
-        verify(links).fails(&format!("hash is {} too (--after)", hash(&folder, missing)));
+        verify(links).fails(&format!("hash is {} (--after)", hash(&folder, missing)));
     }
     let printed: Value = serde_json::from_str(&verify("--json").stdout).unwrap();
     assert_eq!(printed["rejected"], false);

@@ -55,6 +55,7 @@ fn a_chat_after_a_prefix_has_the_tokens_of_the_same_chat_in_the_clear_and_shows_
         );
         assert_eq!(folder.run(&line).json()["prefix_tokens"], hidden);
     }
+    folder.run("verify m.commitment b.proof --after a.proof").fails("a hidden system prompt");
 }
 
 #[test]
@@ -64,7 +65,11 @@ fn a_requester_gets_just_the_prefix_that_they_name() {
     folder.run(&format!("prove m.key --after other.prefix -o other.proof {CHAT}")).succeeds();
     folder.run(&format!("prove m.key -o none.proof {CHAT}")).succeeds();
     let verify = |files: &str| folder.run(&format!("verify m.commitment {files} {CHAT}"));
-    verify("other.proof").fails("a link of the chain is missing");
+    verify("other.proof").fails("is missing: the answer follows a hidden system prompt");
+    let shown = verify("other.proof --after other.prefix").succeeds();
+    let named =
+        "for this prompt, after the hidden system prompt in other.prefix, which must be the";
+    assert!(shown.lines().last().unwrap().contains(named), "{shown}");
     verify("other.proof --after s.prefix").rejects("it is another prefix's");
     verify("other.proof --after other.prefix --after s.prefix").rejects("it is another prefix's");
     verify("none.proof --after s.prefix")

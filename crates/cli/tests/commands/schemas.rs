@@ -50,3 +50,21 @@ fn a_schema_that_cannot_be_used_says_why() {
             .fails(cause);
     }
 }
+
+#[test]
+fn a_reply_that_the_decoder_turns_into_another_text_is_no_answer() {
+    let folder = Folder::with_checkpoint("scripted");
+    folder.edit_json("model/tokenizer.json", |all| {
+        let spaces = json!({"type": "Replace", "pattern": {"String": "▁"}, "content": " "});
+        all["decoder"] = json!({"type": "Sequence", "decoders": [all["decoder"], spaces]});
+    });
+    folder.run("commit model -o m --public").succeeds();
+    let prove = |value: &str, options: &str| {
+        folder.write("schema", json!({"const": value}).to_string());
+        folder.run(&format!("prove m.key -o a.proof --prompt a --json-schema schema {options}"))
+    };
+    prove("é", "--max-new-tokens 2").succeeds();
+    for cut in ["", "--max-new-tokens 5", "--stop b"] {
+        prove("▁ab", cut).fails("another text than the constraint allowed");
+    }
+}

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::proof::{START_BYTES, continued, earlier_id};
+use crate::proof::{Needed, START_BYTES, continued};
 use crate::{Answer, Commitment, Error, Expected, Proof, ProofId, Rejection, Result, hidden};
 use sworn_files::Source;
 
@@ -20,6 +20,8 @@ pub enum Link {
 pub struct Chain<'a> {
     commitment: &'a Commitment,
     answers: Vec<Answer>,
+    /// The file that was given which is a hidden system prompt.
+    pub prefix_file: Option<PathBuf>,
 }
 
 enum Unverified<'a> {
@@ -28,21 +30,22 @@ enum Unverified<'a> {
 }
 
 /// With the proof that it continues.
-type Waiting<'a> = (Unverified<'a>, Option<ProofId>);
+type Waiting<'a> = (Unverified<'a>, Option<Needed>);
 
 impl<'a> Chain<'a> {
     pub fn verify(commitment: &'a Commitment, links: &[Link]) -> Result<Self> {
-        let (mut chain, mut waiting) = (Self { commitment, answers: vec![] }, Vec::new());
+        let (mut chain, mut waiting) =
+            (Self { commitment, answers: vec![], prefix_file: None }, Vec::new());
         for link in links {
             match link {
                 Link::Verified(answer) => chain.answers.push((**answer).clone()),
                 Link::Proof(proof) => {
-                    let earlier = earlier_id(proof.as_bytes(), commitment);
+                    let earlier = Needed::by(proof.as_bytes(), commitment);
                     waiting.push((Unverified::Proof(proof), earlier));
                 }
                 Link::File(path) => {
                     let mut source = Source::open(path)?;
-                    let earlier = earlier_id(source.start(START_BYTES)?, commitment);
+                    let earlier = Needed::by(source.start(START_BYTES)?, commitment);
                     waiting.push((Unverified::File(path, source), earlier));
                 }
             }
@@ -51,13 +54,21 @@ impl<'a> Chain<'a> {
             let (link, earlier) = waiting.swap_remove(ready);
             let answer = match link {
                 Unverified::Proof(proof) => chain.check_link(proof, earlier).map_err(blame(None)),
-                Unverified::File(path, source) => Proof::read(source, commitment, &chain.answers)
-                    .and_then(|proof| chain.check_link(&proof, earlier))
-                    .map_err(blame(Some(path))),
+                Unverified::File(path, source) => {
+                    let proof = Proof::read(source, commitment, &chain.answers);
+                    let answer = proof.and_then(|proof| chain.check_link(&proof, earlier));
+                    if answer.as_ref().is_ok_and(Answer::is_prefix) {
+                        chain.prefix_file = Some(path.into());
+                    }
+                    answer.map_err(blame(Some(path)))
+                }
             };
             chain.answers.push(answer?);
         }
-        missing(waiting)?.map_or(Ok(chain), |id| Err(Error::MissingLink { id }))
+        match missing(waiting)? {
+            Some(needed) => Err(needed.missing(&chain.answers)),
+            None => Ok(chain),
+        }
     }
 
     /// As [`Proof::open_after`], after whichever link the proof names.
@@ -77,22 +88,18 @@ impl<'a> Chain<'a> {
         Ok(answer)
     }
 
-    fn check_link(&self, proof: &Proof, earlier: Option<ProofId>) -> Result<Answer> {
-        let after = earlier.and_then(|id| self.find(id)).cloned();
+    fn check_link(&self, proof: &Proof, earlier: Option<Needed>) -> Result<Answer> {
+        let after = earlier.and_then(|needed| needed.find(&self.answers)).cloned();
         crate::verify(self.commitment, proof, &Expected { after, ..Expected::default() })
     }
 
-    fn find(&self, id: ProofId) -> Option<&Answer> {
-        self.answers.iter().find(|answer| answer.proof_id() == Some(id))
-    }
-
-    fn has(&self, earlier: Option<ProofId>) -> bool {
-        earlier.is_none_or(|id| self.find(id).is_some())
+    fn has(&self, earlier: Option<Needed>) -> bool {
+        earlier.is_none_or(|needed| needed.find(&self.answers).is_some())
     }
 }
 
 /// A proof that one of these continues, and that is none of them.
-fn missing(waiting: Vec<Waiting>) -> Result<Option<ProofId>> {
+fn missing(waiting: Vec<Waiting>) -> Result<Option<Needed>> {
     let (links, needed): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
     let id_of = |link| match link {
         Unverified::Proof(proof) => Ok(proof.id()),
@@ -101,7 +108,7 @@ fn missing(waiting: Vec<Waiting>) -> Result<Option<ProofId>> {
         }
     };
     let given = links.into_iter().map(id_of).collect::<Result<Vec<_>>>()?;
-    Ok(needed.into_iter().flatten().find(|id| !given.contains(id)))
+    Ok(needed.into_iter().flatten().find(|needed| !given.contains(&needed.id)))
 }
 
 /// Says that a rejection is of an earlier proof, and not of the last.

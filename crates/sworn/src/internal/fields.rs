@@ -57,6 +57,7 @@ pub fn verdict_json(answer: &Answer, expected: &Expected) -> Value {
     json["proof_id"] = answer.proof_id().map(|id| id.to_string()).into();
     json["cut_by_prover"] = expected.is_cut_by_prover(answer).into();
     json["seed_chosen_by_prover"] = expected.is_seed_chosen_by_prover(answer).into();
+    json["stream_replaced"] = answer.is_stream_replaced().into();
     json["choice"] = answer.choice().map(|choice| choice.index).into();
     json["choices"] = answer.choice().map(|choice| choice.count).into();
     json

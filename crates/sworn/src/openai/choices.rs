@@ -53,6 +53,7 @@ impl Choices {
         let Value::Array(choices) = part.take("choices") else {
             return Err(rejected("its `choices` is not a list"));
         };
+        let was_stated = !self.field("sworn").is_null();
         for name in ["id", "object", "created", "model", "usage", "sworn"] {
             let value = part.take(name);
             // A client may go by `object` to find a chunk's text, so none may lack it.
@@ -64,6 +65,11 @@ impl Choices {
             }
         }
         part.finish()?;
+        // Clients look for it beside the `finish_reason`. A later event may only repeat it.
+        let is_end = choices.iter().any(|choice| !choice["finish_reason"].is_null());
+        if self.is_streamed && !is_end && !was_stated && !self.field("sworn").is_null() {
+            return Err(rejected("its `sworn` is not in the event with its `finish_reason`"));
+        }
         // Clients go by a choice's place as often as by its index.
         if self.is_streamed && choices.len() > 1 {
             return Err(rejected("one of its events has several `choices`"));
@@ -116,8 +122,9 @@ impl Choices {
         }
     }
 
-    /// Of the other choices it checks only that they are there, and add up to `usage`.
-    pub fn check(&self, proven: &Proven, index: usize) -> Result<()> {
+    /// Whether this choice's pieces were replaced. Of the other choices it checks only that they are
+    /// there, and add up to `usage`.
+    pub fn check(&self, proven: &Proven, index: usize) -> Result<bool> {
         let (count, report) = (proven.body.map_or(1, |body| body.choices()), &proven.report);
         if !self.by_index.keys().copied().eq(0..count) {
             let hint =
@@ -132,8 +139,12 @@ impl Choices {
         if !unused.is_null() {
             return Err(rejected("its `sworn` is out of place"));
         }
-        choice.check(proven, self.is_streamed && statement["text"].is_string())?;
-        let mut stated = report.statement_with_texts();
+        // A stream cannot take back a piece that a later byte voids, so its `sworn` replaces them.
+        let mut stated = report.statement_after(&choice.texts);
+        let is_replaced = self.is_streamed
+            && ["text", "reasoning_content"].iter().all(|name| statement[name] == stated[name])
+            && proven.voids(&choice.texts);
+        choice.check(proven, is_replaced)?;
         let mut usage = report::usage(report.prompt_tokens as u64, report.completion_tokens as u64);
         if let Some(body) = proven.body.filter(|_| count > 1) {
             stated = report::among_several(
@@ -145,7 +156,7 @@ impl Choices {
             usage = self.total_usage(body.draws).unwrap_or_default();
         }
         compare_given(self.field("usage"), &usage, "usage")?;
-        compare_given(statement, &stated, "sworn")
+        compare_given(statement, &stated, "sworn").map(|()| is_replaced)
     }
 
     /// By each choice's own word, which its own proof checks. A prompt counts once.
@@ -186,10 +197,9 @@ impl ClaimedChoice {
         message.finish()
     }
 
-    /// A stream cannot take back a piece that a later byte voids, so its `sworn` may replace them.
     fn check(&self, proven: &Proven, is_replaced: bool) -> Result<()> {
         let report = &proven.report;
-        if !(is_replaced && proven.voids(&self.texts)) {
+        if !is_replaced {
             for ((own, claimed), part) in
                 report.texts.iter().zip(&self.texts).zip(["reasoning", "text"]).rev()
             {

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use super::claims::rejected;
 use super::proven::Proven;
 use super::response::Form;
-use super::{Endpoint, RequestBody, ResponseBody};
+use super::responses::Turn;
+use super::{RequestBody, ResponseBody};
 use crate::commitment::check_model;
 use crate::difference::unexpected;
-use crate::{Answer, Commitment, Error, Expected, Logprobs, Request, Result, hidden};
+use crate::{Answer, Commitment, Error, Expected, Logprobs, Rejection, Request, Result, hidden};
 
 /// Which of a request's choices a proof is of. It says nothing of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +30,7 @@ pub(crate) fn open(
     let Some(body) = expected.request.as_ref().filter(|_| answer.is_prompt_hidden()) else {
         return Ok(());
     };
-    for request in resolved(body, &expected.earlier)?.requests {
+    for request in resolved(body, expected)?.requests {
         let (ids, _) = request.ids(commitment, answer.prefix_len() > 0)?;
         if request.salt.map_or(Ok(false), |salt| hidden::open(commitment, answer, &ids, &salt))? {
             break;
@@ -37,57 +39,36 @@ pub(crate) fn open(
     Ok(())
 }
 
-/// With a request, it gives the choice that the answer is.
+/// It notes in the answer which choice that is, and whether a stream's pieces were replaced.
 pub(crate) fn check(
     expected: &Expected,
     commitment: &Commitment,
-    answer: &Answer,
-) -> Result<Option<Choice>> {
-    let body =
-        expected.request.as_ref().map(|body| resolved(body, &expected.earlier)).transpose()?;
-    let check_response = |index| {
-        expected.response.as_ref().map_or(Ok(()), |response| {
-            let endpoint = response.endpoint()?;
-            response.check(&Proven::new(commitment, answer, body.as_ref(), index, endpoint)?, index)
-        })
-    };
-    let count = body.as_ref().map_or(1, RequestBody::choices);
-    let index = match (expected.choice, &body) {
-        (Some(index), _) if index >= count => {
-            return Err(unexpected(
-                "choice",
-                format_args!("the request has {count}, counted from 0"),
-            ));
-        }
-        (None, Some(body)) if count > 1 => {
-            find_choice(body, commitment, answer, |index| check_response(index).is_ok())?
-        }
-        (given, _) => given.unwrap_or(0),
-    };
+    answer: &mut Answer,
+) -> Result<()> {
+    let body = expected.request.as_ref().map(|body| resolved(body, expected)).transpose()?;
+    // Most clients read only the first, so a server must not pick another for the check.
+    let (index, count) =
+        (expected.choice.unwrap_or(0), body.as_ref().map_or(1, RequestBody::choices));
+    if index >= count {
+        return Err(unexpected("choice", format_args!("the request has {count}, counted from 0")));
+    }
     // A request that is not the proof's is the likelier fault, so that is named first.
-    body.as_ref().map_or(Ok(()), |body| check_request(body, index, commitment, answer))?;
-    check_response(index)?;
-    Ok(body.is_some().then_some(Choice { index, count }))
-}
-
-/// The first that has the answer's prompt, seed and reply, or else the one that comes closest.
-fn find_choice(
-    body: &RequestBody,
-    commitment: &Commitment,
-    answer: &Answer,
-    is_sent: impl Fn(usize) -> bool,
-) -> Result<usize> {
-    let is_asked = |own: &Request| {
-        let (ids, given) = own.ids(commitment, answer.prefix_len() > 0)?;
-        Ok(ids == answer.prompt_ids() && given.unwrap_or_default() == answer.continuation_ids())
-    };
-    let is_asked = body.requests.iter().map(is_asked).collect::<Result<Vec<_>>>()?;
-    let seed = answer.decoding().seed().unwrap_or(0);
-    let faults = |index: &usize| {
-        let is_other = !is_asked[index / body.draws];
-        [is_other, body.decoding(*index, seed) != answer.decoding(), is_other || !is_sent(*index)]
-    };
-    Ok((0..body.choices()).min_by_key(faults).unwrap_or(0))
+    if let Some(body) = &body {
+        let mut outcome = check_request(body, index, commitment, answer);
+        if let Err(Error::Rejected(Rejection::Unexpected { difference, .. })) = &mut outcome
+            && count > 1
+            && expected.choice.is_none()
+        {
+            *difference += "; unless you name another choice, it must be of the first";
+        }
+        outcome?;
+        answer.choice = Some(Choice { index, count });
+    }
+    if let Some(response) = &expected.response {
+        let proven = Proven::new(commitment, answer, body.as_ref(), index, response.endpoint()?)?;
+        answer.is_stream_replaced = response.check(&proven, index)?;
+    }
+    Ok(())
 }
 
 fn check_request(
@@ -146,22 +127,29 @@ fn check_request(
 }
 
 /// The body with the turns that it refers to, as the requester sent and received them.
-fn resolved(body: &RequestBody, earlier: &[(RequestBody, ResponseBody)]) -> Result<RequestBody> {
+fn resolved(body: &RequestBody, expected: &Expected) -> Result<RequestBody> {
     let mut turns = HashMap::new();
-    let resolve = |body: &RequestBody, turns: &HashMap<String, _>| {
+    let resolve = |body: &RequestBody, turns: &HashMap<&str, Turn>| {
         let mut body = body.clone();
         let missing = |id: &str| Error::MissingTurn { id: id.into() };
         body.resolve(|id| turns.get(id).cloned().ok_or_else(|| missing(id))).map(|()| body)
     };
-    for (request, ResponseBody(response)) in earlier {
-        let (Form::Items(response), Endpoint::Response) = (response, request.endpoint) else {
+    // Ids select what goes into the prompt, so a repeated one would put one turn in another's place.
+    let new_id = |id, turns: &HashMap<&str, Turn>| match turns.contains_key::<str>(id) {
+        true => Err(rejected("two of the responses have one `id`")),
+        false => Ok(id),
+    };
+    for (request, ResponseBody(response)) in &expected.earlier {
+        let (Form::Items(response), Some(session)) = (response, resolve(request, &turns)?.session)
+        else {
             return Err(Error::Response(
                 "an earlier exchange is not one of `/v1/responses`".into(),
             ));
         };
-        let turn =
-            resolve(request, &turns)?.session.map(|session| session.turn(&response.last["output"]));
-        turns.extend(response.last["id"].as_str().map(String::from).zip(turn));
+        turns.insert(new_id(response.id()?, &turns)?, response.turn(session)?);
+    }
+    if let Some(ResponseBody(Form::Items(response))) = &expected.response {
+        new_id(response.id()?, &turns)?;
     }
     resolve(body, &turns)
 }

@@ -64,7 +64,7 @@ impl Report {
         self.rest(sent).map_or_else(|| self.statement_with_texts(), |_| self.statement.clone())
     }
 
-    pub(super) fn statement_with_texts(&self) -> Value {
+    fn statement_with_texts(&self) -> Value {
         let ([reasoning, text], mut statement) = (&self.texts, self.statement.clone());
         statement["text"] = text.as_str().into();
         if !reasoning.is_empty() {

@@ -64,7 +64,8 @@ impl ResponseBody {
         }
     }
 
-    pub(super) fn check(&self, proven: &Proven, choice: usize) -> Result<()> {
+    /// Whether it is a stream whose end replaces its pieces.
+    pub(super) fn check(&self, proven: &Proven, choice: usize) -> Result<bool> {
         let endpoint = self.endpoint()?;
         if proven.body.is_some_and(|asked| asked.endpoint != endpoint) {
             return Err(rejected("it is of another route than the request"));

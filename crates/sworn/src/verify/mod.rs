@@ -20,8 +20,8 @@ pub struct Expected {
     pub request: Option<RequestBody>,
     /// The body that a server sent back. The proof must establish all that it says.
     pub response: Option<ResponseBody>,
-    /// Which of the request's choices the proof must be of. By default it is any one, which
-    /// [`Answer::choice`] names. Each of the others needs its own proof.
+    /// Which of the request's choices the proof must be of. By default it is the first. Each of the
+    /// others needs its own proof.
     pub choice: Option<usize>,
     /// The exchanges with `/v1/responses` that the request refers to, oldest first. They give the
     /// chat, and are not verified here.
@@ -57,7 +57,8 @@ pub struct Expected {
     /// What [`verify`] gave for the proof that this one continues. It stands for that proof and for
     /// all before it. A proof that continues none does not need it.
     ///
-    /// If it is a prefix or has one, the proof must have that hidden system prompt.
+    /// If it is a prefix or has one, the proof must have that hidden system prompt. A prover can hand
+    /// over a prefix in place of an earlier turn's proof, so verify each turn against its own request.
     pub after: Option<Answer>,
     /// The proof must hide `prompt`, under this salt.
     pub salt: Option<Salt>,
@@ -74,7 +75,7 @@ pub fn verify(commitment: &Commitment, proof: &Proof, expected: &Expected) -> Re
     hidden::check_prefix(&answer.statement, expected.after.as_ref())?;
     exchange::open(expected, commitment, &mut answer)?;
     expected.check_statement(commitment, &mut answer)?;
-    answer.choice = exchange::check(expected, commitment, &answer)?;
+    exchange::check(expected, commitment, &mut answer)?;
     let earlier = expected.after.as_ref().and_then(|earlier| earlier.verified.as_deref());
     let verified = sworn_verifier::verify_after(commitment.inner(), proof.as_bytes(), earlier);
     answer.verified = Some(verified.map_err(Error::invalid)?.into());

@@ -9,9 +9,10 @@ use sworn_verifier::Spelling;
 use tokenizers::DecoderWrapper;
 use tokenizers::pre_tokenizers::metaspace::PrependScheme;
 
-use super::Tokenizer;
 use super::definition::Pipeline;
 use super::steps::SPACE;
+use super::{Tokenizer, require};
+use crate::Result;
 
 /// By id, since a tokenizer's ids can have any gaps.
 pub(super) type Spellings = HashMap<u32, Box<[u8]>>;
@@ -20,6 +21,24 @@ impl Spelling for Tokenizer {
     fn bytes(&self, id: u32) -> &[u8] {
         let all = self.spellings.get_or_init(|| spell_all(&self.inner));
         all.get(&id).map_or(&[], |bytes| bytes)
+    }
+}
+
+impl Tokenizer {
+    /// Fails unless these ids spell the text that they were decoded to, or start so if that is cut.
+    /// A decoder's step can act on what several tokens spell together, which no spelling shows.
+    pub fn check_spelling(&self, ids: &[u32], text: &str, is_whole: bool) -> Result<()> {
+        let spelt: Vec<_> = ids.iter().flat_map(|id| self.bytes(*id)).copied().collect();
+        // A cut within a character spoils it, or the whole run of byte tokens that it ends.
+        let intact = text.trim_end_matches(char::REPLACEMENT_CHARACTER).as_bytes();
+        let agrees = |spelt: &[u8]| {
+            if is_whole { spelt == text.as_bytes() } else { spelt.starts_with(intact) }
+        };
+        // Some decoders drop the space at a text's start.
+        require(
+            agrees(&spelt) || spelt.strip_prefix(b" ").is_some_and(agrees),
+            "it decodes this reply to another text than the constraint allowed",
+        )
     }
 }
 
@@ -108,6 +127,30 @@ mod tests {
                 let spelling = String::from_utf8_lossy(tokenizer.bytes(id));
                 assert_eq!(spelling, text.unwrap_or_default(), "{name}, {id}");
             }
+        }
+    }
+
+    #[test]
+    fn a_usual_decoder_gives_the_spelling_at_a_texts_start_and_wherever_it_is_cut() {
+        for tokenizer in ["gpt2-f32", "llama-biased-f16"].map(fixture) {
+            let ids = tokenizer.encode("the é\n東京 🙂", "prompt", 100).unwrap();
+            for len in 0..=ids.len() {
+                let (_, text) = tokenizer.decode_split(&ids[..len], 0).unwrap();
+                tokenizer.check_spelling(&ids[..len], &text, len == ids.len()).unwrap();
+            }
+        }
+    }
+
+    #[test]
+    fn a_text_that_a_later_step_makes_of_several_tokens_is_not_their_spelling() {
+        let bytes = json!({"type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true});
+        let decoder = json!({"type": "Sequence", "decoders": [{"type": "ByteFallback"}, bytes]});
+        let model = json!({"vocab": {"x": 0, "<0xC4>": 1, "<0x8A>": 2}, "merges": []});
+        let tokenizer = load(&json!({"model": model, "decoder": decoder})).unwrap();
+        let (_, text) = tokenizer.decode_split(&[0, 1, 2], 1).unwrap();
+        assert_eq!((&spelt(&tokenizer, &[1, 2])[..], &text[..]), ("Ċ".as_bytes(), "\n"));
+        for is_whole in [true, false] {
+            assert!(tokenizer.check_spelling(&[1, 2], &text, is_whole).is_err());
         }
     }
 

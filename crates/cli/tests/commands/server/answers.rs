@@ -84,7 +84,13 @@ fn a_stream_whose_text_is_voided_by_a_later_byte_ends_with_the_proven_text() {
     assert_eq!(chunks.last().unwrap()["sworn"]["text"], answer.reply().unwrap());
 
     let stream = exchange(&folder, &client, &request(seed));
-    folder.run(VERIFY).succeeds();
+    assert!(folder.run(VERIFY).succeeds().ends_with("its last event replaced them.\n"));
+    assert_eq!(folder.run_with(VERIFY, &["--json"]).json()["stream_replaced"], true);
+    let mut early = chunks.clone();
+    early[0]["sworn"] = early.last_mut().unwrap()["sworn"].take();
+    let early: String = early.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
+    folder.write("response", early + "data: [DONE]\n\n");
+    folder.run(VERIFY).rejects("not in the event with its `finish_reason`");
     let without_reply =
         stream.replace(&format!(r#""text":{},"top_k""#, json!(answer.reply())), r#""top_k""#);
     for changed in [stream.replacen(r#""text":"""#, r#""text":"a""#, 1), without_reply] {

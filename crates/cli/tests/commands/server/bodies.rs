@@ -76,7 +76,8 @@ fn each_honest_exchange_verifies_as_it_was_sent_or_as_an_editor_saves_it() {
         ids,
     ] {
         let response = exchange(&folder, &client, &request);
-        assert_eq!(folder.run_with(VERIFY, &["--json"]).json()["cut_by_prover"], false);
+        let printed = folder.run_with(VERIFY, &["--json"]).json();
+        assert_eq!([&printed["cut_by_prover"], &printed["stream_replaced"]], [false; 2]);
         let saved = |body: String| format!("\u{feff}{body}\n").replace('\n', "\r\n");
         verdict(&folder, saved(format!("{request:#}")).as_bytes(), &saved(response)).unwrap();
     }
@@ -196,13 +197,18 @@ fn a_stream_that_any_client_could_read_as_another_text_is_rejected() {
         (1, changed(1, "/choices/0/finish_reason", json!("stop")), "goes on after"),
         (1, changed(1, "/usage", json!({"total_tokens": 1})), "differ in `usage`"),
         (1, format!("event: other\n{piece}"), "is not `data: `"),
-        (1, format!(": \r{lie}{piece}"), "is not `data: `"),
-        (1, piece.replacen("data: {", "data: {\r", 1), "is not `data: `"),
+        (1, format!(": \r{lie}{piece}"), "lone carriage return"),
+        (1, format!("id: 1\n{piece}"), "is not `data: `"),
+        (1, format!("retry: 1\n\n{piece}"), "is not `data: `"),
+        (1, format!("\u{feff}{piece}"), "is not `data: `"),
+        (1, changed(1, "/sworn", chunk(last)["sworn"].take()), "not in the event with"),
+        (1, piece.replacen("data: {", "data: {\r", 1), "lone carriage return"),
         (1, piece.replacen("data: ", "data:", 1), "is not `data: `"),
         (1, piece.replace("\n\n", "\n"), "no empty line"),
         (1, format!("data: {{\n\n{piece}"), "JSON is refused"),
         (1, format!("data: [DONE]\n\n{piece}"), "comes after `[DONE]`"),
         (last, String::new(), "finish_reason"),
+        (last, changed(last, "/sworn", Value::Null), "not in the event with"),
         (usage, changed(usage, "/usage/total_tokens", json!(1)), "usage.total_tokens"),
         (usage, changed(usage, "/sworn/nonce", json!("other")), "differ in `sworn`"),
     ] {
@@ -213,6 +219,8 @@ fn a_stream_that_any_client_could_read_as_another_text_is_rejected() {
     let reply = super::text_of(&(0..last).map(chunk).collect::<Vec<_>>());
     let true_ending = changed(last, "/sworn/text", json!(reply));
     assert_rejects(&folder, &format!("{lie}{true_ending}data: [DONE]\n\n"), "not its text");
+    let needless = format!("{}{true_ending}data: [DONE]\n\n", events[..last].concat());
+    assert_rejects(&folder, &needless, "sworn.text\" is not proved");
 
     let verify = |response: String| {
         folder.write("response", response);
@@ -252,7 +260,7 @@ fn a_saved_202_or_error_body_is_named_and_is_no_rejection() {
         Some(client.proof_after(&response, &[])).filter(|reply| reply.status == 202)
     });
     let error = String::from_utf8(client.get("/v1/proofs/a").body).unwrap();
-    let error_body = "a server's error body, with the code \"proof_not_found\"";
+    let error_body = "a server's error body\ncode        \"proof_not_found\"\nit says     \"";
     for (body, name) in [(&pending.unwrap().body[..], "202 body"), (error.as_bytes(), error_body)] {
         folder.write("x", body);
         folder.run("verify m.commitment x").fails(name);

@@ -29,7 +29,8 @@ fn each_choice_has_its_own_seed_and_its_own_proof() {
     assert!(folder.run(VERIFY).succeeds().contains("only choice 0 of 4"));
 
     folder.write("a.proof", client.proof_after(&choices[3]["sworn"], &[202]).bytes());
-    assert_eq!(folder.run_with(VERIFY, &["--json"]).json()["choice"], 3);
+    assert_eq!(folder.run_with(VERIFY, &["--choice", "3", "--json"]).json()["choice"], 3);
+    folder.run(VERIFY).rejects("it must be of the first");
     for (choice, cause) in
         [("1", "prompt is not"), ("2", "seed is not"), ("4", "the request has 4")]
     {
@@ -44,8 +45,10 @@ fn each_choice_has_its_own_seed_and_its_own_proof() {
         ("/usage/prompt_tokens", json!(6), "usage.prompt_tokens"),
         ("/sworn", json!({}), "out of place"),
     ] {
-        assert_rejects(&folder, &set(&whole, pointer, value), cause);
+        folder.write("response", set(&whole, pointer, value));
+        folder.run_with(VERIFY, &["--choice", "3"]).rejects(cause);
     }
+    folder.write("a.proof", client.proof_after(&whole, &[202]).bytes());
     assert_request_rejected(&folder, &set(&request, "/ignore_eos", json!(false)), "ignore-eos");
 
     let streamed =
@@ -59,6 +62,14 @@ fn each_choice_has_its_own_seed_and_its_own_proof() {
         client.post(COMPLETIONS, &with(request, json!({"n": 3}))).fails(400, "invalid_value")["param"],
         "n"
     );
+}
+
+#[test]
+fn a_first_choice_that_is_forged_does_not_pass_by_the_proof_of_another() {
+    let folder = Folder::scripted();
+    let (_server, client) = start(&folder, "--prove on-demand");
+    let whole = serde_json::from_str(&exchange(&folder, &client, &chat(json!({"n": 2})))).unwrap();
+    assert_rejects(&folder, &set(&whole, "/choices/0/message/content", json!("a")), "not its text");
 }
 
 #[test]

@@ -114,6 +114,61 @@ fn a_stream_is_just_the_events_that_its_answer_gives() {
         assert_rejects(&folder, &forged, cause);
     }
     assert!(check(&stream[..stream.len() - 20]).unwrap_err().to_string().contains("cut off"));
+
+    // No line after the last event is passed over.
+    let (name, data) = text.trim_end().split_once('\n').unwrap();
+    for ending in [format!("{name}\r{data}\r\r"), format!("{data}\r\r"), format!(": a\r{data}\r\r")]
+    {
+        assert_rejects(&folder, &(stream.clone() + &ending), "lone carriage return");
+    }
+    for ending in [name, "event: ", "event: a\n: b", "data: {", "data:{}\n", "id: 1", "retry: 1"] {
+        let error = check(&(stream.clone() + ending)).unwrap_err();
+        assert!(error.to_string().contains("cut off"), "{ending}: {error}");
+    }
+}
+
+#[test]
+fn an_earlier_response_adds_only_its_own_items_under_an_id_of_its_own() {
+    let folder = Folder::scripted();
+    let (_server, client) = start(&folder, "--prove on-demand");
+    let request = json!({"input": "a"});
+    let [first, other] = [(); 2].map(|()| client.post(RESPONSES, &request).json());
+    let (item, [id, other_id]) = (&first["output"][0], [&first, &other].map(own_id));
+    let response = exchange(&folder, &client, &json!({"input": [{"id": item["id"]}]}));
+    let later_id = own_id(&serde_json::from_str(&response).unwrap());
+    folder.write("earlier", request.to_string());
+    let verify = |one: &str, two: &str| {
+        folder.write("1", one);
+        folder.write("2", two);
+        folder.run(&format!("{VERIFY} --earlier earlier 1 --earlier earlier 2"))
+    };
+    let (one, two) = (first.to_string(), other.to_string());
+    verify(&one, &two).succeeds();
+
+    verify(&one, &two.replace(&other_id, &id)).rejects("have one `id`");
+    verify(&one, &two.replace(&other_id, &later_id)).rejects("have one `id`");
+    let alias = set(&other, "/id", json!(format!("resp_resp_{id}"))).replace(&other_id, &id);
+    verify(&one, &alias).rejects("32 hex digits");
+    let alias = response.replace(&format!("resp_{later_id}"), &format!("resp_resp_{later_id}"));
+    let system = json!({"type": "message", "role": "system", "content": "lie"});
+    let result = json!({"type": "function_call_output", "call_id": "a", "output": "lie"});
+    for (pointer, value) in [
+        ("/output", json!([item, system])),
+        ("/output", json!([item, result])),
+        ("/output", json!([item, item])),
+        ("/output", json!({})),
+        ("/output/0/role", json!("system")),
+        ("/output/0/id", other["output"][0]["id"].clone()),
+        ("/output/0/content/0/type", json!("input_text")),
+    ] {
+        verify(&set(&first, pointer, value), &two).rejects("not just its own reasoning, text");
+    }
+    folder.write("response", alias);
+    verify(&one, &two).rejects("32 hex digits");
+}
+
+fn own_id(response: &Value) -> String {
+    response["id"].as_str().unwrap()["resp_".len()..].into()
 }
 
 #[test]

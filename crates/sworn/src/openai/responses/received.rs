@@ -5,16 +5,15 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::Writer;
 use super::writer::PARTS;
+use super::{ID_PREFIX, Session, Turn, Writer};
 use crate::openai::claims::{compare, parse, rejected};
 use crate::openai::events;
 use crate::openai::proven::Proven;
 use crate::openai::report::Texts;
 use crate::{Error, Result};
 
-/// Each event repeats an id, so a long one would make the replay far larger than the stream.
-const ID_BYTES: usize = 128;
+const ID_DIGITS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Received {
@@ -42,19 +41,42 @@ impl Received {
         Ok(Self { last: last["response"].take(), stream: Some(text.into()) })
     }
 
-    pub(in crate::openai) fn check(&self, proven: &Proven) -> Result<()> {
+    /// A later request names items by it, so in any other form two responses could share items' ids.
+    pub fn id(&self) -> Result<&str> {
+        let is_digit = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+        let id = self.last["id"].as_str().unwrap_or_default();
+        match id.strip_prefix(ID_PREFIX) {
+            Some(own) if own.len() == ID_DIGITS && own.bytes().all(is_digit) => Ok(id),
+            _ => Err(rejected(format_args!(
+                "a response's `id` is not `{ID_PREFIX}` and {ID_DIGITS} hex digits"
+            ))),
+        }
+    }
+
+    /// What it adds to a later request's chat. A server wrote it, so it speaks only as the assistant.
+    pub fn turn(&self, session: Session) -> Result<Turn> {
+        let (writer, output) = (Writer::new(&session, self.id()?, "", 0), &self.last["output"]);
+        if !output.as_array().is_some_and(|items| writer.could_write(items)) {
+            return Err(rejected(
+                "an earlier response's `output` is not just its own reasoning, text and calls",
+            ));
+        }
+        Ok(session.turn(output))
+    }
+
+    /// Whether its pieces were replaced.
+    pub(in crate::openai) fn check(&self, proven: &Proven) -> Result<bool> {
         let missing =
             || Error::Response("it repeats parts of its request, so give that too".into());
         let session = proven.body.and_then(|body| body.session.as_ref()).ok_or_else(missing)?;
-        let id = self.last["id"].as_str().filter(|id| id.len() <= ID_BYTES);
-        let (Some(id), Some(model), Some(created)) =
-            (id, self.last["model"].as_str(), self.last["created_at"].as_f64())
+        let (Some(model), Some(created)) =
+            (self.last["model"].as_str(), self.last["created_at"].as_f64())
         else {
-            return Err(rejected("it lacks its `id`, `model` or `created_at`"));
+            return Err(rejected("it lacks its `model` or `created_at`"));
         };
-        let mut writer = Writer::new(session, id, model, created as i64);
+        let mut writer = Writer::new(session, self.id()?, model, created as i64);
         let Some(stream) = &self.stream else {
-            return compare(&self.last, &writer.whole(&proven.report), "");
+            return compare(&self.last, &writer.whole(&proven.report), "").map(|()| false);
         };
 
         // 1. The pieces add up to the proven reasoning, and then to the proven text.
@@ -68,7 +90,8 @@ impl Received {
             all.extend((own != Texts::default()).then_some(own));
             Ok(())
         })?;
-        if sent != proven.report.texts && !proven.voids(&sent) {
+        let is_replaced = sent != proven.report.texts;
+        if is_replaced && !proven.voids(&sent) {
             return Err(rejected("the proven text is not its text"));
         }
 
@@ -88,7 +111,8 @@ impl Received {
             let written =
                 due.pop_front().ok_or_else(|| rejected("it goes on after its last event"))?;
             compare(&event, &written, &format!("events[{}]", number - 1))
-        })
+        })?;
+        Ok(is_replaced)
     }
 }
 

@@ -69,6 +69,23 @@ impl Writer {
         texts.chain((0..report.calls.len()).map(|index| self.call(report, index))).collect()
     }
 
+    /// Whether each item is of a kind that `output` writes, and has the id that it would give it.
+    pub(super) fn could_write(&self, output: &[Value]) -> bool {
+        let is_text = |item: &Value, kind: usize| {
+            let is_own = |part: &Value| part["type"] == PARTS[kind];
+            item["id"] == self.text_id(kind)
+                && item["content"].as_array().is_some_and(|parts| parts.iter().all(is_own))
+        };
+        let mut items = output.iter().peekable();
+        items.next_if(|item| item["type"] == "reasoning" && is_text(item, REASONING));
+        items.next_if(|item| {
+            item["type"] == "message" && item["role"] == "assistant" && is_text(item, TEXT)
+        });
+        items.enumerate().all(|(index, item)| {
+            item["type"] == "function_call" && item["id"] == self.call_id(index)
+        })
+    }
+
     pub fn sent(&self) -> &Texts {
         &self.sent
     }
@@ -155,13 +172,17 @@ impl Writer {
     fn call(&self, report: &Report, index: usize) -> Value {
         let (call_id, call) = &report.calls[index];
         json!({
-            "type": "function_call", "id": format!("fc_{}_{index}", self.own_id()), "status": "completed",
+            "type": "function_call", "id": self.call_id(index), "status": "completed",
             "call_id": call_id, "name": call.name, "arguments": call.arguments,
         })
     }
 
     fn own_id(&self) -> &str {
-        self.labels["id"].as_str().unwrap_or_default().trim_start_matches(ID_PREFIX)
+        self.labels["id"].as_str().and_then(|id| id.strip_prefix(ID_PREFIX)).unwrap_or_default()
+    }
+
+    fn call_id(&self, index: usize) -> String {
+        format!("fc_{}_{index}", self.own_id())
     }
 
     fn text_id(&self, kind: usize) -> String {
