@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use sworn::operators::{self, Builder, Program, Softmax};
+use sworn::operators;
 use sworn::{Commitment, Decoding, Device, Error, Expected, Key, Message, Proof, Prover, Request};
+
+use crate::program::{K, X, program};
 
 const MODEL_ID: &str = "4dcc8eca722ba7567cd1b7852f0ccd68bf8e609af03a53c8039723f5e359a81a";
 const PROMPT: &str = "the rain in the north";
-const X: (&str, &[i64]) = ("x", &[1, -2, 3, 7, 0, -1]);
-const K: (&str, &[i64]) = ("k", &[1, 0, 2, -1, 1, 3, 1, -8, 1]);
 const Y: [i64; 4] = [-7, 223, -63, 202];
 
 fn file(name: &str) -> PathBuf {
@@ -80,30 +80,6 @@ fn a_hiding_key_takes_no_new_sampled_request() {
             matches!(&outcome, Err(Error::Sampling(why)) if why.contains("commit again"));
         assert!(says_why, "{outcome:?}");
     }
-}
-
-/// It has every operator, so that `is_of` goes on knowing programs that were committed.
-fn program() -> Result<Program, operators::BuildError> {
-    let mut builder = Builder::new();
-    let x = builder.public_input("x", &[2, 3], 4)?;
-    let k = builder.private_input("k", &[3, 3], 4)?;
-    let w = builder.weight("w", &[3, 2], 6)?;
-    let w = builder.narrow(w, 6)?;
-    let softmax = Softmax::new(4.0);
-    let causal = builder.causal_attention([x, k, w], &softmax)?;
-    let digits = operators::Digits::new(&[2, 10, 10, 3], 1, 1, &[50, 300]);
-    let whole = builder.attention([x, k, w], &Softmax::with_digits(20.0, digits))?;
-    let product = builder.matmul(x, w)?;
-    let (relu, rescaled) = (builder.relu(product, 10)?, builder.rescale(product, 4)?);
-    let shares = builder.softmax(rescaled, &softmax, 100)?;
-    let best = builder.argmax(rescaled)?;
-    let best = builder.lookup(best, 0, &[3, 5])?;
-    let mut y = builder.multiply(causal, best)?;
-    for term in [whole, relu, builder.affine(shares, 2, 1)?] {
-        y = builder.add(y, term)?;
-    }
-    builder.output("y", y)?;
-    builder.finish()
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod channels;
 mod cluster;
 mod faults;
 mod fleet;
+mod format2;
 mod jobs;
 mod limits;
 mod logprobs;
