@@ -84,6 +84,9 @@ fn a_program_that_reads_a_later_token_is_refused() {
     assert_block_refused(&[earlier, all_rows], "sums an axis of one operand only");
     let picked = Op::Embed { table: INPUT, by: RowId::Token };
     assert_block_refused(&[picked], "has a token axis where none can be");
+    let by_channel =
+        [linear(&[], &[VOCABULARY, TOKEN, EARLIER]), Op::Embed { table: 1, by: RowId::Token }];
+    assert_block_refused(&by_channel, "has a token axis where none can be");
 }
 
 #[test]
@@ -266,6 +269,12 @@ fn a_delta_rule_that_could_wrap_or_whose_operands_do_not_fit_is_refused() {
     // Its states would have one axis twice.
     let square = with_delta_rules(1, 2, |rule| (rule.queries, rule.keys) = (3, 3));
     assert_refused(square, "repeats an axis");
+    // Only its pairs are too large.
+    let mut long = Graph { context: 1 << 18, ..with_delta_rules(1, 2, |_| ()) };
+    long.axes[2] = 1 << 9;
+    Program::load(long.clone()).unwrap();
+    long.axes[2] += 1;
+    assert_refused(long, "is too large a tensor");
     for slope in [0, 1] {
         assert_limit((1 << 23) - 1, "has too large a weight", |largest| {
             let table = Table::with_slope(0, 2, slope, |row| largest as i32 - slope * (3 - row));
@@ -369,6 +378,33 @@ fn a_program_whose_claims_multiply_is_refused() {
     };
     assert_limit(10, "leads to too many claims", doubling);
     assert_refused(doubling(500), "leads to too many claims");
+}
+
+/// The paths that a rule, a method or a past adds leave room for so many further lookups.
+#[test]
+fn claims_are_counted_in_the_largest_circuits() {
+    let most = |kind: usize, graph: Graph| {
+        let loads = |lookups: &usize| {
+            let mut graph = graph.clone();
+            let last = graph.kinds[kind].nodes.pop().unwrap();
+            let stage = &mut graph.kinds[kind];
+            let doubled = (0..3).fold(INPUT, |x, _| stage.push("", linear(&[x, x], &ROW)));
+            stage
+                .nodes
+                .extend(toy::stage(vec![Op::Table { x: doubled, table: 0 }; *lookups]).nodes);
+            stage.nodes.push(last);
+            Program::load(graph).is_ok()
+        };
+        (0..500).collect::<Vec<_>>().partition_point(loads) - 1
+    };
+    let decay = Decay { rate: 1 << 32, value_bits: 4 };
+    let decays = vec![Op::Decay { x: INPUT, dropped_bits: 1, index_bits: 12, decay }; 8];
+    let graphs = [
+        (HEAD, toy::graph(2, &[])),
+        (BLOCK, toy::graph(2, &decays)),
+        (BLOCK, with_delta_rules(1, 2, |_| ())),
+    ];
+    assert_eq!(graphs.map(|(kind, graph)| most(kind, graph)), [162, 246, 248]);
 }
 
 #[test]

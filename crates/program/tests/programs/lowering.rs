@@ -2,7 +2,7 @@
 
 use sworn_math::Interval;
 use sworn_program::circuit::{Circuit, Lengths, Recipe, Slices, Source, TableId};
-use sworn_program::{Method, Op, Program, Range, Rule, limits};
+use sworn_program::{Method, Op, Program, Range, Rule, Table, limits};
 
 use crate::toy::{self, BLOCK, EMBEDDING, HEAD, INPUT, shift};
 
@@ -40,6 +40,20 @@ fn digits_add_up_to_their_range_and_leave_seven_at_a_time() {
     let top = Recipe::Bits { offset: 0, shift: 72, width: None };
     assert!(matches!(source(11), Source::Hint(hint) if hint.recipe == top));
     assert!(matches!(source(12), Source::Linear { terms, .. } if terms.len() == limits::TERMS));
+}
+
+/// A result y of rounding by two bits to the nearest implies 4·y − 2 to 4·y + 1.
+#[test]
+fn a_range_is_left_out_just_where_a_later_shift_implies_it() {
+    let has_range = |lowest: i32| {
+        let nearest = Op::Shift { x: 1, bits: 2, nearest: true, result: Range::signed(16) };
+        let ops = [shift(INPUT, 0, Range::signed(6)), nearest, Op::Table { x: 2, table: 0 }];
+        let mut graph = toy::graph(2, &ops);
+        graph.tables = vec![Table::new(lowest, 3, |_| 0)];
+        let program = Program::load(graph).unwrap();
+        !widths(&program.lower(BLOCK, LENGTHS, Rule::GREEDY, Method::plain(64))).is_empty()
+    };
+    assert_eq!([0, 1, -7, -8].map(has_range), [false, true, false, true]);
 }
 
 #[test]

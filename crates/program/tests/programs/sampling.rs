@@ -119,11 +119,35 @@ fn candidates_are_the_allowed_ids_then_the_top_k_then_the_top_p() {
     assert_eq!(ids(Some(2), None, Some(&[0b10110])), [1, 2]);
 }
 
+/// Four ids of one mass, so that a target and a top-p can fall exactly on an edge.
+#[test]
+fn an_edge_belongs_to_the_later_id_and_a_top_p_that_is_just_reached_takes_no_more() {
+    let api = Api::new(Version::Two, &[-3.0; 4]);
+    let draw = |uniform| {
+        let occasion = Occasion { uniform, ..Occasion::default() };
+        Decoding::Sample(at(1.0, 0)).choose(&api.program, &api.logits, occasion).unwrap()
+    };
+    assert_eq!([0, (1 << 30) - 1, 1 << 30, u32::MAX].map(draw), [0, 0, 1, 3]);
+    let count =
+        |top_p| api.candidates(Sampling { top_p_millionths: Some(top_p), ..at(1.0, 0) }, None);
+    assert_eq!([250_000, 500_000, 500_001].map(|top_p| count(top_p).len()), [1, 2, 3]);
+}
+
+#[test]
+fn the_uniform_number_is_the_upper_half_of_a_word() {
+    let api = Api::new(Version::Two, &[0.0; 2]);
+    let chance = api.chance(at(1.0, 0));
+    let terms = chance.factors().into_iter().zip(&api.secret);
+    let sum: i128 = terms.map(|(factor, entry)| i128::from(factor) * i128::from(*entry)).sum();
+    let word = (sum + i128::from(chance.offset())).rem_euclid(1 << 64);
+    assert_eq!(i128::from(chance.uniform(&api.secret)), word / (1 << 32));
+}
+
 #[test]
 fn only_the_logits_can_leave_their_range() {
     let occasion = Occasion { allowed: Some(&[0b101]), ..Occasion::default() };
     for (logits, fits) in
-        [([0.0, 65_535.9, 1.0], true), ([0.0, 65_536.1, 1.0], false), ([2e9; 3], false)]
+        [([-9.0, 65_526.9, 1.0], true), ([-9.0, 65_527.1, 1.0], false), ([2e9; 3], false)]
     {
         let api = Api::new(Version::Two, &logits);
         let sampled =

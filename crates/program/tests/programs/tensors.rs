@@ -41,6 +41,7 @@ fn public_entries_follow_each_other_and_so_do_private_ones() {
     ];
     assert!(ports.eq(expected));
     assert_eq!(program.public_entries(), 9);
+    assert!(program.ports().iter().map(|port| port.is_public()).eq([false, true, false, true]));
     assert_eq!(program.ports()[3].interval, Interval::new(i64::MIN.into(), i64::MAX.into()));
     assert_eq!(program.stage_name(0), "the program");
 }
@@ -64,6 +65,7 @@ fn each_rule_refuses_by_name() {
         (Op::Embed { table: 0, by: RowId::Position }, no_tokens),
         (wide(Range::signed(65)), "is wider than 64 bits"),
         (wide(Range::unsigned(64)), "is wider than 64 bits"),
+        (Op::Constant { axes: vec![WIDE; 6], values: vec![] }, "repeats an axis"),
         (public(&[WIDE, SIXTEEN]), "has too many public entries"),
     ];
     for (op, expected) in cases {
@@ -82,6 +84,7 @@ fn the_whole_must_be_one_stage_with_an_output_and_distinct_names() {
     assert_eq!(changed(|graph| graph.stages.push(0)), neither);
     assert_eq!(changed(|graph| graph.vocabulary = 1), neither);
     assert_eq!(changed(|graph| graph.kinds.clear()), neither);
+    assert_eq!(changed(|graph| graph.kinds[0].window = Some(1)), neither);
     assert_eq!(changed(|graph| graph.kinds[0].nodes.truncate(2)), "has no output");
     let same_name = changed(|graph| graph.kinds[0].nodes[2].name = "node 0".into());
     assert_eq!(same_name, "gives two inputs or outputs one name");

@@ -84,6 +84,21 @@ pub fn with_experts() -> Model {
     with_block(owned)
 }
 
+/// More quotients than one sum takes, one of them longer than a projection, and one of pairs.
+pub fn with_many_quotients() -> Model {
+    let mut owned = Stage::default();
+    let (stage, range) = (&mut owned, Range::signed(20));
+    let input = stage.push("input", Op::Input);
+    let long = linear(stage, &[(3, input)], 0, &[TOKEN, WIDTH, VOCABULARY, POSITION]);
+    let long = shift(stage, long, 1, range);
+    let total = (0..2).fold(long, |x, _| stage.push("total", Op::Sum(x)));
+    let pairs = linear(stage, &[(1, input)], 0, &[WIDTH, TOKEN, Axis::EARLIER]);
+    shift(stage, pairs, 1, range);
+    let last = (0..8).fold(total, |x, _| shift(stage, x, 1, range));
+    shift(stage, last, 1, Range::signed(8));
+    with_block(owned)
+}
+
 /// A filter of two taps, and a delta rule with chunks of three.
 pub fn with_a_delta_rule() -> Model {
     let (group, channel, tap) = (TO, FREQUENCY, FROM);

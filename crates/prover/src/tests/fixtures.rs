@@ -9,7 +9,8 @@ use sworn_verifier::{Decoding, Layout, Sampling, Statement, TensorStatement};
 
 use super::every_operation;
 use super::support::{
-    Model, SEEDED, after_prefix, generate, hiding, pack, prefix, request, sampling, wide_layout,
+    Model, SEEDED, after_prefix, constraint, generate, hiding, pack, prefix, request, sampling,
+    to_score, wide_layout,
 };
 use crate::{Blinding, Prover};
 
@@ -41,6 +42,45 @@ fn a_models_files_are_the_stored_ones() {
     // With its blocks of pads, the inner product folds to exactly the longest that is sent.
     let layout = Layout { row_bits: 10, ..layout(&[5]) };
     assert_stored("sampled.proof", &prover.prove(&sampled, &layout, SEEDED).unwrap());
+}
+
+#[test]
+fn the_files_of_constrained_texts_are_the_stored_ones() {
+    let mut prover = Model { end_tokens: vec![0], ..every_operation::model() }.prover();
+    let sampled = Decoding::Sample(Sampling { top_k: Some(3), ..sampling(50.0, 2) });
+    for (name, decoding) in [("constrained", Decoding::Greedy), ("constrained-sampled", sampled)] {
+        let (constraint, stop_strings) = (Some(constraint()), vec!["abab".into()]);
+        let request = Statement { constraint, stop_strings, ..request(&prover, 2, 5, decoding) };
+        let text = prover.generate(request, |_| ()).unwrap();
+        let layout = Layout { row_bits: 8, ..layout(&[5]) };
+        assert_stored(&format!("{name}.proof"), &prover.prove(&text, &layout, SEEDED).unwrap());
+    }
+}
+
+/// Two texts with a top-p, a seed each and scores; and alone, a given text after a hidden prompt.
+#[test]
+fn the_files_of_packs_with_scores_are_the_stored_ones() {
+    let mut prover = every_operation::that_can_continue().prover();
+    let layout = Layout { exports: false, ..wide_layout(prover.program()) };
+    let sampled = [(3, 1), (2, 2)].map(|(len, seed)| {
+        let sampling = Sampling { top_p_millionths: Some(900_000), ..sampling(0.05, seed) };
+        Statement { scored_from: Some(len), ..request(&prover, len, 2, Decoding::Sample(sampling)) }
+    });
+    let given = hiding(&prover, to_score(&prover, vec![4, 2, 6, 1], 2), 1);
+    for (name, requests) in [("sampled.pack", &sampled[..]), ("scored.pack", &[given])] {
+        let texts = requests.iter().map(|it| prover.generate(it.clone(), |_| ()).unwrap());
+        let pack = pack(texts.collect());
+        assert_stored(name, &prover.prove_with(&pack, &[], &layout, SEEDED).unwrap());
+    }
+}
+
+#[test]
+fn the_files_of_many_projected_quotients_are_the_stored_ones() {
+    let mut prover = every_operation::with_many_quotients().prover();
+    assert_stored("quotients.commitment", prover.key().commitment_bytes());
+    let statement = generate(&mut prover, 2, 1);
+    let layout = Layout { least_projected: Some(1), row_bits: 9, tree_bits: 20, ..layout(&[5]) };
+    assert_stored("quotients.proof", &prover.prove(&statement, &layout, SEEDED).unwrap());
 }
 
 /// Both proofs sample with no top-k. The second drops two tokens of the first.

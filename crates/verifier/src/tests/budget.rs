@@ -1,8 +1,13 @@
 //! A proof that comes to cost more could come to be refused, so its cost is pinned as its bytes are.
 
-use super::{PROOF, SAMPLED, chain, commitment, delta_chain, pairs, tensors};
+use super::{
+    DELTA_PACK, HIDDEN, PROOF, SAMPLED, SAMPLED_PACK, SCORED_PACK, chain, commitment, delta_chain,
+    pairs, tensors, texts,
+};
 use crate::plan::{Outline, Passage};
-use crate::{Commitment, Header, Provable, Rejection, Statement, TensorStatement, budget};
+use crate::{
+    Commitment, Header, Layout, Pack, Provable, Rejection, Statement, TensorStatement, budget,
+};
 
 fn cost<S: Provable>(commitment: &Commitment, file: &[u8], past: &[Passage]) -> u64 {
     let Header { statement, layout, .. } = Header::<S>::read(file, u64::MAX).unwrap().header;
@@ -35,7 +40,7 @@ fn each_stored_proof_costs_what_it_did() {
             &[],
         ),
     ];
-    assert_eq!(costs, [508_470, 878_672, 563_664, 815_247, 620_809, 380_296]);
+    assert_eq!(costs, [508_470, 878_672, 563_664, 815_247, 615_721, 380_296]);
 
     let (recurrent, [first, second]) = delta_chain();
     let past =
@@ -43,4 +48,32 @@ fn each_stored_proof_costs_what_it_did() {
     let costs = [(first, &[][..]), (second, &past)]
         .map(|(file, past)| cost::<Statement>(&recurrent, file, past));
     assert_eq!(costs, [975_625, 615_067]);
+}
+
+#[test]
+fn constraints_hidden_tokens_and_packs_cost_what_they_did() {
+    let prefix = [Passage { start: 0, len: 3, kept: 3, row_bits: 11 }];
+    let costs = [
+        cost::<Statement>(&texts::spelt(), texts::GREEDY, &[]),
+        cost::<Statement>(&texts::spelt(), texts::SAMPLED, &[]),
+        cost::<Statement>(&chain().0, HIDDEN, &prefix),
+        cost::<Pack>(&chain().0, SAMPLED_PACK, &[]),
+        cost::<Pack>(&chain().0, SCORED_PACK, &[]),
+        cost::<Pack>(&delta_chain().0, DELTA_PACK, &[]),
+    ];
+    assert_eq!(costs, [485_968, 794_746, 803_034, 828_862, 552_801, 532_103]);
+}
+
+/// Tiles of each size and form cut a window's edges in ways of their own.
+#[test]
+fn a_long_window_costs_what_it_did() {
+    let commitment = super::hostile_programs::windowed_commitment();
+    let costs = [(1, 3), (1, 8), (1, 11), (700, 3), (700, 9), (990, 9)].map(|(cut, row_bits)| {
+        let request = Statement::request(commitment.id(), vec![0; 1000], 1);
+        let text = Statement { tokens: vec![0; 1001], ..request };
+        let plain = Layout::plain(vec![3], [row_bits, 8, 8, 30]);
+        let layout = Layout { exports: true, cuts: vec![cut], ..plain };
+        budget::cost(&Outline::new(&commitment, &text, &layout, &[]).unwrap(), u64::MAX).unwrap()
+    });
+    assert_eq!(costs, [768_847, 263_359, 271_999, 791_112, 290_312, 282_760]);
 }

@@ -88,6 +88,20 @@ impl Files {
     }
 }
 
+/// Its context is long, and its committed rows are short.
+pub fn plain_commitment() -> Commitment {
+    SMALL.commitment(|stage| stage.push("", Op::Input))
+}
+
+pub fn windowed_commitment() -> Commitment {
+    SMALL.commitment(|stage| {
+        stage.window = Some(300);
+        let pairs = linear(stage, &[], &[ONE, TOKEN, Axis::EARLIER]);
+        hand_on(stage, pairs);
+        stage.push("", Op::Input)
+    })
+}
+
 fn linear(stage: &mut Stage, terms: &[usize], axes: &[Axis]) -> usize {
     let terms = terms.iter().map(|term| (1, *term)).collect();
     stage.push("", Op::Linear { terms, constant: 0, axes: axes.to_vec() })

@@ -5,11 +5,13 @@ mod files;
 mod hidden_tokens;
 mod hostile_programs;
 mod packs;
+mod pasts;
 mod scores;
 mod screen;
 mod simulator;
 mod statements;
 mod tensors;
+mod texts;
 mod versions;
 
 use crate::{Commitment, Decoding, Past, Proof, Rejection, Statement, verify, verify_after};
@@ -17,10 +19,14 @@ use crate::{Commitment, Decoding, Past, Proof, Rejection, Statement, verify, ver
 static COMMITMENT: &[u8] = include_bytes!("../../fixtures/2/toy.commitment");
 static PROOF: &[u8] = include_bytes!("../../fixtures/2/toy.proof");
 static SAMPLED: &[u8] = include_bytes!("../../fixtures/2/sampled.proof");
-/// These three are under the commitment of the chain. The second continues the first.
+/// These five are under the commitment of the chain. The second continues the first.
 static PREFIX: &[u8] = include_bytes!("../../fixtures/2/prefix.proof");
 static HIDDEN: &[u8] = include_bytes!("../../fixtures/2/hidden.proof");
 static PACK: &[u8] = include_bytes!("../../fixtures/2/two.pack");
+static SAMPLED_PACK: &[u8] = include_bytes!("../../fixtures/2/sampled.pack");
+static SCORED_PACK: &[u8] = include_bytes!("../../fixtures/2/scored.pack");
+
+static DELTA_PACK: &[u8] = include_bytes!("../../fixtures/2/delta.pack");
 
 fn commitment() -> Commitment {
     Commitment::from_bytes(COMMITMENT).unwrap()
@@ -52,7 +58,7 @@ fn delta_chain() -> (Commitment, [&'static [u8]; 2]) {
 
 #[test]
 fn a_stored_pack_of_a_delta_rule_verifies() {
-    let pack = crate::verify_pack(&delta_chain().0, include_bytes!("../../fixtures/2/delta.pack"));
+    let pack = crate::verify_pack(&delta_chain().0, DELTA_PACK);
     assert_eq!(pack.unwrap().texts().len(), 2);
 }
 
@@ -61,6 +67,13 @@ fn a_stored_proof_of_experts_verifies() {
     let commitment = Commitment::from_bytes(include_bytes!("../../fixtures/2/experts.commitment"));
     let proof = include_bytes!("../../fixtures/2/experts.proof");
     assert_eq!(verify(&commitment.unwrap(), proof).unwrap().prompt_len, 4);
+}
+
+#[test]
+fn a_stored_proof_of_many_projected_quotients_verifies() {
+    let commitment = include_bytes!("../../fixtures/2/quotients.commitment");
+    let proof = include_bytes!("../../fixtures/2/quotients.proof");
+    assert_eq!(verify(&Commitment::from_bytes(commitment).unwrap(), proof).unwrap().prompt_len, 2);
 }
 
 #[test]

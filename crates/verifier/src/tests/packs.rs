@@ -1,8 +1,8 @@
 //! What the verifier checks in the clear of a pack, and of a certificate's packs together.
 
-use super::{HIDDEN, PACK, PREFIX, chain};
+use super::{HIDDEN, PACK, PREFIX, SAMPLED_PACK, SCORED_PACK, chain};
 use crate::certificate::Tally;
-use crate::{Listing, Pack, Proof, ProofOf, Rejection, Statement, verify_pack};
+use crate::{Listing, Pack, Proof, ProofOf, Provable, Rejection, Statement, verify_pack};
 
 fn stored() -> ProofOf<'static, Pack> {
     ProofOf::with_header_limit(PACK, Proof::HEADER_BYTES).unwrap()
@@ -21,6 +21,27 @@ fn a_stored_pack_verifies_only_with_its_own_listing_and_order() {
     assert_eq!(verdict(|_, _| ()), Ok(()));
     assert_eq!(verdict(|listing, _| listing.count += 1), Err(Rejection::Relations));
     assert!(verdict(|_, texts| texts.swap(0, 1)).is_err());
+}
+
+#[test]
+fn stored_packs_with_scores_verify() {
+    let sampled = verify_pack(&chain().0, SAMPLED_PACK).unwrap();
+    assert_ne!(sampled.texts()[0].decoding, sampled.texts()[1].decoding);
+    let scored = verify_pack(&chain().0, SCORED_PACK).unwrap();
+    let [given] = scored.texts() else { panic!("it has one text") };
+    assert_eq!((&given.tokens[..], given.scores.len()), (&[0, 0, 6, 1][..], 2));
+    assert_eq!(given.stop(&chain().0), Some(crate::Stop::Limit));
+}
+
+#[test]
+fn a_pack_may_fill_the_context_and_has_only_texts_that_fit_it() {
+    let (listing, mut texts) = stored().header.statement.into();
+    let check =
+        |texts: &[Statement]| Pack::new(listing.clone(), texts.into()).check_sizes(&chain().0);
+    texts[1] = Statement { tokens: vec![1; 8], prompt_len: 5, ..texts[1].clone() };
+    assert_eq!(check(&texts), Ok(()));
+    texts[1].tokens[0] = 7;
+    assert_eq!(check(&texts), Err(Rejection::Statement("a token id is outside the vocabulary")));
 }
 
 #[test]
@@ -82,6 +103,12 @@ fn a_certificate_answers_each_request_of_each_list_exactly_once() {
         }
         tally.finish().map(|texts| Vec::from_iter(texts.iter().map(|text| text.tokens[0])))
     };
+    let mut open = Tally::default();
+    for (count, place) in [(2, 0), (2, 1), (2, 1)] {
+        let listing = Listing { list: [1; 32], count, places: vec![place] };
+        open.add(Pack::new(listing, vec![text(&place)])).unwrap();
+    }
+    assert_eq!((open.settled(), [1, 2, 3].map(|at| open.has(at))), (2, [true, false, true]));
     assert_eq!(tally(&[(1, 3, &[0, 2]), (1, 3, &[1]), (2, 1, &[0])]), Ok(vec![0, 1, 2, 0]));
 
     let lacking = "the certificate lacks an answer";

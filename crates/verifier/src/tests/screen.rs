@@ -1,6 +1,6 @@
 //! A file's start is rejected once a section of it is bad, and never while it is a true proof's.
 
-use super::{PROOF, commitment, proof, tensors};
+use super::{PACK, PROOF, commitment, proof, tensors};
 use crate::format::push_section;
 use crate::{Commitment, FormatError, Rejection, screen};
 
@@ -24,6 +24,9 @@ fn the_starts_of_a_true_proof_pass() {
             assert_eq!(screen::text(Some(&chained), earlier, &file[..len]), Ok(()), "{len}");
         }
     }
+    for len in lengths(PACK) {
+        assert_eq!(screen::pack(&chained, &PACK[..len]), Ok(()), "{len}");
+    }
     let of_tensors = Commitment::from_bytes(tensors::COMMITMENT).unwrap();
     for len in lengths(tensors::PROOF) {
         assert_eq!(screen::tensors(&of_tensors, &tensors::PROOF[..len]), Ok(()), "{len}");
@@ -38,6 +41,9 @@ fn a_start_with_bad_framing_is_rejected() {
     let of_tensors = Commitment::from_bytes(tensors::COMMITMENT).unwrap();
     assert_eq!(screen::tensors(&of_tensors, &zeros_after(tensors::PROOF)), malformed);
     let other_model = screen::tensors(&commitment(), &tensors::PROOF[..1000]);
+    assert!(matches!(other_model, Err(Rejection::OtherModel { .. })));
+    assert_eq!(screen::pack(&commitment(), &zeros_after(PACK)), malformed);
+    let other_model = screen::pack(&commitment(), &PACK[..1000]);
     assert!(matches!(other_model, Err(Rejection::OtherModel { .. })));
 }
 

@@ -38,6 +38,36 @@ fn each_proof_of_format_1_verifies() {
 }
 
 #[test]
+fn a_statement_of_format_1_keeps_each_field() {
+    let (id, toy) = (toy().id(), Proof::from_bytes(released!("toy.proof")).unwrap().header.layout);
+    let statement = (id, vec![1_u32, 2], 1_usize, 3_usize, true, None::<()>, Some("nonce"));
+    let layout = (toy.segments, toy.row_bits, toy.digit_bits, toy.tile_bits, toy.tree_bits);
+    let mut file = released!("toy.proof")[..12].to_vec();
+    crate::format::push_section(&mut file, &postcard::to_stdvec(&(statement, layout)).unwrap());
+    let read = crate::Header::<Statement>::read(&file, u64::MAX).unwrap().header.statement;
+    let (tokens, nonce) = (vec![1, 2], Some("nonce".into()));
+    let request = Statement::request(id, vec![1], 3);
+    assert_eq!(read, Statement { tokens, ignore_eos: true, nonce, ..request });
+}
+
+#[test]
+fn a_commitment_of_version_1_has_no_scores_no_hidden_tokens_and_no_packs_that_sample() {
+    let greedy = verify(&toy(), released!("toy.proof")).unwrap();
+    let span = Some(crate::span::commit(&toy(), 0, greedy.prompt(), &[]));
+    for request in [
+        Statement { scored_from: Some(4), ..greedy.clone() },
+        Statement { hidden_prompt: span.clone(), ..greedy.clone() },
+        Statement { prefix: span, ..greedy.clone() },
+    ] {
+        let refused = "a commitment of version 1 has no scores and no hidden tokens";
+        assert_eq!(request.check_request(&toy()), Err(Rejection::Statement(refused)));
+    }
+    let sampled = verify(&toy(), released!("sampled.proof")).unwrap();
+    let can_share = [greedy, sampled].map(|text| crate::Pack::class_of(&toy(), &text).is_some());
+    assert_eq!(can_share, [true, false]);
+}
+
+#[test]
 fn a_proof_is_bound_to_its_format() {
     let again = Proof::from_bytes(released!("toy.proof")).unwrap().to_bytes();
     assert_eq!(verify(&toy(), &again), Err(Rejection::Relations));
