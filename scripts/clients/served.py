@@ -35,7 +35,7 @@ class Exchange:
     response: bytes
 
     def proof_ids(self) -> list[str]:
-        """One for each choice. It fails on a part that is not of its type."""
+        """One for each choice, in order. It fails on a part that is not of its type."""
         events = [line[6:] for line in self.response.splitlines() if line.startswith(b"data: {")]
         kind, parts = TYPES[self.path][bool(events)], events or [self.response]
         if kind:
@@ -43,6 +43,7 @@ class Exchange:
                 kind.validate_json(part, strict=True)
         last = json.loads(parts[-1])
         choices = [choice for part in parts for choice in json.loads(part).get("choices", [])]
+        choices.sort(key=lambda choice: choice["index"])
         several = [choice["sworn"]["id"] for choice in choices if "sworn" in choice]
         return several or [last.get("response", last)["id"]]
 
@@ -77,12 +78,13 @@ class Served:
             (self.folder / request).write_bytes(exchange.request)
             (self.folder / response).write_bytes(exchange.response)
             previous = json.loads(exchange.request).get("previous_response_id")
-            for name in exchange.proof_ids():
+            for choice, name in enumerate(exchange.proof_ids()):
                 key = {"Authorization": f"Bearer {API_KEY}"}
                 (self.folder / name).write_bytes(
                     self.send("GET", f"/v1/proofs/{name}?wait=500", b"", key)[2]
                 )
                 options = ["--request", request, "--response", response, *earlier]
+                options += ["--choice", str(choice)]
                 self.output(
                     SWORN,
                     "verify",

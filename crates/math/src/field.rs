@@ -4,7 +4,7 @@ use ark_ff::{AdditiveGroup, BigInt, Field, PrimeField};
 use rayon::prelude::*;
 
 /// Fewer products are not worth another thread.
-pub(crate) const PARALLEL_LEN: usize = 1 << 12;
+pub const PARALLEL_LEN: usize = 1 << 12;
 
 /// In memory: four little-endian 64-bit limbs in Montgomery form, with R = 2^256.
 pub type Scalar = ark_curve25519::Fr;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sworn_math::bits_below;
 
 use crate::Table;
+use crate::fixed_point::{FRACTION, times};
 
-const FRACTION: u32 = 62;
 /// The series is summed for the rate over 2^this, and its result squared so many times.
 const SQUARINGS: u32 = 6;
 /// The first term left out is under 2^−64.
@@ -62,10 +62,6 @@ impl Decay {
         }
         (0..SQUARINGS).fold(sum, |ratio, _| times(ratio, ratio))
     }
-}
-
-fn times(left: u64, right: u64) -> u64 {
-    ((u128::from(left) * u128::from(right)) >> FRACTION) as u64
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ pub mod circuit;
 mod decay;
 mod decoding;
 mod delta_rule;
+mod fixed_point;
 mod graph;
 pub mod interpreter;
 mod loader;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use sworn_math::Axis;
 
-const FRACTION: u32 = 62;
+use crate::fixed_point::{FRACTION, times};
+
 /// ⌊2^62 · π/2⌋
 const QUARTER_TURN: u64 = 0x6487_ED51_10B4_611A;
 /// The first term left out is under 2^−37.
@@ -39,7 +40,6 @@ impl Rotation {
     }
 
     fn cos_sin(&self, angle: u64) -> (i64, i64) {
-        let times = |a: u64, b: u64| ((u128::from(a) * u128::from(b)) >> FRACTION) as u64;
         let radians = times(angle % (1 << FRACTION), QUARTER_TURN);
         let mut term = 1 << FRACTION;
         let mut by_power = [i128::from(term), 0, 0, 0];

@@ -5,14 +5,11 @@ use curve25519_dalek::ristretto::CompressedRistretto;
 use curve25519_dalek::traits::{IsIdentity, VartimeMultiscalarMul};
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use sworn_math::field::{self, ZERO};
+use sworn_math::field::{self, PARALLEL_LEN, ZERO};
 use sworn_math::{Encoding, Scalar};
 
 use crate::plan::Committed;
 use crate::{Rejection, generators};
-
-/// Fewer products are not worth another thread.
-const PARALLEL_LEN: usize = 1 << 12;
 
 #[derive(Default)]
 #[must_use = "a proof is not verified until its equation is checked"]

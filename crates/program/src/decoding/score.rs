@@ -84,6 +84,13 @@ mod tests {
     use crate::Stage;
 
     #[test]
+    fn the_tables_last_mass_is_no_best_ids() {
+        let at = |row: usize| Score { surprise: u32::MAX, best: 0, best_surprise: row as u32 };
+        let has_totals = [3, 2, 1].map(|back| at(MASSES.len() - back).totals().is_some());
+        assert_eq!(has_totals, [true, false, false]);
+    }
+
+    #[test]
     fn a_score_is_within_three_steps_of_the_softmax_and_its_total_fits_no_other() {
         for (logit_fraction_bits, spread) in [(0, 9), (10, 20 << 10), (40, 3 << 40), (40, 1)] {
             let graph = Graph {

@@ -29,12 +29,13 @@ fn an_id_is_allowed_just_where_it_can_be_walked_whatever_was_asked_before() {
             let word =
                 |_| (0..random.random_range(0..6)).map(|_| random.random_range(0..4)).collect();
             let (spelling, trie) = (&Words((0..150).map(word).collect()), &OnceLock::new());
-            let (model_id, end_tokens) = (&[model; 32], &[7, 149, 1000][..]);
+            let (model_id, end_tokens) = (&[model; 32], &[7, 149, 150, 1000][..]);
             let lexicon = Lexicon { model_id, spelling, end_tokens, vocabulary: 150, trie };
             let mut text = vec![];
             for _ in 0..8 {
                 let state = constraint.state_after(lexicon, &text).unwrap();
                 let mask = constraint.allowed(lexicon, state);
+                assert!(!is_in(&mask, 150));
                 for id in 0..150 {
                     let longer = [&text[..], &[id]].concat();
                     let after = constraint.walk(lexicon, &longer).and_then(|mut all| all.pop());
@@ -46,4 +47,13 @@ fn an_id_is_allowed_just_where_it_can_be_walked_whatever_was_asked_before() {
             }
         }
     }
+}
+
+#[test]
+fn constraints_are_equal_only_with_the_same_classes_and_states() {
+    let of = |class, accepts| Constraint::new(vec![class], vec![State { accepts, next: vec![] }]);
+    assert_eq!(
+        [of(0, true), of(1, true), of(0, false)].map(|it| it == of(0, true)),
+        [true, false, false]
+    );
 }

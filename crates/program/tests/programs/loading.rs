@@ -383,7 +383,7 @@ fn a_program_whose_claims_multiply_is_refused() {
 /// The paths that a rule, a method or a past adds leave room for so many further lookups.
 #[test]
 fn claims_are_counted_in_the_largest_circuits() {
-    let most = |kind: usize, graph: Graph| {
+    let most = |version, kind: usize, graph: Graph| {
         let loads = |lookups: &usize| {
             let mut graph = graph.clone();
             let last = graph.kinds[kind].nodes.pop().unwrap();
@@ -393,7 +393,7 @@ fn claims_are_counted_in_the_largest_circuits() {
                 .nodes
                 .extend(toy::stage(vec![Op::Table { x: doubled, table: 0 }; *lookups]).nodes);
             stage.nodes.push(last);
-            Program::load(graph).is_ok()
+            Program::load_as(version, graph).is_ok()
         };
         (0..500).collect::<Vec<_>>().partition_point(loads) - 1
     };
@@ -404,7 +404,8 @@ fn claims_are_counted_in_the_largest_circuits() {
         (BLOCK, toy::graph(2, &decays)),
         (BLOCK, with_delta_rules(1, 2, |_| ())),
     ];
-    assert_eq!(graphs.map(|(kind, graph)| most(kind, graph)), [162, 246, 248]);
+    assert_eq!(graphs.map(|(kind, graph)| most(Version::Two, kind, graph)), [162, 246, 248]);
+    assert_eq!(most(Version::One, HEAD, toy::graph(2, &[])), 169);
 }
 
 #[test]

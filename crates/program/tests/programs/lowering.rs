@@ -1,10 +1,10 @@
 //! What the format fixes of a circuit, and what its honest prover is told.
 
-use sworn_math::Interval;
+use sworn_math::{Axis, Interval};
 use sworn_program::circuit::{Circuit, Lengths, Recipe, Slices, Source, TableId};
-use sworn_program::{Method, Op, Program, Range, Rule, Table, limits};
+use sworn_program::{Decoding, Graph, Method, Op, Program, Range, Rule, Sampling, Table, limits};
 
-use crate::toy::{self, BLOCK, EMBEDDING, HEAD, INPUT, shift};
+use crate::toy::{self, BLOCK, EARLIER, EMBEDDING, HEAD, INPUT, TOKEN, VOCABULARY, linear, shift};
 
 const LENGTHS: Lengths = Lengths { past: 0, rows: 3, replies: 2 };
 
@@ -93,6 +93,30 @@ fn a_projected_range_costs_no_key_of_its_own_and_implies_no_other() {
     assert!(last.x >= slack.first_late && last.table == TableId::Range { bits: 16 + 2 + 1 });
     let short = Method { least_projected: Some(3), ..projected };
     assert!(!program.lower(BLOCK, LENGTHS, Rule::GREEDY, short).has_projection());
+}
+
+#[test]
+fn only_rows_of_at_most_64_bits_are_projected() {
+    let method = Method { least_projected: Some(3), ..Method::plain(64) };
+    let is_projected = |axes: &[Axis], bits| {
+        let program = program(&[linear(&[], axes), shift(1, 1, Range::signed(bits))]);
+        program.lower(BLOCK, LENGTHS, Rule::GREEDY, method).has_projection()
+    };
+    let cases = [([TOKEN, VOCABULARY], 64), ([TOKEN, VOCABULARY], 65), ([TOKEN, EARLIER], 64)];
+    assert_eq!(cases.map(|(axes, bits)| is_projected(&axes, bits)), [true, false, false]);
+}
+
+#[test]
+fn a_samplers_index_is_no_wider_than_logits_of_62_bits_need() {
+    let ranges = [62, 63, 100].map(|logit_gap_bits| {
+        let program = Program::load(Graph { logit_gap_bits, ..toy::graph(2, &[]) }).unwrap();
+        let sampling =
+            Sampling { temperature_millionths: 1000, seed: 0, top_k: None, top_p_millionths: None };
+        let rule = Rule::of(Decoding::Sample(sampling));
+        let lookups = program.lower(HEAD, LENGTHS, rule, Method::plain(64)).lookups;
+        Vec::from_iter(lookups.iter().map(|lookup| lookup.table))
+    });
+    assert!(ranges[0] != ranges[1] && ranges[1] == ranges[2]);
 }
 
 #[test]

@@ -115,6 +115,19 @@ fn public_tensors_can_be_read_only_so_often() {
     }
 }
 
+#[test]
+fn the_public_entries_may_just_fill_their_limit_and_a_models_reads_are_not_counted() {
+    let mut full = graph(&[]);
+    full.kinds[0].nodes[0].op = Op::Private { axes: vec![WIDE, SIXTEEN], range: Range::signed(8) };
+    assert_eq!(problem(full), "none");
+
+    let constant = Op::Constant { axes: vec![Axis(4)], values: vec![0; 1 << 20] };
+    let reads = vec![toy::shift(1, 0, Range::signed(8)); 17];
+    let mut model = toy::graph(2, &[&[constant], &reads[..]].concat());
+    model.axes.push(1 << 20);
+    assert_eq!(problem(model), "none");
+}
+
 /// A short table would accept an index a little past its bits.
 #[test]
 fn a_decay_is_looked_up_whole_whatever_the_method() {

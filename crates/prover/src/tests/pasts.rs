@@ -102,7 +102,7 @@ fn a_passage_imports_nothing_from_before_its_window() {
     let file = prover.prove(&text, &layout, SEEDED).unwrap();
     let passages = Proof::from_bytes(&file).unwrap().passages;
     let bytes = |passage: usize| passages[passage].segments.concat().len();
-    assert_eq!(bytes(3), bytes(5));
+    assert_eq!(bytes(3), bytes(4));
     assert_eq!(super::support::verdict(&prover, &file), Ok(text));
 }
 

@@ -41,6 +41,8 @@ pub struct Description {
 
 impl Description {
     pub const END_TOKENS: usize = 64;
+    /// The most that a model's `config` may have.
+    pub const CONFIG_BYTES: usize = 1 << 18;
 }
 
 pub struct Commitment {
@@ -54,11 +56,6 @@ pub struct Commitment {
     secret_rows: Vec<Encoding>,
     spelling: OnceLock<Arc<dyn Spelling>>,
     trie: OnceLock<Trie>,
-}
-
-impl Description {
-    /// The most that a model's `config` may have.
-    pub const CONFIG_BYTES: usize = 1 << 18;
 }
 
 impl Commitment {

@@ -6,7 +6,7 @@
 //! to send, so that the prover never has to fold generators.
 
 use rayon::prelude::*;
-use sworn_math::field::{self, ONE, ZERO};
+use sworn_math::field::{self, ONE, PARALLEL_LEN, ZERO};
 use sworn_math::multilinear::outer_product;
 use sworn_math::{Encoding, Scalar};
 
@@ -59,7 +59,7 @@ pub(super) fn verify<C: Channel>(
 }
 
 pub fn fold_form(form: &[Scalar], c: Scalar) -> Vec<Scalar> {
-    let pairs = form.par_chunks(2).with_min_len(1024);
+    let pairs = form.par_chunks(2).with_min_len(PARALLEL_LEN);
     pairs.map(|pair| c * pair[0] + pair.get(1).unwrap_or(&ZERO)).collect()
 }
 

@@ -6,7 +6,8 @@ use super::{
 };
 use crate::plan::{Outline, Passage};
 use crate::{
-    Commitment, Header, Layout, Pack, Provable, Rejection, Statement, TensorStatement, budget,
+    Commitment, Header, Layout, Listing, Pack, Provable, Rejection, Statement, TensorStatement,
+    budget,
 };
 
 fn cost<S: Provable>(commitment: &Commitment, file: &[u8], past: &[Passage]) -> u64 {
@@ -62,6 +63,18 @@ fn constraints_hidden_tokens_and_packs_cost_what_they_did() {
         cost::<Pack>(&delta_chain().0, DELTA_PACK, &[]),
     ];
     assert_eq!(costs, [485_968, 794_746, 803_034, 828_862, 552_801, 532_103]);
+}
+
+/// The edges of their texts can cut each tile.
+#[test]
+fn the_pairs_of_a_long_pack_cost_what_they_did() {
+    let commitment = super::hostile_programs::windowed_commitment();
+    let request = Statement::request(commitment.id(), vec![0; 200], 1);
+    let texts = vec![Statement { tokens: vec![0; 201], ..request }; 2];
+    let pack = Pack::new(Listing { list: [0; 32], count: 2, places: vec![0, 1] }, texts);
+    let layout = Layout::plain(vec![3], [8, 8, 8, 30]);
+    let outline = Outline::new(&commitment, &pack, &layout, &[]).unwrap();
+    assert_eq!(budget::cost(&outline, u64::MAX), Ok(233_200));
 }
 
 /// Tiles of each size and form cut a window's edges in ways of their own.

@@ -19,6 +19,7 @@ fn verdict(file: &[u8], change: Change) -> Result<Statement, Rejection> {
 fn a_stored_hidden_prompt_verifies_after_its_prefix_and_has_the_commitment_of_its_ids_and_salt() {
     let statement = verdict(HIDDEN, |_| ()).unwrap();
     assert_eq!((statement.prefix_len(), statement.prompt()), (3, &[0; 5][..]));
+    assert!(!Statement { scored_from: None, ..statement.clone() }.is_prefix());
     let opens = |ids: [u32; 2], salt: u8| {
         Some(span::commit(&chain().0, 3, &ids, &[salt; 16]).published()) == statement.hidden_prompt
     };

@@ -74,8 +74,9 @@ fn a_completion_ends_just_where_a_stop_string_is_completed() {
 fn the_longest_stop_string_is_found_across_long_tokens() {
     let (a, b) = ("a".repeat(1022), "b".repeat(2000));
     let commitment = spelt_as(commitment(), ["", &a, &b, "c", "", "", ""]);
-    let text = text(&[2, 2, 4, 1, 4, 3], 9, &[&format!("b{a}c")]);
-    assert_eq!(text.stop(&commitment), Some(Stop::StopString));
+    let stop = |completion, stop: &str| text(completion, 9, &[stop]).stop(&commitment);
+    assert_eq!(stop(&[2, 2, 4, 1, 4, 3], &format!("b{a}c")), Some(Stop::StopString));
+    assert_eq!(stop(&[3, 2], "cb"), Some(Stop::StopString));
 }
 
 #[test]

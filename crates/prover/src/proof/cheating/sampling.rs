@@ -35,11 +35,16 @@ fn requests(prover: &Prover<Device>, seed: u64) -> Vec<Statement> {
         .collect()
 }
 
+/// Whether or not the key would admit their requests, since a cheat need not ask it.
 fn answers(prover: &mut Prover<Device>, seed: u64) -> Vec<Statement> {
-    requests(prover, seed)
-        .into_iter()
-        .map(|request| prover.generate(request, |_| ()).unwrap())
-        .collect()
+    let requests = requests(prover, seed);
+    let logits = prover.logits(&[requests[0].prompt()]).unwrap().remove(0);
+    let answer = |mut text: Statement| {
+        let token = prover.key().choose(text.rule(), &text.tokens, &logits).unwrap();
+        text.tokens.push(token);
+        text
+    };
+    requests.into_iter().map(answer).collect()
 }
 
 fn on(wire: Wire) -> Target {
