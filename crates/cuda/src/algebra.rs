@@ -1,17 +1,14 @@
 //! The proof's field and group work, handed to the modules that do it.
 
 use sworn_backend::{
-    Algebra, FieldTensor, Halves, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread,
-    Tensor,
+    Algebra, Halves, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread, Tensor,
 };
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::Cuda;
 use crate::commit::Generators;
-use crate::fields::FieldBuffer;
+use crate::fields::{FieldBuffer, Fields};
 use crate::sumcheck::{Tables, Tree};
-
-type Fields = FieldTensor<Cuda>;
 
 impl Algebra for Cuda {
     type FieldBuffer = FieldBuffer;

@@ -13,7 +13,9 @@ mod koala_bear;
 mod runtime;
 mod sumcheck;
 mod tensor;
+mod testing;
 
 #[cfg(feature = "koala-bear")]
 pub use koala_bear::KoalaBearArray;
-pub use runtime::{Cuda, Survey, compile_kernels, for_tests};
+pub use runtime::{Cuda, Survey, compile_kernels};
+pub use testing::for_tests;

@@ -11,5 +11,5 @@ using Sum = FloatPoint;
 using Sum = Point;
 #endif
 
-// Three to a scheduler, which leaves a thread 168 registers. Twin: src/commit/mod.rs.
+// Three to a scheduler, which leaves a thread 168 registers.
 constexpr u32 ADDING_WARPS = 12;

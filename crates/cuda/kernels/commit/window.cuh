@@ -23,7 +23,7 @@ struct Share {
 };
 
 constexpr u32 SHARE_BITS = 20;
-// In terms. Twin: src/commit/windows.rs.
+// In terms.
 constexpr u32 BUCKET_COST = 2;
 
 // The first of `count` numbers that passes a test, which all later ones pass too, or else `count`.

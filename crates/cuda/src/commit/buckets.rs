@@ -8,7 +8,7 @@ use super::tiles::{Tile, Tiles, TilesView, upload_numbers};
 use super::windows::{Widths, Window};
 use super::{ADDING_WARPS, Point};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, WARP, constant};
 
 const MEASURE: Kernel<MeasureArguments> = Kernel::new("commit/sort.cu", "measure_tiles");
 const SORT: Kernel<SortArguments> = Kernel::new("commit/sort.cu", "sort_windows");
@@ -126,7 +126,7 @@ pub unsafe fn sum(
         // SAFETY: the plan gives each window room for the buckets and terms that were measured.
         unsafe {
             cuda.launch(&SORT.for_band(tiles.is_banded), grid, &sort)?;
-            cuda.launch(&SUM, Grid::new(warps, 32), &sum)?;
+            cuda.launch(&SUM, Grid::new(warps, WARP), &sum)?;
         }
     }
 
@@ -144,7 +144,7 @@ pub unsafe fn sum(
         sums: sums.pointer(),
     };
     // SAFETY: each block has a run of shares and a sum.
-    unsafe { cuda.launch(&JOIN, Grid::new(chosen.len(), 32), &join) }?;
+    unsafe { cuda.launch(&JOIN, Grid::new(chosen.len(), WARP), &join) }?;
     Ok(sums)
 }
 

@@ -58,7 +58,7 @@ pub struct Generators {
 
 impl Generators {
     pub(crate) fn new(cuda: &Cuda, points: &[Encoding], blinding: &Encoding) -> Result<Self> {
-        let sizes = divide_memory(points.len(), sworn_backend::Forward::free_bytes(cuda)?);
+        let sizes = divide_memory(points.len(), cuda.available_memory()?);
         Self::with_sizes(cuda, points, blinding, sizes)
     }
 

@@ -15,6 +15,7 @@ mod finish;
 mod generators;
 mod pieces;
 mod plan;
+mod scalars;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -142,7 +143,7 @@ impl Generators {
     }
 
     pub(crate) fn commit_halves(&self, cuda: &Cuda, halves: Halves) -> Result<Vec<Encoding>> {
-        self.commit_batch(cuda, &finish::spread(cuda, halves)?, &[ZERO; 2])
+        self.commit_batch(cuda, &scalars::of_halves(cuda, halves)?, &[ZERO; 2])
     }
 
     /// A vector's digits make a tensor of small integers, with a tile for each window.

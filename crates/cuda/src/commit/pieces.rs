@@ -9,7 +9,7 @@ use super::Point;
 use super::generators::{Generators, Multiples};
 use super::tiles::{Tile, Tiles, TilesView, upload_numbers};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, WARP};
 
 const SUM: Kernel<Arguments> = Kernel::new("commit/pieces.cu", "sum_pieces");
 
@@ -68,7 +68,7 @@ impl Pieces {
             sums: sums.pointer(),
             piece_bits: self.piece_bits,
         };
-        let grid = Grid::new(chosen.len(), 32).times(self.per_tile, 1);
+        let grid = Grid::new(chosen.len(), WARP).times(self.per_tile, 1);
         // SAFETY: each block has a tile and a sum, and the caller vouches for the rest.
         unsafe { cuda.launch(&SUM.for_band(tiles.is_banded), grid, &arguments) }?;
         Ok(sums)

@@ -9,7 +9,7 @@ use sworn_math::{Axis, Dim, Scalar, Shape};
 
 use super::Fields;
 use super::factors::Factors;
-use super::weighted::{Alike, Format, Job, Place, Reaches, Start, Term, WeightedSums};
+use super::weighted::{Alike, Format, Job, NeededTerms, Place, Start, Term, WeightedSums};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
 use crate::tensor::{Pairs, PairsView, Space, Strides, is_ragged, volume};
@@ -50,7 +50,7 @@ struct HalfSum<'a> {
     other_weight: Scalar,
 }
 
-impl Reaches for HalfSum<'_> {
+impl NeededTerms for HalfSum<'_> {
     fn period(&self) -> usize {
         self.weights_before.len() - 1
     }
@@ -142,7 +142,7 @@ impl Cuda {
                 places,
                 terms,
                 total_weight,
-                reaches: half_sum.as_ref().map(|own| own as _),
+                needed: half_sum.as_ref().map(|own| own as _),
                 pairs: pairs.view,
                 run: format.run_within(storage, side_by_side),
                 guards: 0,
@@ -155,7 +155,7 @@ impl Cuda {
                     Grid::covering(kept.count.max(summed.count), 128),
                     &contraction,
                 )?;
-                sums.run(self, &jobs)?;
+                sums.launch(self, &jobs)?;
             }
         }
         Ok(results)

@@ -16,10 +16,7 @@ use crate::runtime::DeviceArray;
 /// Elements of 32 bytes in Montgomery form, as arkworks stores them.
 pub type FieldBuffer = DeviceArray<Scalar>;
 
-type Fields = FieldTensor<Cuda>;
-
-/// The most tensors in one launch: they lie along the grid's second dimension.
-const MOST_TENSORS: usize = u16::MAX as usize;
+pub type Fields = FieldTensor<Cuda>;
 
 impl Cuda {
     pub(crate) fn upload_fields(&self, values: &[Scalar], shape: &Shape) -> Result<Fields> {

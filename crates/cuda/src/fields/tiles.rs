@@ -86,7 +86,7 @@ impl Cuda {
                 places,
                 terms,
                 total_weight,
-                reaches: None,
+                needed: None,
                 pairs: map.pairs,
                 run: format.run_within(storage, side_by_side),
                 guards,
@@ -96,7 +96,7 @@ impl Cuda {
             // holds a tile.
             unsafe {
                 self.launch(&LIST, grid, &list)?;
-                sums.run(self, &[Job { tensor: Start::default(), results: buffer.pointer() }])?;
+                sums.launch(self, &[Job { tensor: Start::default(), results: buffer.pointer() }])?;
             }
         }
         Ok(Fields { shape: row.clone(), buffer })

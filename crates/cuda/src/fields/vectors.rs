@@ -3,8 +3,8 @@
 use sworn_backend::Result;
 use sworn_math::{Cut, Scalar, Shape};
 
+use super::Fields;
 use super::factors::Factors;
-use super::{Fields, MOST_TENSORS};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 use crate::tensor::{Divisor, Pairs, PairsView};
@@ -113,7 +113,7 @@ impl Cuda {
     /// Slice i becomes Σ_{j ≤ i} `weights[j]` · slice j.
     fn accumulate(&self, tensors: &mut [Fields], weights: &[Scalar]) -> Result<()> {
         let weights = self.to_device(weights)?;
-        for tensors in tensors.chunks(MOST_TENSORS) {
+        for tensors in tensors.chunks(Grid::MOST_ACROSS) {
             let slices = |tensor: &Fields| Slices {
                 values: tensor.buffer.pointer(),
                 len: tensor.shape.entries() / weights.len(),

@@ -123,7 +123,7 @@ impl Alike {
 }
 
 /// Spares results the terms in which they have no entry. The terms come in periods of one length.
-pub trait Reaches {
+pub trait NeededTerms {
     fn period(&self) -> usize;
 
     /// The terms of each period that any of these results needs, and the weight of them all.
@@ -136,7 +136,7 @@ pub struct WeightedSums<'a> {
     pub terms: DeviceArray<Term>,
     /// The sum of all terms' weights.
     pub total_weight: Scalar,
-    pub reaches: Option<&'a dyn Reaches>,
+    pub needed: Option<&'a dyn NeededTerms>,
     pub pairs: PairsView,
     /// Results come in runs of so many, a power of two. A run's entries of a term are side by side in
     /// memory and aligned to their size together, have one multiplier, and all exist or none.
@@ -190,19 +190,19 @@ impl WeightedSums<'_> {
     /// # Safety
     /// With each job's start, every entry that the lists say exists must be in a live tensor of
     /// this storage. A job must have a result for each place.
-    pub unsafe fn run(&self, cuda: &Cuda, jobs: &[Job]) -> Result<()> {
+    pub unsafe fn launch(&self, cuda: &Cuda, jobs: &[Job]) -> Result<()> {
         let Method { kernel, threads, results: block, terms: share_lens, bias } = self.method();
         assert!(u32::try_from(self.terms.len()).is_ok(), "2^32 terms do not fit in memory");
         let results = self.places.len();
-        let period = self.reaches.map_or(self.terms.len(), Reaches::period);
+        let period = self.needed.map_or(self.terms.len(), NeededTerms::period);
         let periods = self.terms.len() / period.max(1);
         let whole = Span::new(0..period, bias * self.total_weight);
-        let spans = self.reaches.map(|reaches| self.spans(reaches, block, bias));
+        let spans = self.needed.map(|needed| self.spans(needed, block, bias));
         let longest = spans.iter().flatten().map(|span| span.len).max().unwrap_or(whole.len);
         let terms = longest as usize * periods;
         let spans = spans.map(|spans| cuda.to_device(&spans)).transpose()?;
         let grid = Grid::new(results.div_ceil(block), threads);
-        for jobs in jobs.chunks(super::MOST_TENSORS) {
+        for jobs in jobs.chunks(Grid::MOST_ACROSS) {
             let wanted = cuda.multiprocessors() * BLOCKS / (grid.blocks[0] * jobs.len()).max(1);
             let share_len = terms.div_ceil(wanted.max(1)).next_multiple_of(8);
             let share_len = share_len.clamp(*share_lens.start(), *share_lens.end());
@@ -244,10 +244,10 @@ impl WeightedSums<'_> {
     }
 
     /// One for each `block` results.
-    fn spans(&self, reaches: &dyn Reaches, block: usize, bias: Scalar) -> Vec<Span> {
+    fn spans(&self, needed: &dyn NeededTerms, block: usize, bias: Scalar) -> Vec<Span> {
         let results = self.places.len();
         let span = |first: usize| {
-            let (terms, weight) = reaches.terms_of(first..results.min(first + block));
+            let (terms, weight) = needed.terms_of(first..results.min(first + block));
             Span::new(terms, bias * weight)
         };
         (0..results).step_by(block).map(span).collect()

@@ -5,7 +5,7 @@ use sworn_backend::{DeltaRule, HeadSizes, Output, Result, Solution, Stretch, Ten
 use super::select::stored_as;
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer, constant};
+use crate::runtime::{Grid, Kernel, Pointer, WARP, constant};
 use crate::tensor::{Precision, Storage, TensorView};
 
 const MODULE: &str = "forward/delta_rule.cu";
@@ -22,7 +22,6 @@ const SOLVE: Kernel<Round> = Kernel::overlapping(MODULE, "solve");
 const END_CHUNK: Kernel<Round> = Kernel::overlapping(MODULE, "end_chunk");
 
 const THREADS: usize = constant!("forward/delta_rule.cu", THREADS);
-const WARP: usize = constant!("common.cuh", WARP);
 const SUMS: usize = constant!("forward/delta_rule.cu", SUMS);
 const PARTS: usize = constant!("forward/delta_rule.cu", PARTS);
 /// Of a chunk and of a key, as shared memory has room for.

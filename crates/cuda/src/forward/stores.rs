@@ -7,7 +7,7 @@ use sworn_math::{Dim, Interval, Shape};
 use super::chain::{Chain, follow};
 use super::target::Target;
 use crate::Cuda;
-use crate::runtime::{Grid, Kernel, Pointer, constant};
+use crate::runtime::{Grid, Kernel, Pointer, WARP, constant};
 use crate::tensor::{Precision, Storage, TensorView, volume};
 
 const MODULE: &str = "forward/stores.cu";
@@ -18,8 +18,6 @@ const REDUCE: Kernel<FlatRuns> = Kernel::overlapping(MODULE, "reduce_runs");
 const LANES: usize = constant!("forward/stores.cu", LANES);
 const QUERIES: usize = constant!("forward/stores.cu", QUERIES);
 const BLOCK: usize = constant!("forward/stores.cu", BLOCK);
-/// Of a grid's second and third dimensions.
-const MOST_BLOCKS: usize = u16::MAX as usize;
 
 #[repr(C)]
 struct Attend {
@@ -65,7 +63,7 @@ impl Heads {
         let heads = store.dims[1..].strip_suffix(channels)?;
         let group = flat.dims[1..].strip_prefix(heads)?;
         let [heads, group, channels] = [heads, group, channels].map(|dims: &[Dim]| volume(dims));
-        let fits = channels.is_multiple_of(4) && group.max(channels) <= MOST_BLOCKS;
+        let fits = channels.is_multiple_of(4) && group.max(channels) <= Grid::MOST_ACROSS;
         fits.then_some(Self { heads, group, channels })
     }
 
@@ -104,7 +102,7 @@ fn fits_64_bits(term: Interval, terms: usize) -> bool {
 fn filling(cuda: &Cuda, blocks: [usize; 3], threads: usize, sums: usize) -> Grid {
     let is_few = blocks.iter().product::<usize>() <= cuda.multiprocessors();
     let threads = if is_few { 4 * threads } else { threads };
-    Grid { blocks, threads, shared_bytes: threads / 32 * sums * size_of::<i64>() }
+    Grid { blocks, threads, shared_bytes: threads / WARP * sums * size_of::<i64>() }
 }
 
 pub fn products(
@@ -117,9 +115,9 @@ pub fn products(
     let Some(heads) = found.filter(|heads| are_narrow(operands, heads.channels)) else {
         return reaches.products_by_row(cuda, operands, output);
     };
-    let warps = reaches.rows.len().div_ceil(32 / QUERIES) * heads.heads;
+    let warps = reaches.rows.len().div_ceil(WARP / QUERIES) * heads.heads;
     assert!(u32::try_from(warps).is_ok(), "a result so large would not fit");
-    let grid = Grid::covering(32 * warps, BLOCK);
+    let grid = Grid::covering(WARP * warps, BLOCK);
     cuda.produce(output, Precision::I64, |target| {
         let attend = heads.arguments((target, Chain::default()), operands, reaches);
         // SAFETY: the shapes are those of `Heads`, and each pair names a row and a slot that exist.
@@ -157,7 +155,7 @@ pub fn reduce(
 ) -> Result<Tensor<Cuda>> {
     let (columns, is_max) = (volume(&flat.shape.dims[1..]), reduction == Reduction::Max);
     let terms = if is_max { 1 } else { reaches.longest() };
-    if !fits_64_bits(flat.bounds, terms) || columns > MOST_BLOCKS {
+    if !fits_64_bits(flat.bounds, terms) || columns > Grid::MOST_ACROSS {
         return follow(cuda, reaches.reduce_by_row(cuda, reduction, flat, output)?, links);
     }
     assert_eq!(flat.shape.dims[0].len, reaches.rows.len());

@@ -1,8 +1,7 @@
 //! Shares a sum along an axis out among threads, so that each warp reads adjacent memory.
 
-use crate::runtime::constant;
+use crate::runtime::{WARP, constant};
 
-const WARP: usize = constant!("common.cuh", WARP);
 const MOST_THREADS: usize = constant!("koala_bear/dot.cu", MOST_THREADS);
 /// A row that needs no more threads than this is not cut.
 const MOST_LANES: usize = 64;

@@ -15,7 +15,7 @@ pub struct Handle<T>(pub T);
 
 // SAFETY: the driver's objects may be used from any thread that has bound their context.
 unsafe impl<T> Send for Handle<*mut T> {}
-// SAFETY: the driver locks its own objects, and pinned memory is behind a mutex.
+// SAFETY: the driver locks its own objects, and pinned memory has one user at a time.
 unsafe impl<T> Sync for Handle<*mut T> {}
 
 pub struct Device {

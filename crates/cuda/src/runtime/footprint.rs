@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use super::memory::{Allocation, Heap};
+use super::heap::{Allocation, Heap};
 
 /// An address and a size.
 pub(super) type Block = (u64, usize);

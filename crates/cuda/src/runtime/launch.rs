@@ -9,8 +9,9 @@ use sworn_backend::Result;
 
 use super::device::Handle;
 use super::error::Check;
-use super::{Cuda, sources};
+use super::{Cuda, constant, sources};
 
+pub const WARP: usize = constant!("common.cuh", WARP);
 const MOST_THREADS_A_MULTIPROCESSOR: usize = 2048;
 
 /// Names `KERNEL name(const __grid_constant__ Arguments arguments)` in a module such as
@@ -48,6 +49,9 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// The most blocks along the second dimension, and along the third.
+    pub const MOST_ACROSS: usize = u16::MAX as usize;
+
     pub fn new(blocks: usize, threads: usize) -> Self {
         Self { blocks: [blocks, 1, 1], threads, shared_bytes: 0 }
     }
@@ -57,7 +61,7 @@ impl Grid {
         Self::new(items.div_ceil(threads), threads)
     }
 
-    /// Sets the second and third dimensions, each under 2^16.
+    /// Sets the second and third dimensions.
     pub fn times(self, y: usize, z: usize) -> Self {
         Self { blocks: [self.blocks[0], y, z], ..self }
     }

@@ -17,7 +17,8 @@ const SLOT_BYTES: usize = 8 << 20;
 const MOST_COPIERS: usize = 16;
 /// What a copier takes of a slot at a time.
 const PIECE_BYTES: usize = 512 << 10;
-/// The same of an upload beside the work. The driver takes as long over a copy as the bus over a mebibyte.
+/// The same of an upload beside the work. The driver takes as long over a copy as the bus over a
+/// mebibyte.
 const BESIDE_PIECE_BYTES: RangeInclusive<usize> = 2 << 20..=4 << 20;
 
 pub struct Staging {
@@ -53,15 +54,23 @@ impl Staging {
         let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|piece| *piece < pieces);
         let drain = |copier| std::iter::from_fn(take).try_for_each(|piece| copy(piece, copier));
         type Drain<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync + 'a);
-        // SAFETY: each copier sends once it is done with this, and all of them are waited for.
-        let drain = unsafe { std::mem::transmute::<Drain, Drain<'static>>(&drain) };
-        // While it waits in a scope, a thread of another pool would run that pool's jobs.
+        let drain: Drain = &drain;
+        // A job may end after this call does, so it holds an address and no reference.
+        let address = std::ptr::from_ref(&drain).expose_provenance();
+        // A scope will not do: a thread of another pool runs that pool's jobs while it waits in one.
         let (done, outcomes) = mpsc::channel();
         for copier in 0..pieces.min(self.beside.len()) {
             let done = done.clone();
-            self.copiers.spawn(move || drop(done.send(drain(copier))));
+            self.copiers.spawn(move || {
+                // SAFETY: `drain` lives until every sender is dropped, which is after this use.
+                // Nothing unwinds before that: a panic in a job aborts the process.
+                let outcome =
+                    unsafe { (*std::ptr::with_exposed_provenance::<Drain>(address))(copier) };
+                drop(done.send(outcome));
+            });
         }
         drop(done);
+        // It waits for all of them, even after an error.
         Vec::from_iter(outcomes).into_iter().collect()
     }
 
@@ -112,7 +121,7 @@ impl Cuda {
             return self.to_device(bytes);
         }
         let end = Event::untimed(&self.device)?;
-        let array = self.heap.allocate_in::<u8>(Stream::Beside, bytes.len())?;
+        let array = DeviceArray::<u8>::new(&self.heap, Stream::Beside, bytes.len())?;
         let piece_bytes = if bytes.len() > least * MOST_COPIERS { most } else { least };
         let (target, pieces) = (array.pointer().address(), bytes.len().div_ceil(piece_bytes));
         let (device, rings) = (&self.device, &self.staging.beside);

@@ -2,9 +2,9 @@
 
 use sworn_math::Scalar;
 
+use super::round::THREADS;
 use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-pub const THREADS: usize = 1 << constant!("sumcheck/round.cuh", ROUND_THREAD_BITS);
 pub const MOST_LEVELS: usize = constant!("sumcheck/levels.cuh", MOST_LEVELS);
 
 #[derive(Clone, Copy, Default)]

@@ -8,15 +8,15 @@ use super::constants::from_limb_totals;
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-const THREADS: usize = 1 << constant!("sumcheck/round.cuh", ROUND_THREAD_BITS);
+pub const THREADS: usize = 1 << constant!("sumcheck/round.cuh", ROUND_THREAD_BITS);
 const EQ_GROUPS: usize = constant!("sumcheck/round.cuh", EQ_GROUPS);
 const EQ_GROUP_BITS: usize = constant!("sumcheck/round.cuh", EQ_GROUP_BITS);
-/// A thread works out the weight of one row of 64 items.
-pub const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 6;
+/// A thread works out the weight of one row of items, which spans two groups of eq.
+pub const MOST_BLOCK_BITS: u32 = THREADS.ilog2() + 2 * EQ_GROUP_BITS as u32;
 /// Where memory bounds a kernel, longer blocks are slower.
 const MOST_WAVE_BLOCK_LEN: usize = 3072;
-/// Three sums of eight limbs.
-const LIMBS: usize = 24;
+/// Eight for each sum.
+const LIMBS: usize = 8 * constant!("sumcheck/round.cuh", MOST_SUMS);
 
 /// eq over each three coordinates of a point.
 pub type EqTable = [[Scalar; 1 << EQ_GROUP_BITS]; EQ_GROUPS];

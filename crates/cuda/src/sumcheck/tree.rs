@@ -10,11 +10,11 @@ use sworn_math::Scalar;
 use super::formulas::{Formulas, FormulasView};
 use super::keys::{KeyRounds, KeyTiles};
 use super::leaves::Leaves;
-use super::levels::{Climb, Level, MOST_LEVELS, THREADS};
-use super::round::TileList;
+use super::levels::{Climb, Level, MOST_LEVELS};
+use super::round::{THREADS, TileList};
 use super::stored::Stored;
+use super::tables::{State, Tables};
 use super::unstored::{self, Unstored};
-use super::{State, Tables};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
@@ -110,7 +110,7 @@ impl Tree {
                 (State::Unstored(Unstored::leaves(cuda, leaves.tables(cuda, lambda)?, mu)?), keys)
             }
         };
-        Ok(Tables { keys, ..Tables::new(cuda, state, self.level_bits - 1, tile_weights)? })
+        Tables::new(cuda, state, keys, self.level_bits - 1, tile_weights)
     }
 }
 

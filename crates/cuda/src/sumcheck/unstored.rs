@@ -1,19 +1,16 @@
 //! Tables that stay integers for three rounds, and are stored at a quarter of their length.
 
-use sworn_backend::{Operand, Result};
-use sworn_math::field::ONE;
-use sworn_math::{Scalar, Tiling};
+use sworn_backend::Result;
+use sworn_math::Scalar;
 
-use super::State;
 use super::columns::{Columns, UnitTiles};
 use super::constants::Element;
-use super::formulas::{Affine, Formulas, FormulasView, Integer, Multiple, Recipe, Span};
+use super::formulas::{Formulas, FormulasView};
 use super::joined::Joined;
 use super::round::{Round, Sums};
 use super::stored::Stored;
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Kernel, constant};
-use crate::tensor::TileMaps;
 
 const MODULE: &str = "sumcheck/unstored.cu";
 const SUM: Kernel<Arguments> = Kernel::new(MODULE, "sum_formulas");
@@ -48,16 +45,18 @@ pub struct Unstored {
 }
 
 impl Unstored {
-    fn new(formulas: Formulas) -> Self {
+    /// No factor has more than `signed_bits`.
+    pub fn products(formulas: Formulas, signed_bits: u32) -> Self {
         let units = UnitTiles::default();
-        Self { formulas, joined: Joined::default(), signed_bits: 0, unit_flags: None, units }
+        Self { formulas, joined: Joined::default(), signed_bits, unit_flags: None, units }
     }
 
     /// `mu` is 1/λ. The short cut of unit tiles needs it, so for λ = 0 no tile takes that.
     pub fn leaves(cuda: &Cuda, formulas: Formulas, mu: Option<Scalar>) -> Result<Self> {
         let flags = cuda.allocate(formulas.tiles())?;
         let units = mu.map(|mu| UnitTiles::new(&flags, mu)).unwrap_or_default();
-        Ok(Self { units, unit_flags: Some(flags), ..Self::new(formulas) })
+        let joined = Joined::default();
+        Ok(Self { formulas, joined, signed_bits: 0, unit_flags: Some(flags), units })
     }
 
     /// Returns the folded tables, once they are stored.
@@ -100,42 +99,4 @@ impl Unstored {
             stored.with_units(self.units, self.unit_flags.take())
         }))
     }
-}
-
-/// The tables of a sum of products.
-pub fn products(cuda: &Cuda, operands: &[[Operand<Cuda>; 2]], tiling: &Tiling) -> Result<State> {
-    let mut maps = TileMaps::default();
-    let mut describe = |operand: &Operand<Cuda>| {
-        let mut column = Affine::default();
-        let shape = match operand {
-            Operand::Integers(tensor) => {
-                column.terms.push(Multiple::new(ONE, Integer::Entry((*tensor).clone())));
-                &tensor.shape
-            }
-            Operand::Fields(tensor) => {
-                column.fields = tensor.buffer.pointer();
-                &tensor.shape
-            }
-        };
-        let has_axis = |dim| tiling.shape.dims.contains(dim);
-        assert!(shape.dims.iter().all(has_axis), "a factor has its tiling's axes");
-        maps.make(cuda, tiling, shape).map(|map| (column, map))
-    };
-    let tiles = tiling.tiles();
-    let recipes = operands.iter().map(|pair| {
-        let ((a, of_a), (b, of_b)) = (describe(&pair[0])?, describe(&pair[1])?);
-        Ok(Recipe { columns: vec![a, b], maps: [of_a, of_b], tiles, has_unit_numerators: false })
-    });
-    let recipes = recipes.collect::<Result<_>>()?;
-    let formulas = Formulas::new(cuda, recipes, 2, tiling.tile_bits(), Span::Whole)?;
-    let widest = operands.as_flattened().iter().try_fold(0, |widest, operand| match operand {
-        Operand::Integers(tensor) => Some(tensor.bounds.signed_bits().max(widest)),
-        Operand::Fields(_) => None,
-    });
-    if let Some(signed_bits) = widest.filter(|_| formulas.tile_bits >= LEAST_TILE_BITS) {
-        return Ok(State::Unstored(Unstored { signed_bits, ..Unstored::new(formulas) }));
-    }
-    // SAFETY: the operands are borrowed.
-    let (memory, columns) = unsafe { formulas.expand(cuda) }?;
-    Ok(State::Stored(Stored::new(memory, columns, 2)))
 }

@@ -4,11 +4,12 @@ use sworn_backend::{Result, Spread};
 
 use super::TensorView;
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, WARP, constant};
 
 const MODULE: &str = "forward/routing.cu";
 const FIND_EXPERTS: Kernel<Routing> = Kernel::overlapping(MODULE, "find_experts");
 const SORT_CHOICES: Kernel<Routing> = Kernel::overlapping(MODULE, "sort_choices");
+const SLOTS_A_RUN: usize = constant!("forward/matmul/few.cu", RUN);
 const SLOTS_A_TILE: usize = constant!("forward/matmul/planes.cuh", TILE);
 /// Their counts are in shared memory.
 const MOST_EXPERTS: usize = 1 << 13;
@@ -37,7 +38,7 @@ struct Routing {
 /// Each expert's choices start at a multiple of so many slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sorting {
-    InRuns = 8,
+    InRuns = SLOTS_A_RUN as isize,
     InTiles = SLOTS_A_TILE as isize,
 }
 
@@ -80,7 +81,7 @@ impl Routes {
         // SAFETY: whatever the selector holds, each choice gets one of the experts, and there are
         // slots for the worst case.
         unsafe {
-            cuda.launch(&FIND_EXPERTS, Grid::covering(32 * choices, 128), &routing)?;
+            cuda.launch(&FIND_EXPERTS, Grid::covering(WARP * choices, 128), &routing)?;
             if sorts {
                 let grid = Grid::new(1, 1024).with_shared(experts * size_of::<u32>());
                 cuda.launch(&SORT_CHOICES, grid, &routing)?;

@@ -9,16 +9,17 @@ use sworn_backend::{Link, Output, Result, Tensor};
 use sworn_math::{Axis, Dim, Interval, MAX_RANK, Shape};
 
 pub use self::routed::routed;
-use self::split::TILE;
+use self::split::{GROUP_LIMBS, TILE};
 use super::chain::{follow, sum_and_follow};
 use crate::Cuda;
+use crate::runtime::Grid;
 use crate::tensor::{Offsets, Precision, Routes, RoutesView, Sorting, Storage, is_ragged, volume};
 
-/// A 32-bit sum takes up to three products of signed bytes for each term.
-const MOST_TERMS: usize = i32::MAX as usize / (3 << 14);
+/// A 32-bit sum takes a product of signed bytes for each term and each limb of a group.
+const MOST_TERMS: usize = i32::MAX as usize / (GROUP_LIMBS << 14);
 
-/// The grid's second dimension counts tiles of 64.
-const LONGEST_SIDE: usize = 64 * u16::MAX as usize;
+/// The grid's second dimension counts tiles.
+const LONGEST_SIDE: usize = TILE * Grid::MOST_ACROSS;
 
 /// Up to this many rows, a tile would be mostly padding.
 const FEW: usize = 4;

@@ -13,7 +13,8 @@ use crate::tensor::{
 };
 
 pub const TILE: usize = constant!("forward/matmul/planes.cuh", TILE);
-pub const BLOCK_BYTES: usize = constant!("forward/matmul/planes.cuh", GROUP_LIMBS) * TILE * TILE;
+pub const GROUP_LIMBS: usize = constant!("forward/matmul/planes.cuh", GROUP_LIMBS);
+pub const BLOCK_BYTES: usize = GROUP_LIMBS * TILE * TILE;
 
 const SPLIT: [Kernel<Split>; 3] = for_each_precision!("forward/matmul/split.cu", "split");
 
@@ -61,7 +62,7 @@ impl<'a> Side<'a> {
 
     /// Signed limbs reach a little less far upwards than two's complement does: hence a spare bit.
     fn groups(&self) -> usize {
-        (self.tensor.bounds.signed_bits() as usize + 1).div_ceil(24)
+        (self.tensor.bounds.signed_bits() as usize + 1).div_ceil(8 * GROUP_LIMBS)
     }
 
     fn tiles(&self) -> [usize; 2] {

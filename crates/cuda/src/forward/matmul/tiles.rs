@@ -3,17 +3,16 @@
 use sworn_backend::Result;
 use sworn_math::{Axis, Dim, Shape};
 
-use super::split::{BLOCK_BYTES, Planes, Side, TILE};
+use super::split::{BLOCK_BYTES, GROUP_LIMBS, Planes, Side, TILE};
 use super::{PairsIn, Plan};
 use crate::Cuda;
 use crate::forward::target::Target;
-use crate::runtime::{Grid, Kernel, constant};
+use crate::runtime::{Grid, Kernel, WARP, constant};
 use crate::tensor::{Offsets, Pairs, PairsView, RoutesView, Sorting, TensorView, volume};
 
 const MODULE: &str = "forward/matmul/tiles.cu";
 const ROW_TILES_AT_ONCE: usize = constant!("forward/matmul/tiles.cu", ROW_TILES_AT_ONCE);
-const THREADS_OF_RUNS: usize =
-    constant!("forward/matmul/few.cu", WARPS) * constant!("common.cuh", WARP);
+const THREADS_OF_RUNS: usize = constant!("forward/matmul/few.cu", WARPS) * WARP;
 /// Fewer would not fill a block's pipeline.
 const LEAST_TILES_IN_PART: usize = 8;
 /// No program has this number.
@@ -51,16 +50,16 @@ struct Variant {
 impl Variant {
     const PLANES: Self = Self {
         kernel: Kernel::new(MODULE, "multiply_planes"),
-        columns: 64,
-        bytes_per_entry: 3,
-        stages: 3,
+        columns: TILE,
+        bytes_per_entry: GROUP_LIMBS,
+        stages: constant!("forward/matmul/warp_sums.cuh", STAGES),
     };
     const WEIGHT: Self =
         Self { kernel: Kernel::new(MODULE, "multiply_weight"), bytes_per_entry: 2, ..Self::PLANES };
     const WEIGHT_ON_HOPPER: Self = Self {
         kernel: Kernel::new(MODULE, "multiply_weight_hopper"),
         columns: 128,
-        stages: 8,
+        stages: constant!("forward/matmul/warpgroup_sums.cuh", STAGES),
         ..Self::WEIGHT
     };
 
@@ -123,7 +122,7 @@ pub fn multiply(cuda: &Cuda, plan: &Plan, target: Target, output: &Shape) -> Res
     let pairs = Pairs::among(cuda, plan.pairs)?;
     let kernel = variant.kernel.for_band(pairs.view.is_banded());
     let per_matrix = left.bytes_per_matrix() + right.bytes_per_matrix();
-    let at_once = (SCRATCH_BYTES / per_matrix.max(1)).clamp(1, u16::MAX.into());
+    let at_once = (SCRATCH_BYTES / per_matrix.max(1)).clamp(1, Grid::MOST_ACROSS);
     for first in (0..stack).step_by(at_once) {
         let some = first..stack.min(first + at_once);
         let (left, _memory) = left.split(cuda, some.clone(), pairs.view)?;

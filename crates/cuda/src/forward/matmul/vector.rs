@@ -1,6 +1,6 @@
 //! A weight times a row or a few, as in decoding.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use sworn_backend::{Result, Tensor};
 use sworn_math::Shape;
@@ -9,11 +9,12 @@ use super::Plan;
 use crate::Cuda;
 use crate::forward::chain::Chain;
 use crate::forward::target::Target;
-use crate::runtime::{Grid, Kernel, constant};
+use crate::runtime::{Grid, Kernel, WARP, constant};
 use crate::tensor::{Offsets, RoutesView, Storage, TensorView, volume};
 
-/// The terms that a warp takes at a time.
-const WARP_TERMS: usize = 64;
+const MOST_WARPS: usize = constant!("forward/matmul/vector.cu", MOST_WARPS);
+/// The terms that a warp takes at a time: four vectors of eight at each step.
+const WARP_TERMS: usize = 4 * 8 * constant!("forward/matmul/vector.cu", STEPS);
 /// Shared memory holds so many of those, of the row and of 16 of the weight's.
 const STAGES: usize = constant!("forward/matmul/vector.cu", STAGES);
 
@@ -52,7 +53,8 @@ pub fn multiply(
     output: &Shape,
 ) -> Result<()> {
     let (rows, columns, terms) = (volume(&plan.rows), volume(&plan.columns), volume(&plan.terms));
-    let (left, mut last_left) = (Arc::downgrade(&plan.left.buffer), cuda.last_left.lock().unwrap());
+    let left = Arc::downgrade(&plan.left.buffer) as Weak<dyn Send + Sync>;
+    let mut last_left = cuda.last_left.lock().unwrap();
     let product = VectorProduct {
         target,
         chain,
@@ -70,11 +72,11 @@ pub fn multiply(
     let blocks = rows * columns.div_ceil(16);
     // Enough warps to keep memory busy. Two are needed to join the sums, and keep each in 32 bits.
     let filling = (cuda.multiprocessors() * 32).div_ceil(blocks.max(1));
-    let warps = filling.next_power_of_two().min(terms.div_ceil(WARP_TERMS)).clamp(2, 16);
+    let warps = filling.next_power_of_two().min(terms.div_ceil(WARP_TERMS)).clamp(2, MOST_WARPS);
     let name = kernel_name(plan.left).expect("the plan has seen to it");
     let term_bytes = 16 * size_of::<i16>() + plan.left.buffer.storage.bytes();
     let staged = STAGES * warps * WARP_TERMS * term_bytes;
-    let grid = Grid::new(blocks, 32 * warps).with_shared(staged);
+    let grid = Grid::new(blocks, WARP * warps).with_shared(staged);
     // SAFETY: the plan found both operands row-major, and reads past the weight's edges are clamped.
     unsafe { cuda.launch(&Kernel::overlapping("forward/matmul/vector.cu", name), grid, &product) }?;
     if blocks > 0 {

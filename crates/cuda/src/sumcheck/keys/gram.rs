@@ -6,10 +6,9 @@ use sworn_math::field::ZERO;
 use sworn_math::multilinear::eq_table;
 
 use super::super::constants::from_limb_totals;
-use super::super::levels::THREADS;
-use super::super::round::{EqTable, MOST_BLOCK_BITS, eq_groups};
+use super::super::round::{EqTable, MOST_BLOCK_BITS, THREADS, eq_groups};
 use super::forms::Summand;
-use super::rounds::Part;
+use super::parts::Part;
 use super::tiles::{KeyTiles, KeyTilesView};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer, constant};

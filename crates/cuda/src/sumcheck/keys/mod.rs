@@ -9,6 +9,7 @@
 
 mod forms;
 mod gram;
+mod parts;
 mod rounds;
 mod tiles;
 

@@ -10,33 +10,12 @@ use super::super::constants::{Element, FixedFactor};
 use super::super::joined::Joined;
 use super::super::round::{Round, Summation, TileList};
 use super::super::stored::Stored;
-use super::forms::{Forms, Fraction, Leaf, Summand};
+use super::forms::Forms;
 use super::gram::{CORNERS, Gram};
+use super::parts::{LOOKUPS, Nodes, PADDED, Part, RANGE_PARENTS, RANGES};
 use super::tiles::{KeyTiles, KeyTilesView, Kind};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Kernel, Pointer};
-
-/// The twin of `Nodes` in `sumcheck/keys/nodes.cuh`, and the names of its kernels.
-pub(super) struct Nodes {
-    store: &'static str,
-    pub gram: &'static str,
-    /// The blocks of that kernel that share some positions.
-    pub tasks: usize,
-    fraction: fn(&Leaf) -> Fraction,
-}
-
-const RANGES: Nodes =
-    Nodes { gram: "gram_of_ranges", store: "store_ranges", tasks: 1, fraction: Leaf::unit };
-const LOOKUPS: Nodes =
-    Nodes { gram: "gram_of_lookups", store: "store_lookups", tasks: 4, fraction: Leaf::unit };
-const PADDED: Nodes =
-    Nodes { gram: "gram_of_padded", store: "store_padded", tasks: 7, fraction: Leaf::padded };
-const RANGE_PARENTS: Nodes = Nodes {
-    gram: "gram_of_range_parents",
-    store: "store_range_parents",
-    tasks: 4,
-    fraction: Leaf::parent,
-};
 
 #[repr(C)]
 struct Arguments {
@@ -47,14 +26,6 @@ struct Arguments {
     lambda: FixedFactor,
     units: UnitTiles,
     folded: Columns,
-}
-
-/// A group of tiles at one level, with coefficients for each of the tree's leaves.
-pub(super) struct Part {
-    pub group: usize,
-    pub nodes: Nodes,
-    pub summands: DeviceArray<Summand>,
-    forms: DeviceArray<Forms>,
 }
 
 pub struct KeyRounds {

@@ -1,6 +1,5 @@
 //! Device memory, allocated and freed in stream order.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,100 +18,16 @@ use super::footprint::{Block, Footprint, Tracker};
 const SMALL_CLASSES: usize = 21;
 
 /// The alignment of every array, and the least size.
-const GRAIN: usize = 256;
-
-/// An address on the device: `T*` in a kernel.
-#[repr(transparent)]
-pub struct Pointer<T>(u64, PhantomData<fn() -> T>);
-
-impl<T> Clone for Pointer<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Pointer<T> {}
-
-impl<T> Default for Pointer<T> {
-    fn default() -> Self {
-        Self::NULL
-    }
-}
-
-impl<T> Pointer<T> {
-    pub const NULL: Self = Self::at(0);
-
-    pub(super) const fn at(address: u64) -> Self {
-        Self(address, PhantomData)
-    }
-
-    pub fn address(self) -> u64 {
-        self.0
-    }
-
-    /// The address `count` elements further.
-    pub fn offset(self, count: usize) -> Self {
-        Self::at(self.0 + (count * size_of::<T>()) as u64)
-    }
-
-    pub fn cast<U>(self) -> Pointer<U> {
-        Pointer::at(self.0)
-    }
-}
-
-/// An array on the device. Its allocation is aligned to, and rounded up to, 256 bytes, so a vector
-/// access that starts inside the array stays inside the allocation.
-pub struct DeviceArray<T> {
-    allocation: Arc<Allocation>,
-    pointer: Pointer<T>,
-    len: usize,
-}
+pub(super) const GRAIN: usize = 256;
 
 pub(super) struct Allocation {
-    heap: Arc<Heap>,
-    block: Block,
+    pub heap: Arc<Heap>,
+    pub block: Block,
 }
 
 impl Allocation {
     pub fn new(heap: &Arc<Heap>, block: Block) -> Self {
         Self { heap: Arc::clone(heap), block }
-    }
-}
-
-impl<T> DeviceArray<T> {
-    pub(crate) fn pointer(&self) -> Pointer<T> {
-        let Allocation { heap, block } = &*self.allocation;
-        heap.track(|tracker| tracker.used(*block, &self.allocation));
-        self.pointer
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.len
-    }
-
-    /// The same memory without its first elements, if what is left is aligned as an array is.
-    pub(crate) fn tail(&self, start: usize) -> Option<Self> {
-        let len = self.len.checked_sub(start)?;
-        let (allocation, pointer) = (Arc::clone(&self.allocation), self.pointer.offset(start));
-        (start * size_of::<T>()).is_multiple_of(GRAIN).then_some(Self { allocation, pointer, len })
-    }
-
-    /// Overwrites its first `len` elements.
-    pub(crate) fn copy_from(&self, source: &Self, len: usize) -> Result<()> {
-        assert!(len <= self.len.min(source.len));
-        self.allocation.heap.track(|tracker| tracker.is_spoilt = true);
-        let (stream, bytes) = (self.allocation.heap.device.bind(), len * size_of::<T>());
-        // SAFETY: both ranges are within their arrays.
-        let code =
-            unsafe { sys::cuMemcpyDtoDAsync_v2(self.pointer.0, source.pointer.0, bytes, stream) };
-        Ok(code.check("copy")?)
-    }
-
-    pub(crate) fn fill_bytes(&self, byte: u8) -> Result<()> {
-        self.allocation.heap.track(|tracker| tracker.is_spoilt = true);
-        let (stream, bytes) = (self.allocation.heap.device.bind(), self.len * size_of::<T>());
-        // SAFETY: the range is this array's.
-        Ok(unsafe { sys::cuMemsetD8Async(self.pointer.0, byte, bytes, stream) }.check("fill")?)
     }
 }
 
@@ -130,7 +45,7 @@ fn block_size(bytes: usize) -> usize {
 }
 
 pub struct Heap {
-    device: Arc<Device>,
+    pub(super) device: Arc<Device>,
     pool: Handle<sys::CUmemoryPool>,
     /// Small blocks are kept. One that was cut from a large free block would split it for good,
     /// and the driver would map that memory again for the next array of its size.
@@ -186,24 +101,13 @@ impl Heap {
         Ok(Handle(pool))
     }
 
-    pub fn allocate<T>(self: &Arc<Self>, len: usize) -> Result<DeviceArray<T>> {
-        self.allocate_in(Stream::Work, len)
-    }
-
-    /// Another stream may have only blocks too large to be recycled, outside a recording. The work
-    /// must wait for that stream before the array is used or dropped.
-    pub(super) fn allocate_in<T>(
-        self: &Arc<Self>,
-        stream: Stream,
-        len: usize,
-    ) -> Result<DeviceArray<T>> {
+    pub(super) fn allocate(self: &Arc<Self>, stream: Stream, bytes: usize) -> Result<Allocation> {
         // No device has so much, and rounding up cannot wrap.
-        let bytes = block_size(len.saturating_mul(size_of::<T>()).min(1 << 62));
+        let bytes = block_size(bytes.min(1 << 62));
         let mut state = self.state.lock().unwrap();
         let reused = state.tracker.as_mut().and_then(|tracker| tracker.reuse(bytes));
         let address = reused.map_or_else(|| self.take(&mut state, stream, bytes), Ok)?;
-        let allocation = Arc::new(Allocation::new(self, (address, bytes)));
-        Ok(DeviceArray { allocation, pointer: Pointer::at(address), len })
+        Ok(Allocation::new(self, (address, bytes)))
     }
 
     fn take(&self, state: &mut State, stream: Stream, bytes: usize) -> Result<u64> {
@@ -239,7 +143,7 @@ impl Heap {
         self.is_tracking.load(Ordering::Relaxed)
     }
 
-    fn track(&self, note: impl FnOnce(&mut Tracker)) {
+    pub(super) fn track(&self, note: impl FnOnce(&mut Tracker)) {
         if self.is_tracking() {
             self.state.lock().unwrap().tracker.as_mut().map(note);
         }
@@ -311,17 +215,6 @@ impl Drop for Heap {
 }
 
 impl Cuda {
-    /// An array with unspecified contents.
-    pub(crate) fn allocate<T>(&self, len: usize) -> Result<DeviceArray<T>> {
-        self.heap.allocate(len)
-    }
-
-    pub(crate) fn zeros<T>(&self, len: usize) -> Result<DeviceArray<T>> {
-        let array = self.allocate(len)?;
-        array.fill_bytes(0)?;
-        Ok(array)
-    }
-
     /// What the driver has left, and what the pool holds unused.
     pub(crate) fn available_memory(&self) -> Result<u64> {
         let (mut free, mut total) = (0, 0);
