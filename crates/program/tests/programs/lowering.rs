@@ -2,7 +2,9 @@
 
 use sworn_math::{Axis, Interval};
 use sworn_program::circuit::{Circuit, Lengths, Recipe, Slices, Source, TableId};
-use sworn_program::{Decoding, Graph, Method, Op, Program, Range, Rule, Sampling, Table, limits};
+use sworn_program::{
+    Decay, Decoding, Graph, Method, Op, Program, Range, Rule, Sampling, Table, limits,
+};
 
 use crate::toy::{self, BLOCK, EARLIER, EMBEDDING, HEAD, INPUT, TOKEN, VOCABULARY, linear, shift};
 
@@ -93,6 +95,18 @@ fn a_projected_range_costs_no_key_of_its_own_and_implies_no_other() {
     assert!(last.x >= slack.first_late && last.table == TableId::Range { bits: 16 + 2 + 1 });
     let short = Method { least_projected: Some(3), ..projected };
     assert!(!program.lower(BLOCK, LENGTHS, Rule::GREEDY, short).has_projection());
+}
+
+#[test]
+fn a_top_is_that_of_its_own_decay() {
+    let decay = Decay { rate: 1 << 32, value_bits: 4 };
+    let decay = Op::Decay { x: INPUT, dropped_bits: 0, index_bits: 6, decay };
+    let program = program(&[decay.clone(), decay, Op::Top(2)]);
+    let circuit = program.lower(BLOCK, LENGTHS, Rule::GREEDY, Method::plain(64));
+    let [top] = circuit.tensors[circuit.results[3]].source.operands()[..] else {
+        panic!("one term")
+    };
+    assert_eq!(circuit.tensors[top].node, 2);
 }
 
 #[test]
