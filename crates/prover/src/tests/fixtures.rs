@@ -137,7 +137,8 @@ fn the_files_of_a_delta_rule_are_the_stored_ones() {
     assert_stored("delta.pack", &prover.prove_with(&pack, &[], &layout, SEEDED).unwrap());
 }
 
-/// A prefix; after it a hidden prompt whose sampled answer has scores; and a pack.
+/// A prefix; after it a hidden prompt whose sampled answer has scores and a passage for each token;
+/// and a pack.
 #[test]
 fn the_files_of_hidden_tokens_and_of_a_pack_are_the_stored_ones_on_the_plain_back_end_too() {
     let model = every_operation::that_can_continue();
@@ -153,9 +154,10 @@ fn the_files_of_hidden_tokens_and_of_a_pack_are_the_stored_ones_on_the_plain_bac
     let scored = after_prefix(&earlier, Statement { scored_from: Some(2), ..sampled });
     let text = prover.generate(hiding(&prover, scored, 1), |_| ()).unwrap();
     assert_eq!(plain.score(text.clone()).unwrap(), text);
+    let cut = Layout { cuts: vec![5], ..layout.clone() };
     assert_stored(
         "hidden.proof",
-        &prover.prove_after(&text, Some(&earlier), &layout, SEEDED).unwrap(),
+        &prover.prove_after(&text, Some(&earlier), &cut, SEEDED).unwrap(),
     );
 
     let pack = pack(vec![generate(&mut prover, 4, 2), generate(&mut prover, 1, 3)]);

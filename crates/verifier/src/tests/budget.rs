@@ -62,7 +62,7 @@ fn constraints_hidden_tokens_and_packs_cost_what_they_did() {
         cost::<Pack>(&chain().0, SCORED_PACK, &[]),
         cost::<Pack>(&delta_chain().0, DELTA_PACK, &[]),
     ];
-    assert_eq!(costs, [485_968, 794_746, 803_034, 828_862, 552_801, 532_103]);
+    assert_eq!(costs, [485_968, 794_746, 1_608_072, 828_862, 552_801, 532_103]);
 }
 
 /// The edges of their texts can cut each tile.

@@ -219,5 +219,5 @@ fn transcripts_made_without_weights_are_accepted_under_programmed_challenges() {
             }
         }
     }
-    assert_eq!(simulated, 9);
+    assert_eq!(simulated, 10);
 }
