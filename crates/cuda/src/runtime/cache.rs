@@ -14,9 +14,10 @@ use super::sources::{self, Module};
 type Cubin = std::result::Result<Vec<u8>, CudaError>;
 
 /// Fills the cache for a GPU of compute capability `architecture` / 10. It needs NVRTC and no GPU.
+/// `is_wanted` is given each module's path.
 ///
 /// The cache is under `SWORN_CACHE_DIR`, or else `sworn` in the user's cache directory.
-pub fn compile_kernels(architecture: u32) -> Result<()> {
+pub fn compile_kernels(architecture: u32, is_wanted: &dyn Fn(&str) -> bool) -> Result<()> {
     let compiler =
         Compiler::find(Target { architecture: Some(architecture), driver_version: None })?;
     let compile = |module: &Module| {
@@ -26,9 +27,9 @@ pub fn compile_kernels(architecture: u32) -> Result<()> {
             None => write(&path, &compiler.compile(module, architecture)?),
         }
     };
-    Ok(in_parallel(&sources::modules(), compile)
-        .into_iter()
-        .collect::<std::result::Result<_, _>>()?)
+    let mut modules = sources::modules();
+    modules.retain(|module| is_wanted(module.path));
+    Ok(in_parallel(&modules, compile).into_iter().collect::<std::result::Result<_, _>>()?)
 }
 
 /// Each module's path with its cubin, or with the reason why it does not compile.
