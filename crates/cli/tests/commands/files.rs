@@ -186,7 +186,9 @@ mod linux {
 
 #[test]
 fn a_key_that_others_can_read_is_pointed_out() {
-    let folder = Folder::committed();
+    // Even that of a public commitment opens its prefixes.
+    let folder = Folder::with_checkpoint(MODEL);
+    folder.run("commit model --public -o m").succeeds();
     for (mode, is_noted) in [(0o600, false), (0o644, true)] {
         std::fs::set_permissions(folder.path("m.key"), PermissionsExt::from_mode(mode)).unwrap();
         let run = folder.run("inspect m.key");

@@ -154,6 +154,7 @@ fn a_hidden_prompt_opens_after_its_prefix_and_a_hiding_key_draws_the_same_again(
     let stored = model.verify("hidden.proof", &expected);
     assert!(stored.is_prompt_hidden() && stored.prefix_len() > 0);
     assert_eq!(stored.prompt(), Some("<start>wind<start>"));
+    assert!(!format!("{stored:?}").contains("<start>wind"));
     let mut request = request_of(&stored);
     request.salt = Some(SALT.parse().unwrap());
     assert_eq!(model.prove(request, Some("s.prefix")), stored);
