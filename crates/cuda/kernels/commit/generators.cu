@@ -27,6 +27,7 @@ KERNEL decode_generators(const __grid_constant__ DecodeArguments arguments) {
 
 // The multiples that share one inversion.
 constexpr u32 RUN = 32;
+constexpr u32 THREADS = 128;
 
 struct TabulateArguments {
     Multiples multiples;
@@ -34,7 +35,7 @@ struct TabulateArguments {
 };
 
 // A thread for each run.
-KERNEL __launch_bounds__(128, 3) tabulate_multiples(const __grid_constant__ TabulateArguments arguments) {
+KERNEL __launch_bounds__(THREADS, 3) tabulate_multiples(const __grid_constant__ TabulateArguments arguments) {
     const Multiples& multiples = arguments.multiples;
     const u32 row_bits = multiples.window_bits - 1;
     const u64 first = global_thread() * RUN;

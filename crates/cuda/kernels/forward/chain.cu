@@ -10,7 +10,7 @@ struct Follow {
     u32 parts;
 };
 
-KERNEL __launch_bounds__(256) follow(const __grid_constant__ Follow follow) {
+KERNEL __launch_bounds__(ENTRY_THREADS) follow(const __grid_constant__ Follow follow) {
     await_earlier_kernels();
     const u64 entry = global_thread();
     if (entry >= follow.entries) return;

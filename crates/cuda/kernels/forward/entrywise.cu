@@ -111,5 +111,5 @@ template <typename T> DEVICE void product(const Product& product) {
     product.walk.target.store_pack(cursor.first, values, cursor.count);
 }
 
-KERNEL_FOR_EACH_PRECISION(linear, Linear, 256)
-KERNEL_FOR_EACH_PRECISION(product, Product, 256)
+KERNEL_FOR_EACH_PRECISION(linear, Linear, ENTRY_THREADS)
+KERNEL_FOR_EACH_PRECISION(product, Product, ENTRY_THREADS)

@@ -31,7 +31,9 @@ template <typename T> DEVICE void top_k(const TopK& top) {
         top.target.store(first * top.choices + u64(choice) * top.places + place, T(ahead == choice));
 }
 
-KERNEL_FOR_EACH_PRECISION(top_k, TopK, 128)
+constexpr u32 THREADS = 128, SORTING_THREADS = 1024;
+
+KERNEL_FOR_EACH_PRECISION(top_k, TopK, THREADS)
 
 struct Routing {
     TensorView selector;
@@ -40,7 +42,7 @@ struct Routing {
 };
 
 // A warp has one choice.
-KERNEL __launch_bounds__(128) find_experts(const __grid_constant__ Routing routing) {
+KERNEL __launch_bounds__(THREADS) find_experts(const __grid_constant__ Routing routing) {
     await_earlier_kernels();
     const u64 choice = global_thread() / WARP;
     if (choice >= routing.choices) return;
@@ -53,7 +55,7 @@ KERNEL __launch_bounds__(128) find_experts(const __grid_constant__ Routing routi
 }
 
 // One block. The order of an expert's choices may vary, since no sum depends on it.
-KERNEL __launch_bounds__(1024) sort_choices(const __grid_constant__ Routing routing) {
+KERNEL __launch_bounds__(SORTING_THREADS) sort_choices(const __grid_constant__ Routing routing) {
     await_earlier_kernels();
     const auto& [experts, slots, starts] = routing.routes;
     // Each expert's count, and later its next free slot.

@@ -19,7 +19,7 @@ template <typename T> DEVICE void look_up(const LookUp& look_up) {
     look_up.target.store_pack(first, load_each<T, 4>(look_up.table, count, nearest), count);
 }
 
-KERNEL_FOR_EACH_PRECISION(look_up, LookUp, 256)
+KERNEL_FOR_EACH_PRECISION(look_up, LookUp, ENTRY_THREADS)
 
 // One id for each slice of the output.
 struct Slices {
@@ -57,7 +57,7 @@ template <typename T> DEVICE void gather(const Gather& gather) {
     gather.target.store_each(to, values);
 }
 
-KERNEL_FOR_EACH_PRECISION(gather, Gather, 256)
+KERNEL_FOR_EACH_PRECISION(gather, Gather, ENTRY_THREADS)
 
 // The ids say where each slice of the source goes.
 template <typename T> DEVICE void scatter(const Gather& scatter) {
@@ -69,7 +69,7 @@ template <typename T> DEVICE void scatter(const Gather& scatter) {
                               load_strided<T, 1>(scatter.source, entry, 1, 1), 1);
 }
 
-KERNEL_FOR_EACH_PRECISION(scatter, Gather, 256)
+KERNEL_FOR_EACH_PRECISION(scatter, Gather, ENTRY_THREADS)
 
 struct Indicator {
     Target target;

@@ -4,7 +4,9 @@
 #include "tensor/pack.cuh"
 
 // The id of a slice of zeros.
-constexpr u32 NO_SLICE = ~0u;
+constexpr u32 NO_SLICE = 4294967295;
+// A block of a kernel that works entry by entry.
+constexpr u32 ENTRY_THREADS = 256;
 
 struct Target {
     // The output's bounds, cut to the type that the kernel computes in.

@@ -77,9 +77,11 @@ struct Pass {
     u32 size, done, radix_bits, column_bits;
 };
 
+constexpr u32 PASS_THREADS = 128;
+
 // Reads the vector as a matrix of 2^radix_bits rows. Each block transforms 2^column_bits columns.
 // `done` is a power of two.
-KERNEL __launch_bounds__(128, Scalar::IS_LARGE ? 4 : 6)
+KERNEL __launch_bounds__(PASS_THREADS, Scalar::IS_LARGE ? 4 : 6)
 pass_of_twos(const __grid_constant__ Pass pass) {
     const auto& [from, to, roots, size, done, radix_bits, column_bits] = pass;
     const Tile tile = {radix_bits + column_bits};

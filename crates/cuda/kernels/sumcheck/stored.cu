@@ -3,6 +3,9 @@
 
 #include "sumcheck/columns.cuh"
 
+// A multiprocessor has registers for this many blocks that fold.
+constexpr u32 FOLDING_BLOCKS = 3;
+
 struct Stored {
     FixedFactor challenge, lambda;
     UnitTiles units;
@@ -92,15 +95,15 @@ KERNEL __launch_bounds__(ROUND_THREADS, 3) sum_stored(const __grid_constant__ Ro
     stored_round<false>(arguments.round, arguments.tables);
 }
 
-KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_stored(const __grid_constant__ RoundArguments arguments) {
+KERNEL __launch_bounds__(ROUND_THREADS, FOLDING_BLOCKS) fold_stored(const __grid_constant__ RoundArguments arguments) {
     stored_round<true>(arguments.round, arguments.tables);
 }
 
-KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_level(const __grid_constant__ RoundArguments arguments) {
+KERNEL __launch_bounds__(ROUND_THREADS, FOLDING_BLOCKS) fold_level(const __grid_constant__ RoundArguments arguments) {
     stored_round<true, Layout::Level>(arguments.round, arguments.tables);
 }
 
-KERNEL __launch_bounds__(ROUND_THREADS, 3) fold_new_level(const __grid_constant__ RoundArguments arguments) {
+KERNEL __launch_bounds__(ROUND_THREADS, FOLDING_BLOCKS) fold_new_level(const __grid_constant__ RoundArguments arguments) {
     stored_round<true, Layout::LevelLackingLambda>(arguments.round, arguments.tables);
 }
 
@@ -176,7 +179,7 @@ KERNEL __launch_bounds__(ROUND_THREADS) fold_short(const __grid_constant__ Round
     short_round<true>(arguments.round, arguments.tables);
 }
 
-constexpr u32 NO_TILE = ~0u;
+constexpr u32 NO_TILE = 4294967295;
 
 // The last fold, of tiles with two entries. A tile with one is folded with itself.
 struct GatherArguments {

@@ -8,7 +8,7 @@ use super::generators::{Generators, Multiples};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, WARP};
 
-const MODULE: &str = "commit/finish.cu";
+pub(super) const MODULE: &str = "commit/finish.cu";
 const SHIFT: Kernel<JoinArguments> = Kernel::new(MODULE, "join_and_shift");
 const BLIND: Kernel<JoinArguments> = Kernel::new(MODULE, "join_and_blind");
 const ENCODE: Kernel<EncodeArguments> = Kernel::new(MODULE, "encode_points");

@@ -15,6 +15,7 @@ const TABULATE: Kernel<TabulateArguments> = Kernel::new(MODULE, "tabulate_multip
 
 /// The multiples that one thread makes.
 const RUN: usize = constant!("commit/generators.cu", RUN);
+const THREADS: usize = constant!("commit/generators.cu", THREADS);
 /// From a row of one run, to where wider digits would seldom save an addition.
 pub const WINDOW_BITS: std::ops::RangeInclusive<usize> = 6..=10;
 
@@ -87,7 +88,11 @@ impl Generators {
         // SAFETY: there is a point for each row, and the table has a whole number of runs a row.
         let is_invalid = unsafe {
             cuda.launch(&DECODE, Grid::covering(rows, 64), &decode)?;
-            cuda.launch(&TABULATE, Grid::covering(generators.entries.len() / RUN, 128), &tabulate)?;
+            cuda.launch(
+                &TABULATE,
+                Grid::covering(generators.entries.len() / RUN, THREADS),
+                &tabulate,
+            )?;
             cuda.to_host(is_invalid.pointer(), 1)?[0] != 0
         };
         if is_invalid {

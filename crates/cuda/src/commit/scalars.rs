@@ -3,11 +3,11 @@
 use sworn_backend::{Halves, Result};
 use sworn_math::Scalar;
 
+use super::finish::MODULE;
 use super::generators::{Generators, Multiples};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
-const MODULE: &str = "commit/finish.cu";
 const SPLIT: Kernel<DigitArguments> = Kernel::new(MODULE, "split_scalars");
 const SPREAD: Kernel<HalvesArguments> = Kernel::new(MODULE, "spread_half");
 

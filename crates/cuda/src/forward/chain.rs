@@ -4,7 +4,7 @@ use sworn_backend::{Action, Bits, Label, Link, Output, Result, Tensor};
 use sworn_math::{Interval, Shape};
 
 use super::functions::Kind;
-use super::target::{Target, encode};
+use super::target::{ENTRY_THREADS, Target, encode};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{Divisor, Precision, Storage, TensorView, volume};
@@ -168,6 +168,6 @@ pub fn sum_and_follow(
     cuda.produce_through(output, Precision::I128, links, |target, chain| {
         let follow = Follow { target, chain, source, entries: entries as u64, parts };
         // SAFETY: the source has each entry in each part, and a step reads within its operand's length.
-        unsafe { cuda.launch(&FOLLOW, Grid::covering(entries, 256), &follow) }
+        unsafe { cuda.launch(&FOLLOW, Grid::covering(entries, ENTRY_THREADS), &follow) }
     })
 }

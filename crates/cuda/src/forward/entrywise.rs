@@ -3,7 +3,7 @@
 use sworn_backend::{Bits, Output, Result, Tensor};
 use sworn_math::{Dim, Interval, Shape};
 
-use super::target::Target;
+use super::target::{ENTRY_THREADS, Target};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, constant};
 use crate::tensor::{
@@ -87,7 +87,7 @@ impl Walk {
 
     fn grid(&self, precision: Precision) -> Grid {
         let run = if precision == Precision::I128 { 2 } else { 4 };
-        Grid::covering((self.entries as usize).div_ceil(run), 256)
+        Grid::covering((self.entries as usize).div_ceil(run), ENTRY_THREADS)
     }
 }
 

@@ -6,7 +6,7 @@ use sworn_backend::{Comparison, Ids, Label, NO_SLICE, Output, Result, Tensor, st
 use sworn_math::{Interval, Shape};
 
 use super::keys::Keys;
-use super::target::Target;
+use super::target::{ENTRY_THREADS, Target};
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 use crate::tensor::{Buffer, Divisor, Precision, Storage, TensorView, for_each_precision};
@@ -73,7 +73,7 @@ impl Slices {
     }
 
     fn grid(&self, per_thread: usize) -> Grid {
-        Grid::covering((self.entries as usize).div_ceil(per_thread), 256)
+        Grid::covering((self.entries as usize).div_ceil(per_thread), ENTRY_THREADS)
     }
 }
 
@@ -87,7 +87,7 @@ pub fn look_up(
     let (precision, rows) = (Precision::holding(table.bounds), table.shape.entries() as u32);
     assert!(rows > 0, "a table has a row");
     assert_eq!(keys.shape.entries(), output.shape.entries());
-    let grid = Grid::covering(keys.shape.entries().div_ceil(4), 256);
+    let grid = Grid::covering(keys.shape.entries().div_ceil(4), ENTRY_THREADS);
     cuda.produce(output, precision, |target| {
         let (table, keys) = (TensorView::of(table), Keys::new(keys, lowest));
         let look_up = LookUp { target, table, keys, rows };

@@ -1,11 +1,14 @@
 //! Where a kernel's results go.
 
-use sworn_backend::{Label, Output, Result, Tensor};
+use sworn_backend::{Label, NO_SLICE, Output, Result, Tensor};
 use sworn_math::Interval;
 
 use crate::Cuda;
-use crate::runtime::Pointer;
+use crate::runtime::{Pointer, constant};
 use crate::tensor::{Buffer, Precision, Storage};
+
+pub const ENTRY_THREADS: usize = constant!("forward/target.cuh", ENTRY_THREADS);
+const _: () = assert!(NO_SLICE as usize == constant!("forward/target.cuh", NO_SLICE));
 
 /// Labels as one word, in the same order.
 pub fn encode(label: Label) -> u64 {

@@ -4,9 +4,9 @@ use sworn_backend::Result;
 
 use super::{Curve, Field};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Pointer};
+use crate::runtime::{DeviceArray, Grid, Pointer, constant};
 
-const THREADS: usize = 128;
+const THREADS: usize = constant!("groth16/vectors.cuh", PASS_THREADS);
 const TILE_BITS: u32 = 9;
 const MOST_RADIX_BITS: u32 = 8;
 /// Up to a length of 2^this, a power is one entry of a table, and beyond it a product of two.

@@ -3,10 +3,12 @@
 /// The value of `NAME = 7` or `NAME = 1 << 7` in a file under `kernels/`, as a `usize`.
 macro_rules! constant {
     ($path:literal, $name:ident) => {
-        $crate::runtime::value_after(
-            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $path)),
-            concat!(" ", stringify!($name), " = ").as_bytes(),
-        )
+        const {
+            $crate::runtime::value_after(
+                include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $path)),
+                concat!(" ", stringify!($name), " = ").as_bytes(),
+            )
+        }
     };
 }
 pub(crate) use constant;

@@ -1,13 +1,13 @@
 //! Tables that are stored as field elements, and folded in place.
 
-use sworn_backend::Result;
+use sworn_backend::{Regrouping, Result};
 use sworn_math::Scalar;
 
 use super::columns::{Columns, UnitTiles};
 use super::constants::{Element, FixedFactor};
 use super::round::{Round, Sums};
 use crate::Cuda;
-use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
+use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, constant};
 
 const MODULE: &str = "sumcheck/stored.cu";
 const SUM: Kernel<RoundArguments> = Kernel::new(MODULE, "sum_stored");
@@ -19,8 +19,8 @@ const SUM_SHORT: Kernel<RoundArguments> = Kernel::new(MODULE, "sum_short");
 const FOLD_SHORT: Kernel<RoundArguments> = Kernel::new(MODULE, "fold_short");
 const GATHER: Kernel<GatherArguments> = Kernel::new(MODULE, "gather_ends");
 
-/// A multiprocessor has registers for this many blocks that fold.
-const FOLDING_BLOCKS: usize = 3;
+const FOLDING_BLOCKS: usize = constant!("sumcheck/stored.cu", FOLDING_BLOCKS);
+const _: () = assert!(Regrouping::NO_TILE as usize == constant!("sumcheck/stored.cu", NO_TILE));
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

@@ -6,6 +6,8 @@ use super::TensorView;
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer, WARP, constant};
 
+const THREADS: usize = constant!("forward/routing.cu", THREADS);
+const SORTING_THREADS: usize = constant!("forward/routing.cu", SORTING_THREADS);
 const MODULE: &str = "forward/routing.cu";
 const FIND_EXPERTS: Kernel<Routing> = Kernel::overlapping(MODULE, "find_experts");
 const SORT_CHOICES: Kernel<Routing> = Kernel::overlapping(MODULE, "sort_choices");
@@ -81,9 +83,9 @@ impl Routes {
         // SAFETY: whatever the selector holds, each choice gets one of the experts, and there are
         // slots for the worst case.
         unsafe {
-            cuda.launch(&FIND_EXPERTS, Grid::covering(WARP * choices, 128), &routing)?;
+            cuda.launch(&FIND_EXPERTS, Grid::covering(WARP * choices, THREADS), &routing)?;
             if sorts {
-                let grid = Grid::new(1, 1024).with_shared(experts * size_of::<u32>());
+                let grid = Grid::new(1, SORTING_THREADS).with_shared(experts * size_of::<u32>());
                 cuda.launch(&SORT_CHOICES, grid, &routing)?;
             }
         }

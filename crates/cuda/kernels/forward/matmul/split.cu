@@ -93,4 +93,5 @@ template <typename T> DEVICE void split(const Split& split) {
     if (threadIdx.x == 0) split.planes.used_limbs[tile] = used_limbs;
 }
 
-KERNEL_FOR_EACH_PRECISION(split, Split, 256)
+constexpr u32 THREADS = 256;
+KERNEL_FOR_EACH_PRECISION(split, Split, THREADS)

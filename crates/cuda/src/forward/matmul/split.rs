@@ -108,7 +108,8 @@ impl<'a> Side<'a> {
             pairs: if is_pairs { pairs } else { PairsView::default() },
         };
         let kernel = &SPLIT[Precision::holding(self.tensor.bounds) as usize];
-        let grid = Grid::new(term_tiles, 256).times(row_tiles, matrices.len());
+        let grid = Grid::new(term_tiles, constant!("forward/matmul/split.cu", THREADS))
+            .times(row_tiles, matrices.len());
         // SAFETY: the offsets come from the tensor's shape, and each block fills its own tile.
         unsafe { cuda.launch(kernel, grid, &split) }?;
         Ok((planes, memory))
