@@ -69,25 +69,39 @@ impl<B: Algebra> Decoder<B> {
     }
 }
 
+/// What is left of the last text that continued another, which the next is likely to.
+pub(crate) struct Recent<B: Algebra> {
+    pub decoder: Option<Decoder<B>>,
+    /// The proofs that this text continues or is.
+    proofs: Vec<ProofId>,
+}
+
+impl<B: Algebra> Default for Recent<B> {
+    fn default() -> Self {
+        Self { decoder: None, proofs: vec![] }
+    }
+}
+
 impl<B: Algebra> Prover<B> {
     /// Time shows what was cached. So a statement that names no proof of the last text, and might be
     /// a stranger's guess at it, finds only the prefix.
     pub(crate) fn restrict_recent(&mut self, statement: &Statement) {
-        if !statement.past.is_some_and(|past| self.recent_proofs.contains(&past.proof)) {
+        if !statement.past.is_some_and(|past| self.recent.proofs.contains(&past.proof)) {
             let prefix = statement.tokens.get(..statement.prefix_len()).unwrap_or_default();
-            self.recent = self.recent.take().map(|recent| recent.within(prefix, usize::MAX));
+            self.recent.decoder =
+                self.recent.decoder.take().map(|recent| recent.within(prefix, usize::MAX));
             self.note_recent(statement, None);
         }
     }
 
     /// Says that the cache is of this text, and gives its proof if it has one.
     pub(crate) fn note_recent(&mut self, text: &Statement, proof: Option<ProofId>) {
-        self.recent_proofs = text.past.map(|past| past.proof).into_iter().chain(proof).collect();
+        self.recent.proofs = text.past.map(|past| past.proof).into_iter().chain(proof).collect();
     }
 
     /// What the last work on a continued text left for the start of this one. The rest is freed.
     pub(crate) fn take_decoder(&mut self, text: &[u32], floor: usize) -> Decoder<B> {
-        self.recent.take().map_or_else(Decoder::new, |recent| recent.within(text, floor))
+        self.recent.decoder.take().map_or_else(Decoder::new, |recent| recent.within(text, floor))
     }
 
     /// A decoder that has a text's past, with room for so many tokens in all.
@@ -98,7 +112,7 @@ impl<B: Algebra> Prover<B> {
             // The proof will import the past's last passages, which later rows would push out.
             decoder.cache.keeps_from = past.len().saturating_sub(IMPORTED_ROWS);
             decoder.catch_up(self, past)?;
-            self.recent = Some(decoder.within(past, usize::MAX));
+            self.recent.decoder = Some(decoder.within(past, usize::MAX));
         }
         decoder.cache.keeps_from = usize::MAX;
         Ok(decoder)
@@ -106,7 +120,7 @@ impl<B: Algebra> Prover<B> {
 
     /// Keeps a decoder from [`resume`](Self::resume) for the text's proof, unless that kept its past.
     pub(crate) fn suspend(&mut self, decoder: Decoder<B>, text: &Statement) {
-        self.recent = self.recent.take().or(text.past.map(|_| decoder));
+        self.recent.decoder = self.recent.decoder.take().or(text.past.map(|_| decoder));
         self.note_recent(text, None);
     }
 }

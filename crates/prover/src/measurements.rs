@@ -39,7 +39,7 @@ impl<B: Algebra> Prover<B> {
     /// Predicts each window's tokens but its first. Windows fit the context and the vocabulary.
     pub fn measure(&mut self, windows: &[&[u32]]) -> Result<Measurements> {
         let _span = tracing::info_span!("evaluate").entered();
-        self.recent = None;
+        self.recent.decoder = None;
         let lens = windows.iter().map(|window| window.len());
         let longest = lens.clone().fold(1, usize::max);
         self.keep_weights_to_decode(longest)?;

@@ -10,10 +10,10 @@ use sworn_backend::{Algebra, Label, Output, Tensor};
 use sworn_math::{Axis, Interval, Shape};
 use sworn_program::circuit::{Lengths, TableId};
 use sworn_program::{Decay, NodeId, Op, Program};
-use sworn_verifier::{Layout, ProofId, Provable, Statement};
+use sworn_verifier::{Layout, Provable, Statement};
 
 use crate::batch::Batch;
-use crate::decoder::Decoder;
+use crate::decoder::Recent;
 use crate::generators::GeneratorCache;
 use crate::planner::Sizes;
 use crate::{Earlier, Interrupt, Key, Planner, Profile, Result};
@@ -33,10 +33,7 @@ pub struct Prover<B: Algebra> {
     tables: Arc<Mutex<HashMap<TableId, Tensor<B>>>>,
     /// The program's, by kind and node. A step that had to upload them could not be recorded.
     constants: Arc<HashMap<(usize, NodeId), Tensor<B>>>,
-    /// The cache of the last text that continued another, which the next is likely to.
-    pub(crate) recent: Option<Decoder<B>>,
-    /// The proofs that this text continues or is.
-    pub(crate) recent_proofs: Vec<ProofId>,
+    pub(crate) recent: Recent<B>,
     /// What was free before any weight was loaded, or the limit that was set.
     pub(crate) memory: usize,
     /// The texts that are being generated together.
@@ -78,8 +75,7 @@ impl<B: Algebra> Prover<B> {
             generators: Arc::new(GeneratorCache::new()),
             batch,
             sizes,
-            recent: None,
-            recent_proofs: vec![],
+            recent: Recent::default(),
             set_aside: 0,
             shares_weights: false,
         };
@@ -98,8 +94,7 @@ impl<B: Algebra> Prover<B> {
             shares_weights: false,
             tables: Arc::clone(&self.tables),
             constants: Arc::clone(&self.constants),
-            recent: None,
-            recent_proofs: vec![],
+            recent: Recent::default(),
             memory: self.memory,
             batch: Batch::default(),
             set_aside: 0,

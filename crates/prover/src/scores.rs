@@ -40,7 +40,7 @@ impl<B: Algebra> Prover<B> {
             return Ok(Pack::new(pack.listing().clone(), vec![self.score(only.clone())?]));
         }
         let _span = tracing::info_span!("score").entered();
-        self.recent = None;
+        self.recent.decoder = None;
         let rows = instance.lengths.rows;
         self.keep_weights_to_decode(rows)?;
         let logits = Pass::of_instance(self, instance, &[], None).logits()?;

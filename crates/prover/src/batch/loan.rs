@@ -31,15 +31,13 @@ impl<B: Algebra> Prover<B> {
             alone.weights = std::mem::take(&mut self.weights);
             alone
         };
-        (other.recent, self.batch.loan) = (self.recent.take(), Some(slots));
-        other.recent_proofs = std::mem::take(&mut self.recent_proofs);
+        (other.recent, self.batch.loan) = (std::mem::take(&mut self.recent), Some(slots));
         self.shares_weights = other.shares_weights;
         Ok((other, layout))
     }
 
     pub fn take_back(&mut self, other: Self) {
         (self.weights, self.recent) = (other.weights, other.recent);
-        self.recent_proofs = other.recent_proofs;
         (self.batch.loan, self.shares_weights) = (None, false);
     }
 

@@ -23,7 +23,7 @@ impl<B: Algebra> Batch<B> {
         let Some(longest) = self.running.iter().map(Text::most_rows).max() else {
             return progress;
         };
-        prover.recent = None;
+        prover.recent.decoder = None;
         let mut outcomes = match self.keep_weights(prover, longest) {
             Ok(()) => self.run_or_blame(prover, &turns),
             Err(failure) => vec![(self.running.len() - 1, Err(failure))],

@@ -51,7 +51,7 @@ impl<B: Algebra> Prover<B> {
         let past = Earlier::notes_of(earlier, statement)?;
         self.restrict_recent(statement);
         let file = self.prove_any(statement, &[], past, layout, randomness)?;
-        self.note_recent(statement, self.recent.is_some().then(|| ProofId::of(&file)));
+        self.note_recent(statement, self.recent.decoder.is_some().then(|| ProofId::of(&file)));
         Ok(file)
     }
 
@@ -91,7 +91,7 @@ impl<B: Algebra> Prover<B> {
             exports.push(Arc::new(CommittedRows::from_iter(rows)));
         }
         let passages = past::passages(&history.notes);
-        self.recent = history.decoder;
+        self.recent.decoder = history.decoder;
         Ok(Verified::on_trust(
             earlier.statement.published().into_owned(),
             earlier.id,
@@ -119,7 +119,7 @@ impl<B: Algebra> Prover<B> {
         let history = if notes.len() > 1 {
             History::new(self, notes, instance.tokens, instance.lengths.past)?
         } else {
-            self.recent = None;
+            self.recent.decoder = None;
             History::alone(notes)
         };
 
@@ -132,10 +132,11 @@ impl<B: Algebra> Prover<B> {
             transcript.absorb(&shared);
             messages.push((shared, self.finish(&plan, &transcript, begun, &mut job)?));
         }
-        self.recent = job.history.decoder.filter(|_| outline.inherited > 0).map(|mut decoder| {
-            decoder.tokens = instance.tokens[..instance.tokens.len() - 1].to_vec();
-            decoder
-        });
+        self.recent.decoder =
+            job.history.decoder.filter(|_| outline.inherited > 0).map(|mut decoder| {
+                decoder.tokens = instance.tokens[..instance.tokens.len() - 1].to_vec();
+                decoder
+            });
         let passages = messages.iter().map(|(shared, segments)| Sections {
             shared,
             segments: segments.iter().map(Vec::as_slice).collect(),

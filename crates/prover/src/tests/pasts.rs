@@ -80,7 +80,7 @@ fn a_cached_text_is_found_only_by_naming_one_of_its_proofs() {
     let found = [&next, &own, &guess].map(|(_, named)| {
         let past = Some(Past { proof: named.id(), tokens: 5 });
         prover.restrict_recent(&Statement { past, ..text.clone() });
-        prover.recent.as_ref().unwrap().tokens.len() >= 5
+        prover.recent.decoder.as_ref().unwrap().tokens.len() >= 5
     });
     assert_eq!(found, [true, true, false]);
 }
