@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use sworn_math::field::ZERO;
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
-use crate::{Forward, Result, Spread, Tensor};
+use crate::{Forward, Result, Spread, Tensor, TileWeights};
 
 /// On a device with memory of its own, generators and the scratch memory of commitments take at
 /// most the free memory over this.
@@ -189,7 +189,7 @@ pub trait Algebra: Forward {
         &self,
         factors: &[[Operand<Self>; 2]],
         tiling: &Tiling,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Self::Tables>;
 
     /// Adds up each tile of the columns, whose tiles have one length, above 1. A level's entry x
@@ -207,8 +207,19 @@ pub trait Algebra: Forward {
         &self,
         tree: &mut Self::Tree,
         lambda: Scalar,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Self::Tables>;
+
+    /// The same tables for a level on the host, whose tiles each have a lower and an upper `[p, q]`.
+    /// They are for [`regroup`](Self::regroup), so a device that does not do that returns none.
+    fn upload_level(
+        &self,
+        _level: &[[[Scalar; 2]; 2]],
+        _lambda: Scalar,
+        _tile_weights: &TileWeights,
+    ) -> Result<Option<Self::Tables>> {
+        Ok(None)
+    }
 
     /// Folds with the last round's `challenge` r, if any, to lower + r·(upper − lower). Then
     /// returns h(X) = Σ_tiles weight · Σ_x eq(`point`, x) · summand(X, x), where X is the top bit

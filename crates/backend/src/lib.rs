@@ -18,6 +18,7 @@ mod reaches;
 mod routing;
 mod tensor;
 mod thresholds;
+mod tile_weights;
 
 pub use algebra::{
     Algebra, COMMITMENT_SCRATCH_BYTES, FieldTensor, GENERATORS_SHARES, Halves,
@@ -34,6 +35,7 @@ pub use reaches::{Reaches, store_shape};
 pub use routing::Spread;
 pub use tensor::{Label, Output, Tensor, Weight};
 pub use thresholds::thresholds_on_host;
+pub use tile_weights::TileWeights;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

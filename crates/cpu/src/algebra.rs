@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Result, RoundSums, Spread};
+use sworn_backend::{
+    Algebra, FieldTensor, LeafColumn, Operand, Result, RoundSums, Spread, TileWeights,
+};
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
 use crate::commit::{Commit, Generators};
@@ -131,10 +133,10 @@ impl Algebra for Cpu {
         &self,
         factors: &[[Operand<Self>; 2]],
         tiling: &Tiling,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Self::Tables> {
         let product_tables = with_lanes!(self.isa, L => sumcheck::product_tables::<L>);
-        Ok(product_tables(self, factors, tiling, tile_weights))
+        Ok(product_tables(self, factors, tiling, &tile_weights.to_vec()))
     }
 
     fn fraction_tree(
@@ -149,9 +151,9 @@ impl Algebra for Cpu {
         &self,
         tree: &mut Self::Tree,
         lambda: Scalar,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Self::Tables> {
-        tree.next(lambda, tile_weights)
+        tree.next(lambda, &tile_weights.to_vec())
     }
 
     fn round(

@@ -3,7 +3,9 @@
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sworn_backend::plain::Plain;
-use sworn_backend::{Algebra, Forward, Label, LeafColumn, Operand, Output, Tensor, Weight};
+use sworn_backend::{
+    Algebra, Forward, Label, LeafColumn, Operand, Output, Tensor, TileWeights, Weight,
+};
 use sworn_cpu::Cpu;
 use sworn_math::field::{self, ONE};
 use sworn_math::{Axis, Interval, Scalar, Shape, Tiling};
@@ -72,7 +74,8 @@ fn messages_of_tree<B: Algebra>(
     let mut messages = roots.concat();
     for variables in 0..tile_bits {
         let (lambda, weights) = (inputs.scalars(1)[0], inputs.scalars(roots.len()));
-        let mut tables = backend.next_level(&mut tree, lambda, &weights).unwrap();
+        let mut tables =
+            backend.next_level(&mut tree, lambda, &TileWeights::listed(&weights)).unwrap();
         let (point, mut challenge) = (inputs.scalars(variables), None);
         for point in (0..variables).rev().map(|left| &point[..left]) {
             if challenge.is_none() {
@@ -130,7 +133,8 @@ fn product<B: Algebra>(backend: &B, bounds: Interval, tile_bits: usize) -> Vec<S
         ([(); 2].map(|()| inputs.tensor(backend, &shape, bounds)), Tiling::new(&shape, tile_bits));
     let (factors, weights) =
         (factors.each_ref().map(Operand::Integers), inputs.scalars(tiling.tiles()));
-    let mut tables = backend.product_tables(&[factors], &tiling, &weights).unwrap();
+    let mut tables =
+        backend.product_tables(&[factors], &tiling, &TileWeights::listed(&weights)).unwrap();
     let (point, mut challenge, mut messages) = (inputs.scalars(tile_bits), None, Vec::new());
     for left in (0..tile_bits).rev() {
         let sums = backend.round(&mut tables, challenge, &point[..left]).unwrap();

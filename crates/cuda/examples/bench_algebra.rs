@@ -9,7 +9,9 @@ use curve25519_dalek::RistrettoPoint;
 use curve25519_dalek::constants::RISTRETTO_BASEPOINT_POINT as BASE;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sworn_backend::{Algebra, Forward, Label, LeafColumn, Operand, Output, Result, Tensor, Weight};
+use sworn_backend::{
+    Algebra, Forward, Label, LeafColumn, Operand, Output, Result, Tensor, TileWeights, Weight,
+};
 use sworn_cuda::Cuda;
 use sworn_math::field::{self, HALF, ZERO};
 use sworn_math::{Axis, Interval, Scalar, Shape, Tiling};
@@ -193,8 +195,10 @@ impl Bench {
                 || {
                     let (mut tree, roots) = self.cuda.fraction_tree(&columns, self.scalars[7])?;
                     (0..tile_bits).try_for_each(|variables| {
-                        let (lambda, weights) =
-                            (self.scalars[variables], &self.scalars[..roots.len()]);
+                        let (lambda, weights) = (
+                            self.scalars[variables],
+                            &TileWeights::listed(&self.scalars[..roots.len()]),
+                        );
                         self.rounds(
                             self.cuda.next_level(&mut tree, lambda, weights)?,
                             variables,
@@ -216,7 +220,7 @@ impl Bench {
                 |at: usize| [at, at + 1].map(|at| Operand::Integers(&tensors[at % tensors.len()]));
             let factors: Vec<_> = (0..(1 << 28) / shape.entries()).map(pair).collect();
             let tiling = Tiling::new(&shape, 16);
-            let weights = &self.scalars[..factors.len() * tiling.tiles()];
+            let weights = &TileWeights::listed(&self.scalars[..factors.len() * tiling.tiles()]);
             self.time(&format!("product of {name}"), factors.len() * shape.entries(), || {
                 self.rounds(cuda.product_tables(&factors, &tiling, weights)?, 16, false)
             })?;
@@ -232,7 +236,7 @@ impl Bench {
                 || {
                     (0..100).try_for_each(|_| {
                         self.rounds(
-                            cuda.product_tables(&factors, &tiling, &[HALF])?,
+                            cuda.product_tables(&factors, &tiling, &TileWeights::listed(&[HALF]))?,
                             tile_bits,
                             false,
                         )

@@ -2,6 +2,7 @@
 
 use sworn_backend::{
     Algebra, Halves, LeafColumn, Operand, Regrouping, Result, RoundSums, Spread, Tensor,
+    TileWeights,
 };
 use sworn_math::{Axis, Cut, Encoding, Scalar, Shape, Tiling};
 
@@ -92,7 +93,7 @@ impl Algebra for Cuda {
         &self,
         factors: &[[Operand<Self>; 2]],
         tiling: &Tiling,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Tables> {
         Tables::products(self, factors, tiling, tile_weights)
     }
@@ -109,9 +110,18 @@ impl Algebra for Cuda {
         &self,
         tree: &mut Tree,
         lambda: Scalar,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Tables> {
         tree.next_level(self, lambda, tile_weights)
+    }
+
+    fn upload_level(
+        &self,
+        level: &[[[Scalar; 2]; 2]],
+        lambda: Scalar,
+        tile_weights: &TileWeights,
+    ) -> Result<Option<Tables>> {
+        Tables::of_level(self, level, lambda, tile_weights).map(Some)
     }
 
     fn round(

@@ -9,6 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use sworn_backend::plain::Plain;
 use sworn_backend::{
     Algebra, Forward, Label, LeafColumn, Operand, Output, Regrouping, RoundSums, Tensor,
+    TileWeights,
 };
 use sworn_cuda::Cuda;
 use sworn_math::field::{self, HALF, ONE, ZERO};
@@ -115,7 +116,7 @@ fn a_large_lookup_balances_and_every_level_verifies() {
     for _ in 0..16 {
         let (lambda, weights) = (random.scalar(), random.scalars(nodes.len()));
         let claim = nodes.iter().zip(&weights).map(|([p, q], w)| (lambda * q + p) * w).sum();
-        let tables = cuda.next_level(&mut tree, lambda, &weights).unwrap();
+        let tables = cuda.next_level(&mut tree, lambda, &TileWeights::listed(&weights)).unwrap();
         let (challenges, last) =
             verify_rounds(&cuda, tables, (claim, &point, &weights), &mut random);
         let top = random.scalar();
@@ -140,7 +141,7 @@ fn a_large_product_verifies_and_ends_at_its_factors() {
         .collect();
     let tiling = Tiling::new(&shape, 16);
     let (point, weights) = (random.scalars(16), random.scalars(factors.len() * tiling.tiles()));
-    let tables = cuda.product_tables(&factors, &tiling, &weights).unwrap();
+    let tables = cuda.product_tables(&factors, &tiling, &TileWeights::listed(&weights)).unwrap();
     let (challenges, last) = verify_rounds(&cuda, tables, (ZERO, &point, &weights), &mut random);
     let first_tile: Vec<_> = values[0][..1 << 16].iter().map(|&value| value.into()).collect();
     assert_eq!(last[0][0], field::dot(&first_tile, &multilinear::eq_table(&challenges, 1 << 16)));
@@ -229,7 +230,8 @@ fn regrouped_messages<B: Algebra>(backend: &B, tile_bits: usize, lambda: Scalar)
     let mut messages = Vec::new();
     for variables in 0..tile_bits {
         let weights = random.scalars(roots.len());
-        let mut tables = backend.next_level(&mut tree, lambda, &weights).unwrap();
+        let mut tables =
+            backend.next_level(&mut tree, lambda, &TileWeights::listed(&weights)).unwrap();
         let mut rounds = |tables: &mut B::Tables, variables: usize, is_level: bool| {
             let (point, mut challenge) = (random.scalars(variables), None);
             for left in (0..variables).rev() {
@@ -268,6 +270,29 @@ fn regrouped_levels_match_plain_even_with_lambda_zero() {
 }
 
 #[test]
+fn an_uploaded_level_with_factored_weights_matches_plain() {
+    fn messages<B: Algebra>(backend: &B) -> Vec<Scalar> {
+        let mut random = Random::new();
+        let nodes = random.scalars(4 * 300);
+        let level = nodes.as_chunks().0.as_chunks().0;
+        let weights = TileWeights::listed(&random.scalars(level.len()));
+        let tables = backend.upload_level(level, HALF, &weights).unwrap().unwrap();
+        let mut messages = backend.finish(tables, None).unwrap().concat();
+
+        let shape = rows(300, 4);
+        let tensor = upload(backend, &random.integers(shape.entries(), 20), &shape);
+        let places = (0..300).map(|tile| tile * 5 / 3).collect();
+        let weights = TileWeights::of_places(places, &random.scalars(9));
+        let (factors, tiling) = ([&tensor; 2].map(Operand::Integers), Tiling::new(&shape, 2));
+        let mut tables = backend.product_tables(&[factors], &tiling, &weights).unwrap();
+        messages.push(backend.round(&mut tables, None, &[HALF]).unwrap().at_zero);
+        messages
+    }
+    let Some(cuda) = gpu() else { return };
+    assert!(messages(&cuda) == messages(&Plain::default()));
+}
+
+#[test]
 fn products_of_the_widest_integers_match_plain() {
     fn messages<B: Algebra>(backend: &B, ends: [i128; 2]) -> Vec<RoundSums> {
         let (mut random, shape) = (Random::new(), rows(3, 500));
@@ -279,7 +304,8 @@ fn products_of_the_widest_integers_match_plain() {
         let (factors, tiling) =
             (tensors.each_ref().map(Operand::Integers), Tiling::new(&shape, 10));
         let weights = random.scalars(tiling.tiles());
-        let mut tables = backend.product_tables(&[factors], &tiling, &weights).unwrap();
+        let mut tables =
+            backend.product_tables(&[factors], &tiling, &TileWeights::listed(&weights)).unwrap();
         let round = |left| {
             let challenge = (left < 9).then(|| random.scalar());
             backend.round(&mut tables, challenge, &random.scalars(left)).unwrap()

@@ -30,8 +30,10 @@ impl Equation {
         let elements = self.elements.par_iter_mut().map(|(scalar, _)| scalar);
         let long = self.generators.par_iter_mut().chain(elements).with_min_len(PARALLEL_LEN);
         long.for_each(|scalar| *scalar *= factor);
-        let single = [&mut self.residual, &mut self.blinding];
-        self.tensors.values_mut().flatten().chain(single).for_each(|scalar| *scalar *= factor);
+        let tensors = Vec::from_iter(self.tensors.values_mut()).into_par_iter();
+        tensors.flatten_iter().for_each(|scalar| *scalar *= factor);
+        self.residual *= factor;
+        self.blinding *= factor;
         self
     }
 

@@ -7,7 +7,9 @@ use sworn_math::multilinear::eq_table;
 use sworn_math::{Axis, Cut, Encoding, Index, Scalar, Shape, Tiling};
 
 use super::{Plain, entry};
-use crate::{Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Tensor};
+use crate::{
+    Algebra, FieldTensor, LeafColumn, Operand, Regrouping, Result, RoundSums, Tensor, TileWeights,
+};
 
 type Fields = FieldTensor<Plain>;
 type Tile<T> = Vec<T>;
@@ -212,7 +214,7 @@ impl Algebra for Plain {
         &self,
         factors: &[[Operand<Self>; 2]],
         tiling: &Tiling,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Tables> {
         let column = |side: usize| {
             factors.iter().flat_map(|pair| operand_tiles(&pair[side], tiling)).collect()
@@ -245,7 +247,7 @@ impl Algebra for Plain {
         &self,
         tree: &mut Self::Tree,
         lambda: Scalar,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Tables> {
         let level = tree.pop().expect("the leaves are the last level");
         let column = |column: usize| {
@@ -259,6 +261,16 @@ impl Algebra for Plain {
             tile_weights: tile_weights.to_vec(),
             needs_one: false,
         })
+    }
+
+    fn upload_level(
+        &self,
+        level: &[[[Scalar; 2]; 2]],
+        lambda: Scalar,
+        tile_weights: &TileWeights,
+    ) -> Result<Option<Tables>> {
+        let mut tree = vec![level.iter().map(Vec::from).collect()];
+        self.next_level(&mut tree, lambda, tile_weights).map(Some)
     }
 
     fn round(

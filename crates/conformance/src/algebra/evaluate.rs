@@ -108,24 +108,35 @@ pub fn running_sums<B: Algebra>(backend: &B) {
     }
 }
 
+fn check_tiles<B: Algebra>(
+    backend: &B,
+    inputs: &[Input],
+    tiling: &Tiling,
+    numbers: &[usize],
+    row_bits: usize,
+) {
+    let mut source = Source::default();
+    let factors = source.scalars(inputs.len());
+    let tiles: Vec<_> = numbers.iter().map(|tile| (*tile, source.scalar())).collect();
+    let row = shape(&format!("x{}", 1 << row_bits));
+    agree!(backend, format!("{inputs:?} in tiles of {:?} bits", tiling.bits), |device| {
+        let tensors = all_on(inputs, device);
+        let tensors: Vec<_> = factors.iter().copied().zip(&tensors).collect();
+        fields(device, &[device.sum_tiles(&tensors, tiling, &tiles, &row).unwrap()])
+    });
+}
+
 pub fn sum_tiles<B: Algebra>(backend: &B) {
     let mut source = Source::default();
     let mut check = |text: &str, kinds: &[Kind], tile_bits: usize, turn: usize| {
         let inputs: Vec<Input> = kinds.iter().map(|&kind| source.input(text, kind)).collect();
         let tiling: Tiling = tiling(&shape(text), tile_bits, turn);
-        let factors = source.scalars(inputs.len());
         let mut numbers: Vec<_> = (0..tiling.tiles()).collect();
         if turn % 3 == 2 {
             numbers.retain(|_| source.below(3) > 0);
             numbers.reverse();
         }
-        let tiles: Vec<_> = numbers.into_iter().map(|tile| (tile, source.scalar())).collect();
-        let row = shape(&format!("x{}", 1 << (tile_bits + turn % 2)));
-        agree!(backend, format!("{inputs:?} in tiles of {:?} bits", tiling.bits), |device| {
-            let tensors = all_on(&inputs, device);
-            let tensors: Vec<_> = factors.iter().copied().zip(&tensors).collect();
-            fields(device, &[device.sum_tiles(&tensors, &tiling, &tiles, &row).unwrap()])
-        });
+        check_tiles(backend, &inputs, &tiling, &numbers, tile_bits + turn % 2);
     };
     for tile_bits in 0..=12 {
         for (turn, text) in TILED.into_iter().enumerate() {
@@ -142,6 +153,17 @@ pub fn sum_tiles<B: Algebra>(backend: &B) {
     check("a3 o211 d256", &[Kind::Scaled(1), Kind::Scaled(2), Kind::Signed(32)], 10, 2);
     check("a3 b40 h5 d48", &[Kind::Scaled(2), Kind::Scaled(1)], 10, 0);
     check("o9000 d16", &[Kind::Lowest(32), Kind::Highest(16)], 4, 0);
+
+    // An opening takes the tiles of pairs that no edge cuts by themselves.
+    for text in ["h3 t71 e201", "h3 t71 e201 ~170"] {
+        let inputs = [16, 32, 64].map(|bits| source.input(text, Kind::Signed(bits)));
+        let tiling = Tiling { shape: shape(text), bits: vec![1, 1, 6] };
+        let is_whole = |at: &_| tiling.cut(at).is_whole() && tiling.extent(at)[2] == 64;
+        let whole = tiling.origins().enumerate().filter(|(_, origin)| is_whole(origin));
+        let numbers: Vec<_> = whole.map(|(number, _)| number).collect();
+        assert!(numbers.len() >= 64);
+        check_tiles(backend, &inputs, &tiling, &numbers, 8);
+    }
 }
 
 pub fn outer_product<B: Algebra>(backend: &B) {

@@ -1,6 +1,6 @@
 //! Tables, and all the rounds on them: `round`, `finish` and `next_level` are checked here.
 
-use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Tensor};
+use sworn_backend::{Algebra, FieldTensor, LeafColumn, Operand, Tensor, TileWeights};
 use sworn_math::field::ZERO;
 use sworn_math::{Scalar, Shape, Tiling};
 
@@ -69,7 +69,7 @@ fn product_messages<B: Algebra>(
     });
     let (operands, weights) =
         (operands.collect::<Vec<_>>(), source.scalars(tiling.tiles() * factors.len() / 2));
-    let tables = backend.product_tables(&operands, tiling, &weights).unwrap();
+    let tables = backend.product_tables(&operands, tiling, &TileWeights::listed(&weights)).unwrap();
     let mut messages = Vec::new();
     run_rounds(backend, tables, tiling.tile_bits(), &mut source, &mut messages);
     Outcome::of(messages)
@@ -141,7 +141,7 @@ fn tree_messages<B: Algebra>(backend: &B, columns: &[Column]) -> Outcome<Message
     let mut messages: Vec<_> = roots.concat().into_iter().map(|at| ("root".into(), at)).collect();
     for variables in 0..columns[0].tiling.tile_bits() {
         let (lambda, weights) = (source.scalar(), source.scalars(roots.len()));
-        let tables = backend.next_level(&mut tree, lambda, &weights).unwrap();
+        let tables = backend.next_level(&mut tree, lambda, &TileWeights::listed(&weights)).unwrap();
         run_rounds(backend, tables, variables, &mut source, &mut messages);
     }
     Outcome::of(messages)

@@ -62,8 +62,15 @@ DEVICE Scalar from_signed_limbs(const i64* limbs, u32 step) {
     return scalar_from_residue(low) + (carry < 0 ? -high : high);
 }
 
+// A row of pairs starts at any entry.
+template <bool IS_ALIGNED> DEVICE uint2 load_words(u64 address) {
+    if constexpr (IS_ALIGNED) return __ldg(reinterpret_cast<const uint2*>(address));
+    const u32* words = reinterpret_cast<const u32*>(address);
+    return {__ldg(words), __ldg(words + 1)};
+}
+
 // An entry has so many halves.
-template <u32 HALVES, bool IS_SCALED> DEVICE void sum_runs(const Summation& summation) {
+template <u32 HALVES, bool IS_SCALED, bool IS_ALIGNED> DEVICE void sum_runs(const Summation& summation) {
     // Limb by limb: first the weights of a term for each thread, and at the end the halves.
     __shared__ alignas(16) u32 weights[8][MOST_THREADS + 4];
     __shared__ i64 halves[8][MOST_THREADS];
@@ -83,7 +90,8 @@ template <u32 HALVES, bool IS_SCALED> DEVICE void sum_runs(const Summation& summ
         if (done + threadIdx.x < count) {
             const Term term = summation.terms[first_term + done + threadIdx.x];
             if ((~(term.place.edges - first.edges) & summation.guards) == 0) {
-                address = first.address + term.place.address;
+                const u64 shift = summation.pairs.shift(first.row / (2 * HALVES) + term.place.row) * 2 * HALVES;
+                address = first.address + term.place.address + u64(first.row) * term.place.row - shift;
                 weight = term.weight.limbs;
                 // This divides by 2^32 too, which the end makes up for.
                 if constexpr (IS_SCALED) {
@@ -103,7 +111,7 @@ template <u32 HALVES, bool IS_SCALED> DEVICE void sum_runs(const Summation& summ
 #pragma unroll
             for (u32 at = 0; at < 16; ++at) {
                 const u64 own = addresses[start + at / 8 * WARP + 8 * t + at % 8];
-                const uint2 words = own ? __ldg(reinterpret_cast<const uint2*>(own + 2 * first_half) + g) : uint2{};
+                const uint2 words = own ? load_words<IS_ALIGNED>(own + 2 * first_half + 8 * g) : uint2{};
                 entries[at / 8][0][at % 8] = words.x;
                 entries[at / 8][1][at % 8] = words.y;
             }
@@ -128,12 +136,13 @@ template <u32 HALVES, bool IS_SCALED> DEVICE void sum_runs(const Summation& summ
     if (threadIdx.x % HALVES == 0) summation.hand_in(job, first_result + threadIdx.x / HALVES, sum);
 }
 
-#define SUM_RUNS(name, HALVES, IS_SCALED)                                                          \
+#define SUM_RUNS(name, HALVES, IS_SCALED, IS_ALIGNED)                                              \
     KERNEL __launch_bounds__(MOST_THREADS, 2)                                                      \
         weighted_runs_##name(const __grid_constant__ Summation summation) {                        \
-        sum_runs<HALVES, IS_SCALED>(summation);                                                    \
+        sum_runs<HALVES, IS_SCALED, IS_ALIGNED>(summation);                                        \
     }
-SUM_RUNS(i16, 1, false)
-SUM_RUNS(i32, 2, false)
-SUM_RUNS(i64, 4, false)
-SUM_RUNS(scaled, 1, true)
+SUM_RUNS(i16, 1, false, true)
+SUM_RUNS(i32, 2, false, true)
+SUM_RUNS(pairs_i32, 2, false, false)
+SUM_RUNS(i64, 4, false, true)
+SUM_RUNS(scaled, 1, true, true)

@@ -104,7 +104,7 @@ impl Cuda {
         let weighted = |dim: &Dim| along(dim.axis).map(|(_, weights)| (*dim, &weights[..dim.len]));
         let (summed, vectors): (Vec<_>, Vec<_>) = stored.dims.iter().filter_map(weighted).unzip();
         let summed = Shape::from_iter(summed).with_band(stored.band.clone());
-        let total_weight = total_weight(&summed, &vectors);
+        let total_weight = &|| total_weight(&summed, &vectors);
         let sums_half = is_ragged(stored) && !shape.is_pairs() && !summed.is_pairs();
         let half_sum = vectors.split_last().filter(|_| sums_half).map(|(own, others)| HalfSum {
             pairs: stored,
@@ -114,7 +114,7 @@ impl Cuda {
         });
         let (weights, _weights) = Factors::new(self, &vectors)?;
         let pairs = Pairs::among(self, tensors.iter().map(|tensor| &tensor.shape))?;
-        let [kept, summed] = [&shape, &summed].map(|axes| Axes::new(axes, stored, pairs.view));
+        let [kept, of_terms] = [&shape, &summed].map(|axes| Axes::new(axes, stored, pairs.view));
 
         let last = stored.dims.last().filter(|dim| shape.has(dim.axis) && !stored.is_pairs());
         let side_by_side = last.map_or(1, |dim| dim.len);
@@ -122,10 +122,10 @@ impl Cuda {
         let result = |_| Ok(Fields { shape: shape.clone(), buffer: self.allocate(kept.count)? });
         let results: Vec<_> = tensors.iter().map(result).collect::<Result<_>>()?;
         for Alike { storage, format, numbers } in Alike::among(tensors.iter().copied()) {
-            let (places, terms) = (self.allocate(kept.count)?, self.allocate(summed.count)?);
+            let (places, terms) = (self.allocate(kept.count)?, self.allocate(of_terms.count)?);
             let contraction = Contraction {
                 kept,
-                summed,
+                summed: of_terms,
                 weights,
                 format,
                 pairs: pairs.view,
@@ -152,7 +152,7 @@ impl Cuda {
             unsafe {
                 self.launch(
                     &LIST,
-                    Grid::covering(kept.count.max(summed.count), 128),
+                    Grid::covering(kept.count.max(of_terms.count), 128),
                     &contraction,
                 )?;
                 sums.launch(self, &jobs)?;

@@ -7,7 +7,7 @@ use super::Fields;
 use super::weighted::{Alike, Format, Job, Place, Start, Term, WeightedSums};
 use crate::Cuda;
 use crate::runtime::{Grid, Kernel, Pointer};
-use crate::tensor::{TileMapView, TileMaps};
+use crate::tensor::{TileMapView, TileMaps, is_ragged};
 
 const LIST: Kernel<TileSum> = Kernel::new("fields/tiles.cu", "list_tiles");
 
@@ -52,20 +52,17 @@ impl Cuda {
         let mut maps = TileMaps::default();
         let map = maps.make(self, tiling, &tiling.shape)?.view;
         let guards = map.bits.iter().fold(0, |guards, bits| (guards << 1 | 1) << bits);
-        let of_tiles: Scalar = tiles.iter().map(|(_, weight)| weight).sum();
+        let of_tiles = || tiles.iter().map(|(_, weight)| weight).sum::<Scalar>();
+        let side_by_side = side_by_side(tiling, tiles);
         let chosen = |&(number, weight)| Chosen { weight, number };
         let tiles = self.to_device(&tiles.iter().map(chosen).collect::<Vec<_>>())?;
-        let last = tiling.shape.dims.last().zip(tiling.bits.last());
-        let last = last.filter(|_| !tiling.shape.is_pairs());
-        // This has the powers of two that divide both the axis and a tile's side.
-        let side_by_side = last.map_or(1, |(dim, bits)| dim.len | 1 << bits);
 
         let buffer = self.zeros(row.entries())?;
         for Alike { storage, format, numbers } in Alike::among(tensors.iter().map(|(_, x)| *x)) {
             let stack =
                 |at: usize| Stacked { factor: tensors[at].0, start: Start::of(tensors[at].1) };
             let stack: Vec<_> = numbers.into_iter().map(stack).collect();
-            let total_weight = of_tiles * stack.iter().map(|tensor| tensor.factor).sum::<Scalar>();
+            let of_stack = stack.iter().map(|tensor| tensor.factor).sum::<Scalar>();
             let stack = self.to_device(&stack)?;
             let (places, terms) =
                 (self.allocate(positions)?, self.allocate(stack.len() * tiles.len())?);
@@ -85,7 +82,7 @@ impl Cuda {
                 storage,
                 places,
                 terms,
-                total_weight,
+                total_weight: &|| of_tiles() * of_stack,
                 needed: None,
                 pairs: map.pairs,
                 run: format.run_within(storage, side_by_side),
@@ -101,4 +98,19 @@ impl Cuda {
         }
         Ok(Fields { shape: row.clone(), buffer })
     }
+}
+
+/// In each of these tiles, a run of positions whose length is a power of two that divides this has
+/// neighbouring entries, or none.
+fn side_by_side(tiling: &Tiling, tiles: &[(usize, Scalar)]) -> usize {
+    let Some((dim, bits)) = tiling.shape.dims.last().zip(tiling.bits.last()) else { return 1 };
+    if !tiling.shape.is_pairs() {
+        return dim.len | 1 << bits;
+    }
+    let origins: Vec<_> = tiling.origins().take(tiling.matrix_tiles()).collect();
+    let has_whole_rows = |(tile, _): &(usize, _)| {
+        let origin = &origins[tile % origins.len()];
+        tiling.extent(origin)[tiling.bits.len() - 1] == 1 << bits && tiling.cut(origin).is_whole()
+    };
+    if is_ragged(&tiling.shape) && tiles.iter().all(has_whole_rows) { 1 << bits } else { 1 }
 }

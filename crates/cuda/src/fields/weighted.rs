@@ -134,12 +134,13 @@ pub struct WeightedSums<'a> {
     pub storage: Storage,
     pub places: DeviceArray<Place>,
     pub terms: DeviceArray<Term>,
-    /// The sum of all terms' weights.
-    pub total_weight: Scalar,
+    /// The sum of all terms' weights. Only a kernel with a bias needs it.
+    pub total_weight: &'a dyn Fn() -> Scalar,
     pub needed: Option<&'a dyn NeededTerms>,
     pub pairs: PairsView,
     /// Results come in runs of so many, a power of two. A run's entries of a term are side by side in
-    /// memory and aligned to their size together, have one multiplier, and all exist or none.
+    /// memory, have one multiplier, and all exist or none. Unless they are pairs, they are aligned to
+    /// their size together.
     pub run: usize,
     /// The guard bits of a place's edges.
     pub guards: u32,
@@ -161,6 +162,10 @@ impl WeightedSums<'_> {
     fn method(&self) -> Method {
         let (name, own, of_runs) = match self.storage {
             Storage::I8 => ("weighted_sums_i8", 2, None),
+            Storage::I16 if self.pairs.has_rows() => ("weighted_sums_i16", 2, None),
+            Storage::I32 if self.pairs.has_rows() => {
+                ("weighted_sums_i32", 2, Some("weighted_runs_pairs_i32"))
+            }
             Storage::I16 => ("weighted_sums_i16", 2, Some("weighted_runs_i16")),
             Storage::I32 => ("weighted_sums_i32", 2, Some("weighted_runs_i32")),
             Storage::I64 => ("weighted_sums_i64", 1, Some("weighted_runs_i64")),
@@ -196,7 +201,8 @@ impl WeightedSums<'_> {
         let results = self.places.len();
         let period = self.needed.map_or(self.terms.len(), NeededTerms::period);
         let periods = self.terms.len() / period.max(1);
-        let whole = Span::new(0..period, bias * self.total_weight);
+        let biases = if bias == field::ZERO { bias } else { bias * (self.total_weight)() };
+        let whole = Span::new(0..period, biases);
         let spans = self.needed.map(|needed| self.spans(needed, block, bias));
         let longest = spans.iter().flatten().map(|span| span.len).max().unwrap_or(whole.len);
         let terms = longest as usize * periods;

@@ -209,7 +209,7 @@ pub struct Formulas {
     /// Of the columns.
     pub tile_bits: usize,
     span: Span,
-    /// Whether any tile is of pairs with a band.
+    /// Whether any recipe has pairs with a band.
     pub is_banded: bool,
     /// They keep the tensors and the maps alive.
     _recipes: Vec<Recipe>,

@@ -5,6 +5,7 @@ use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
 use super::formulas::{Affine, Formulas, Integer, Multiple, Recipe, Span};
+use super::keys::KeyTiles;
 use crate::Cuda;
 use crate::tensor::{TileMap, TileMaps};
 
@@ -36,16 +37,6 @@ impl Column {
         let q = Affine { constant: base, terms, padding: ONE, ..Affine::default() };
         Self { p, q, map, tiles: tiling.tiles() }
     }
-
-    fn recipe(&self, columns: Vec<Affine>) -> Recipe {
-        let has_unit_numerators = self.p.terms.is_empty();
-        Recipe {
-            columns,
-            maps: [self.map.clone(), self.map.clone()],
-            tiles: self.tiles,
-            has_unit_numerators,
-        }
-    }
 }
 
 pub struct Leaves {
@@ -69,18 +60,40 @@ impl Leaves {
     }
 
     /// The columns p and q.
-    pub fn fractions(&self, cuda: &Cuda) -> Result<Formulas> {
-        let recipe = |column: &Column| column.recipe(vec![column.p.clone(), column.q.clone()]);
-        let recipes = self.columns.iter().map(recipe).collect();
+    pub fn fractions(&self, cuda: &Cuda, keys: Option<&KeyTiles>) -> Result<Formulas> {
+        let recipes = self.recipes(keys, |Column { p, q, .. }| [p.clone(), q.clone()]);
         Formulas::new(cuda, recipes, 2, self.tile_bits, Span::Whole)
     }
 
     /// The columns p_0, q_1, q_0 and p_1 + λ·q_1.
-    pub fn tables(&self, cuda: &Cuda, lambda: Scalar) -> Result<Formulas> {
-        let recipe = |column @ Column { p, q, .. }: &Column| {
-            column.recipe(vec![p.clone(), q.clone(), q.clone(), p.plus(lambda, q)])
-        };
-        let recipes = self.columns.iter().map(recipe).collect();
+    pub fn tables(&self, cuda: &Cuda, keys: Option<&KeyTiles>, lambda: Scalar) -> Result<Formulas> {
+        let recipes = self.recipes(keys, |Column { p, q, .. }| {
+            [p.clone(), q.clone(), q.clone(), p.plus(lambda, q)]
+        });
         Formulas::new(cuda, recipes, 4, self.tile_bits, Span::Halves)
+    }
+
+    /// The tiles of `keys` are not read through formulas, so a run of them gets one blank recipe.
+    fn recipes<const N: usize>(
+        &self,
+        keys: Option<&KeyTiles>,
+        formulas: impl Fn(&Column) -> [Affine; N],
+    ) -> Vec<Recipe> {
+        let is_of_keys = |at: usize| keys.is_some_and(|keys| keys.has_column[at]);
+        let numbered = Vec::from_iter(self.columns.iter().enumerate());
+        let runs = numbered.chunk_by(|(last, _), (next, _)| is_of_keys(*last) && is_of_keys(*next));
+        let recipe = |run: &[(usize, &Column)]| {
+            let (at, first) = run[0];
+            Recipe {
+                columns: match is_of_keys(at) {
+                    true => vec![Affine::default(); N],
+                    false => formulas(first).into(),
+                },
+                maps: [first.map.clone(), first.map.clone()],
+                tiles: run.iter().map(|(_, column)| column.tiles).sum(),
+                has_unit_numerators: first.p.terms.is_empty(),
+            }
+        };
+        runs.map(recipe).collect()
     }
 }

@@ -18,6 +18,7 @@ mod stored;
 mod tables;
 mod tree;
 mod unstored;
+mod weights;
 
 pub use tables::Tables;
 pub use tree::Tree;

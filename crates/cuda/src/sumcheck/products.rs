@@ -1,13 +1,14 @@
 //! The tables of a sum of products.
 
-use sworn_backend::{Operand, Result};
+use sworn_backend::{Operand, Result, TileWeights};
+use sworn_math::Tiling;
 use sworn_math::field::ONE;
-use sworn_math::{Scalar, Tiling};
 
 use super::formulas::{Affine, Formulas, Integer, Multiple, Recipe, Span};
 use super::stored::Stored;
 use super::tables::{State, Tables};
 use super::unstored::{LEAST_TILE_BITS, Unstored};
+use super::weights;
 use crate::Cuda;
 use crate::tensor::TileMaps;
 
@@ -16,10 +17,11 @@ impl Tables {
         cuda: &Cuda,
         operands: &[[Operand<Cuda>; 2]],
         tiling: &Tiling,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Self> {
         let state = first_state(cuda, operands, tiling)?;
-        let tile_weights = &tile_weights[..operands.len() * tiling.tiles()];
+        let tile_weights =
+            weights::multiply_out(cuda, tile_weights, operands.len() * tiling.tiles())?;
         Self::new(cuda, state, None, tiling.tile_bits(), tile_weights).map(Self::needing_one)
     }
 }

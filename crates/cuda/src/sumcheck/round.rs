@@ -101,8 +101,8 @@ pub struct Summation {
 }
 
 impl Summation {
-    pub fn new(cuda: &Cuda, tile_weights: &[Scalar]) -> Result<Self> {
-        Ok(Self { tile_weights: cuda.to_device(tile_weights)?, counters: cuda.zeros(LIMBS + 1)? })
+    pub fn new(cuda: &Cuda, tile_weights: DeviceArray<Scalar>) -> Result<Self> {
+        Ok(Self { tile_weights, counters: cuda.zeros(LIMBS + 1)? })
     }
 
     pub fn tiles(&self) -> usize {

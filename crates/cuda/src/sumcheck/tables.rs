@@ -10,6 +10,7 @@ use super::round::{Round, Summation, Sums, TileList};
 use super::stored::{Gathering, Stored};
 use super::unstored::Unstored;
 use crate::Cuda;
+use crate::runtime::DeviceArray;
 
 #[expect(clippy::large_enum_variant, reason = "few tables exist at a time")]
 pub(super) enum State {
@@ -57,7 +58,7 @@ impl Tables {
         state: State,
         keys: Option<KeyRounds>,
         tile_bits: usize,
-        tile_weights: &[Scalar],
+        tile_weights: DeviceArray<Scalar>,
     ) -> Result<Self> {
         let summation = Summation::new(cuda, tile_weights)?;
         Ok(Self { state, keys, summation, tile_bits, needs_one: false })

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ark_ff::Field;
-use sworn_backend::{LeafColumn, Result};
+use sworn_backend::{LeafColumn, Result, TileWeights};
 use sworn_math::Scalar;
 
 use super::formulas::{Formulas, FormulasView};
@@ -15,6 +15,7 @@ use super::round::{THREADS, TileList};
 use super::stored::Stored;
 use super::tables::{State, Tables};
 use super::unstored::{self, Unstored};
+use super::weights;
 use crate::Cuda;
 use crate::runtime::{DeviceArray, Grid, Kernel, Pointer};
 
@@ -58,7 +59,7 @@ impl Tree {
     ) -> Result<(Self, Vec<[Scalar; 2]>)> {
         let leaves = Leaves::new(cuda, columns, beta)?;
         let keys = KeyTiles::new(cuda, columns, leaves.maps(), beta)?.map(Arc::new);
-        let fractions = leaves.fractions(cuda)?;
+        let fractions = leaves.fractions(cuda, keys.as_deref())?;
         let tiles = fractions.tiles();
         let sizes = (0..leaves.tile_bits).rev().map(|bits| (2 * tiles) << bits);
         let mut levels = sizes.map(|len| cuda.allocate(len)).collect::<Result<Vec<_>>>()?;
@@ -67,6 +68,7 @@ impl Tree {
             climb_from_leaves(cuda, &fractions, keys.as_deref(), &levels)?;
             MOST_LEVELS
         } else {
+            assert!(keys.is_none(), "tiles of keys are long, and their recipes are blank");
             // SAFETY: leaves have no field elements.
             levels.insert(0, unsafe { fractions.expand(cuda) }?.0);
             1
@@ -90,10 +92,10 @@ impl Tree {
         &mut self,
         cuda: &Cuda,
         lambda: Scalar,
-        tile_weights: &[Scalar],
+        tile_weights: &TileWeights,
     ) -> Result<Tables> {
         self.level_bits += 1;
-        let tile_weights = &tile_weights[..self.tiles];
+        let tile_weights = weights::multiply_out(cuda, tile_weights, self.tiles)?;
         let (state, keys) = match self.levels.pop() {
             Some(level) => {
                 let keys = self.keys.as_ref().filter(|_| self.levels.is_empty());
@@ -105,12 +107,28 @@ impl Tree {
                 let leaves = self.leaves.take().expect("the leaves are the last level");
                 let mu = lambda.inverse();
                 let keys = self.keys.take().filter(|_| mu.is_some());
+                let formulas = leaves.tables(cuda, keys.as_deref(), lambda)?;
                 let keys =
                     keys.map(|keys| KeyRounds::of_leaves(cuda, &keys, lambda)).transpose()?;
-                (State::Unstored(Unstored::leaves(cuda, leaves.tables(cuda, lambda)?, mu)?), keys)
+                (State::Unstored(Unstored::leaves(cuda, formulas, mu)?), keys)
             }
         };
         Tables::new(cuda, state, keys, self.level_bits - 1, tile_weights)
+    }
+}
+
+impl Tables {
+    pub(crate) fn of_level(
+        cuda: &Cuda,
+        level: &[[[Scalar; 2]; 2]],
+        lambda: Scalar,
+        tile_weights: &TileWeights,
+    ) -> Result<Self> {
+        let part = |part: usize| level.as_flattened().iter().map(move |node| node[part]);
+        let stored =
+            Stored::level(cuda.to_device(&Vec::from_iter(part(0).chain(part(1))))?, 1, lambda);
+        let tile_weights = weights::multiply_out(cuda, tile_weights, level.len())?;
+        Self::new(cuda, State::Stored(stored), None, 0, tile_weights)
     }
 }
 

@@ -25,6 +25,10 @@ impl PairsView {
         Self { skipped: Pointer::NULL, rows: 1, past: len as u32 - 1 }
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.rows > 0
+    }
+
     pub fn is_banded(&self) -> bool {
         self.skipped.address() != 0
     }

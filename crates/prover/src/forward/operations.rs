@@ -64,9 +64,11 @@ impl<B: Algebra> Pass<'_, B> {
             // As a weight, since that is what the fast matrix products take.
             Source::Projection { number } => self.once(stage, wire, || {
                 let len = output.shape.entries() / PROJECTION_LEN;
-                let row =
-                    |sum| projection_row(&projection, number, sum, len).into_iter().map(i16::from);
-                let values = (0..PROJECTION_LEN).into_par_iter().flat_map_iter(row).collect();
+                let mut values = vec![0; output.shape.entries()];
+                values.par_chunks_mut(len).enumerate().for_each(|(sum, row)| {
+                    let own = projection_row(&projection, number, sum, len);
+                    row.iter_mut().zip(own).for_each(|(entry, own)| *entry = own.into());
+                });
                 backend
                     .upload_weight(&Weight::scaled(values, vec![1; PROJECTION_LEN]), &output.shape)
             })?,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use sworn_backend::{Algebra, FieldTensor, Operand, Tensor};
 use sworn_math::field::{HALF, ONE, ZERO};
 use sworn_math::multilinear::eq_table;
@@ -10,8 +11,8 @@ use sworn_verifier::plan::Committed;
 use sworn_verifier::protocol::OpeningTerm;
 use zeroize::Zeroizing;
 
-use crate::Result;
 use crate::sumcheck::Sumcheck;
+use crate::{PARALLEL_LEN, Result};
 
 /// Terms whose rows differ in length by less than 2^this share their tables.
 const LENGTH_STEP: usize = 3;
@@ -93,7 +94,8 @@ impl<B: Algebra> Opening<B> {
             let terms: Vec<_> =
                 group.rows.iter().map(|(number, rows)| (factors[*number], rows)).collect();
             let own = Zeroizing::new(backend.download_sum(&terms)?);
-            sum.iter_mut().zip(own.iter()).for_each(|(sum, own)| *sum += own);
+            let pairs = sum.par_iter_mut().zip(&*own).with_min_len(16 * PARALLEL_LEN);
+            pairs.for_each(|(sum, own)| *sum += own);
         }
         Ok(())
     }

@@ -153,23 +153,11 @@ impl<B: Algebra> Channel for Responder<'_, B> {
             }
             Elements::Mask { form, term_factors, rows, pad_factors } => {
                 self.enter("inner product", || tracing::info_span!("inner product"));
-                let mut x = Zeroizing::new(vec![ZERO; form.len()]);
-                let (on_rows, on_pads) = x.split_at_mut(form.len() - self.pads.values.len());
-                self.opening.take().expect(IN_ORDER).combine(
-                    prover.backend(),
-                    term_factors,
-                    on_rows,
-                )?;
-                let block_len = self.segment.plan.pad_block_len();
-                for (at, (entry, pad)) in
-                    on_pads.iter_mut().zip(self.pads.values.iter()).enumerate()
-                {
-                    *entry = pad_factors[at / block_len] * pad;
-                }
                 let of_rows = rows.iter().map(|(tensor, factors)| self.blinder(*tensor, factors));
                 let blinder =
                     of_rows.sum::<Scalar>() + field::dot(pad_factors, &self.pads.blinders);
-                let argument = InnerProduct::new(x, blinder, form, &mut self.secrets);
+                let factors = [term_factors, pad_factors];
+                let argument = InnerProduct::new(form.len(), factors, blinder, &mut self.secrets);
                 self.inner_product.insert(argument).commit_mask(prover)?
             }
             Elements::Halves { challenge } => {
@@ -217,9 +205,13 @@ impl<B: Algebra> Channel for Responder<'_, B> {
         let argument = self.inner_product.as_mut();
         let values = match request {
             Clear::Reveal(values) => values.iter().map(|value| self.pads.reveal(value)).collect(),
-            Clear::MaskValue => vec![argument.expect(IN_ORDER).mask_value()],
-            Clear::Blinder { challenge } => vec![argument.expect(IN_ORDER).respond(challenge)],
-            Clear::CrossTerms => argument.expect(IN_ORDER).cross_terms().to_vec(),
+            Clear::MaskValue { form } => vec![field::dot(&argument.expect(IN_ORDER).z, form)],
+            Clear::Blinder { challenge } => {
+                let (backend, opening) =
+                    (self.prover.backend(), self.opening.take().expect(IN_ORDER));
+                vec![argument.expect(IN_ORDER).respond(backend, challenge, opening, &self.pads)?]
+            }
+            Clear::CrossTerms { form } => argument.expect(IN_ORDER).cross_terms(form).to_vec(),
             Clear::Folded { challenge } => argument.expect(IN_ORDER).folded(challenge).to_vec(),
         };
         self.send_scalars(values, count)
@@ -227,6 +219,10 @@ impl<B: Algebra> Channel for Responder<'_, B> {
 
     fn begin(&mut self, sum: Sum) -> Result<()> {
         self.begin_sum(sum)
+    }
+
+    fn checked_against(&self, _: impl FnOnce() -> Scalar) -> Scalar {
+        ZERO
     }
 
     fn challenge(&mut self) -> Scalar {

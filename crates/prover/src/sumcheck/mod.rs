@@ -83,7 +83,7 @@ impl<B: Algebra> Sumcheck<B> {
         z: &[Scalar],
         across: SparseTables,
     ) -> Result<Self> {
-        let tiles = backend.product_tables(factors, tiling, across.weights())?;
+        let tiles = backend.product_tables(factors, tiling, across.tile_weights())?;
         let mut sumcheck = Self::new(z, ZERO, Some(tiles), across);
         sumcheck.polynomial[0] = if sumcheck.tile_bits == 0 {
             sumcheck.fold_across(backend, None)?;

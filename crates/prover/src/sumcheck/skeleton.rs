@@ -2,13 +2,8 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use sworn_backend::Regrouping;
+use sworn_backend::{Regrouping, TileWeights};
 use sworn_math::Scalar;
-use sworn_math::field::ONE;
-use sworn_math::multilinear::eq_table;
-
-use crate::PARALLEL_LEN;
 
 /// The host takes a round on this many tiles in about the time of a round trip to a GPU.
 const HOST_TILES: usize = 128;
@@ -41,8 +36,6 @@ pub(super) struct Weights {
 pub(super) struct Groups {
     pub bits: usize,
     pub sources: Vec<u32>,
-    /// Each tile's place.
-    places: Vec<usize>,
 }
 
 impl Groups {
@@ -61,44 +54,43 @@ impl Groups {
             places.iter().map(move |place| (group << bits) + position(place))
         });
         slots.zip(0..).for_each(|(slot, tile)| sources[slot] = tile);
-        Some(Self { bits: bits as usize, sources, places: places.to_vec() })
-    }
-
-    /// Those of the tiles, in one parallel pass.
-    pub fn weights_of_tiles(&self, z: &[Scalar]) -> Weights {
-        let (low, high) = z.split_at(z.len() / 2);
-        let [of_low, of_high] = [low, high].map(|half| eq_table(half, 1 << half.len()));
-        let weight =
-            |place: &usize| of_high[place >> low.len()] * of_low[place & (of_low.len() - 1)];
-        let nodes: Vec<_> =
-            self.places.par_iter().with_min_len(2 * PARALLEL_LEN).map(weight).collect();
-        Weights { missing: ONE - nodes.iter().sum::<Scalar>(), nodes }
+        Some(Self { bits: bits as usize, sources })
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Skeleton {
     /// From the tiles' parents up to the root.
     levels: Vec<Arc<[Children]>>,
+    /// Those of the tiles, and then of each level's nodes.
+    places: Vec<Arc<[usize]>>,
     groups: Option<Arc<Groups>>,
 }
 
 impl Skeleton {
     /// The tiles' places rise, and are under 2^`variables`.
     pub fn new(tiles: Vec<usize>, variables: usize) -> Self {
-        let (mut levels, mut places) = (Vec::new(), tiles.clone());
-        for _ in 0..variables {
+        let (mut levels, mut places) = (Vec::new(), vec![Arc::<[_]>::from(tiles)]);
+        for height in 0..variables {
             let mut first = 0;
-            let families = places.chunk_by(|a, b| a / 2 == b / 2).map(|family| {
+            let families = places[height].chunk_by(|a, b| a / 2 == b / 2).map(|family| {
                 let exist = [family[0] % 2 == 0, family[family.len() - 1] % 2 == 1];
                 first += family.len();
                 (Children { first: first - family.len(), exist }, family[0] / 2)
             });
-            let level: Vec<_>;
-            (level, places) = families.unzip();
+            let (level, above): (Vec<_>, Vec<_>) = families.unzip();
             levels.push(level.into());
+            places.push(above.into());
         }
-        Self { groups: Groups::new(&tiles, &levels).map(Arc::new), levels }
+        Self { levels, places, groups: None }.with_groups()
+    }
+
+    pub(super) fn with_groups(self) -> Self {
+        Self { groups: Groups::new(&self.places[0], &self.levels).map(Arc::new), ..self }
+    }
+
+    pub(super) fn tile_weights(&self, z: &[Scalar]) -> TileWeights {
+        TileWeights::of_places(Arc::clone(&self.places[0]), z)
     }
 
     pub(super) fn groups(&self) -> Option<&Groups> {
@@ -109,9 +101,10 @@ impl Skeleton {
         &self.levels
     }
 
-    /// Without its lowest levels.
+    /// Without its lowest levels, and with no groups.
     pub(super) fn above(&self, levels: usize) -> Self {
-        Self { levels: self.levels[levels..].to_vec(), groups: None }
+        let places = self.places[levels..].to_vec();
+        Self { levels: self.levels[levels..].to_vec(), places, groups: None }
     }
 
     /// `weights` has those of the root and of some levels under it. Adds the next, down to the level

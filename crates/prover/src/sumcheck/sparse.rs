@@ -1,7 +1,7 @@
 //! Sumcheck tables with one entry for each tile that exists, and a constant everywhere else.
 
 use rayon::prelude::*;
-use sworn_backend::{Regrouping, RoundSums};
+use sworn_backend::{Regrouping, RoundSums, TileWeights};
 use sworn_math::Scalar;
 use sworn_math::field::{ONE, ZERO};
 
@@ -10,9 +10,13 @@ use crate::PARALLEL_LEN;
 
 pub(super) struct SparseTables {
     skeleton: Skeleton,
-    /// For each level that is left, the current one last. Those between groups and their tiles are
-    /// left out until a round needs them, which none does after a regrouping.
+    /// From the root down to the tiles' parents. Those under groups are left out until a round needs
+    /// them, which none does after a regrouping.
     weights: Vec<Weights>,
+    /// Of the tiles that it started with.
+    tile_weights: TileWeights,
+    /// The sum over the places with no tile.
+    missing_weight: Scalar,
     z: Vec<Scalar>,
     columns: Vec<Vec<Scalar>>,
     /// Each column's value where there is no tile.
@@ -22,34 +26,31 @@ pub(super) struct SparseTables {
 impl SparseTables {
     /// The columns come later, through [`fill`](Self::fill).
     pub fn new(skeleton: Skeleton, z: &[Scalar], missing: Vec<Scalar>) -> Self {
-        let (mut weights, groups) =
-            (vec![Weights { nodes: vec![ONE], missing: ZERO }], skeleton.groups());
-        skeleton.extend_weights(&mut weights, z, groups.map_or(0, |groups| groups.bits));
-        weights.extend(groups.map(|groups| groups.weights_of_tiles(z)));
-        Self { weights, z: z.to_vec(), skeleton, columns: vec![], missing }
+        let mut weights = vec![Weights { nodes: vec![ONE], missing: ZERO }];
+        let height = skeleton.groups().map_or(z.len().min(1), |groups| groups.bits);
+        skeleton.extend_weights(&mut weights, z, height);
+        let tile_weights = skeleton.tile_weights(z);
+        let (missing_weight, z) = (ONE - tile_weights.sum(), z.to_vec());
+        Self { skeleton, weights, tile_weights, missing_weight, z, columns: vec![], missing }
     }
 
     /// Tiles that are only added up.
     pub fn plain_sum(tiles: usize) -> Self {
-        let weights = vec![Weights { nodes: vec![ONE; tiles], missing: ZERO }];
-        Self { weights, ..Self::new(Skeleton::default(), &[], vec![]) }
+        let tile_weights = TileWeights::listed(&vec![ONE; tiles]);
+        Self { tile_weights, ..Self::new(Skeleton::new(vec![0], 0), &[], vec![]) }
     }
 
     pub fn variables(&self) -> usize {
         self.skeleton.levels().len()
     }
 
-    fn current(&self) -> &Weights {
-        &self.weights[self.weights.len() - 1]
-    }
-
-    pub fn weights(&self) -> &[Scalar] {
-        &self.current().nodes
+    pub fn tile_weights(&self) -> &TileWeights {
+        &self.tile_weights
     }
 
     /// What the places with no tile add to each round within the tiles.
     pub fn sum_of_missing(&self) -> Scalar {
-        self.missing_under(self.current())
+        self.missing_under(self.missing_weight)
     }
 
     /// How a device may take the first rounds across tiles, if there are enough of them.
@@ -63,24 +64,23 @@ impl SparseTables {
     pub fn regroup(&mut self) -> usize {
         let bits = self.skeleton.groups().expect("a regrouping was offered").bits;
         self.skeleton = self.skeleton.above(bits);
-        self.weights.pop();
+        self.missing_weight = self.weights[self.variables()].missing;
         bits
     }
 
     pub fn fill(&mut self, columns: Vec<Vec<Scalar>>) {
-        if self.weights.len() <= self.variables() {
-            let of_tiles = self.weights.pop();
+        if self.weights.len() < self.variables() {
             self.skeleton.extend_weights(&mut self.weights, &self.z, 1);
-            self.weights.extend(of_tiles);
         }
         self.columns = columns;
     }
 
+    /// Before any round or regrouping.
     pub fn sum(&self) -> Scalar {
         let summand = |at: usize| -> Scalar {
             self.columns.as_chunks().0.iter().map(|[a, b]| a[at] * b[at]).sum()
         };
-        let weights = self.weights().iter().enumerate();
+        let weights = self.tile_weights.to_vec().into_iter().enumerate();
         self.sum_of_missing() + weights.map(|(at, weight)| summand(at) * weight).sum::<Scalar>()
     }
 
@@ -98,7 +98,11 @@ impl SparseTables {
             (at_zero * weight, quadratic * weight)
         });
         let (at_zero, quadratic) = sums.reduce(|| (ZERO, ZERO), |a, b| (a.0 + b.0, a.1 + b.1));
-        RoundSums { at_zero: at_zero + self.missing_under(weights), at_one: None, quadratic }
+        RoundSums {
+            at_zero: at_zero + self.missing_under(weights.missing),
+            at_one: None,
+            quadratic,
+        }
     }
 
     pub fn fold(&mut self, challenge: Scalar) {
@@ -114,15 +118,14 @@ impl SparseTables {
             },
         );
         self.skeleton = self.skeleton.above(1);
-        self.weights.pop();
     }
 
     pub fn ends(&self) -> Vec<Scalar> {
         self.columns.iter().map(|column| column[0]).collect()
     }
 
-    fn missing_under(&self, weights: &Weights) -> Scalar {
+    fn missing_under(&self, weight: Scalar) -> Scalar {
         let summand: Scalar = self.missing.as_chunks().0.iter().map(|[a, b]| *a * b).sum();
-        summand * weights.missing
+        summand * weight
     }
 }

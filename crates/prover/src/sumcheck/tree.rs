@@ -1,4 +1,4 @@
-//! A fraction tree: the device has the levels within tiles, and the host those above them.
+//! A fraction tree: the device keeps the levels within tiles, and the host those above them.
 
 use rayon::prelude::*;
 use sworn_backend::{Algebra, LeafColumn};
@@ -9,6 +9,8 @@ use super::{Skeleton, SparseTables, Sumcheck};
 use crate::{PARALLEL_LEN, Result};
 
 const NO_FRACTION: [Scalar; 2] = [ZERO, ONE];
+/// The host ends a sumcheck on fewer nodes before a GPU would.
+const LEAST_UPLOADED_PARENTS: usize = 512;
 
 pub(crate) struct FractionTree<B: Algebra> {
     skeleton: Skeleton,
@@ -58,15 +60,23 @@ impl<B: Algebra> FractionTree<B> {
         let Some(level) = self.levels.pop() else {
             let across = &z[z.len() - self.skeleton.levels().len()..];
             let across = SparseTables::new(self.skeleton.clone(), across, missing);
-            let tiles = backend.next_level(&mut self.tiles, lambda, across.weights())?;
+            let tiles = backend.next_level(&mut self.tiles, lambda, across.tile_weights())?;
             let [p, q] = self.lower_half;
             return Sumcheck::new(z, claim, Some(tiles), across).knowing(backend, p + lambda * q);
         };
-        let parents =
-            self.skeleton.levels()[self.levels.len()].par_iter().with_min_len(PARALLEL_LEN);
+        let parents = self.skeleton.levels()[self.levels.len()].iter();
+        let siblings = Vec::from_iter(parents.map(|children| children.of(&level, NO_FRACTION)));
+        let above = self.skeleton.above(self.levels.len() + 1);
+        let is_long = siblings.len() >= LEAST_UPLOADED_PARENTS;
+        let mut across =
+            SparseTables::new(if is_long { above.with_groups() } else { above }, z, missing);
+        if across.regrouping().is_some()
+            && let Some(tiles) = backend.upload_level(&siblings, lambda, across.tile_weights())?
+        {
+            return Ok(Sumcheck::new(z, claim, Some(tiles), across));
+        }
         let rows: Vec<_> =
-            parents.map(|children| columns(children.of(&level, NO_FRACTION))).collect();
-        let mut across = SparseTables::new(self.skeleton.above(self.levels.len() + 1), z, missing);
+            siblings.into_par_iter().with_min_len(PARALLEL_LEN).map(columns).collect();
         across.fill((0..4).map(|column| rows.iter().map(|row| row[column]).collect()).collect());
         Ok(Sumcheck::new(z, claim, None, across))
     }

@@ -30,5 +30,11 @@ pub trait Channel {
     /// Says which sum the next rounds are about. Nothing is sent.
     fn begin(&mut self, sum: Sum) -> Result<(), Self::Error>;
 
+    /// A public value that only the final equation needs. No message depends on it, so a prover
+    /// does not compute it.
+    fn checked_against(&self, value: impl FnOnce() -> Scalar) -> Scalar {
+        value()
+    }
+
     fn challenge(&mut self) -> Scalar;
 }

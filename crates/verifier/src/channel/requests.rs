@@ -56,13 +56,17 @@ pub enum Secrets<'a> {
 pub enum Clear<'a> {
     Reveal(&'a [Hidden]),
     /// The form's value at the mask r.
-    MaskValue,
+    MaskValue {
+        form: &'a [Scalar],
+    },
     /// The blinder of z = r + challenge · x.
     Blinder {
         challenge: Scalar,
     },
     /// ⟨z_even, form_odd⟩ and ⟨z_odd, form_even⟩.
-    CrossTerms,
+    CrossTerms {
+        form: &'a [Scalar],
+    },
     /// z, after the fold by the last challenge.
     Folded {
         challenge: Option<Scalar>,

@@ -24,7 +24,7 @@ pub(super) fn verify<C: Channel>(
     channel: &mut C,
 ) -> Result<Equation, C::Error> {
     let len = form.len();
-    let mask_value = channel.clear(Clear::MaskValue, 1)?[0];
+    let mask_value = channel.clear(Clear::MaskValue { form: &form }, 1)?[0];
     let e = channel.challenge();
     let blinder = channel.clear(Clear::Blinder { challenge: e }, 1)?[0];
 
@@ -40,7 +40,7 @@ pub(super) fn verify<C: Channel>(
     let mut multiples = vec![ONE];
     while form.len() > FOLDED_LEN {
         let halves = channel.elements(Elements::Halves { challenge }, 2)?;
-        let cross = channel.clear(Clear::CrossTerms, 2)?;
+        let cross = channel.clear(Clear::CrossTerms { form: &form }, 2)?;
         let c = channel.challenge();
         of_z = of_z.scaled(c);
         of_z.residual += cross[0] + c * c * cross[1];
@@ -58,7 +58,7 @@ pub(super) fn verify<C: Channel>(
     Ok(of_x.scaled(growth).plus(of_z))
 }
 
-pub fn fold_form(form: &[Scalar], c: Scalar) -> Vec<Scalar> {
+fn fold_form(form: &[Scalar], c: Scalar) -> Vec<Scalar> {
     let pairs = form.par_chunks(2).with_min_len(PARALLEL_LEN);
     pairs.map(|pair| c * pair[0] + pair.get(1).unwrap_or(&ZERO)).collect()
 }

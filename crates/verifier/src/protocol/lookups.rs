@@ -30,7 +30,7 @@ pub(super) fn verify<C: Channel>(
             claim = fractions::descend(claim, masking)?;
         }
         let joining = [masking.challenge(), masking.challenge()];
-        enter_leaves(segment, tree, claim, challenges, joining, ledger);
+        enter_leaves(segment, tree, claim, challenges, joining, ledger, masking.channel);
     }
     masking.assert_zero(total);
     Ok(())
@@ -54,6 +54,7 @@ fn enter_leaves(
     challenges: LookupChallenges,
     [phi, psi]: [Scalar; 2],
     ledger: &mut Ledger,
+    channel: &impl Channel,
 ) {
     ledger.total += &leaves.p * phi + &(leaves.q - ONE) * psi;
     for column in &tree.columns {
@@ -79,8 +80,10 @@ fn enter_leaves(
             }
             Keys::Table(table) => {
                 let at = &point.axes[&shape.dims[0].axis];
-                let values = segment.plan.program().table(table);
-                let value = values.map_or(field::ZERO, |values| public::table(&values, at));
+                let value = channel.checked_against(|| {
+                    let values = segment.plan.program().table(table);
+                    values.map_or(field::ZERO, |values| public::table(&values, at))
+                });
                 // Row 0 alone has a flag.
                 ledger.total +=
                     on_q * (public::row_number(at) + of_y * value + of_flag * eq_at(at, 0));

@@ -12,7 +12,7 @@ mod walk;
 
 use std::collections::HashMap;
 
-pub use inner_product::{fold_form, fold_multiples};
+pub use inner_product::fold_multiples;
 pub use opening_terms::OpeningTerm;
 pub use sumcheck::round_factors;
 use sworn_math::{Encoding, field};

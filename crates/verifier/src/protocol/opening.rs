@@ -22,10 +22,12 @@ pub(super) fn verify<C: Channel>(
     mut masking: Masking<C>,
 ) -> Result<Equation, C::Error> {
     // 4. Opening. A plain sum is 2^W times the one that the sumcheck takes with z = ½.
-    let mut terms = Vec::new();
-    for ((tiling, point), tensors) in ledger.opened {
-        terms.extend(OpeningTerm::split(&tiling, &point, &Vec::from_iter(tensors)));
-    }
+    let claims = Vec::from_iter(ledger.opened).into_par_iter();
+    let terms: Vec<_> = claims
+        .flat_map_iter(|((tiling, point), tensors)| {
+            OpeningTerm::split(&tiling, &point, &Vec::from_iter(tensors))
+        })
+        .collect();
     let z = vec![HALF; plan.width_bits()];
     masking.channel.begin(Sum { z: &z, of: Summand::Opening { terms: &terms } })?;
     let mean = &ledger.total * z.iter().product();
@@ -68,13 +70,20 @@ pub(super) fn verify<C: Channel>(
 
 /// The factor of each row in Σ_t `term_factors[t]`·u_t.
 fn row_factors(terms: &[OpeningTerm], term_factors: &[Scalar]) -> Vec<(Committed, Vec<Scalar>)> {
-    let mut rows = IndexMap::new();
-    for (term, term_factor) in terms.iter().zip(term_factors) {
-        for (tensor, factor) in &term.tensors {
-            let rows = rows.entry(*tensor).or_insert_with(|| vec![ZERO; term.tiling.tiles()]);
-            let factor = *term_factor * factor;
-            term.tiles.iter().for_each(|(tile, weight)| rows[*tile] += factor * weight);
+    // Each term that has the tensor, and its place there. Factors would take five times the memory.
+    let mut by_tensor = IndexMap::<_, Vec<_>>::new();
+    for (number, term) in (0u32..).zip(terms) {
+        for (place, (tensor, _)) in (0u32..).zip(&term.tensors) {
+            by_tensor.entry(*tensor).or_default().push([number, place]);
         }
     }
-    rows.into_iter().collect()
+    let of_tensor = |(tensor, uses): (Committed, Vec<[u32; 2]>)| {
+        let mut rows = vec![ZERO; terms[uses[0][0] as usize].tiling.tiles()];
+        for [number, place] in uses.into_iter().map(|own| own.map(|at| at as usize)) {
+            let factor = term_factors[number] * terms[number].tensors[place].1;
+            terms[number].tiles.iter().for_each(|(tile, weight)| rows[*tile] += factor * weight);
+        }
+        (tensor, rows)
+    };
+    Vec::from_iter(by_tensor).into_par_iter().map(of_tensor).collect()
 }

@@ -112,8 +112,11 @@ impl<'a, C: Channel> Walk<'a, '_, C> {
                 self.add(x, factor, &point);
             }
             _ => {
-                let value = public::evaluate(plan, self.projection, source, shape, &point);
-                self.settle(factor, &point, value.expect("every other tensor is public"));
+                let value = self.masking.channel.checked_against(|| {
+                    let value = public::evaluate(plan, self.projection, source, shape, &point);
+                    value.expect("every other tensor is public")
+                });
+                self.settle(factor, &point, value);
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ use super::{HIDDEN, PREFIX, SAMPLED, chain, commitment, proof};
 use crate::channel::{Channel, Clear, Elements, Secrets, Sum, Transcript};
 use crate::equation::multiply;
 use crate::plan::{Outline, Passage, Segment};
-use crate::protocol::{self, CommittedRows, fold_form};
+use crate::protocol::{self, CommittedRows};
 use crate::{Equation, Header, Proof, Provable, Rejection, Statement, generators};
 
 fn random_elements(random: &mut Transcript, count: usize) -> Vec<Encoding> {
@@ -31,7 +31,6 @@ struct Simulator {
     /// Where the mask's commitment is in the messages. Its value follows it.
     mask_at: usize,
     z: Vec<Scalar>,
-    form: Vec<Scalar>,
     generators: Vec<RistrettoPoint>,
     /// The product of the halving rounds' challenges, which is the mask's factor in the equation.
     growth: Scalar,
@@ -45,7 +44,6 @@ impl Simulator {
     fn fold(&mut self, challenge: Option<Scalar>) {
         let Some(c) = challenge else { return };
         self.z = self.z.chunks(2).map(|z| z[0] + c * z.get(1).unwrap_or(&ZERO)).collect();
-        self.form = fold_form(&self.form, c);
         self.generators =
             self.generators.chunks(2).map(|pair| multiply(&[c, ONE][..pair.len()], pair)).collect();
         self.growth *= c;
@@ -73,7 +71,7 @@ impl Channel for Simulator {
                 random_elements(&mut self.random, count)
             }
             Elements::Mask { form, .. } => {
-                (self.z, self.form) = (self.draw(form.len()), form.to_vec());
+                self.z = self.draw(form.len());
                 (self.generators, self.mask_at) =
                     (generators::vector(form.len()), self.messages.len());
                 vec![[0; 32]]
@@ -95,8 +93,8 @@ impl Channel for Simulator {
     fn clear(&mut self, request: Clear, count: usize) -> Result<Vec<Scalar>, Infallible> {
         let values = match request {
             Clear::Reveal(_) | Clear::Blinder { .. } => self.draw(count),
-            Clear::MaskValue => vec![ZERO],
-            Clear::CrossTerms => self.crossed().map(|z| field::dot(&z, &self.form)).into(),
+            Clear::MaskValue { .. } => vec![ZERO],
+            Clear::CrossTerms { form } => self.crossed().map(|z| field::dot(&z, form)).into(),
             Clear::Folded { challenge } => {
                 self.fold(challenge);
                 self.z.clone()
@@ -157,7 +155,6 @@ fn simulate(segment: &Segment, rows: &mut CommittedRows, challenges: &Transcript
         messages: vec![],
         mask_at: 0,
         z: vec![],
-        form: vec![],
         generators: vec![],
         growth: ONE,
     };

@@ -101,6 +101,8 @@ pub struct KeyTiles {
     pub(super) leaves: Vec<Leaf>,
     /// None is empty.
     pub(super) groups: Vec<Group>,
+    /// Whether each of the tree's columns has its tiles in the groups.
+    pub has_column: Vec<bool>,
     /// The tiles of no group.
     pub others: DeviceArray<u32>,
     /// All tiles but those of ranges.
@@ -122,8 +124,11 @@ impl KeyTiles {
         let (mut sources, mut leaves, mut fullness) = (Vec::new(), Vec::new(), HashMap::new());
         // For each tile of keys: its kind and its source.
         let mut sorted: Vec<Option<(Kind, u32)>> = Vec::new();
+        let mut has_column = Vec::new();
         for (column, map) in columns.iter().zip(&maps) {
-            let Some((source, kind)) = Source::new(column, map) else {
+            let own = Source::new(column, map);
+            has_column.push(own.is_some());
+            let Some((source, kind)) = own else {
                 sorted.extend(std::iter::repeat_n(None, column.tiling.tiles()));
                 continue;
             };
@@ -161,6 +166,7 @@ impl KeyTiles {
             sources: cuda.to_device(&sources)?,
             leaves,
             groups,
+            has_column,
             others: cuda.to_device(&tiles_of(&|kind| kind.is_none()))?,
             with_stored_parents: cuda.to_device(&tiles_of(&|kind| kind != Some(Kind::Ranges)))?,
             _held: (tensors.collect(), maps),
