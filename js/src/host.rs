@@ -33,6 +33,7 @@ extern "C" fn input(len: usize) -> *mut u8 {
 /// The length of the outcome.
 #[unsafe(no_mangle)]
 extern "C" fn call() -> usize {
+    grow_ahead();
     STATE.with_borrow_mut(|state| {
         let mut files = std::mem::take(&mut state.inputs);
         let json = files.pop().unwrap_or_default();
@@ -43,6 +44,14 @@ extern "C" fn call() -> usize {
         state.output = outcome.to_string();
         state.output.len()
     })
+}
+
+/// The allocator grows the memory a page at a time, and each growth may have the host collect its
+/// garbage. So this takes what a large model's check needs at once, and leaves it free and untouched.
+fn grow_ahead() {
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(128 << 20).ok();
+    std::hint::black_box(room);
 }
 
 #[unsafe(no_mangle)]

@@ -9,7 +9,9 @@ use sworn_math::field::{self, PARALLEL_LEN, ZERO};
 use sworn_math::{Encoding, Scalar};
 
 use crate::plan::Committed;
-use crate::{Rejection, generators};
+use crate::{Rejection, buckets, generators};
+
+const IS_BY_BUCKETS: bool = cfg!(target_arch = "wasm32");
 
 #[derive(Default)]
 #[must_use = "a proof is not verified until its equation is checked"]
@@ -92,10 +94,14 @@ impl Equation {
 
 /// A decoded element takes five times its bytes, so only a chunk for each thread exists at once.
 fn chunk_len(elements: usize) -> usize {
-    elements.div_ceil(rayon::current_num_threads()).clamp(1, 1 << 13)
+    let most = if IS_BY_BUCKETS { buckets::CHUNK_LEN } else { 1 << 13 };
+    elements.div_ceil(rayon::current_num_threads()).clamp(1, most)
 }
 
 pub(crate) fn multiply(scalars: &[Scalar], elements: &[RistrettoPoint]) -> RistrettoPoint {
+    if IS_BY_BUCKETS {
+        return buckets::multiply(scalars, elements);
+    }
     let convert = |scalar| curve25519_dalek::Scalar::from_bytes_mod_order(field::to_bytes(scalar));
     RistrettoPoint::vartime_multiscalar_mul(scalars.iter().copied().map(convert), elements)
 }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod buckets;
 pub mod budget;
 pub mod certificate;
 pub mod channel;
