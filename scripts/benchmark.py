@@ -35,11 +35,11 @@ TOP_P = ("--temperature", "0.7", "--top-k", "40", "--top-p", "0.9")
 RUNS = [
     Run("8b", "llama-3.1-8b", [(512, 512)] * 2, options=("--verify-threads", "2")),
     Run("8b-short", "llama-3.1-8b", [(64, 64)] * 2, options=("--at-once", "16")),
-    Run("8b-capped", "llama-3.1-8b", [(512, 512)], options=("--max-memory", "24GiB")),
+    Run("8b-capped", "llama-3.1-8b", [(512, 512)] * 2, options=("--max-memory", "24GiB")),
     Run("8b-long", "llama-3.1-8b", [(8000, 192)]),
     Run("8b-past", "llama-3.1-8b", [(64, 128)], options=("--past-tokens", "8000")),
-    Run("8b-sampled", "llama-3.1-8b", [(512, 512), (64, 64)], options=("--temperature", "0.7")),
-    Run("8b-top-p", "llama-3.1-8b", [(512, 512), (64, 64)], options=TOP_P),
+    Run("8b-sampled", "llama-3.1-8b", [(512, 512)] * 2, options=("--temperature", "0.7")),
+    Run("8b-top-p", "llama-3.1-8b", [(512, 512)] * 2, options=TOP_P),
     Run("8b-served", "llama-3.1-8b", [(512, 512)], options=("--clients", "64")),
     Run("7b", "llama-2-7b", [(1024, 1024)]),
     Run("13b", "llama-2-13b", [(1024, 1024)]),
@@ -55,9 +55,10 @@ RUNS = [
     Run("linear-3", "qwen3.5-27b", [(1024, 1), (1024, 1), (8191, 1)], options=("--blocks", "3")),
     Run("maverick-2", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "2")),
     Run("maverick-4", "llama-4-maverick", [(512, 512)] * 2, options=("--blocks", "4")),
-    Run("gpt2", "gpt2", [(512, 512), (32, 32), (33, 32), (33, 33), (50, 50), (500, 500)]),
-    Run("gpt2-2-cores", "gpt2", [(32, 32), (33, 32), (33, 33)], "cpu", 2),
-    Run("gpt2-16-cores", "gpt2", [(50, 50), (256, 256), (500, 500)], "cpu", 16),
+    Run("gpt2", "gpt2", [(512, 512), (512, 512), (32, 32), (33, 32)]),
+    Run("gpt2-sampled", "gpt2", [(512, 512)] * 2, options=("--temperature", "0.7")),
+    Run("gpt2-top-p", "gpt2", [(512, 512)] * 2, options=TOP_P),
+    Run("gpt2-cpu", "gpt2", [(32, 32), (256, 256)], "cpu", 2),
 ]
 
 COLUMNS = [
