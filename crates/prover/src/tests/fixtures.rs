@@ -1,5 +1,6 @@
-//! The verifier's fixtures of format 2 are seeded proofs. After a change of that format, run these
-//! tests with `SWORN_WRITE_FIXTURES=1`. Those of format 1 never change.
+//! The verifier's fixtures of format 2 are seeded proofs. That format is released, so the stored ones
+//! must go on verifying. `SWORN_WRITE_FIXTURES=1` writes them, for a new one or after a change in how
+//! the prover draws its secrets. Those of format 1 never change.
 
 use std::path::Path;
 

@@ -1,7 +1,6 @@
 //! The folder `2` has what users of Sworn 0.2.0 hold: files of format 2, and a server's bodies.
 //!
-//! `crates/cli/tests/commands/server/format2.rs` writes it, and says how. Once 0.2.0 is released, that
-//! is never run again.
+//! They are never made again. `crates/cli/tests/commands/server/format2.rs` tests the server's stores.
 //!
 //! A response of `/v1/responses` must equal the one that the verifier writes. So a field that a later
 //! server adds to it would reject every response that was saved before, unless the verifier lets that
