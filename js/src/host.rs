@@ -33,10 +33,10 @@ extern "C" fn input(len: usize) -> *mut u8 {
 /// The length of the outcome.
 #[unsafe(no_mangle)]
 extern "C" fn call() -> usize {
-    grow_ahead();
     STATE.with_borrow_mut(|state| {
         let mut files = std::mem::take(&mut state.inputs);
         let json = files.pop().unwrap_or_default();
+        grow_ahead(&files);
         let outcome = match state.store.run(&json, files) {
             Ok(value) => json!({ "value": value }),
             Err(failure) => json!({ "error": crate::errors::describe(&failure) }),
@@ -47,8 +47,12 @@ extern "C" fn call() -> usize {
 }
 
 /// The allocator grows the memory a page at a time, and each growth may have the host collect its
-/// garbage. So this takes what a large model's check needs at once, and leaves it free and untouched.
-fn grow_ahead() {
+/// garbage. A file so large is of a model that needs thousands of pages, so those are taken at once,
+/// and left free and untouched.
+fn grow_ahead(files: &[Vec<u8>]) {
+    if files.iter().all(|file| file.len() < 1 << 20) {
+        return;
+    }
     let mut room = Vec::<u8>::new();
     room.try_reserve_exact(128 << 20).ok();
     std::hint::black_box(room);
