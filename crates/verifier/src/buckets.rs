@@ -54,7 +54,8 @@ mod tests {
     #[test]
     fn sums_of_every_window_match_the_librarys() {
         let elements = generators::vector(7);
-        for len in [0, 1, 5, 100, 300, 1 << 10, 1 << 12, 1 << 16, CHUNK_LEN] {
+        let of_each_window = (1..=MOST_WINDOW_BITS).map(|bits| 32 << bits);
+        for len in [0, 1, 5, 100, 300].into_iter().chain(of_each_window) {
             let ends = [-ONE, ZERO, ONE, field::power_of_two(252)];
             let others = field::powers(HALF + Scalar::from(1234)).skip(9).take(200);
             // Most terms are zero, to save time.
